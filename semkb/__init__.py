@@ -1,0 +1,61 @@
+"""Readable classifiers from ontologies and knowledge graphs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from semkb.errors import InputError, SemkbError, SemkbWarning, StoreError
+    from semkb.features.sparql_features import SPARQLFeatures
+    from semkb.learners.rule_list import RuleListClassifier
+    from semkb.learners.scorecard import ScorecardClassifier
+    from semkb.learners.tree import KnowledgeTreeClassifier
+    from semkb.mining.miner import FeatureMiner
+    from semkb.tables import read_table
+    from semkb.workflow.classifier import SemanticClassifier
+    from semkb.workflow.knowledge_base import KnowledgeBase
+    from semkb.workflow.loading import load_model
+
+# Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
+_HOMES = {
+    "FeatureMiner": "mining.miner",
+    "InputError": "errors",
+    "KnowledgeBase": "workflow.knowledge_base",
+    "KnowledgeTreeClassifier": "learners.tree",
+    "RuleListClassifier": "learners.rule_list",
+    "SPARQLFeatures": "features.sparql_features",
+    "ScorecardClassifier": "learners.scorecard",
+    "SemanticClassifier": "workflow.classifier",
+    "SemkbError": "errors",
+    "SemkbWarning": "errors",
+    "StoreError": "errors",
+    "load_model": "workflow.loading",
+    "read_table": "tables",
+}
+
+__all__ = [
+    "FeatureMiner",
+    "InputError",
+    "KnowledgeBase",
+    "KnowledgeTreeClassifier",
+    "RuleListClassifier",
+    "SPARQLFeatures",
+    "ScorecardClassifier",
+    "SemanticClassifier",
+    "SemkbError",
+    "SemkbWarning",
+    "StoreError",
+    "load_model",
+    "read_table",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("semkb")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'semkb' has no attribute {name!r}")
+    return getattr(import_module(f"semkb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,41 @@
+"""The errors and warnings that semkb raises. Each message gives the place, the cause and a way out."""
+
+from collections.abc import Iterable
+
+
+class SemkbError(Exception):
+    """A failure that the user can act on. The command line prints it without a traceback."""
+
+
+class InputError(SemkbError, ValueError):
+    """A file, query, name or argument cannot be used as given."""
+
+
+class StoreError(SemkbError):
+    """A store folder is locked, damaged, closed or of another format."""
+
+
+class SemkbWarning(UserWarning):
+    """The work went on, but something was left out or looks wrong."""
+
+
+def nearest(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
+    """The candidates that `name` is most likely a slip for, best first."""
+    from rapidfuzz import fuzz, process
+
+    ordered = sorted(set(candidates))
+    found = process.extract(name, ordered, scorer=fuzz.ratio, processor=str.lower, limit=limit, score_cutoff=60)
+    return [candidate for candidate, _, _ in found]
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    """A sentence to append to a message about an unknown name, or nothing if no candidate is near."""
+    near = nearest(name, candidates)
+    return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def some_of(items: Iterable[object], limit: int = 5) -> str:
+    """The first few items for a message, and how many more there are."""
+    texts = [str(item) for item in items]
+    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + more

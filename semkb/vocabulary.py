@@ -1,0 +1,22 @@
+"""The namespaces that semkb knows."""
+
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+OWL = "http://www.w3.org/2002/07/owl#"
+XSD = "http://www.w3.org/2001/XMLSchema#"
+SKOS = "http://www.w3.org/2004/02/skos/core#"
+SWRL = "http://www.w3.org/2003/11/swrl#"
+PROV = "http://www.w3.org/ns/prov#"
+SEMKB = "urn:semkb:"
+
+PREFIXES = {"rdf": RDF, "rdfs": RDFS, "owl": OWL, "xsd": XSD, "skos": SKOS, "swrl": SWRL, "semkb": SEMKB}
+
+TYPE = RDF + "type"
+LABEL = RDFS + "label"
+SUBCLASS_OF = RDFS + "subClassOf"
+
+
+def local_name(iri: str) -> str:
+    """The part of an IRI after its last `#`, `/` or `:`."""
+    stem = iri.rstrip("/#")
+    return stem[max(stem.rfind("#"), stem.rfind("/")) + 1 :] if "/" in stem or "#" in stem else stem.split(":")[-1]
