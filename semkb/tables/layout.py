@@ -1,0 +1,176 @@
+"""Finds the table in a grid: the titles above it, its header, its rows and the totals below."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from semkb.errors import InputError, some_of
+from semkb.tables.columns import may_be_gap
+from semkb.tables.dates import is_date
+from semkb.tables.grid import Grid, warn
+from semkb.tables.numbers import decimal_marks, is_number, parse_numbers
+
+_MOST_TITLE_ROWS = 30
+_SAMPLED_ROWS = 200
+_TOTAL = re.compile(r"(grand )?(totals?|sum|totaal|totale|summe|gesamt):?", re.IGNORECASE)
+_IRI = re.compile(r"<?(\w+://|urn:)\S+")
+
+Header = bool | Sequence[str] | None
+
+
+def find_table(grid: Grid, header: Header) -> tuple[list[str], Grid]:
+    """The column names and the data rows, each with one cell per name."""
+    if not grid.rows:
+        raise InputError(f"{grid.source}: there is no table in it: it is empty.")
+    if titles := _count_titles(grid, header):
+        skipped = some_of((repr(" ".join(filter(None, row))) for row in grid.rows[:titles]), 3)
+        warn(f"{grid.place(titles)}: the table starts here; left out the lines above it: {skipped}.")
+        grid = grid.part(titles)
+    grid = _rectangular(grid)
+    if header is None:
+        header = not _starts_with_data(grid.rows)
+        if not header:
+            warn(
+                f"{grid.place(0)}: the first row looks like data, so the columns are named column1, column2 and"
+                " so on. Pass `header=False` to confirm, or `header=True` if it holds the names."
+            )
+    if header is True:
+        _refuse_second_header(grid)
+        return _unique_names(grid.rows[0], grid.source), _without_totals(grid.part(1))
+    width = len(grid.rows[0])
+    names = [""] * width if header is False else list(header)
+    if len(names) != width:
+        raise InputError(f"{grid.source}: it has {width} columns, but `header` names {len(names)}.")
+    return _unique_names(names, grid.source), _without_totals(grid)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_value(text: str) -> bool:
+    return is_number(text) or is_date(text) or bool(_IRI.fullmatch(text))
+
+
+def _count_titles(grid: Grid, header: Header) -> int:
+    """How many rows stand above the table. They are much emptier than its first row, or set apart from it."""
+    rows = grid.rows[:_SAMPLED_ROWS]
+    widest = max(map(_filled, rows))
+    titles = 0
+    for start in range(1, min(len(rows), _MOST_TITLE_ROWS + 1)):
+        above, width = max(map(_filled, rows[:start])), _filled(rows[start])
+        if above == widest or _is_value(next(filter(None, rows[start - 1]))):
+            break
+        apart = grid.lines[start] > grid.lines[start - 1] + 1
+        if above >= width or not (apart or 2 * above <= width):
+            continue
+        has_names = header in (None, True) and not any(map(_is_value, rows[start][:1]))
+        has_names = has_names and (header is True or not _starts_with_data(rows[start:]))
+        if has_names and (apart or not _names_values(rows[start - 1], rows[start:])):
+            titles = start
+        elif apart and not has_names and 2 * above <= width:
+            titles = start
+    return titles
+
+
+def _rectangular(grid: Grid) -> Grid:
+    """The grid without columns that hold nothing, not even a name."""
+    first = grid.rows[0]
+    needed = max(at for at, cell in enumerate(first) if cell) + 1
+    for at, row in enumerate(grid.rows):
+        if len(row) == len(first):
+            continue
+        if len(row) < needed or any(row[len(first) :]):
+            way_out = (
+                "Put quotes around cells that hold" if len(row) > needed else "Mark each empty cell with"
+            )
+            raise InputError(
+                f"{grid.place(at)}: this row has {len(row)} cell{'s' * (len(row) != 1)}, but line {grid.lines[0]}"
+                f" has {len(first)}. {way_out} the separator {grid.separator!r}, or delete the line if it is not"
+                " data. If the separator or the first line is wrong, pass `separator=` or `skip=`."
+            )
+        grid.rows[at] = (row + [""] * len(first))[: len(first)]
+    used = [at for at in range(len(first)) if any(row[at] for row in grid.rows)]
+    if len(used) < len(first):
+        grid.rows = [[row[at] for at in used] for row in grid.rows]
+    return grid
+
+
+def _cells_below(rows: list[list[str]], at: int) -> list[str]:
+    return [row[at] for row in rows[:_SAMPLED_ROWS] if at < len(row) and not may_be_gap(row[at])]
+
+
+def _holds_values(cells: list[str]) -> bool:
+    return bool(cells) and all(map(_is_value, cells))
+
+
+def _names_values(row: list[str], below: list[list[str]]) -> int:
+    """In how many columns the row has a word above nothing but numbers, dates or IRIs."""
+    return sum(
+        not may_be_gap(cell) and not _is_value(cell) and _holds_values(_cells_below(below, at))
+        for at, cell in enumerate(row)
+    )
+
+
+def _starts_with_data(rows: list[list[str]]) -> bool:
+    """Whether the first row is like the others: a value above values, or a word that its column repeats."""
+    first, below = rows[0], [row for row in rows[1:] if row != rows[0]]
+    if _names_values(first, below):
+        return False
+    numbers = [int(cell) for cell in first if cell.isascii() and cell.isdigit() and len(cell) < 5]
+    counts_up = len(numbers) > 1 and all(after == before + 1 for before, after in pairwise(numbers))
+    if counts_up and len(numbers) == sum(map(_is_value, first)) and 1900 <= numbers[0] <= 2100:
+        return False  # a column for each year
+    like_data = [
+        _holds_values(_cells_below(below, at)) if _is_value(cell) else _cells_below(below, at).count(cell) > 1
+        for at, cell in enumerate(first)
+        if cell
+    ]
+    return any(like_data) if any(map(_is_value, first)) else sum(like_data) * 3 >= len(like_data)
+
+
+def _refuse_second_header(grid: Grid) -> None:
+    names, rows = grid.rows[0], grid.rows[1:]
+    if len(names) > 1 and names in rows:
+        raise InputError(
+            f"{grid.place(rows.index(names) + 1)}: this line repeats the header, as when two files are joined."
+            " Delete it, or pass `header=False` if both lines are data."
+        )
+    if len(rows) > 3 and _names_values(rows[0], rows[1:]) > 1 and not any(map(_is_value, rows[0])):
+        raise InputError(
+            f"{grid.place(1)}: this line has words where the rows below have numbers, like a row of units or a"
+            f" second header. Delete it, or pass `skip={grid.lines[1] - 1}` if it holds the column names."
+        )
+
+
+def _without_totals(body: Grid) -> Grid:
+    """The rows without a last one that calls itself a total and does add up a column."""
+    if len(body.rows) < 3 or not _TOTAL.fullmatch(next(filter(None, body.rows[-1]))):
+        return body
+    for at, cell in enumerate(body.rows[-1]):
+        cells = [row[at] for row in body.rows if not may_be_gap(row[at])]
+        for mark in decimal_marks(cells) if is_number(cell) else []:
+            numbers = parse_numbers(cells, mark)
+            if numbers is not None and math.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1], rel_tol=1e-3):
+                warn(f"{body.place(-1)}: left out this row, which holds the totals of the rows above.")
+                return body.part(0, -1)
+    warn(f"{body.place(-1)}: this row calls itself a total but adds up no column, so it is kept as data.")
+    return body
+
+
+def _unique_names(written: list[str], source: str) -> list[str]:
+    """Numbers the unnamed columns, and adds `_2` to the second of a name."""
+    taken, seen, names = set(written), Counter[str](), []
+    for position, given in enumerate(written, 1):
+        name = base = given or f"column{position}"
+        seen[base] += 1
+        while name in names or (name != given and name in taken):
+            name = f"{base}_{max(seen[base], 2)}"
+            seen[base] += name in taken
+        if given and name != given:
+            warn(f"{source}: two columns are named {given!r}; the later one is now {name!r}.")
+        taken.add(name)
+        names.append(name)
+    return names
