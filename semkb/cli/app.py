@@ -1,0 +1,38 @@
+"""Registers the commands. Each imports its libraries when it runs, so that help is instant."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import semkb
+from semkb.cli import console
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        console.say(f"semkb {semkb.__version__}")
+        raise typer.Exit
+
+
+@app.callback(epilog=console.EXIT_CODES)
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", is_eager=True, callback=_show_version)
+    ] = False,
+) -> None:
+    """Readable classifiers from ontologies and knowledge graphs."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command, and exit with its status."""
+    with console.running():
+        app(args=arguments, prog_name="semkb")

@@ -1,0 +1,130 @@
+"""What all commands share: results on stdout; progress, warnings and errors on stderr."""
+
+import io
+import json
+import os
+import re
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from semkb import progress
+from semkb.cli.progress_line import ProgressLine
+from semkb.errors import SemkbError, SemkbWarning, StoreError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+EXIT_CODES = (
+    "Exit status: 0 done; 1 a file, query or name cannot be used; 2 wrong arguments; "
+    "3 the store is busy, damaged or of another format; 130 interrupted."
+)
+
+# C0 and C1 controls but for tab and newline, and the marks that reorder text on screen.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_progress = ProgressLine()
+
+
+def inert(text: str) -> str:
+    r"""Spell out the characters that a terminal would obey.
+
+    >>> print(inert("\x1b[31mred"))
+    \u001b[31mred
+    """
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def say(text: object = "") -> None:
+    """Print a result as plain text on stdout."""
+    _emit(inert(str(text)) + "\n")
+
+
+def note(text: object) -> None:
+    """Print a remark that is not the result, on stderr."""
+    with _progress.cleared():
+        print(inert(str(text)), file=sys.stderr, flush=True)
+
+
+def write_json(value: object) -> None:
+    """Print a result as JSON on stdout. NumPy values are converted, and NaN becomes null."""
+    from semkb.cli.table_formats import plain
+
+    say(json.dumps(plain(value), indent=2, ensure_ascii=False))
+
+
+def write_table(frame: "pd.DataFrame", output: Path | None = None, *, form: str | None = None) -> None:
+    """Write a table, without its index.
+
+    Parameters
+    ----------
+    frame : DataFrame
+    output : Path, optional
+        A file, replaced atomically. By default the table goes to stdout.
+    form : {"table", "csv", "tsv", "json", "parquet"}, optional
+        By default the suffix of `output` decides; on stdout, aligned text for a terminal and else CSV.
+    """
+    from semkb.cli.table_formats import FORMATS, choose_format
+    from semkb.store.atomic import replacing
+
+    form = choose_format(output, form, terminal=sys.stdout.isatty())
+    if output:
+        with replacing(output) as file:
+            content = FORMATS[form](frame)
+            file.write(content.encode() if isinstance(content, str) else content)
+    else:
+        text = str(FORMATS[form](frame))
+        _emit(inert(text) if form == "table" or sys.stdout.isatty() else text)
+
+
+def _emit(text: str) -> None:
+    with _progress.cleared():
+        try:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has seen enough. The command goes on, since it may still have files to write.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def _dying_on_interrupt() -> Iterator[None]:
+    """Let Ctrl-C end the process at once: Python's own handler would wait for a running query.
+
+    Stores and output files are published by a rename, so there is nothing to undo.
+    """
+    ours = threading.current_thread() is threading.main_thread()
+    if ours := ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    note(f"warning: {message}")
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    """The setting of one command: shows progress and warnings, and turns errors into exit codes."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    with _dying_on_interrupt(), warnings.catch_warnings(), _progress.shown():
+        warnings.simplefilter("default", SemkbWarning)
+        warnings.showwarning = _show_warning
+        try:
+            with progress.listening(lambda activity, *count: _progress.update(inert(activity), *count)):
+                yield
+        except SemkbError as error:
+            note(f"error: {error}")
+            sys.exit(3 if isinstance(error, StoreError) else 1)
+        except OSError as error:
+            note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+            sys.exit(1)
