@@ -1,0 +1,1 @@
+"""Features: what they are, their SPARQL, their names, and how their values are computed."""

@@ -1,0 +1,67 @@
+"""What every feature has in common, and how feature values become a table.
+
+Inside semkb a feature's values are one array: floats with NaN for unknown (0 or 1 for a boolean,
+seconds since 1970 UTC for a date), or, for a category, strings with None for unknown.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+Kind = Literal["boolean", "count", "number", "date", "category"]
+SECONDS_PER_DAY = 86_400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feature:
+    """How to get one value for an entity. The name is for people, and plays no part in equality."""
+
+    name: str = field(default="", compare=False)
+    kind: Kind = "number"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+AnyFeature = TypeVar("AnyFeature", bound=Feature)
+
+
+def with_unique_names(features: Iterable[AnyFeature]) -> list[AnyFeature]:
+    """Number the features whose name an earlier one has."""
+    named: dict[str, AnyFeature] = {}
+    for feature in features:
+        name, copy = feature.name, 1
+        while name in named:
+            copy += 1
+            name = f"{feature.name} ({copy})"
+        named[name] = feature if copy == 1 else replace(feature, name=name)
+    return list(named.values())
+
+
+def to_frame(
+    features: Sequence[Feature], arrays: Sequence[np.ndarray], index: Any, dates: str = "days"
+) -> pd.DataFrame:
+    """A column per feature. Dates are `"days"` since 1970, which any estimator takes, or `"datetime"`."""
+    columns = {f.name: _typed(f.kind, values, dates) for f, values in zip(features, arrays, strict=True)}
+    return pd.DataFrame(columns, index=index, copy=False)
+
+
+def to_datetimes(seconds: np.ndarray) -> np.ndarray:
+    return np.round(np.asarray(seconds, dtype=float) * 1e6).astype("datetime64[us]")
+
+
+def to_seconds(moments: pd.Series) -> np.ndarray:
+    """Seconds since 1970. A time without a zone is taken as UTC."""
+    naive = moments.dt.tz_convert(None) if moments.dt.tz else moments
+    return (naive.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def _typed(kind: Kind, values: np.ndarray, dates: str) -> np.ndarray:
+    if kind == "date":
+        return values / SECONDS_PER_DAY if dates == "days" else to_datetimes(values)
+    if kind in ("boolean", "count") and not np.isnan(values).any():
+        return values.astype(bool if kind == "boolean" else np.int64)
+    return values

@@ -1,0 +1,74 @@
+"""Reads the numbers, dates and text out of literals spelt as in N-Triples."""
+
+import json
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semkb.features.feature import to_seconds
+from semkb.vocabulary import XSD
+
+_NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+# For each date type: how its text starts, how much of it counts, and what makes that a full moment.
+_DATES = {
+    "dateTime": (r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}", 64, ""),
+    "date": (r"^[0-9]{4}-[0-9]{2}-[0-9]{2}", 10, ""),
+    "gYear": (r"^[0-9]{4}($|[^0-9])", 4, "-01-01"),
+}
+
+
+def lexical_form(literal: str) -> str:
+    """The literal's own text. Canonical N-Triples uses JSON's escapes."""
+    end = literal.rindex('"')
+    return json.loads(literal[: end + 1], strict=False) if "\\" in literal else literal[1:end]
+
+
+def language_of(literal: str) -> str:
+    suffix = literal[literal.rindex('"') + 1 :]
+    return suffix[1:] if suffix.startswith("@") else ""
+
+
+class Literals:
+    """The values of an array of literals, each kind decoded on first use."""
+
+    def __init__(self, terms: pa.Array) -> None:
+        self._terms = terms
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """Doubles, NaN for what is not a finite number. The store spells every integer type `xsd:integer`."""
+        values = np.full(len(self._terms), np.nan)
+        for datatype in ("integer", "decimal", "double", "float"):
+            positions, texts = self._of_type(datatype, _NUMBER)
+            values[positions] = pc.cast(texts, pa.float64()).to_numpy()
+        values[np.isinf(values)] = np.nan
+        return values
+
+    @cached_property
+    def dates(self) -> np.ndarray:
+        """Seconds since 1970 UTC, NaN for what is not a date."""
+        values = np.full(len(self._terms), np.nan)
+        for datatype, (pattern, length, rest) in _DATES.items():
+            positions, texts = self._of_type(datatype, pattern)
+            if len(positions):
+                moments = pc.utf8_slice_codeunits(texts, 0, length).to_pandas() + rest
+                # Nanoseconds would confine the whole column to the years 1677 to 2262.
+                moments = moments.str.replace(r"(\.[0-9]{6})[0-9]+", r"\1", regex=True)
+                values[positions] = to_seconds(
+                    pd.to_datetime(moments, format="ISO8601", utc=True, errors="coerce")
+                )
+        return values
+
+    @cached_property
+    def is_text(self) -> np.ndarray:
+        return ~pc.ends_with(self._terms, ">").to_numpy(zero_copy_only=False)
+
+    def _of_type(self, datatype: str, pattern: str) -> tuple[np.ndarray, pa.Array]:
+        suffix = f'"^^<{XSD}{datatype}>'
+        positions = np.flatnonzero(pc.ends_with(self._terms, suffix).to_numpy(zero_copy_only=False))
+        texts = pc.utf8_slice_codeunits(self._terms.take(positions), 1, -len(suffix))
+        valid = pc.match_substring_regex(texts, pattern)
+        return positions[valid.to_numpy(zero_copy_only=False)], texts.filter(valid)

@@ -1,0 +1,100 @@
+"""Features that follow a path through the graph, and the tests on the nodes along it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from semkb.features.feature import Feature, Kind
+
+Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]
+NUMBER_AGGREGATES: tuple[Aggregate, ...] = ("mean", "min", "max", "sum")
+DATE_AGGREGATES: tuple[Aggregate, ...] = ("earliest", "latest")
+_KINDS: dict[str, Kind] = {"exists": "boolean", "count": "count", "earliest": "date", "latest": "date"}
+
+
+@dataclass(frozen=True)
+class IsA:
+    """The node has this class, or a subclass of it, as its type."""
+
+    iri: str
+
+
+@dataclass(frozen=True)
+class Is:
+    """The node is this IRI or literal, spelt as in N-Triples."""
+
+    term: str
+
+
+@dataclass(frozen=True)
+class NoneOf:
+    """The node is none of these IRIs."""
+
+    iris: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Contains:
+    """The node is text that, in lower case, contains this word."""
+
+    word: str
+
+
+@dataclass(frozen=True)
+class Has:
+    """The step leads somewhere from the node."""
+
+    step: "Step"
+
+
+NodeTest = IsA | Is | NoneOf | Contains | Has
+
+
+@dataclass(frozen=True)
+class Step:
+    """One move along a property, to the nodes that pass every test in `where`."""
+
+    property: str
+    inverse: bool = False
+    transitive: bool = False
+    where: tuple[NodeTest, ...] = ()
+
+    def bare(self) -> "Step":
+        return Step(self.property, self.inverse, self.transitive) if self.where else self
+
+    def requiring(self, test: NodeTest) -> "Step":
+        return replace(self, where=(*self.where, test))
+
+
+Path = tuple[Step, ...]
+
+
+def narrowed(path: Path, test: NodeTest) -> Path:
+    """The path with one more test on the nodes at its end."""
+    return (*path[:-1], path[-1].requiring(test))
+
+
+@dataclass(frozen=True)
+class PathFeature(Feature):
+    """A test or an aggregate over what a path reaches from an entity.
+
+    `exists` and `count` look at the distinct nodes at the end of the path, and are never unknown. The
+    other aggregates run over distinct (last node, value) pairs, and are unknown where there is none.
+    `start` holds tests on the entity itself. `single` says that no training entity had two values, so
+    the name leaves the aggregate out.
+    """
+
+    steps: Path
+    aggregate: Aggregate = "exists"
+    start: tuple[NodeTest, ...] = ()
+    single: bool = field(default=False, compare=False)
+    kind: Kind = field(init=False, default="number", compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", _KINDS.get(self.aggregate, "number"))
+
+    @property
+    def sparql(self) -> str:
+        """A SELECT of `?entity` and `?value`. An entity without a row is false, 0 or unknown."""
+        from semkb.features.sparql import feature_query
+
+        return feature_query(self)

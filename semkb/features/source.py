@@ -1,0 +1,75 @@
+"""All that the miner may ask of a graph."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from semkb.features.hidden import Hidden
+from semkb.features.paths import Path, PathFeature, Step
+
+
+@dataclass(frozen=True)
+class StepCount:
+    """How far a step leads from the end of a path, counted before anything is fetched."""
+
+    step: Step
+    entities: int
+    """The entities from which it leads somewhere."""
+    nodes: int
+    """The nodes at the end of the path that have the step."""
+    edges: int
+    """Their edges."""
+    pairs: float
+    """The (entity, edge) pairs: what following the step costs."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Candidates that count something, one per column. Each gives an `exists` and a `count` feature."""
+
+    values: csr_array
+    steps: np.ndarray
+    """For each column, the position of its step among those surveyed; -1 for the entity's own classes."""
+    feature: Callable[[int, bool], PathFeature | None]
+    """The feature of a column: the count if the flag is set (None if there is none), else `exists`."""
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Candidates that aggregate numbers or dates, one per column, with NaN for unknown."""
+
+    values: np.ndarray
+    steps: np.ndarray
+    feature: Callable[[int], PathFeature]
+
+
+class Neighbourhood(Protocol):
+    """The graph as seen from a fixed list of entities. Rows of results follow that list."""
+
+    def next_steps(self, path: Path) -> list[StepCount]:
+        """The steps that lead on from the end of `path`, in an order that depends on the facts alone."""
+
+    def survey(self, path: Path, steps: Sequence[Step], min_support: int) -> Iterator[Counts | Measures]:
+        """The candidate features of `path` followed by each of `steps`, simplest first."""
+
+    def fingerprint(self, path: Path) -> Hashable:
+        """Equal for paths that reach the same nodes from each entity; None if they reach only literals."""
+
+
+class Source(Protocol):
+    """A graph that can be mined."""
+
+    def around(self, entities: Sequence[str | None], hidden: Hidden, max_pairs: int) -> Neighbourhood:
+        """The view from these entities, without the hidden facts."""
+
+    def values(self, entities: Sequence[str | None], features: Sequence[PathFeature]) -> list[np.ndarray]:
+        """Each feature's value for each entity. Never cut short, whatever it costs."""
+
+    def superclasses(self, iri: str) -> set[str]:
+        """The classes above this one, at any distance."""
+
+    def label(self, iri: str, language: str) -> str | None:
+        """What the graph calls this IRI, in the language if it can."""

@@ -1,0 +1,73 @@
+"""The SPARQL 1.1 form of a path feature."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from pyoxigraph import Literal, NamedNode
+
+from semkb.features.paths import Contains, Has, Is, IsA, NodeTest, NoneOf, PathFeature, Step
+from semkb.vocabulary import RDF, RDFS, XSD
+
+_PROLOGUE = f"PREFIX rdf: <{RDF}>\nPREFIX rdfs: <{RDFS}>\nPREFIX xsd: <{XSD}>\n"
+_FUNCTIONS = {"min": "MIN", "max": "MAX", "mean": "AVG", "sum": "SUM", "earliest": "MIN", "latest": "MAX"}
+
+# Going through the text gives every engine the same double, also for floats and very long decimals.
+_AS_NUMBER = """FILTER(isNumeric({0}) || DATATYPE({0}) IN (xsd:integer, xsd:decimal))
+BIND(xsd:double(STR({0})) AS ?measure)
+FILTER(?measure - ?measure = 0)"""
+
+# Moments with and without a zone do not compare, so all become UTC moments first.
+_AS_DATE = """FILTER(DATATYPE({0}) IN (xsd:dateTime, xsd:date, xsd:gYear) && REGEX(STR({0}), "^[0-9]{{4}}($|[^0-9])"))
+BIND(xsd:dateTime(IF(DATATYPE({0}) = xsd:gYear, CONCAT(SUBSTR(STR({0}), 1, 4), "-01-01T00:00:00Z"),
+  IF(DATATYPE({0}) = xsd:date, CONCAT(SUBSTR(STR({0}), 1, 10), "T00:00:00Z"),
+  CONCAT(STR({0}), IF(TZ({0}) = "", "Z", ""))))) AS ?measure)
+FILTER(BOUND(?measure))"""
+
+
+def feature_query(feature: PathFeature) -> str:
+    """A SELECT of `?entity` and `?value`, with a row for each entity from which the path leads somewhere."""
+    fresh = (f"?n{number}" for number in count(1))
+    nodes = ["?entity"]
+    lines = [line for test in feature.start for line in _test_lines(test, "?entity", fresh)]
+    for position, step in enumerate(feature.steps):
+        if step.inverse and position and not feature.steps[position - 1].inverse:
+            lines.append(f"FILTER(!isLiteral({nodes[-1]}))")
+        nodes.append(next(fresh))
+        lines += _step_lines(step, nodes[-2], nodes[-1], fresh)
+
+    if feature.aggregate == "exists":
+        return f"{_PROLOGUE}SELECT DISTINCT ?entity (true AS ?value) WHERE {_group(lines)}"
+    if feature.aggregate == "count":
+        value = f"COUNT(DISTINCT {nodes[-1]})"
+    else:
+        value = f"{_FUNCTIONS[feature.aggregate]}(?measure)"
+        lines += (_AS_DATE if feature.kind == "date" else _AS_NUMBER).format(nodes[-1]).split("\n")
+        pair = " ".join(dict.fromkeys(["?entity", *nodes[-2:]]))
+        lines = f"SELECT DISTINCT {pair} ?measure WHERE {_group(lines)}".split("\n")
+    return f"{_PROLOGUE}SELECT ?entity ({value} AS ?value) WHERE {_group(lines)} GROUP BY ?entity"
+
+
+def _group(lines: list[str]) -> str:
+    return "{\n" + "".join(f"  {line}\n" for line in lines) + "}"
+
+
+def _step_lines(step: Step, source: str, target: str, fresh: Iterator[str]) -> list[str]:
+    subject, object_ = (target, source) if step.inverse else (source, target)
+    edge = f"{subject} {NamedNode(step.property)}{'+' if step.transitive else ''} {object_} ."
+    return [edge, *(line for test in step.where for line in _test_lines(test, target, fresh))]
+
+
+def _test_lines(test: NodeTest, node: str, fresh: Iterator[str]) -> list[str]:
+    match test:
+        case IsA(iri):
+            return [f"{node} rdf:type/rdfs:subClassOf* {NamedNode(iri)} ."]
+        case Is(term):
+            return [f"FILTER(sameTerm({node}, {term}))"]
+        case NoneOf(iris):
+            return [f"FILTER({node} NOT IN ({', '.join(str(NamedNode(iri)) for iri in iris)}))"]
+        case Contains(word):
+            is_text = f"DATATYPE({node}) IN (xsd:string, rdf:langString)"
+            return [f"FILTER({is_text} && CONTAINS(LCASE(STR({node})), {Literal(word)}))"]
+        case Has(step):
+            guard = [f"FILTER(!isLiteral({node}))"] if step.inverse else []
+            return [*guard, *_step_lines(step, node, next(fresh), fresh)]
