@@ -1,14 +1,15 @@
 """Times Ontolearn's tree learner (TDL) from a graph file to a fitted tree. Runs in `.peers/ontolearn`.
 
-Reads a job as JSON from stdin (`graph`: gzipped N-Triples, `entities`, `labels`, `exclude`, and
-optionally `options` for `TDL`) and prints `seconds`, `columns` and `nodes` as JSON.
+Reads a job as JSON from stdin (`graph`: gzipped N-Triples, `entities`, `labels`, `exclude`) and
+prints `seconds`, `columns` and `nodes` as JSON.
 
 Timed: `KnowledgeBase(path=...)` and `TDL(...).fit(...)`. Not timed: imports, and writing the graph as
 the uncompressed RDF/XML that Ontolearn reads, without the excluded properties and with its
 individuals declared, which Ontolearn needs in order to see them.
 
-TDL separates two classes, so it fits one tree, for the largest class against the rest, where semkb
-learns all classes. Its classification report and progress bars are off.
+The choices favour TDL. It separates two classes, so it fits one tree, for the largest class against
+the rest, where semkb learns all classes. Its inverse properties are off, because with them it did not
+finish AIFB in five minutes; so are its classification report and progress bars. It looks one step away.
 """
 
 import contextlib
@@ -61,7 +62,7 @@ def main():
 
         start = time.perf_counter()
         kb = KnowledgeBase(path=str(path))
-        learner = TDL(kb, report_classification=False, verbose=0, **job.get("options", {})).fit(problem)
+        learner = TDL(kb, use_inverse=False, report_classification=False, verbose=0).fit(problem)
         seconds = time.perf_counter() - start
 
     print(
