@@ -33,8 +33,8 @@ class Counts:
     values: csr_array
     steps: np.ndarray
     """For each column, the position of its step among those surveyed; -1 for the entity's own classes."""
-    feature: Callable[[int, bool], PathFeature | None]
-    """The feature of a column: the count if the flag is set (None if there is none), else `exists`."""
+    feature: Callable[[int, bool], PathFeature]
+    """The feature of a column: the count if the flag is set, else `exists`."""
 
 
 @dataclass(frozen=True)

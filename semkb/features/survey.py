@@ -1,6 +1,7 @@
 """Computes the candidate features of one path and all its next steps with a few matrix products."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,11 +11,11 @@ from semkb.features.hidden import Hidden
 from semkb.features.paths import (
     DATE_AGGREGATES,
     NUMBER_AGGREGATES,
+    Aggregate,
     Contains,
     Has,
     Is,
     IsA,
-    NodeTest,
     NoneOf,
     Path,
     PathFeature,
@@ -115,6 +116,14 @@ class LocalNeighbourhood:
     def is_a(self, class_id: int) -> IsA:
         return IsA(self.index.terms[class_id].as_py()[1:-1])
 
+    def measure(
+        self, path: Path, step: Step, aggregates: Sequence[Aggregate], classes: np.ndarray, column: int
+    ) -> PathFeature:
+        """The feature of a column of `Measures`: all nodes come first, then each class; in each, every aggregate."""
+        group, how = divmod(column, len(aggregates))
+        path = narrowed(path, self.is_a(classes[group - 1])) if group else path
+        return PathFeature((*path, step), aggregates[how], single=len(aggregates) == 1)
+
     def _own_classes(self) -> Counts:
         pairs, nodes = self.walk.reach(())
         owners, ranks, classes = self.visible_classes(nodes.ids)
@@ -171,30 +180,30 @@ class _Frontier:
 
         texts = np.flatnonzero(self.index.is_text(self.end_terms))
         text_positions, word_ranks, words = self.view.source.words.of(self.end_terms[texts])
-        try:
-            by_word, word_steps, word_ranks = self._by_step(reached, texts[text_positions], word_ranks, len(words))
-        except OverBudget:
-            by_word, word_steps = via[:, :0], np.zeros(0, dtype=int)
+        worded = texts[text_positions]
+        cost = np.bincount(self.end_steps[worded], np.bincount(reached.indices, minlength=n_ends)[worded], n_steps)
+        # Long texts that many entities share are hubs of words.
+        kept = cost[self.end_steps[worded]] <= self.view.walk.limit
+        by_word, word_steps, word_ranks = self._by_step(reached, worded[kept], word_ranks[kept], len(words))
 
         by_step = reached @ relation(np.arange(n_ends), self.end_steps, (n_ends, n_steps))
         steps = np.concatenate([np.arange(n_steps), class_steps, self.end_steps[values], word_steps])
         first_class, first_value, first_word = np.cumsum([n_steps, len(class_steps), len(values)]).tolist()
 
-        def feature(column: int, counted: bool) -> PathFeature | None:
-            step = self.steps[steps[column]]
-            test: NodeTest
+        # The pool holds on to this function, so it must not hold on to the frontier's matrices.
+        view, path, surveyed, value_terms = self.view, self.path, self.steps, self.end_terms[values]
+
+        def feature(column: int, counted: bool) -> PathFeature:
+            step = surveyed[steps[column]]
             if column >= first_word:
-                if counted:
-                    return None
                 step = step.requiring(Contains(words[word_ranks[column - first_word]]))
             elif column >= first_value:
-                test = Is(self.index.terms[self.end_terms[values[column - first_value]]].as_py())
-                step = step.requiring(test)
+                step = step.requiring(Is(view.index.terms[value_terms[column - first_value]].as_py()))
                 if counted:
-                    return PathFeature(narrowed(self.path, Has(step)), "count")
+                    return PathFeature(narrowed(path, Has(step)), "count")
             elif column >= first_class:
-                step = step.requiring(self.view.is_a(classes[class_ranks[column - first_class]]))
-            return PathFeature((*self.path, step), "count" if counted else "exists")
+                step = step.requiring(view.is_a(classes[class_ranks[column - first_class]]))
+            return PathFeature((*path, step), "count" if counted else "exists")
 
         return Counts(hstack([by_step, by_class, via[:, values], binary(by_word)], format="csr"), steps, feature)
 
@@ -227,15 +236,9 @@ class _Frontier:
                 owners = self.owners[edges]
                 single = (self.pairs @ np.bincount(owners, minlength=len(self.nodes.ids))).max() <= 1
                 used = aggregates[:1] if single else aggregates
-                # Columns run over the classes, and within each over the aggregates.
                 values = np.stack([aggregate(cells, owners, per_edge[edges], how) for how in used], axis=1)
                 values = values.reshape(self.pairs.shape[0], -1)
-
-                def feature(column: int, step=self.steps[position], used=used, classes=classes) -> PathFeature:  # type: ignore[no-untyped-def]
-                    group, how = divmod(column, len(used))
-                    path = narrowed(self.path, self.view.is_a(classes[group - 1])) if group else self.path
-                    return PathFeature((*path, step), used[how], single=len(used) == 1)
-
+                feature = partial(self.view.measure, self.path, self.steps[position], used, classes)
                 yield Measures(values, np.full(values.shape[1], position), feature)
 
     def _by_class(self, min_support: int) -> tuple[csr_array, np.ndarray]:

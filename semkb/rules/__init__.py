@@ -1,0 +1,1 @@
+"""Rules, the readable models made of them, and their text."""

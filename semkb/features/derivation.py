@@ -1,0 +1,110 @@
+"""Which terms of an ontology say the same as a given term, or follow from it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import pyoxigraph as ox
+
+from semkb.vocabulary import OWL, RDF, RDFS, SUBCLASS_OF, SWRL
+
+_SUBPROPERTY_OF = RDFS + "subPropertyOf"
+_SYMMETRIC = (OWL + "equivalentClass", OWL + "equivalentProperty", OWL + "inverseOf")
+_PREDICATES_OF_ATOMS = (SWRL + "classPredicate", SWRL + "propertyPredicate")
+# The subject of each of these is built from its object: an expression, a list, an atom or a rule.
+_BUILT_FROM = (
+    *(OWL + name for name in ("onProperty", "someValuesFrom", "allValuesFrom", "onClass", "complementOf")),
+    *(OWL + name for name in ("intersectionOf", "unionOf", "propertyChainAxiom")),
+    *(RDF + "first", RDF + "rest", SWRL + "body"),
+    *_PREDICATES_OF_ATOMS,
+)
+
+
+class Axioms:
+    """Walks the axioms and SWRL rules of a store, outward from a few terms."""
+
+    def __init__(self, facts: ox.Store) -> None:
+        self._facts = facts
+
+    def restatements(self, iri: str) -> set[str]:
+        """The term with its inverses, equivalents, sub-properties and subclasses."""
+
+        def neighbours(node: Any) -> Iterator[Any]:
+            yield from self._subjects(node, SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC)
+            yield from self._objects(node, *_SYMMETRIC)
+
+        return _iris(_spread([ox.NamedNode(iri)], neighbours))
+
+    def consequences(self, iris: Iterable[str], is_uninformative: Callable[[str], bool]) -> set[str]:
+        """Every term that an axiom or rule derives from these, directly or not.
+
+        A class that is uninformative (every entity has it) and a domain or range are derived too, but tell
+        nothing more than that a label exists. Only their superclasses are taken to follow from them.
+        """
+        seen: set[Any] = set()
+        weak: list[Any] = []
+
+        def neighbours(node: Any) -> Iterator[Any]:
+            seen.add(node)
+            weak.extend(self._objects(node, RDFS + "domain", RDFS + "range"))
+            yield from self._subjects(node, *_BUILT_FROM, OWL + "inverseOf")
+            yield from self._objects(node, _SUBPROPERTY_OF, OWL + "inverseOf")
+            for head in self._objects(node, SWRL + "head"):
+                for atom in self._members(head):
+                    for predicate in self._objects(atom, *_PREDICATES_OF_ATOMS):
+                        yield from self._asserted_by(predicate)
+            equivalent = (OWL + "equivalentClass", OWL + "equivalentProperty")
+            for implied in (*self._objects(node, SUBCLASS_OF, *equivalent), *self._subjects(node, *equivalent)):
+                if implied not in seen:
+                    for term in self._asserted_by(implied):
+                        if isinstance(term, ox.NamedNode) and is_uninformative(term.value):
+                            weak.append(term)
+                        else:
+                            yield term
+
+        strong = _spread([ox.NamedNode(iri) for iri in sorted(iris)], neighbours)
+        return _iris(strong | _spread(weak, lambda node: self._objects(node, SUBCLASS_OF)))
+
+    def _asserted_by(self, expression: Any) -> set[Any]:
+        """The named terms that get facts when something belongs to the expression."""
+
+        def parts(node: Any) -> Iterator[Any]:
+            if isinstance(node, ox.BlankNode):
+                for members in self._objects(node, OWL + "intersectionOf"):
+                    yield from self._members(members)
+                yield from self._objects(node, OWL + "allValuesFrom", OWL + "inverseOf")
+                if self._objects(node, OWL + "hasValue", OWL + "hasSelf"):
+                    yield from self._objects(node, OWL + "onProperty")
+
+        return {node for node in _spread([expression], parts) if isinstance(node, ox.NamedNode)}
+
+    def _members(self, head: Any) -> list[Any]:
+        cells = _spread([head], lambda cell: self._objects(cell, RDF + "rest"))
+        return [member for cell in cells for member in self._objects(cell, RDF + "first")]
+
+    def _objects(self, node: Any, *properties: str) -> list[Any]:
+        return [quad.object for quad in self._quads(node, properties, None) if _is_node(quad.object)]
+
+    def _subjects(self, node: Any, *properties: str) -> list[Any]:
+        return [quad.subject for quad in self._quads(None, properties, node)]
+
+    def _quads(self, subject: Any, properties: Iterable[str], object_: Any) -> Iterator[ox.Quad]:
+        for iri in properties:
+            yield from self._facts.quads_for_pattern(subject, ox.NamedNode(iri), object_, ox.DefaultGraph())
+
+
+def _is_node(term: Any) -> bool:
+    return isinstance(term, ox.NamedNode | ox.BlankNode)
+
+
+def _spread(start: Iterable[Any], neighbours: Callable[[Any], Iterable[Any]]) -> set[Any]:
+    queue = list(dict.fromkeys(start))
+    found = set(queue)
+    for node in queue:
+        new = sorted(set(neighbours(node)) - found, key=str)
+        found.update(new)
+        queue += new
+    return found
+
+
+def _iris(nodes: Iterable[Any]) -> set[str]:
+    return {node.value for node in nodes if isinstance(node, ox.NamedNode)}

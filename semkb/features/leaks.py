@@ -1,0 +1,130 @@
+"""Decides which properties and classes would give the label away."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semkb.datasets import column_properties
+from semkb.features.derivation import Axioms
+from semkb.features.hidden import Hidden
+from semkb.features.index import NOWHERE, GraphIndex, index_of
+from semkb.features.sparse import rows_of
+from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier
+from semkb.store import Store
+from semkb.store.names import expand, resolve_term
+from semkb.vocabulary import TYPE, local_name
+
+Names = str | Iterable[str] | None
+
+_MOST_CHECKED = 20_000
+# A few entities with a second or outdated label must not let a copy through.
+_NEARLY_ALWAYS = 0.95
+
+
+def as_names(names: Names) -> list[str]:
+    return [] if names is None else [str(names)] if isinstance(names, str) else [str(name) for name in names]
+
+
+def find_hidden(
+    store: Store,
+    entities: Sequence[str | None],
+    y: Any = None,
+    *,
+    target: Names = None,
+    exclude: Names = None,
+    keep: Names = None,
+) -> Hidden:
+    """The terms that features must not see, given the training entities and their labels.
+
+    Hidden are the target (a property, or classes) and any copy of the label, with whatever restates them or
+    is derived from them; identifiers; and what `exclude` names, with whatever restates it. What `keep` names
+    is not hidden, and nothing is hidden on its account.
+    """
+    index, axioms = index_of(store), Axioms(store.oxigraph)
+    rows = np.unique(np.linspace(0, len(entities) - 1, min(len(entities), _MOST_CHECKED)).astype(int))
+    ids = index.iri_ids([entities[row] for row in rows])
+    labels = None if y is None else np.asarray(y).ravel()[rows][ids != NOWHERE]
+    ids = ids[ids != NOWHERE]
+    kept = {resolve_term(store, name) for name in as_names(keep)}
+
+    targets = [resolve_term(store, name) for name in as_names(target)]
+    bearers = dict.fromkeys((iri for iri in targets if iri != TYPE), "it is the target")
+    left_out = {resolve_term(store, name): "it is excluded" for name in as_names(exclude)}
+    for column in column_properties(store):
+        if column.role == "target":
+            bearers.setdefault(column.property, f"it is the target of the dataset {column.dataset!r}")
+        elif column.role == "entity":
+            left_out.setdefault(column.property, IDENTIFIER)
+    label_ids = None if labels is None else _label_ids(store, labels)
+    for iri, reason in _suspect_terms(index, ids, labels, label_ids):
+        (left_out if reason == IDENTIFIER else bearers).setdefault(iri, reason)
+
+    members, classes = index.classes(ids)
+    universal = set(index.iris(classes[np.bincount(members.indices, minlength=len(classes)) == len(ids)]))
+    reasons = {iri: reason for iri, reason in (left_out | bearers).items() if iri not in kept}
+    for iri in list(reasons):
+        restating = axioms.restatements(iri) - kept
+        derived = axioms.consequences(restating, universal.__contains__) - kept if iri in bearers else set()
+        for terms, relation in ((restating, "restates"), (derived, "follows from")):
+            for term in terms:
+                reasons.setdefault(term, f"it {relation} {local_name(iri)}")
+
+    properties = reasons.keys() & index.properties
+    used_classes = {iri for iri in reasons if np.isin(index.iri_ids([iri]), classes).item()}
+    return Hidden(
+        frozenset(properties),
+        frozenset(used_classes),
+        tuple((iri, reasons[iri]) for iri in sorted(properties | used_classes)),
+    )
+
+
+def _label_ids(store: Store, labels: np.ndarray) -> np.ndarray:
+    """Per entity, the term whose IRI its label is, or `NOWHERE`."""
+    codes, distinct = pd.factorize(labels, use_na_sentinel=False)
+    iris = [expand(label, store.prefixes) if isinstance(label, str) else None for label in distinct]
+    return index_of(store).iri_ids(iris)[codes]
+
+
+def _suspect_terms(
+    index: GraphIndex, ids: np.ndarray, labels: np.ndarray | None, label_ids: np.ndarray | None
+) -> Iterator[tuple[str, str]]:
+    owners, moves, _ = index.groups(ids)
+    for move, having in pd.Series(owners).groupby(moves):
+        iri = index.properties[move // 2]
+        if iri == TYPE:
+            continue
+        positions, targets = index.edges(ids[having.to_numpy()], move)
+        rows = having.to_numpy()[positions]
+        if label_ids is not None:
+            is_label = np.isin(targets, label_ids)
+            if is_label.any() and np.mean(targets[is_label] == label_ids[rows[is_label]]) >= _NEARLY_ALWAYS:
+                yield iri, "it links entities to their own label"
+        if len(rows) == len(having):
+            numbers = index.measures(targets, "number")
+            is_numeric = not np.isnan(numbers).any()
+            values = np.full(len(ids), np.nan)
+            values[rows] = numbers if is_numeric else targets
+            if labels is not None and copies_label(values, labels):
+                yield iri, COPY
+            if is_numeric and is_identifier(local_name(iri), values):
+                yield iri, IDENTIFIER
+    if labels is not None and label_ids is not None:
+        yield from _label_classes(index, ids, labels, label_ids)
+
+
+def _label_classes(
+    index: GraphIndex, ids: np.ndarray, labels: np.ndarray, label_ids: np.ndarray
+) -> Iterator[tuple[str, str]]:
+    """The classes that labels name, and those that each hold exactly one label's entities if all labels have one."""
+    members, classes = index.classes(ids)
+    for iri in index.iris(np.intersect1d(classes, label_ids)):
+        yield iri, "it is a label"
+    codes, distinct = pd.factorize(labels, use_na_sentinel=False)
+    if 1 < len(distinct) < len(labels):
+        seen = pd.Series(codes[rows_of(members)]).groupby(members.indices).agg(["min", "max", "size"])
+        exact = seen[(seen["min"] == seen["max"]) & (seen["size"] == np.bincount(codes)[seen["min"]])]
+        if exact["min"].nunique() == len(distinct):
+            for iri in index.iris(classes[exact.index]):
+                yield iri, "its members are exactly the entities of one label"

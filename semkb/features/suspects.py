@@ -1,0 +1,51 @@
+"""Recognises values that must not become features: copies of the label, and identifiers."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+COPY = "its values are a copy of the label"
+IDENTIFIER = "it is an identifier"
+
+_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|row|nr|no)\.?$|^id[\W_]|^unnamed)|[a-z]I[Dd]$")
+_MOSTLY = 0.8
+_BEYOND_CHANCE = 1e-6
+_FEWEST_ROWS = 10
+
+
+def copies_label(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the values, where known, map one-to-one onto the labels.
+
+    Values that few rows have may do so by chance, so they count only if chance cannot explain it.
+    """
+    known = ~pd.isna(values)
+    value_codes, distinct = pd.factorize(values[known])
+    label_codes, classes = pd.factorize(labels[known])
+    if len(distinct) != len(classes) or len(classes) < 2 or not np.array_equal(value_codes, label_codes):
+        return False
+    if len(classes) == len(label_codes):
+        # Any two columns without repeats map one-to-one; a copy of a number also keeps its order.
+        numeric = values.dtype.kind == labels.dtype.kind == "f" and len(classes) >= _FEWEST_ROWS
+        return numeric and np.array_equal(np.argsort(values[known]), np.argsort(labels[known]))
+    log_chance = gammaln(np.bincount(label_codes) + 1).sum() - gammaln(len(label_codes) + 1)
+    return bool(known.mean() >= _MOSTLY or log_chance < np.log(_BEYOND_CHANCE))
+
+
+def is_identifier(name: str, values: np.ndarray) -> bool:
+    """Whether the values name rows instead of describing them.
+
+    That is text that (nearly) never repeats, whole numbers that count the rows off, or text or whole numbers
+    with few repeats under a name such as `id`.
+    """
+    values = values[~pd.isna(values)]
+    is_text = values.dtype == object
+    if len(values) < 2 or not (is_text or np.array_equal(values, np.round(values))):
+        return False
+    distinct = len(pd.unique(values))
+    if _IDENTIFIER_NAME.search(name) and distinct > max(2, len(values) / 2):
+        return True
+    if is_text:
+        return distinct == len(values) > 2 or (len(values) >= _FEWEST_ROWS and distinct >= 0.9 * len(values))
+    return distinct == len(values) >= 2 * _FEWEST_ROWS and np.ptp(values) < 1.5 * len(values)

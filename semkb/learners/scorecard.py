@@ -1,0 +1,53 @@
+"""Scorecards: a sparse logistic model over tests, rounded to whole points."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from semkb.learners.base import ReadableClassifier
+from semkb.learners.lasso import Fit, lasso_path, log_loss
+from semkb.learners.training import Training
+from semkb.rules.models import Item, Model, Scorecard
+
+_LARGEST_POINTS = (3, 5, 10, 20, 50, 100)
+_LOSS_FROM_ROUNDING = 0.01
+
+
+def grow_scorecard(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> list[Model]:
+    return [_in_points(fit, training, rows) for fit in lasso_path(training, rows, sizes)]
+
+
+def _in_points(fit: Fit, training: Training, rows: np.ndarray) -> Scorecard:
+    """The smallest whole numbers that fit the training rows about as well as the exact weights."""
+    passes = np.zeros((len(rows), len(fit.tests)))
+    for column, test in enumerate(fit.tests):
+        passes[:, column] = training.candidates.passes(test, rows)
+    # Adding the same to every class changes nothing, so most points can be 0.
+    reference = 0 if len(training.labels) == 2 else (len(training.labels) - 1) // 2
+    weights, base = (
+        w - (w[..., :1] if len(training.labels) == 2 else np.sort(w)[..., [reference]]) for w in (fit.weights, fit.base)
+    )
+    masses, shares = training.masses[rows], passes.mean(axis=0)
+    allowed = log_loss(passes @ weights + base, masses) * (1 + _LOSS_FROM_ROUNDING)
+    for largest in _LARGEST_POINTS:
+        unit = float(np.abs(weights).max(initial=0) or np.abs(base).max() or 1) / largest
+        points = np.round(weights / unit)
+        start = np.round((base + shares @ (weights - points * unit)) / unit)
+        if log_loss((passes @ points + start) * unit, masses) <= allowed:
+            break
+    items = [
+        Item(training.candidates.condition(test), tuple(map(int, row)), training.support(rows[column > 0]))
+        for test, row, column in zip(fit.tests, points, passes.T, strict=True)
+        if row.any()
+    ]
+    items.sort(key=lambda item: (int(np.argmax(item.points)), min(item.points) - max(item.points)))
+    return Scorecard(tuple(items), tuple(map(int, start)), unit)
+
+
+class ScorecardClassifier(ReadableClassifier):
+    """A few conditions, each worth whole points. See `ReadableClassifier` for the parameters and attributes.
+
+    The conditions and their weights come from a penalised logistic regression over all atomic tests.
+    """
+
+    _growers = (grow_scorecard,)

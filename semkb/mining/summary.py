@@ -1,0 +1,64 @@
+"""What a search explored, kept and pruned, and why."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from semkb.errors import some_of
+
+RARE = "too rare or too many missing values"
+CONSTANT = "the same for every entity"
+UNRELATED = "no relation to the target"
+DUPLICATE = "duplicate of a simpler feature"
+REDUNDANT = "redundant beside a superclass"
+OUTRANKED = "outranked (max_features)"
+
+FEW_ENTITIES = "reached by too few entities"
+HUB = "through a hub"
+OVER_BUDGET = "over the memory budget (memory_mb)"
+NOTHING_NEW = "reaches nothing new"
+TOO_MANY = "not extended (max_paths)"
+
+
+@dataclass
+class Level:
+    """One level of the search. The counters map a reason to how many were pruned for it."""
+
+    depth: int
+    paths: int = 0
+    candidates: int = 0
+    kept: int = 0
+    useful: bool = False
+    pruned: Counter[str] = field(default_factory=Counter)
+    pruned_paths: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class MiningSummary:
+    """The account of one search. Print it, or read its fields."""
+
+    entities: int
+    sample: int
+    levels: list[Level] = field(default_factory=list)
+    stopped: str = ""
+    too_large: list[str] = field(default_factory=list)
+    """The paths dropped for passing through a hub or exceeding the memory budget."""
+    hidden: dict[str, str] = field(default_factory=dict)
+    unknown_entities: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        kept, candidates = sum(level.kept for level in self.levels), sum(level.candidates for level in self.levels)
+        scored = f"a sample of {self.sample:,} of " if self.sample < self.entities else ""
+        lines = [f"Kept {kept:,} of {candidates:,} candidate features, scored on {scored}{self.entities:,} entities."]
+        for level in self.levels:
+            lines.append(
+                f"Level {level.depth}: {level.paths:,} paths, {level.candidates:,} candidates, {level.kept:,} kept"
+            )
+            for what, reasons in (("features", level.pruned), ("paths", level.pruned_paths)):
+                lines += [f"  {n:>9,} {what}: {reason}" for reason, n in reasons.most_common() if n]
+        lines.append(f"Stopped: {self.stopped}.")
+        if self.too_large:
+            lines.append(f"Too large to follow: {some_of(self.too_large, 3)}.")
+        lines += [f"Hidden: {iri} ({reason})" for iri, reason in self.hidden.items()]
+        if self.unknown_entities:
+            lines.append(f"Not in the graph: {some_of(self.unknown_entities, 3)}.")
+        return "\n".join(lines)

@@ -1,0 +1,122 @@
+"""The readable models: an ordered list of rules, a tree, and a scorecard.
+
+Each gives a probability per class, in the order of the classifier's `classes_`. The prediction is the most
+probable class, and the first of them on a tie.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from semkb.features.feature import Feature
+from semkb.rules.conditions import Condition, Rule, Test, Values, atomic_tests, conjunction, fires
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a rule or leaf predicts, and how many training rows of each class it took."""
+
+    label: str
+    probabilities: tuple[float, ...]
+    support: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class RuleList:
+    """The first rule that fires decides. `outcomes` has one entry per rule, and then the default."""
+
+    rules: tuple[Rule, ...]
+    outcomes: tuple[Outcome, ...]
+
+    def conditions(self) -> list[Condition]:
+        return [rule.body for rule in self.rules]
+
+    def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
+        first = np.full(n_rows, len(self.rules))
+        for position in reversed(range(len(self.rules))):
+            first[fires(self.rules[position].body, values, n_rows)] = position
+        return np.array([outcome.probabilities for outcome in self.outcomes])[first]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows go to `then` if the condition is true, and to `otherwise` if it is false or unknown."""
+
+    condition: Condition
+    then: "Split | Outcome"
+    otherwise: "Split | Outcome"
+
+
+@dataclass(frozen=True)
+class Tree:
+    root: Split | Outcome
+
+    def conditions(self) -> list[Condition]:
+        return [node.condition for node, _ in _descend(self.root, ()) if isinstance(node, Split)]
+
+    def as_rule_list(self) -> RuleList:
+        """A rule per leaf. Since earlier rules have taken the other branches, a rule needs no negations."""
+        leaves = [(node, met) for node, met in _descend(self.root, ()) if isinstance(node, Outcome)]
+        rules = tuple(Rule(leaf.label, conjunction(met)) for leaf, met in leaves[:-1])
+        return RuleList(rules, tuple(leaf for leaf, _ in leaves))
+
+    def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
+        def below(node: Split | Outcome) -> np.ndarray:
+            if isinstance(node, Outcome):
+                return np.broadcast_to(node.probabilities, (n_rows, len(node.probabilities)))
+            return np.where(fires(node.condition, values, n_rows)[:, None], below(node.then), below(node.otherwise))
+
+        return np.array(below(self.root))
+
+
+def _descend(
+    node: Split | Outcome, met: tuple[Condition, ...]
+) -> Iterator[tuple[Split | Outcome, tuple[Condition, ...]]]:
+    yield node, met
+    if isinstance(node, Split):
+        yield from _descend(node.then, (*met, node.condition))
+        yield from _descend(node.otherwise, met)
+
+
+@dataclass(frozen=True)
+class Item:
+    """A scorecard's line: the points that each class gets if the condition is true, and its training rows."""
+
+    condition: Condition
+    points: tuple[int, ...]
+    support: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """The class with the most points wins. A point is worth `unit` in log odds."""
+
+    items: tuple[Item, ...]
+    base: tuple[int, ...]
+    unit: float
+
+    def conditions(self) -> list[Condition]:
+        return [item.condition for item in self.items]
+
+    def points(self, values: Values, n_rows: int) -> np.ndarray:
+        totals = np.tile(self.base, (n_rows, 1))
+        for item in self.items:
+            totals[fires(item.condition, values, n_rows)] += item.points
+        return totals
+
+    def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
+        return softmax(self.points(values, n_rows) * self.unit, axis=1)
+
+
+Model = RuleList | Tree | Scorecard
+
+
+def tests_of(model: Model) -> list[Test]:
+    """Every atomic test in the model; their number is its size."""
+    return [test for condition in model.conditions() for test in atomic_tests(condition)]
+
+
+def features_of(model: Model) -> list[Feature]:
+    return list(dict.fromkeys(test.feature for test in tests_of(model)))

@@ -1,0 +1,113 @@
+"""Conditions and models as text for people."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil, floor
+
+import numpy as np
+
+from semkb.features.feature import SECONDS_PER_DAY, to_datetimes
+from semkb.features.paths import PathFeature
+from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Compare, Condition, Missing, Not, Test
+from semkb.rules.models import Model, Outcome, RuleList, Scorecard, Split, Tree, tests_of
+
+
+def condition_text(condition: Condition) -> str:
+    match condition:
+        case Missing(feature):
+            return f"{feature} is missing"
+        case Not(Missing(feature)):
+            return f"{feature} is known"
+        case Not(part):
+            return f"not ({condition_text(part)})"
+        case AllOf(parts):
+            return " and ".join(map(_nested, parts)) or "always"
+        case AnyOf(parts):
+            return " or ".join(map(_nested, parts)) or "never"
+        case AtLeast(k, parts):
+            return f"at least {k} of ({', '.join(map(_nested, parts))})"
+    return _comparison(condition)
+
+
+def _nested(condition: Condition) -> str:
+    text = condition_text(condition)
+    return f"({text})" if isinstance(condition, AllOf | AnyOf) else text
+
+
+def _comparison(test: Compare) -> str:
+    feature, symbol, value = test.feature, test.operator, test.value
+    if isinstance(value, str):
+        return f"{feature} {symbol} {value}"
+    if feature.kind == "boolean" and symbol == "=":
+        return str(feature) if value else f"not ({feature})"
+    if feature.kind == "count" and symbol in ("<=", ">") and value % 1:
+        if symbol == ">":
+            return f"{feature} >= {ceil(value)}"
+        return f"{feature} <= {floor(value)}" if value > 1 else f"{feature} = 0"
+    if feature.kind == "date":
+        moment = np.datetime_as_string(to_datetimes(np.array(value)), "auto" if value % SECONDS_PER_DAY else "D")
+        return f"{feature} {symbol} {moment.replace('T', ' ')}"
+    return f"{feature} {symbol} {repr(float(value)).removesuffix('.0')}"
+
+
+def model_text(model: Model, labels: Sequence[str]) -> str:
+    """The whole model, with `labels` as the names of its classes."""
+    tests = tests_of(model)
+    size = f"{len(tests)} test{'s' * (len(tests) != 1)}"
+    if isinstance(model, Scorecard):
+        lines = _scorecard(model, labels, size)
+    elif isinstance(model, Tree):
+        lines = [f"Decision tree with {size}. In brackets: the training rows that it gets right there."]
+        lines += _branches(model.root, labels, "")
+    else:
+        lines = [f"Rule list with {size}. The first rule that holds decides. In brackets: its training rows."]
+        lines += _rules(model, labels)
+    if any(map(_can_be_unknown, tests)):
+        lines.append("A test of a missing value does not hold.")
+    return "\n".join(lines)
+
+
+def _can_be_unknown(test: Test) -> bool:
+    is_certain = isinstance(test.feature, PathFeature) and test.feature.kind in ("boolean", "count")
+    return isinstance(test, Compare) and not is_certain
+
+
+def _verdict(outcome: Outcome, labels: Sequence[str]) -> str:
+    best = int(np.argmax(outcome.probabilities))
+    return f"{labels[best]} ({outcome.support[best]:,} of {sum(outcome.support):,})"
+
+
+def _rules(model: RuleList, labels: Sequence[str]) -> Iterator[str]:
+    for position, (rule, outcome) in enumerate(zip(model.rules, model.outcomes, strict=False)):
+        parts = rule.body.parts if isinstance(rule.body, AllOf) else (rule.body,)
+        body = "\n    and ".join(map(_nested, parts))
+        yield f"{'else if' if position else 'if'} {body} -> {_verdict(outcome, labels)}"
+    yield f"{'else' if model.rules else 'always'} -> {_verdict(model.outcomes[-1], labels)}"
+
+
+def _branches(node: Split | Outcome, labels: Sequence[str], indent: str) -> Iterator[str]:
+    opening = "if"
+    while isinstance(node, Split):
+        test = f"{indent}{opening} {condition_text(node.condition)}"
+        if isinstance(node.then, Outcome):
+            yield f"{test} -> {_verdict(node.then, labels)}"
+        else:
+            yield f"{test}:"
+            yield from _branches(node.then, labels, indent + "    ")
+        node, opening = node.otherwise, "else if"
+    yield f"{indent}{'always' if opening == 'if' else 'else'} -> {_verdict(node, labels)}"
+
+
+def _scorecard(model: Scorecard, labels: Sequence[str], size: str) -> list[str]:
+    # With two classes the first scores nothing, so one column says it all.
+    shown = [1] if len(labels) == 2 else range(len(labels))
+    decision = f"above 0 is {labels[1]}, else {labels[0]}" if len(labels) == 2 else "the highest total wins"
+    rows = [[*(labels[column] if len(labels) != 2 else "points" for column in shown), "condition"]]
+    rows.append([*(f"{model.base[column]:+}" for column in shown), "to start with"])
+    for item in model.items:
+        favoured = int(np.argmax(item.points))
+        support = f"{item.support[favoured]:,} of {sum(item.support):,} are {labels[favoured]}"
+        points = [f"{item.points[column]:+}" if item.points[column] else "." for column in shown]
+        rows.append([*points, f"{condition_text(item.condition)}  ({support})"])
+    widths = [max(len(row[column]) for row in rows) for column in range(len(shown))]
+    lines = ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows]
+    return [f"Scorecard with {size}. Add up the points of the conditions that hold: {decision}.", *lines]
