@@ -1,0 +1,112 @@
+"""Turns a table into individuals."""
+
+import os
+from collections.abc import Hashable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pyoxigraph import Literal
+
+from semkb.datasets.facts import column_facts
+from semkb.datasets.individuals import row_individuals
+from semkb.datasets.minting import column_iri, is_minted, row_iris
+from semkb.datasets.properties import PropertyValues, column_property, matching_properties
+from semkb.datasets.records import DatasetColumn, write_records
+from semkb.errors import InputError, did_you_mean, some_of
+from semkb.progress import report
+from semkb.store import Store
+from semkb.tables import read_table
+from semkb.vocabulary import LABEL
+
+Table = pd.DataFrame | str | os.PathLike[str]
+
+
+def add_dataset(
+    store: Store,
+    table: Table,
+    *,
+    name: str | None = None,
+    entity: Hashable | None = None,
+    target: Hashable | None = None,
+) -> str:
+    """Put a table in the store, in place of any dataset of that name, and return the name."""
+    frame, name = _named_frame(table, name)
+    if entity is not None and entity not in frame.columns and entity in frame.index.names:
+        frame = frame.reset_index(entity)
+    roles = _roles(frame, name, entity, target)
+    individuals, keyed = row_iris(name, len(frame)) if entity is None else [], False
+    if entity is not None:
+        individuals, keyed = row_individuals(frame.iloc[:, roles.index("entity")], name, store.prefixes)
+    columns = [
+        DatasetColumn(name, text, _property(store, text, role, keyed), role)
+        for text, role in zip(map(str, frame.columns), roles, strict=True)
+    ]
+    records = write_records(frame, individuals, columns)
+
+    subjects, facts = np.array([f"<{iri}>" for iri in individuals], dtype=object), []
+    for position, column in enumerate(columns):
+        report(f"Adding {name}", position, len(columns))
+        if column.role == "entity" and not keyed:
+            continue
+        try:
+            facts.append(
+                column_facts(subjects, frame.iloc[:, position], PropertyValues(store, column.property))
+            )
+        except UnicodeError as error:
+            raise InputError(
+                f"Column {column.column!r} holds text that is not valid Unicode. Read it with the right encoding."
+            ) from error
+        if is_minted(column.property):
+            facts.append(f"<{column.property}> <{LABEL}> {Literal(column.column)} .\n".encode())
+    store.put(name, b"".join(facts), records)
+    return name
+
+
+def _named_frame(table: Table, name: str | None) -> tuple[pd.DataFrame, str]:
+    if isinstance(table, str | os.PathLike):
+        path = Path(table)
+        stem = Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.stem
+        table, name = read_table(path), stem if name is None else name
+    elif not isinstance(table, pd.DataFrame):
+        raise InputError(f"A dataset is a DataFrame or the path of a table, not a {type(table).__name__}.")
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(
+            'The dataset needs a name, by which to get it back: pass name="patients" or the like.'
+        )
+    return table, name
+
+
+def _roles(frame: pd.DataFrame, name: str, entity: Hashable | None, target: Hashable | None) -> list[str]:
+    texts = pd.Index([str(column) for column in frame.columns])
+    if frame.columns.nlevels > 1 or texts.empty:
+        raise InputError(f"Dataset {name!r} needs at least one column, and a single row of column names.")
+    if texts.has_duplicates:
+        raise InputError(
+            f"Dataset {name!r} has two columns called {texts[texts.duplicated()][0]!r}. Rename one."
+        )
+    roles = ["feature"] * len(texts)
+    for role, wanted in (("entity", entity), ("target", target)):
+        if wanted is None:
+            continue
+        if str(wanted) not in texts:
+            hint = did_you_mean(str(wanted), texts) or f" It has {some_of(map(repr, texts), 10)}."
+            raise InputError(f"Dataset {name!r} has no column {wanted!r} to be its {role}.{hint}")
+        position = texts.get_loc(str(wanted))
+        if roles[position] != "feature":
+            raise InputError(
+                f"Column {wanted!r} cannot be both the entity and the target. Choose two columns."
+            )
+        roles[position] = role
+    return roles
+
+
+def _property(store: Store, column: str, role: str, keyed: bool) -> str:
+    # An entity column called "patient" names the row. It is not the link `ex:patient`, which the leak rules
+    # would then hide as an identifier.
+    if role == "entity" and (
+        not keyed
+        or any(PropertyValues(store, iri).are_individuals for iri in matching_properties(store, column))
+    ):
+        return column_iri(column)
+    return column_property(store, column)

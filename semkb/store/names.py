@@ -1,0 +1,165 @@
+"""Finds the IRIs that users mean when they write a CURIE, a local name or a label."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from pyoxigraph import DefaultGraph, Literal, NamedNode
+
+from semkb.errors import InputError, did_you_mean, some_of
+from semkb.vocabulary import LABEL, OWL, RDF, RDFS, SKOS, SWRL, XSD, local_name
+
+if TYPE_CHECKING:
+    from semkb.store import Store
+
+OBJECT_PROPERTY_TYPES = [
+    f"{OWL}{kind}Property"
+    for kind in ("Object", "Transitive", "Symmetric", "Asymmetric", "InverseFunctional")
+]
+_PROPERTY_TYPES = [
+    RDF + "Property",
+    *OBJECT_PROPERTY_TYPES,
+    *(f"{OWL}{kind}Property" for kind in ("Datatype", "Annotation", "Functional")),
+]
+_PATTERNS = {
+    "property": [
+        "?s ?term ?o",
+        *(f"?term a <{kind}>" for kind in _PROPERTY_TYPES),
+        *(f"?term <{RDFS}{axiom}> ?o" for axiom in ("domain", "range", "subPropertyOf")),
+        *(f"?s <{axiom}> ?term" for axiom in (RDFS + "subPropertyOf", OWL + "inverseOf", OWL + "onProperty")),
+    ],
+    "class": [
+        "?s a ?term",
+        *(f"?term a <{namespace}Class>" for namespace in (OWL, RDFS)),
+        *(f"?term <{axiom}> ?o" for axiom in (RDFS + "subClassOf", OWL + "equivalentClass")),
+        *(f"?s <{axiom}> ?term" for axiom in (RDFS + "subClassOf", OWL + "equivalentClass", RDFS + "domain")),
+    ],
+    "individual": ["?term ?p ?o", "?s ?p ?term"],
+}
+_BUILT_IN = (RDF, RDFS, OWL, XSD, SKOS, SWRL)
+_LABELS = (NamedNode(LABEL), NamedNode(SKOS + "prefLabel"))
+_IGNORED = re.compile(r"[\s_-]+(?<!^-)")
+
+
+def expand(text: str, prefixes: Mapping[str, str]) -> str:
+    """The IRI for a CURIE with a known prefix; any other text without spaces and angle brackets around it.
+
+    Examples
+    --------
+    >>> expand("ex:age", {"ex": "https://example.org/"}), expand(" <urn:a> ", {}), expand("age", {})
+    ('https://example.org/age', 'urn:a', 'age')
+    """
+    text = text.strip()
+    if text.startswith("<") and text.endswith(">"):
+        return text[1:-1].strip()
+    prefix, colon, rest = text.partition(":")
+    return prefixes[prefix] + rest if colon and prefix in prefixes and not rest.startswith("//") else text
+
+
+def is_built_in(iri: str) -> bool:
+    """Whether the term belongs to RDF, OWL or another of the languages that ontologies are written in."""
+    return iri.startswith(_BUILT_IN)
+
+
+def _loose(name: str) -> str:
+    return _IGNORED.sub("", unicodedata.normalize("NFKC", name)).casefold()
+
+
+class NameIndex:
+    """Some IRIs of a store, by their local names and their labels in any language."""
+
+    def __init__(self, store: Store, iris: Iterable[str]) -> None:
+        self.iris = set(iris)
+        self.exact: dict[str, set[str]] = defaultdict(set)
+        self._loose: dict[str, set[str]] = defaultdict(set)
+        for iri in self.iris:
+            for name in (unquote(local_name(iri)), *_labels(store, iri)):
+                self.exact[name].add(iri)
+                self._loose[_loose(name)].add(iri)
+
+    def spellings(self, name: str) -> tuple[set[str], set[str]]:
+        """The IRIs with exactly this name, and those that have it when case and spacing are ignored."""
+        return self.exact.get(name.strip(), set()), self._loose.get(_loose(name) or " ", set())
+
+
+def _labels(store: Store, iri: str) -> list[str]:
+    return [
+        quad.object.value
+        for label in _LABELS
+        for quad in store.oxigraph.quads_for_pattern(NamedNode(iri), label, None, DefaultGraph())
+        if isinstance(quad.object, Literal)
+    ]
+
+
+def select_iris(store: Store, pattern: str) -> set[str]:
+    """The IRIs that `?term` takes in a graph pattern."""
+    solutions = store.oxigraph.query(f"SELECT DISTINCT ?term {{ {pattern} }}")
+    return {row[0].value for row in solutions if isinstance(row[0], NamedNode)}  # type: ignore[union-attr,index]
+
+
+def name_index(store: Store, kind: str) -> NameIndex:
+    """The names of every "property", "class" or "individual" (any other IRI) that the store declares or uses."""
+
+    def build() -> NameIndex:
+        iris = set().union(*(select_iris(store, pattern) for pattern in _PATTERNS[kind]))
+        if kind == "individual":
+            iris -= name_index(store, "property").iris
+        return NameIndex(store, iris)
+
+    return store.cached(("names", kind), build)
+
+
+def matching_terms(store: Store, name: str, kinds: Sequence[str] = ("property", "class")) -> list[str]:
+    """The IRIs that `name` may mean, sorted: none, one, or several if it is ambiguous.
+
+    An IRI or CURIE wins over a local name or label, a term of the user's own over one of RDF or OWL (so that
+    "label" finds `ex:Label` before `rdfs:label`), and an exact spelling over one that differs in case,
+    spaces, underscores or hyphens.
+    """
+    indexes = [name_index(store, kind) for kind in kinds]
+    iri = expand(name, store.prefixes)
+    if any(iri in index.iris for index in indexes):
+        return [iri]
+    spellings = [index.spellings(name) for index in indexes]
+    exact, loose = ({iri for found in spellings for iri in found[tier]} for tier in (0, 1))
+    own_exact, own_loose = ({iri for iri in found if not is_built_in(iri)} for found in (exact, loose))
+    return sorted(own_exact or own_loose or exact or loose)
+
+
+def resolve_term(store: Store, name: str, kinds: Sequence[str] = ("property", "class")) -> str:
+    """The IRI of the one term that `name` means.
+
+    Parameters
+    ----------
+    store : Store
+        Its declared and used terms are the candidates.
+    name : str
+        An IRI, a CURIE, a local name or a label.
+    kinds : sequence of {"property", "class", "individual"}
+        What to look among.
+
+    Raises
+    ------
+    InputError
+        With the nearest names if nothing matches, or the candidates if several do.
+    """
+    found = matching_terms(store, name, kinds)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"{name!r} could be {some_of(found)}. Give the IRI or CURIE of the one you mean.")
+    indexes = [name_index(store, kind) for kind in kinds]
+    end = local_name(expand(name, store.prefixes))
+    elsewhere = matching_terms(store, end, kinds) if end != name else []
+    hint = did_you_mean(end, (known for index in indexes for known in index.exact))
+    if elsewhere:
+        hint = f" Did you mean {some_of(elsewhere, 3)}?"
+    raise InputError(
+        f"The store has no {' or '.join(kinds)} called {name!r}."
+        + (hint or " Check that its file is loaded.")
+    )
