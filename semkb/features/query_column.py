@@ -130,7 +130,7 @@ def query_values(
     store: Store, columns: Sequence[QueryColumn], entities: Sequence[str | None], hidden: Hidden
 ) -> list[np.ndarray]:
     """The values of fitted columns for any entities, one for each row. Each distinct query runs once."""
-    by_column = {}
+    by_column: dict[QueryColumn, np.ndarray] = {}
     for text in dict.fromkeys(column.query for column in columns):
         own = [column for column in columns if column.query == text]
         rows, answers = _answers(

@@ -77,6 +77,7 @@ def _iris(outline: Outline, tokens: Iterable[Token]) -> set[str]:
 
 
 def _holds_any(facts: ox.Store, hidden: Hidden) -> bool:
+    patterns: list[tuple[ox.NamedNode, ox.NamedNode | None]]
     patterns = [(ox.NamedNode(iri), None) for iri in hidden.properties]
     patterns += [(ox.NamedNode(TYPE), ox.NamedNode(iri)) for iri in hidden.classes]
     return any(

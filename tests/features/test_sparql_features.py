@@ -88,3 +88,15 @@ def test_grid_search_in_two_processes_finds_the_aggregate(kb):
     grid = {"sparqlfeatures__aggregate": ["min", "max"]}
     search = GridSearchCV(pipeline, grid, cv=2, n_jobs=2, error_score="raise").fit(PEOPLE, LABELS)
     assert search.cv_results_["mean_test_score"].tolist() == [0.5, 1.0]
+
+
+def test_degree_on_aifb_does_not_count_the_label(shared_data):
+    """On the full graph with the label hidden, degrees are those of the published graph without it."""
+    people = pd.read_csv(shared_data / "aifb" / "completeDataset.tsv", sep="\t")["person"]
+    full, stripped = Store(), Store()
+    full.load(shared_data / "aifb" / "aifb-fixed_complete.n3.gz")
+    stripped.load(shared_data / "aifb" / "aifb_stripped.nt.gz")
+    expected = SPARQLFeatures(stripped, "degree").fit_transform(people)
+    assert not SPARQLFeatures(full, "degree").fit_transform(people).equals(expected)
+    found = SPARQLFeatures(full, "degree", target="affiliation").fit_transform(people)
+    pd.testing.assert_frame_equal(found, expected)
