@@ -1,0 +1,1 @@
+"""The headache case: synthetic patients for the ontology in `ontologies/headache.ttl`."""
