@@ -1,85 +1,260 @@
-"""The store."""
+"""The store: facts from files, graphs and datasets, in memory or in a folder."""
 
-import gzip
+import os
 import threading
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import pyoxigraph as ox
 
-from semkb.store.query import run_query
-from semkb.vocabulary import PREFIXES
+from semkb.errors import InputError, StoreError
+from semkb.store import archive, interop
+from semkb.store.folder import Folder, Generation
+from semkb.store.loading import Change, LoadReport
+from semkb.store.snapshot import Snapshot
+from semkb.store.source import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+PathLike = str | os.PathLike[str]
 
 
 class Store:
-    """RDF facts in memory."""
+    """RDF facts, each counted once, with the sources that state them.
 
-    def __init__(self, path=None):
+    A store in a folder shows the state that it had when it was opened, until `refresh` or a change of its
+    own. A change always starts from the newest state, and happens completely or not at all.
+
+    Parameters
+    ----------
+    path : str or Path, optional
+        The folder, which is created by the first change. By default the store is in memory.
+
+    Examples
+    --------
+    >>> store = Store()
+    >>> _ = store.put("ages", b'<urn:ann> <urn:age> "41"^^<http://www.w3.org/2001/XMLSchema#int> .')
+    >>> store.query("SELECT ?who ?age { ?who <urn:age> ?age }").to_dict("records")
+    [{'who': 'urn:ann', 'age': 41}]
+    """
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        self._attach(None if path is None else Path(path).expanduser().resolve())
+
+    def _attach(self, path: Path | None, generation: str | None = None) -> None:
         self.path = path
-        self._sources = {}
-        self._rebuild()
+        self._folder = Folder(path) if path else None
+        self._state: Snapshot | None = self._folder.open(generation) if self._folder else Snapshot({})
+        self._write_lock = threading.RLock()
+        self._objects: list[tuple[weakref.ref[Any], str]] = []
 
     @classmethod
-    def from_sources(cls, paths):
-        store = cls()
-        store.load(*paths)
-        return store
+    def from_sources(cls, paths: Iterable[PathLike]) -> Self:
+        """Open one store folder, or combine folders and RDF files in memory. No folder is changed."""
+        given = [Path(path).expanduser() for path in paths]
+        stores = [cls(path) for path in given if path.is_dir()]
+        for store in stores:
+            if not isinstance(store._snapshot, Generation):
+                raise StoreError(f"{store.path} is not a store yet. Fill it with `semkb load`.")
+        if len(given) == len(stores) == 1:
+            return stores[0]
+        combined = cls()
+        with combined._changing() as change:
+            for source in (source for store in stores for source in store.sources()):
+                if change.sources.get(source.name, source).digest != source.digest:
+                    raise InputError(f"Two of the stores have different sources called {source.name!r}.")
+                change.add(replace(source, content=source.packed()))
+            change.load_files([path for path in given if not path.is_dir()], skip_bad_lines=False)
+        return combined
 
-    def _rebuild(self):
-        self._lock, self._cache = threading.RLock(), {}
-        self.oxigraph, self.prefixes = ox.Store(), dict(PREFIXES)
-        for facts, records, prefixes in self._sources.values():
-            self.oxigraph.extend(ox.parse(facts + b"\n" + records, ox.RdfFormat.N_QUADS))
-            self.prefixes = {**prefixes, **self.prefixes}
+    @property
+    def _snapshot(self) -> Snapshot:
+        if self._state is None:
+            raise StoreError("The store is closed. Open it again.")
+        return self._state
 
-    def load(self, *sources, skip_bad_lines=False):
-        for path in map(Path, sources):
-            data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-            syntax = ox.RdfFormat.from_extension(Path(path.name.removesuffix(".gz")).suffix[1:])
-            parser = ox.parse(
-                data, syntax or ox.RdfFormat.RDF_XML, base_iri=path.resolve().as_uri(), rename_blank_nodes=True
-            )
-            facts = ox.serialize((quad.triple for quad in parser), format=ox.RdfFormat.N_TRIPLES)
-            self._sources[str(path)] = (facts, b"", parser.prefixes)
-        self._rebuild()
+    @property
+    def oxigraph(self) -> ox.Store:
+        """The current state, for reading only: facts in the default graph, records in `urn:semkb:` graphs."""
+        return self._snapshot.oxigraph
 
-    def put(self, name, ntriples, records=b"", prefixes=None):
-        self._sources[name] = (ntriples, records, dict(prefixes or {}))
-        self._rebuild()
+    @property
+    def prefixes(self) -> dict[str, str]:
+        """The standard prefixes and those of the sources; `""` is the default prefix."""
+        return self._snapshot.prefixes
 
-    def remove(self, source):
-        del self._sources[str(source)]
-        self._rebuild()
+    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+        """The result of `build()`, remembered under `key` until the store changes."""
+        return self._snapshot.cached(key, build)
 
-    def cached(self, key, build):
-        with self._lock:
-            if key not in self._cache:
-                self._cache[key] = build()
-            return self._cache[key]
+    def sources(self) -> list[Source]:
+        """The sources in load order, each with its `name`, `kind`, `syntax` and number of `statements`."""
+        return list(self._snapshot.sources.values())
 
-    def query(self, query):
-        return run_query(self.oxigraph, query.read_text() if isinstance(query, Path) else query, self.prefixes)
+    def refresh(self) -> None:
+        """Move on to what other processes have published in the folder."""
+        with self._write_lock:
+            if self._folder and self._folder.current() != getattr(self._snapshot, "name", None):
+                self._state = self._folder.open()
 
-    def close(self):
-        self._cache.clear()
+    @contextmanager
+    def _changing(self) -> Iterator[Change]:
+        with self._write_lock, self._folder.writing() if self._folder else nullcontext():
+            self.refresh()
+            change = Change(self._snapshot.sources, self.path)
+            yield change
+            sources = change.finish()
+            if sources != self._snapshot.sources and self._folder:
+                self._state = self._folder.publish(self._snapshot, sources)
+            elif sources != self._snapshot.sources:
+                self._state = self._snapshot.followed_by(sources)
+        change.warn()
 
-    def __len__(self):
-        return int(self.query("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }")["n"][0])
+    def load(self, *sources: Any, skip_bad_lines: bool = False) -> LoadReport:
+        """Add files and graphs: all of them or, after an error, none.
 
-    def __enter__(self):
+        Loading a source again changes nothing, and an edited one replaces what it brought.
+
+        Parameters
+        ----------
+        *sources : path, rdflib.Graph, owlready2.Ontology or owlready2.World
+            Files may be in any RDF or OWL syntax, and compressed. Their imports are looked for among
+            neighbouring files and in Protégé's catalog. Lists of sources are accepted too.
+        skip_bad_lines : bool, default=False
+            Skip and report the lines of N-Triples and N-Quads files that do not parse.
+
+        Returns
+        -------
+        LoadReport
+        """
+        given = [each for item in sources for each in (item if isinstance(item, list | tuple) else [item])]
+        paths: list[str | Path] = [os.fspath(item) for item in given if isinstance(item, str | os.PathLike)]
+        objects = [
+            (item, interop.source_of(item)) for item in given if not isinstance(item, str | os.PathLike)
+        ]
+        with self._write_lock:
+            with self._changing() as change:
+                loaded = self._load_objects(change, objects)
+                change.load_files(paths, skip_bad_lines=skip_bad_lines)
+            self._objects = loaded
+        return change.report
+
+    def _load_objects(
+        self, change: Change, objects: list[tuple[Any, Source]]
+    ) -> list[tuple[weakref.ref[Any], str]]:
+        """Objects are named by their content, so an edited one is recognised by its identity."""
+        loaded = [(ref, name) for ref, name in self._objects if all(ref() is not item for item, _ in objects)]
+        for item, source in objects:
+            change.add(change.sources.get(source.name, source))
+            loaded.append((weakref.ref(item), source.name))
+        for outdated in {name for _, name in self._objects} - {name for _, name in loaded}:
+            change.sources.pop(outdated, None)
+        return loaded
+
+    def put(
+        self, name: str, ntriples: bytes, records: bytes = b"", prefixes: dict[str, str] | None = None
+    ) -> LoadReport:
+        """Add or replace a generated source.
+
+        Parameters
+        ----------
+        name : str
+        ntriples : bytes
+            Its facts.
+        records : bytes, optional
+            N-Quads in graphs whose names start with `urn:semkb:`.
+        prefixes : dict, optional
+        """
+        with self._changing() as change:
+            change.put(name, ntriples, records, prefixes or {})
+        return change.report
+
+    def remove(self, *sources: Any) -> LoadReport:
+        """Take sources away, with what only they import. Facts that another source states stay.
+
+        Parameters
+        ----------
+        *sources : str, path, Source or a loaded object
+            A file need not exist any more.
+        """
+        with self._changing() as change:
+            for source in sources:
+                if not isinstance(source, str | os.PathLike | Source):
+                    known = [name for ref, name in self._objects if ref() is source]
+                    source = known[0] if known else interop.source_of(source)
+                change.remove(source.name if isinstance(source, Source) else source)
+        return change.report
+
+    def query(self, query: PathLike, *, name: str | None = None) -> "pd.DataFrame | bool":
+        """Answer a SPARQL query, which may use the sources' prefixes without declaring them.
+
+        Parameters
+        ----------
+        query : str or path
+            The text, or a `.rq` file. Updates and `SERVICE` are refused.
+        name : str, optional
+            What to call the query in messages.
+
+        Returns
+        -------
+        DataFrame or bool
+            Typed columns for SELECT, a bool for ASK, and columns `subject`, `predicate` and `object` for
+            CONSTRUCT and DESCRIBE.
+        """
+        from semkb.store.query import read_query, run_query
+        from semkb.store.query_checks import warn_of_ambiguous_prefixes
+
+        snapshot, (text, file) = self._snapshot, read_query(query)
+        warn_of_ambiguous_prefixes(text, snapshot.bindings)
+        return run_query(snapshot.oxigraph, text, snapshot.prefixes, name=name or file)
+
+    def export(self, path: PathLike) -> None:
+        """Write the facts in the syntax of the suffix. `.nq` holds the whole store, datasets included."""
+        archive.export(self._snapshot, Path(path).expanduser())
+
+    def to_rdflib(self) -> Any:
+        """A copy of the facts and prefixes as an `rdflib.Graph`."""
+        return interop.to_rdflib(self._snapshot)
+
+    def to_owlready(self) -> Any:
+        """A copy of the facts as an `owlready2.Ontology`, without `owl:imports` and `python_module`."""
+        return interop.to_owlready(self._snapshot)
+
+    def close(self) -> None:
+        """Release the memory and the folder."""
+        self._state = None
+
+    def __len__(self) -> int:
+        return self._snapshot.size
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.path)!r})" if self.path else f"{type(self).__name__}()"
+
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __sklearn_clone__(self):
+    def __sklearn_clone__(self) -> Self:
         return self
 
-    def __deepcopy__(self, memo):
+    def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __getstate__(self):
-        return {"path": self.path, "_sources": self._sources}
+    def __getstate__(self) -> dict[str, Any]:
+        generation = getattr(self._snapshot, "name", None)
+        return {"path": self.path, "generation": generation, "sources": [] if self.path else self.sources()}
 
-    def __setstate__(self, state):
-        self.__dict__.update(state)
-        self._rebuild()
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._attach(state["path"], state["generation"])
+        if not self.path:
+            self._state = Snapshot({source.name: source for source in state["sources"]})
+        elif state["generation"] and not isinstance(self._state, Generation):
+            raise StoreError(f"The store {self.path}, to which this pickle refers, is gone.")

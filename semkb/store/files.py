@@ -1,0 +1,151 @@
+"""Gets the text out of files, compressed or not."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from semkb import progress
+from semkb.errors import InputError, SemkbWarning, did_you_mean
+
+MAX_TEXT_BYTES = 4 * 2**30
+COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
+    ".gz": (b"\x1f\x8b", gzip),
+    ".bz2": (b"BZh", bz2),
+    ".xz": (b"\xfd7zXZ", lzma),
+}
+RDF_SUFFIXES = frozenset(
+    ".ttl .turtle .n3 .nt .nq .trig .rdf .rdfs .xml .owl .owx .ofn .omn .jsonld .json".split()  # noqa: SIM905
+)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+
+
+@dataclass(frozen=True)
+class Document:
+    """UTF-8 text, with its place for messages, and the base of its relative IRIs."""
+
+    text: bytes
+    place: str
+    suffix: str
+    base: str
+
+
+def inner_suffix(name: str | Path) -> str:
+    """The suffix under that of any compression.
+
+    >>> inner_suffix("dump.NT.gz")
+    '.nt'
+    """
+    path = Path(str(name).lower())
+    return Path(path.stem).suffix if path.suffix in (*COMPRESSIONS, ".zip") else path.suffix
+
+
+def is_table(path: str | Path) -> bool:
+    """Whether the name is that of a table rather than of RDF."""
+    return inner_suffix(path) in _TABLE_SUFFIXES
+
+
+def require_file(given: str | Path) -> Path:
+    """The path, if it is that of a file."""
+    path = Path(given).expanduser()
+    if re.match(r"(https?|ftp):/", str(given)):
+        raise InputError(f"{given} is a web address, and semkb downloads nothing. Save it as a file first.")
+    if path.is_dir():
+        raise InputError(f"{given} is a folder. Name the files in it.")
+    if not path.exists():
+        neighbours = [each.name for each in path.parent.glob("*")]
+        raise InputError(f"{given}: no such file or folder.{did_you_mean(path.name, neighbours)}")
+    return path
+
+
+def decode(content: bytes, place: str) -> bytes:
+    """The text as UTF-8 without a byte-order mark."""
+    encoding = json.detect_encoding(content)  # tells UTF-8, 16 and 32 apart, with or without a mark
+    try:
+        if encoding != "utf-8":
+            return content.decode(encoding).encode()
+        if content.isascii():
+            return content
+        declared = _DECLARED_ENCODING.match(content)
+        if declared and not declared[1].lower().startswith(b"utf"):
+            return content.decode(declared[1].decode()).encode()
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{place} cannot be read as text ({error}). Save it as UTF-8.") from None
+    if not content.decode(errors="ignore").isascii() or b"\0" in content:
+        return content  # a stray byte in UTF-8 is for the parser to report, with its line
+    message = (
+        f"{place} is not UTF-8, so it was read as Latin-1 (Windows-1252). If it is not, save it as UTF-8."
+    )
+    warnings.warn(message, SemkbWarning, stacklevel=2)
+    try:
+        return content.decode("cp1252").encode()
+    except UnicodeError:
+        raise InputError(f"{place} is neither UTF-8 nor Latin-1 text. Save it as UTF-8.") from None
+
+
+def _decompressed(file: io.BufferedReader) -> BinaryIO:
+    start = file.peek(8)
+    return next((codec.open(file) for magic, codec in COMPRESSIONS.values() if start.startswith(magic)), file)
+
+
+def _members(path: Path) -> Iterator[tuple[str, Any]]:
+    """The name inside the archive, if it is one, and the stream of each document."""
+    with path.open("rb") as file:
+        if not file.peek(4).startswith(b"PK\x03\x04"):
+            yield "", _decompressed(file)
+            return
+        archive = zipfile.ZipFile(file)
+        names = [name for name in sorted(archive.namelist()) if not re.search(r"(^|/)\.|/$|catalog-v", name)]
+        names = names if len(names) == 1 else [name for name in names if inner_suffix(name) in RDF_SUFFIXES]
+        if not names:
+            raise InputError(f"{path} holds no RDF or OWL file.")
+        for name in names:
+            yield name, _decompressed(io.BufferedReader(archive.open(name)))
+
+
+def read_start(path: Path, size: int) -> bytes:
+    """The first bytes of a file's first document, or none if it cannot be read."""
+    try:
+        for _, stream in _members(path):
+            return stream.read(size)
+    except (*_UNPACKING_ERRORS, OSError, InputError):
+        pass
+    return b""
+
+
+_UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+
+
+def read_documents(path: Path) -> list[Document]:
+    """The document in a file, or those in a zip archive."""
+    documents, size = [], 0
+    whole = path.resolve()
+    base = (whole.with_suffix("") if whole.suffix in COMPRESSIONS else whole).as_uri()
+    try:
+        for member, stream in _members(path):
+            content = io.BytesIO()
+            while path.stat().st_size <= MAX_TEXT_BYTES >= size and (block := stream.read(2**20)):
+                size += content.write(block)
+                progress.report(f"Reading {path.name}, MB", size // 10**6)
+            if max(size, path.stat().st_size) > MAX_TEXT_BYTES:
+                raise InputError(f"{path} holds over {MAX_TEXT_BYTES / 2**30:g} GiB of text. Split it up.")
+            place = f"{path}/{member}" if member else str(path)
+            iri = (whole.parent / member).as_uri() if member else base
+            documents.append(Document(decode(content.getvalue(), place), place, inner_suffix(place), iri))
+    except (*_UNPACKING_ERRORS, OSError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        raise InputError(
+            f"{path} cannot be unpacked ({error}). It may be cut short: copy it again."
+        ) from None
+    return documents

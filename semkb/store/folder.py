@@ -1,0 +1,221 @@
+"""A store on disk: immutable generations, of which one small file names the current.
+
+Oxigraph allows no reader beside a writer. So a writer builds the next generation from hard links to the
+last and publishes it by a rename, while each reader holds a shared lock on the generation that it opened.
+"""
+
+import json
+import os
+import shutil
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import portalocker
+import pyoxigraph as ox
+
+from semkb.errors import StoreError
+from semkb.store.atomic import replacing
+from semkb.store.snapshot import Snapshot, Sources, additions, index
+from semkb.store.source import Source
+
+FORMAT = 1
+MARKER = "semkb.json"
+_LOCK = "write.lock"
+_MANIFEST = "manifest.json"
+# Every load adds a few files to the index, and a query looks in each.
+_FILES_BEFORE_COMPACTION = 150
+
+
+def _try_lock(file: IO[Any]) -> bool:
+    try:
+        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+    except portalocker.AlreadyLocked:
+        return False
+    return True
+
+
+def _write(path: Path, content: bytes | dict[str, Any]) -> None:
+    with replacing(path) as file:
+        file.write(content if isinstance(content, bytes) else json.dumps(content, indent=1).encode())
+
+
+class Generation(Snapshot):
+    """A published state, which stays on disk for as long as this object lives."""
+
+    def __init__(self, name: str, sources: Sources, oxigraph: ox.Store, lease: IO[bytes]) -> None:
+        super().__init__(sources, oxigraph)
+        self.name = name
+        weakref.finalize(self, lease.close)
+
+
+class Folder:
+    """Reads and publishes the generations of one store folder."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._generations = path / "generations"
+        self._sources = path / "sources"
+
+    def damaged(self, cause: object) -> StoreError:
+        """The error for a folder that is not as it was written."""
+        return StoreError(
+            f"The store {self.path} is damaged ({cause}). Restore it from a copy, or load your files "
+            "into a new folder."
+        )
+
+    def current(self) -> str | None:
+        """The name of the published generation; None if nothing was published here yet."""
+        if self.path.exists() and not self.path.is_dir():
+            raise StoreError(f"{self.path} is a file, and a store is a folder. Name the store first.")
+        try:
+            names = {path.name for path in self.path.iterdir() if not path.name.startswith(f".{MARKER}")}
+        except FileNotFoundError:
+            return None
+        if not (self.path / MARKER).exists():
+            if self._generations.name in names and self._sources.name in names:
+                raise self.damaged(f"{MARKER} is missing")
+            if names - {_LOCK, ".DS_Store"}:
+                raise StoreError(f"{self.path} holds other files and is not a store. Name a new folder.")
+            return None
+        try:
+            marker = json.loads((self.path / MARKER).read_bytes())
+            if marker["format"] != FORMAT:
+                raise StoreError(
+                    f"The store {self.path} has format {marker['format']}, and this semkb reads format "
+                    f"{FORMAT}. Upgrade semkb, or export the store to N-Quads with the version that wrote it."
+                )
+            if marker["generation"] is not None and not marker["generation"].isalnum():
+                raise ValueError
+            return marker["generation"]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise self.damaged(f"{MARKER} cannot be read") from None
+
+    def open(self, preferred: str | None = None) -> Snapshot:
+        """The `preferred` generation if it is still there, else the current one, else an empty state."""
+        if preferred and (generation := self._lease(preferred)):
+            return generation
+        while name := self.current():
+            if generation := self._lease(name):
+                return generation
+            if name == self.current():  # otherwise a writer has just replaced it
+                raise self.damaged(f"generation {name} is missing")
+        return Snapshot({})
+
+    def _lease(self, name: str) -> Generation | None:
+        folder = self._generations / name
+        try:
+            lease = (folder / _MANIFEST).open("rb")
+        except FileNotFoundError:
+            return None
+        try:
+            portalocker.lock(lease, portalocker.LOCK_SH)
+            if not (text := lease.read()):  # retired
+                lease.close()
+                return None
+            manifest = json.loads(text)
+            for file, size in manifest["files"].items():
+                if (folder / "index" / file).stat().st_size != size:
+                    raise ValueError(f"{file} has changed in size")
+            sources = {
+                entry["name"]: Source.from_json(entry, self._copy_of(entry["digest"]))
+                for entry in manifest["sources"]
+            }
+            return Generation(name, sources, ox.Store.read_only(str(folder / "index")), lease)
+        except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
+            lease.close()
+            if isinstance(error, PermissionError):
+                raise
+            raise self.damaged(error) from None
+
+    def _copy_of(self, digest: str) -> Path:
+        return self._sources / f"{digest}.nq.zst"
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the only writer. If nothing has been published by the end, nothing is left behind."""
+        self.current()
+        created = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / _LOCK).open("ab") as lock:
+            if not _try_lock(lock) or os.fstat(lock.fileno()).st_nlink == 0:
+                raise StoreError(
+                    f"Another process is writing to the store {self.path}. Try again when it has finished; "
+                    "the store can be read meanwhile."
+                )
+            if self.current() is None:
+                _write(self.path / MARKER, {"format": FORMAT, "generation": None})
+            try:
+                yield
+            finally:
+                self._clean()
+                if self.current() is None:
+                    self._abandon(created)
+
+    def _abandon(self, created: bool) -> None:
+        with suppress(OSError):
+            for folder in (self._generations, self._sources):
+                shutil.rmtree(folder, ignore_errors=True)
+            (self.path / MARKER).unlink()
+            (self.path / _LOCK).unlink()
+            if created:
+                self.path.rmdir()
+
+    def publish(self, base: Snapshot, sources: Sources) -> Snapshot:
+        """Build the generation that holds `sources`, and make it current. Call it while `writing`."""
+        name = os.urandom(8).hex()
+        folder = self._generations / name
+        folder.mkdir(parents=True)
+        self._sources.mkdir(exist_ok=True)
+        self._build(folder / "index", base, sources)
+        for source in sources.values():
+            if source.content != (copy := self._copy_of(source.digest)):
+                _write(copy, source.packed())
+        files = {path.name: path.stat().st_size for path in (folder / "index").glob("*.sst")}
+        _write(folder / _MANIFEST, {"sources": [each.to_json() for each in sources.values()], "files": files})
+        generation = self._lease(name)
+        assert generation is not None
+        _write(self.path / MARKER, {"format": FORMAT, "generation": name})
+        return generation
+
+    @staticmethod
+    def _build(target: Path, base: Snapshot, sources: Sources) -> None:
+        added = additions(base.sources, sources)
+        if added is not None:
+            base.oxigraph.backup(target)
+        store = ox.Store(target)
+        try:
+            index(store, sources.values() if added is None else added)
+            store.flush()
+            if (
+                added
+                and sum(path.stat().st_size < 2**20 for path in target.glob("*.sst"))
+                > _FILES_BEFORE_COMPACTION
+            ):
+                store.optimize()
+        finally:
+            del store  # the only way to close it, and a traceback would keep it open
+
+    def _clean(self) -> None:
+        """Delete the generations that nobody reads, and the copies of sources that only those used."""
+        current, used = self.current(), set()
+        with suppress(OSError, ValueError, KeyError):  # in doubt, keep
+            for folder in self._generations.glob("*"):
+                if folder.name != current and self._retire(folder):
+                    shutil.rmtree(folder, ignore_errors=True)
+                else:
+                    manifest = json.loads((folder / _MANIFEST).read_bytes())
+                    used |= {self._copy_of(entry["digest"]) for entry in manifest["sources"]}
+            for path in {*self._sources.glob("*.nq.zst*"), *self.path.glob(f".{MARKER}.*")} - used:
+                path.unlink()
+
+    @staticmethod
+    def _retire(folder: Path) -> bool:
+        """Empty the manifest unless a reader holds it. That turns away any reader who comes later."""
+        with suppress(FileNotFoundError, NotADirectoryError), (folder / _MANIFEST).open("r+b") as manifest:
+            if not _try_lock(manifest):
+                return False
+            manifest.truncate(0)
+        return True

@@ -1,0 +1,181 @@
+"""Turns SPARQL results in TSV into a typed DataFrame, working on whole columns."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from string import ascii_letters, digits
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from semkb.vocabulary import XSD
+
+_TEXT = pa.large_string()
+_TIME, _UTC_TIME = pa.timestamp("us"), pa.timestamp("us", "UTC")
+_ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f"}
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+# Some rows of a column, and their values, which are all of one type. A list holds very large integers.
+Part = tuple[np.ndarray, pa.Array | list[int]]
+
+
+def typed_frame(tsv: bytes, names: list[str]) -> pd.DataFrame:
+    """The frame for results with the variables `names`."""
+    if not names or tsv.index(b"\n") + 1 == len(tsv):
+        return pd.DataFrame(index=range(tsv.count(b"\n") - 1), columns=names, dtype=object)
+    table = csv.read_csv(
+        pa.py_buffer(tsv),
+        csv.ReadOptions(
+            column_names=names, skip_rows=1, block_size=min(len(tsv) + 1, 2**30), use_threads=False
+        ),
+        csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, _TEXT), check_utf8=False),
+    )
+    cells = (each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns)
+    return pd.DataFrame(dict(zip(names, map(_column, cells), strict=True)), copy=False)
+
+
+def _column(cells: pa.Array) -> pd.Series:
+    parts = _with_one_number_type(list(_parts(cells)))
+    arrays = [values for _, values in parts if isinstance(values, pa.Array)]
+    if len(arrays) == len(parts) and len({values.type for values in arrays}) == 1:
+        values = pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0]
+        if len(arrays) > 1 or len(values) < len(cells):
+            order = np.full(len(cells), -1)
+            order[np.concatenate([rows for rows, _ in parts])] = np.arange(len(values))
+            values = values.take(pa.array(order, mask=order < 0))
+        return values.to_pandas(types_mapper=_NULLABLE.get if values.null_count else None)
+    mixed = np.full(len(cells), None, dtype=object)
+    for rows, values in parts:
+        if isinstance(values, list):
+            mixed[rows] = np.array(values, dtype=object)
+        else:
+            timed = pa.types.is_timestamp(values.type)
+            mixed[rows] = (
+                values.to_pandas().astype(object) if timed else values.to_numpy(zero_copy_only=False)
+            )
+    return pd.Series(mixed, dtype=object, copy=False)
+
+
+def _with_one_number_type(parts: list[Part]) -> list[Part]:
+    """Integers as floats, if the rest of the column is floats and no digit is lost."""
+    if {getattr(values, "type", None) for _, values in parts} == {pa.int64(), pa.float64()}:
+        with suppress(pa.ArrowInvalid):
+            return [(rows, pc.cast(values, pa.float64())) for rows, values in parts]
+    return parts
+
+
+def _split(rows: np.ndarray, cells: pa.Array, chosen: np.ndarray) -> tuple[np.ndarray, pa.Array]:
+    return (rows, cells) if chosen.all() else (rows[chosen], cells.filter(chosen))
+
+
+def _inside(cells: pa.Array, start: int, stop: int) -> pa.Array:
+    return pc.binary_slice(cells.view(pa.large_binary()), start, stop).view(_TEXT)
+
+
+def _parts(cells: pa.Array) -> Iterator[Part]:
+    """Sort the cells, which are Turtle terms, by their first and last characters."""
+    _, offset_buffer, data_buffer = cells.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64)[cells.offset : cells.offset + len(cells) + 1]
+    bound = offsets[1:] > offsets[:-1]
+    if not bound.any():
+        return
+    data = np.frombuffer(data_buffer, np.uint8)
+    first, last = data.take(offsets[:-1], mode="clip") * bound, data.take(offsets[1:] - 1, mode="clip")
+    quoted, bracketed = first == ord('"'), first == ord("<")
+    triple = bracketed & (data.take(offsets[:-1] + 1, mode="clip") == ord("<"))
+    verbatim, boolean = triple | (first == ord("_")), (first == ord("t")) | (first == ord("f"))
+    typed = quoted & (last == ord(">"))
+    readers = (
+        (bracketed & ~triple, lambda rows, some: [(rows, _inside(some, 1, -1))]),
+        (verbatim, lambda rows, some: [(rows, some)]),
+        (boolean, lambda rows, some: [(rows, pc.equal(some, "true"))]),
+        (bound & ~(quoted | bracketed | verbatim | boolean), _numbers),
+        (quoted & ~typed, _strings),
+        (typed, _typed_literals),
+    )
+    for chosen, read in readers:
+        if chosen.any():
+            yield from read(*_split(np.arange(len(cells)), cells, chosen))
+
+
+def _where(mask: pa.Array) -> np.ndarray:
+    return mask.to_numpy(zero_copy_only=False)
+
+
+def _numbers(rows: np.ndarray, cells: pa.Array) -> Iterator[Part]:
+    whole = _where(pc.ascii_is_decimal(pc.ascii_ltrim(cells, "+-")))
+    if not whole.all():
+        yield rows[~whole], cells.filter(~whole).cast(pa.float64())
+    if whole.any():
+        rows, cells = _split(rows, cells, whole)
+        try:
+            yield rows, cells.cast(pa.int64())
+        except pa.ArrowInvalid:
+            yield rows, [int(text) if len(text) < 4000 else text for text in cells.to_pylist()]
+
+
+def _unescaped(texts: pa.Array) -> pa.Array:
+    if not (np.frombuffer(texts.buffers()[2] or b"", np.uint8) == ord("\\")).any():
+        return texts
+    escaped = pc.match_substring(texts, "\\")
+    plain = [
+        re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), text)
+        for text in texts.filter(escaped).to_pylist()
+    ]
+    return pc.replace_with_mask(texts, escaped, pa.array(plain, _TEXT))
+
+
+def _strings(rows: np.ndarray, cells: pa.Array) -> Iterator[Part]:
+    untagged = pc.ascii_rtrim(cells, ascii_letters + digits + "@-")
+    yield rows, _unescaped(_inside(untagged, 1, -1))
+
+
+def _typed_literals(rows: np.ndarray, cells: pa.Array) -> Iterator[Part]:
+    while len(rows):
+        datatype = cells[0].as_py().rpartition('"')[2]
+        alike = _where(pc.ends_with(cells, '"' + datatype))
+        some_rows, some = _split(rows, cells, alike)
+        texts = _inside(some, 1, -1 - len(datatype.encode()))
+        yield from _converted(some_rows, texts, datatype.removeprefix(f"^^<{XSD}")[:-1])
+        rows, cells = rows[~alike], cells.filter(~alike)
+
+
+def _converted(rows: np.ndarray, texts: pa.Array, datatype: str) -> Iterator[Part]:
+    """Values of the datatype's Python type. What does not fit it, and any other datatype, stays text."""
+    if datatype in ("double", "float", "decimal"):
+        yield from _cast(rows, texts, pa.float64())
+    elif datatype == "date":
+        yield from _cast(rows, texts, _TIME, r"(Z|[+-]\d\d:\d\d)$", "")
+    elif datatype == "dateTime":
+        zoned = _where(pc.match_substring_regex(texts, r"(Z|[+-]\d\d:\d\d)$"))
+        for chosen, target in ((zoned, _UTC_TIME), (~zoned, _TIME)):
+            if chosen.any():
+                yield from _cast(*_split(rows, texts, chosen), target, r"(\.\d{6})\d+", r"\1")
+    else:
+        yield rows, _unescaped(texts)
+
+
+def _cast(rows: np.ndarray, texts: pa.Array, target: pa.DataType, *tidy: str) -> Iterator[Part]:
+    """Cast the texts, if need be after the replacement `tidy`. Those that do not fit stay text."""
+    with suppress(pa.ArrowInvalid):
+        yield rows, texts.cast(target)
+        return
+    tidied = pc.replace_substring_regex(texts, *tidy) if tidy else texts
+    bad = _where(pc.is_in(tidied, pa.array(_unfit(tidied.unique(), target), _TEXT)))
+    if bad.any():
+        yield rows[bad], _unescaped(texts.filter(bad))
+    if not bad.all():
+        yield rows[~bad], tidied.filter(~bad).cast(target)
+
+
+def _unfit(texts: pa.Array, target: pa.DataType) -> list[str]:
+    """The texts that cannot be cast, found by halving."""
+    with suppress(pa.ArrowInvalid):
+        texts.cast(target)
+        return []
+    half = len(texts) // 2
+    return _unfit(texts[:half], target) + _unfit(texts[half:], target) if half else texts.to_pylist()

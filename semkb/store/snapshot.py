@@ -1,0 +1,114 @@
+"""One state of a store: its sources, and the index built from them."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyoxigraph as ox
+
+from semkb import progress
+from semkb.errors import InputError
+from semkb.store.parsing import N_QUADS, syntax_error
+from semkb.store.source import Source
+from semkb.vocabulary import PREFIXES
+
+T = TypeVar("T")
+Sources = Mapping[str, Source]
+
+
+def index(store: ox.Store, sources: Iterable[Source]) -> None:
+    """Add the sources' statements to `store`."""
+    for source in {source.digest: source for source in sources}.values():
+        progress.report(f"Indexing {source.statements:,} statements of {Path(source.name).name}")
+        quads = source.quads()
+        form = ox.RdfFormat.N_TRIPLES if source.syntax == "N-Triples" else N_QUADS
+        try:
+            if b"_" in quads and b"_:" in quads:  # bulk_load is faster, but would rename blank nodes
+                store.bulk_extend(ox.parse(quads, form))
+            elif quads:
+                store.bulk_load(quads, form)
+        except (SyntaxError, MemoryError):
+            _report_first_error(quads, form, source)
+            raise
+
+
+def _report_first_error(quads: bytes, form: ox.RdfFormat, source: Source) -> None:
+    """Parse again in one piece: a parallel load counts lines from the start of each thread's share."""
+    try:
+        for _ in ox.parse(quads, form):
+            pass
+    except SyntaxError as error:
+        raise syntax_error(error, source.name, source.syntax) from None
+    except MemoryError:
+        raise InputError(f"{source.name} has a term over 16 MiB, or an unclosed quote.") from None
+
+
+def additions(old: Sources, new: Sources) -> list[Source] | None:
+    """What to add to an index of `old` to have one of `new`; None if it must be built afresh."""
+    held = {source.digest for source in old.values()}
+    if not held or held - {source.digest for source in new.values()}:
+        return None
+    return [source for source in new.values() if source.digest not in held]
+
+
+class Snapshot:
+    """The sources of one state, with what is computed from them. In memory, the index is built on demand."""
+
+    def __init__(self, sources: Sources, oxigraph: ox.Store | None = None) -> None:
+        self.sources = sources
+        self._oxigraph = oxigraph
+        self._cache: dict[Hashable, Any] = {}
+        self._lock = threading.RLock()
+        self._index_lock = threading.Lock()
+
+    @property
+    def oxigraph(self) -> ox.Store:
+        """The index."""
+        with self._index_lock:
+            if self._oxigraph is None:
+                store = ox.Store()
+                index(store, self.sources.values())
+                self._oxigraph = store
+            return self._oxigraph
+
+    def followed_by(self, sources: Sources) -> "Snapshot":
+        """The next state in memory. It takes over the index if it only adds, so a failure spoils neither."""
+        added = additions(self.sources, sources)
+        with self._index_lock:
+            if added is None or self._oxigraph is None:
+                store, added = ox.Store(), list(sources.values())
+            else:
+                store, self._oxigraph = self._oxigraph, None
+        index(store, added)
+        return Snapshot(sources, store)
+
+    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+        """The result of `build`, computed once."""
+        with self._lock:
+            if key not in self._cache:
+                self._cache[key] = build()
+            return self._cache[key]
+
+    @cached_property
+    def bindings(self) -> dict[str, list[str]]:
+        """Each prefix's namespaces in load order. Imports count only where no requested source has one."""
+        bindings = {prefix: [namespace] for prefix, namespace in PREFIXES.items()}
+        for source in sorted(self.sources.values(), key=lambda source: not source.requested):
+            for prefix, namespace in source.prefixes.items():
+                known = bindings.setdefault(prefix, [namespace])
+                if source.requested and namespace not in known:
+                    known.append(namespace)
+        return bindings
+
+    @property
+    def prefixes(self) -> dict[str, str]:
+        """The first namespace of each prefix."""
+        return {prefix: namespaces[0] for prefix, namespaces in self.bindings.items()}
+
+    @cached_property
+    def size(self) -> int:
+        """The number of distinct facts."""
+        solutions: Any = self.oxigraph.query("SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?s ?p ?o } }")
+        return len(self.oxigraph) - int(next(solutions)[0].value)
