@@ -45,10 +45,21 @@ class MiningSummary:
     hidden: dict[str, str] = field(default_factory=dict)
     unknown_entities: list[str] = field(default_factory=list)
 
+    @property
+    def kept(self) -> int:
+        return sum(level.kept for level in self.levels)
+
+    @property
+    def candidates(self) -> int:
+        return sum(level.candidates for level in self.levels)
+
+    @property
+    def over_budget(self) -> int:
+        return sum(level.pruned_paths[OVER_BUDGET] for level in self.levels)
+
     def __str__(self) -> str:
-        kept, candidates = sum(level.kept for level in self.levels), sum(level.candidates for level in self.levels)
         scored = f"a sample of {self.sample:,} of " if self.sample < self.entities else ""
-        lines = [f"Kept {kept:,} of {candidates:,} candidate features, scored on {scored}{self.entities:,} entities."]
+        lines = [f"Kept {self.kept:,} of {self.candidates:,} candidate features, scored on {scored}{self.entities:,} entities."]
         for level in self.levels:
             lines.append(
                 f"Level {level.depth}: {level.paths:,} paths, {level.candidates:,} candidates, {level.kept:,} kept"

@@ -1,0 +1,1 @@
+"""The whole flow behind two facades: `KnowledgeBase` and `SemanticClassifier`."""

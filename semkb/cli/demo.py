@@ -1,0 +1,55 @@
+"""The `demo` command: the headache case, as a series of ordinary commands."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from semkb.cli import console, options
+
+_MARKER = "README.txt"
+_ABOUT = "Made by `semkb demo`, which overwrites its own files here. All patients are synthetic.\n"
+_UNDIAGNOSED = "SELECT ?entity { ?entity a hd:Patient FILTER NOT EXISTS { ?entity hd:diagnosis ?any } }"
+
+
+def demo(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(help="Where to put the data, the store and the model.")] = Path(
+        "semkb-demo"
+    ),
+    patients: Annotated[int, typer.Option("--patients", min=20, help="How many diagnosed patients.")] = 300,
+    language: options.Language = "en",
+    seed: options.Seed = 0,
+) -> None:
+    """Diagnose headaches from synthetic diaries and health records, from the files to the predictions."""
+    from semkb.demo.headache import synthetic_clinic
+    from semkb.errors import InputError
+    from semkb.resources import shipped
+
+    if folder.is_dir() and any(folder.iterdir()) and not _is_demo_folder(folder):
+        raise InputError(f"{folder} holds other files. Name a new or empty folder: semkb demo FOLDER")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).write_bytes(_ABOUT.encode())
+    ontology, records, store, model = (
+        folder / name for name in ("headache.ttl", "patients.ttl", "clinic.kb", "model.semkb")
+    )
+    ontology.write_bytes((shipped("ontologies") / ontology.name).read_bytes())
+    records.write_text(synthetic_clinic(patients + 5, seed, undiagnosed=5), encoding="utf-8")
+
+    def run(heading: str, *arguments: object) -> None:
+        words = [str(argument) for argument in arguments]
+        console.say(f"\n== {heading}\n$ semkb {shlex.join(words)}\n")
+        context.find_root().command.main(words, "semkb", standalone_mode=False)
+
+    console.say(f"{patients} synthetic patients with a diagnosis, and 5 without. The scores say nothing about real ones.")
+    run("Load the ontology, the diaries and the health records", "load", store, ontology, records)
+    count = "SELECT ?diagnosis (COUNT(*) AS ?patients) { ?p hd:diagnosis ?diagnosis } GROUP BY ?diagnosis"
+    run("Ask the store", "query", store, f"{count} ORDER BY DESC(?patients)", "--format", "table")
+    learning = ["--target", "hd:diagnosis", "--max-tests", 12, "--lang", language]
+    run("Mine features and learn a model", "train", store, *learning, "-o", model)
+    run("Diagnose the new patients", "predict", model, store, "--entities", _UNDIAGNOSED, "--format", "table")
+
+
+def _is_demo_folder(folder: Path) -> bool:
+    return (folder / _MARKER).is_file() and (folder / _MARKER).read_bytes() == _ABOUT.encode()

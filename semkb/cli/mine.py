@@ -1,0 +1,89 @@
+"""The `mine` command."""
+
+from typing import Annotated
+
+import typer
+
+from semkb.cli import console, options
+
+
+def mine(
+    sources: options.Sources = None,
+    target: options.Target = None,
+    entities: options.Entities = None,
+    table: options.Table = None,
+    entity: options.Entity = None,
+    dataset: options.Dataset = None,
+    positive: options.Positive = None,
+    negative: options.Negative = None,
+    queries: options.Queries = None,
+    depth: options.Depth = 3,
+    max_features: Annotated[int, typer.Option("--max-features", min=1, help="The most features to keep.")] = 500,
+    exclude: options.Exclude = None,
+    keep: options.Keep = None,
+    describe: Annotated[
+        bool, typer.Option("--describe", help="List the features with their SPARQL instead of their values.")
+    ] = False,
+    language: options.Language = "en",
+    seed: options.Seed = 0,
+    reading: options.Reading = None,
+    output: options.Output = None,
+    form: options.Format = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find features of entities in the graph, and write them as a table.
+
+    With labels, the features are those related to them; without, those that tell clusters apart.
+    What the search explored and pruned goes to stderr.
+
+    \b
+    semkb mine clinic.kb --target ex:diagnosis -o features.csv
+    semkb mine graph.ttl --entities ex:Patient --describe
+    """
+    import sys
+
+    import pandas as pd
+
+    from semkb.cli.selection import Selection, check_output, opened
+    from semkb.cli.table_formats import choose_format
+    from semkb.errors import InputError
+    from semkb.features.feature import to_frame, with_unique_names
+    from semkb.features.feature import Feature
+    from semkb.mining.miner import FeatureMiner
+    from semkb.mining.target import target_classes
+    from semkb.workflow.examples import read_rows
+    from semkb.workflow.feature_set import Naming, gather
+
+    form = "json" if as_json else form
+    choose_format(output, form)
+    check_output(output, *(sources or ()), table, positive, negative)
+    selection = Selection(table, dataset, entities, reading, positive, negative)
+    with opened(sources) as kb:
+        if kb is None:
+            raise InputError("Name the store folder or the RDF files to mine.")
+        X, y = selection.examples(kb, target or [], entity)
+        rows = read_rows(kb, X, entity)
+        if rows.entities is None:
+            raise InputError("No column of the table holds IRIs that the graph knows. Name it with --entity.")
+        miner = FeatureMiner(kb, max_depth=depth, max_features=max_features, language=language, random_state=seed)
+        classes = None if y is None else target_classes(y, len(y))
+        naming = Naming(target or [], exclude or [], keep or [])
+        found = gather(kb, rows, y, classes, naming, queries or [], miner if depth else None, language)
+    if depth:
+        console.note(miner.summary_)
+    for column, reason in found.dropped.items():
+        console.note(f"Hidden: the column {column} ({reason})")
+
+    features = list(found.values)
+    if describe or (not output and not form and sys.stdout.isatty()):
+        result = pd.DataFrame({"feature": [f.name for f in features], "kind": [f.kind for f in features]})
+        if describe:
+            result["sparql"] = [getattr(f, "sparql", getattr(f, "query", "")) for f in features]
+        else:
+            console.note("These are the features. Write their values with --output FILE.")
+    else:
+        given = {"entity": rows.entities} | ({} if y is None else {"label": y})
+        named = with_unique_names([*(Feature(name=name) for name in given), *features])[len(given) :]
+        values = to_frame(named, list(found.values.values()), pd.RangeIndex(len(rows.entities)), dates="datetime")
+        result = pd.concat([pd.DataFrame(given), values], axis=1)
+    console.write_table(result, output, form=form)

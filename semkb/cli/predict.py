@@ -1,0 +1,53 @@
+"""The `predict` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from semkb.cli import console, options
+
+
+def predict(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)],
+    sources: options.Sources = None,
+    entities: options.Entities = None,
+    table: options.Table = None,
+    entity: options.Entity = None,
+    dataset: options.Dataset = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column with each class's probability.")
+    ] = False,
+    reading: options.Reading = None,
+    output: options.Output = None,
+    form: options.Format = None,
+    as_json: options.Json = False,
+) -> None:
+    """Apply a saved model: a label and a confidence for each entity or row.
+
+    \b
+    semkb predict model.semkb clinic.kb --entities ex:Patient
+    semkb predict model.semkb graph.ttl --table new.csv -o predictions.csv
+    """
+    from semkb.cli.selection import Selection, check_output, opened
+    from semkb.cli.table_formats import choose_format
+    from semkb.errors import InputError
+    from semkb.workflow.classifier import SemanticClassifier
+    from semkb.workflow.loading import load_model
+    from semkb.workflow.predictions import prediction_table
+
+    form = "json" if as_json else form
+    choose_format(output, form)
+    check_output(output, model_file, *(sources or ()), table)
+    selection = Selection(table, dataset, entities, reading)
+    model = load_model(model_file)
+    with opened(sources) as kb:
+        X, _ = selection.rows(kb)
+        if X is None:
+            raise InputError("Say what to predict: --entities (a class, a query or IRIs), --table or --dataset.")
+        if isinstance(model, SemanticClassifier):
+            model.kb = kb
+            if entity:
+                model.entity = model.entity_column_ = entity
+        predictions = prediction_table(model, X, probabilities)
+    console.write_table(predictions, output, form=form)

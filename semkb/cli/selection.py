@@ -1,0 +1,89 @@
+"""Turns a command's options into the rows that it works on, and their labels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semkb.cli.table_options import read_table_with
+from semkb.errors import InputError
+from semkb.store.names import expand
+from semkb.tables import read_lines
+from semkb.workflow.examples import labelled, with_labels
+from semkb.workflow.graph_labels import population
+from semkb.workflow.knowledge_base import KnowledgeBase
+
+
+@contextmanager
+def opened(sources: list[Path] | None) -> Iterator[KnowledgeBase | None]:
+    if not sources:
+        yield None
+        return
+    with KnowledgeBase.from_sources(sources) as kb:
+        yield kb
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The options that say which rows: at most one of a table, a dataset, entities, and the two lists."""
+
+    table: Path | None
+    dataset: str | None
+    entities: list[str] | None
+    reading: list[str] | None
+    positive: Path | None = None
+    negative: Path | None = None
+
+    def __post_init__(self) -> None:
+        options = {"--table": self.table, "--dataset": self.dataset, "--entities": self.entities}
+        given = [name for name, value in (options | {"--positive": self.positive}).items() if value]
+        if len(given) > 1:
+            raise InputError(f"{' and '.join(given)} each say which rows to use. Give one of them.")
+        if bool(self.positive) != bool(self.negative):
+            raise InputError("--positive and --negative go together. Give both.")
+
+    def rows(self, kb: KnowledgeBase | None) -> tuple[Any, Any]:
+        """The rows, or None if no option names any; and their labels, if they come with them."""
+        if self.table:
+            return read_table_with(self.table, self.reading), None
+        if not (self.dataset or self.entities or self.positive):
+            return None, None
+        if kb is None:
+            raise InputError("Name the store folder or the RDF files that describe the entities.")
+        if self.dataset:
+            return kb.dataset(self.dataset)
+        if self.positive and self.negative:
+            lists = {"positive": read_lines(self.positive), "negative": read_lines(self.negative)}
+            pairs = [(expand(line, kb.prefixes), label) for label, lines in lists.items() for line in lines]
+            return tuple(np.array(list(dict.fromkeys(pairs)), dtype=object).reshape(-1, 2).T)
+        found = [iri for description in self.entities or () for iri in population(kb, description)]
+        return np.array(list(dict.fromkeys(found)) if len(self.entities or ()) > 1 else found, dtype=object), None
+
+    def examples(self, kb: KnowledgeBase | None, targets: list[str], entity: str | None) -> tuple[Any, Any]:
+        """The rows that have a label, and their labels. With no target and no labels: all rows, and None."""
+        X, y = self.rows(kb)
+        if X is None and not targets and kb is not None and len(kb.datasets()) == 1:
+            X, y = kb.dataset(kb.datasets()[0])
+        if self.positive:
+            return X, y
+        if y is not None and targets in ([], [y.name]):
+            return labelled(X, y)
+        if X is None and (kb is None or not targets):
+            raise InputError(
+                "Say what to learn from: --target with a property, or with a class and --entities; --table with "
+                "--target; --dataset; or --positive with --negative."
+            )
+        return with_labels(kb, X, targets, entity) if targets else (X, None)
+
+
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    """Refuses, before the work starts, an output that cannot be written or that would replace an input."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}. Give the name of a file in a folder that exists.")
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input of this command too. Give the output another name.")

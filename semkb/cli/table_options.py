@@ -1,0 +1,44 @@
+"""Passes `--read NAME=VALUE` on to `read_table`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from semkb.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+_OPTIONS: dict[str, Callable[[str], Any]] = {
+    "sheet": str,
+    "header": lambda text: _TRUTH[text.lower()] if text.lower() in _TRUTH else text.split(","),
+    "skip": int,
+    "separator": lambda text: "\t" if text in ("tab", "\\t") else text,
+    "decimal": str,
+    "day_first": lambda text: _TRUTH[text.lower()],
+    "missing": lambda text: [marker for marker in text.split(",") if marker],
+    "encoding": str,
+}
+
+
+def read_table_with(path: Path, settings: list[str] | None) -> "pd.DataFrame":
+    from semkb.tables import read_table
+
+    options = {}
+    for setting in settings or ():
+        name, _, value = setting.partition("=")
+        name = name.replace("-", "_")
+        try:
+            options[name] = _OPTIONS[name](value)
+        except (KeyError, ValueError):
+            raise InputError(
+                f"--read {setting} is not understood. Give NAME=VALUE with one of {', '.join(_OPTIONS)}, "
+                "as in `--read day_first=true`."
+            ) from None
+    try:
+        return read_table(path, **options)
+    except InputError as error:
+        if any(f"`{name}=" in str(error) for name in _OPTIONS):
+            raise InputError(f"{error} On the command line that is `--read NAME=VALUE`.") from error
+        raise

@@ -1,0 +1,81 @@
+"""The `train` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from semkb.cli import console, options
+
+
+def train(
+    sources: options.Sources = None,
+    target: options.Target = None,
+    entities: options.Entities = None,
+    table: options.Table = None,
+    entity: options.Entity = None,
+    dataset: options.Dataset = None,
+    positive: options.Positive = None,
+    negative: options.Negative = None,
+    test: Annotated[
+        Path | None, typer.Option("--test", help="A table to score on. Default: cross-validation.")
+    ] = None,
+    folds: Annotated[int, typer.Option("--folds", min=2, help="The folds of the cross-validation.")] = 5,
+    learner: Annotated[str, typer.Option("--learner", help="auto, tree, rules or scorecard.")] = "auto",
+    max_tests: Annotated[int, typer.Option("--max-tests", min=0, help="The most tests in the model.")] = 40,
+    balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes equally.")] = False,
+    queries: options.Queries = None,
+    depth: options.Depth = 3,
+    exclude: options.Exclude = None,
+    keep: options.Keep = None,
+    language: options.Language = "en",
+    seed: options.Seed = 0,
+    reading: options.Reading = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Save the model to this file.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a readable classifier, and score it on examples that it has not seen.
+
+    \b
+    semkb train clinic.kb --target ex:diagnosis -o model.semkb
+    semkb train people.owl --entities :Person --target :Employee --query degree
+    semkb train aifb.nt.gz --table train.tsv --target label_affiliation --test test.tsv
+    semkb train graph.owl --positive pos.txt --negative neg.txt
+    semkb train --table patients.csv --target diagnosis
+    """
+    from semkb.cli.selection import Selection, check_output, opened
+    from semkb.errors import InputError
+    from semkb.workflow.classifier import SemanticClassifier
+    from semkb.workflow.training_report import train_and_score
+
+    selection = Selection(table, dataset, entities, reading, positive, negative)
+    check_output(output, *(sources or ()), table, test, positive, negative)
+    with opened(sources) as kb:
+        X, y = selection.examples(kb, target or [], entity)
+        if y is None:
+            raise InputError("Say where the labels are: --target with a column, a property or a class.")
+        if test and not target:
+            raise InputError("--test needs --target, to name its column or property of labels.")
+        held_out = Selection(test, None, None, reading).examples(kb, target or [], entity) if test else None
+        model = SemanticClassifier(
+            kb,
+            learner,
+            target=target,
+            entity=entity,
+            queries=queries,
+            exclude=exclude,
+            keep=keep,
+            max_depth=depth,
+            max_tests=max_tests,
+            class_weight="balanced" if balanced else None,
+            language=language,
+            random_state=seed,
+        )
+        report = train_and_score(model, (X, y), held_out, folds)
+    if as_json:
+        console.write_json(report.as_dict())
+    else:
+        console.say(report)
+    if output:
+        model.save(output)
+        console.note(f"Saved the model to {output}.")

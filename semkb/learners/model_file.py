@@ -1,0 +1,98 @@
+"""The model file: versioned JSON, which holds data and never code."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semkb.errors import InputError, SemkbError
+from semkb.learners.base import ReadableClassifier
+from semkb.learners.codec import decode, encode
+from semkb.learners.registry import LEARNERS
+from semkb.rules.models import Model, features_of
+from semkb.store.atomic import replacing
+
+FORMAT, VERSION = "semkb-model", 1
+
+
+def write_model(path: str | PathLike[str], content: Mapping[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT, "version": VERSION, **content}, indent=1, allow_nan=False)
+    with replacing(Path(path)) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def reading_model(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
+    """The file's content. Anything in it that the block cannot use is reported as damage."""
+    file = Path(path)
+    if not file.is_file():
+        raise InputError(f"{file}: there is no such model file. `semkb train -o FILE` or `model.save` writes one.")
+    with file.open("rb") as opened:
+        if FORMAT.encode() not in opened.read(200):
+            raise InputError(f"{file} is not a semkb model. `semkb train -o FILE` or `model.save` writes one.")
+    try:
+        content = json.loads(file.read_bytes())
+        if content["version"] > VERSION:
+            raise InputError(
+                f"{file} has model format {content['version']}, and this semkb reads up to {VERSION}. Upgrade semkb."
+            )
+        yield content
+    except SemkbError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise InputError(f"{file} is damaged ({error}). Restore it from a copy, or train the model again.") from error
+
+
+def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """An estimator's parameters as JSON values. A generator of random numbers is not kept."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, Mapping):
+            return {"items": [[plain(key), plain(item)] for key, item in value.items()]}
+        if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+            return [plain(item) for item in value]
+        if isinstance(value, np.random.RandomState):
+            return None
+        return value if isinstance(value, str | int | float | None) else str(value)
+
+    return {name: plain(value) for name, value in parameters.items()}
+
+
+def restored_parameters(plain: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: dict(value["items"]) if isinstance(value, dict) else value for name, value in plain.items()}
+
+
+def learner_state(learner: ReadableClassifier) -> dict[str, Any]:
+    return {
+        "name": next(name for name, kind in LEARNERS.items() if kind._growers is learner._growers),
+        "parameters": plain_parameters(learner.get_params()),
+        "classes": learner.classes_.tolist(),
+        "n_columns": getattr(learner, "n_features_in_", None),
+        "columns": list(learner.feature_names_in_) if hasattr(learner, "feature_names_in_") else None,
+        "model": encode(learner.model_),
+    }
+
+
+def restore_learner(state: Mapping[str, Any]) -> ReadableClassifier:
+    learner = LEARNERS[state["name"]](**restored_parameters(state["parameters"]))
+    classes = decode(state["classes"], tuple[str | bool | int | float, ...])
+    learner.classes_ = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+    if state["n_columns"] is not None:
+        learner.n_features_in_ = decode(state["n_columns"], int)
+    if state["columns"] is not None:
+        learner.feature_names_in_ = np.array(decode(state["columns"], tuple[str, ...]), dtype=object)
+    learner.model_ = decode(state["model"], Model)
+    # Printing, and predicting a row without values, touch every part of the model.
+    str(learner)
+    nothing = {
+        feature: np.array([None if feature.kind == "category" else np.nan]) for feature in features_of(learner.model_)
+    }
+    if learner.model_.probabilities(nothing, 1).shape != (1, len(classes)):
+        raise ValueError("its classes and its rules disagree")
+    return learner

@@ -1,0 +1,261 @@
+"""`SemanticClassifier`: from entities and labels to a readable model."""
+
+import warnings
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from semkb.errors import InputError, SemkbWarning
+from semkb.features.columns import Column, as_text
+from semkb.features.feature import Feature
+from semkb.features.leaks import Names, as_names
+from semkb.features.local import source_of
+from semkb.features.naming import term_labels
+from semkb.learners.base import ReadableClassifier, encode_labels
+from semkb.learners.registry import LEARNERS
+from semkb.mining.miner import FeatureMiner
+from semkb.rules.models import Model, features_of
+from semkb.rules.text import model_text
+from semkb.store import Store
+from semkb.store.names import matching_terms, resolve_term
+from semkb.workflow.decisive import find_decisive
+from semkb.workflow.examples import Rows, read_rows, with_labels
+from semkb.workflow.feature_set import Naming, compute, gather
+from semkb.workflow.foreign import ForeignLearner
+from semkb.workflow.graph_labels import refuse_several_labels
+
+
+def _gives_probabilities(model: "SemanticClassifier") -> bool:
+    return isinstance(model.learner, str) or hasattr(model.learner, "predict_proba")
+
+
+class SemanticClassifier(ClassifierMixin, BaseEstimator):
+    """Learns a readable classifier of entities from a knowledge graph, a table, or both.
+
+    `X` is a list of IRIs or a table. A table's other columns are features beside those mined from the graph
+    and those of the `queries`. Identifiers, the target, and copies of the label are hidden from all of them.
+
+    Parameters
+    ----------
+    kb : KnowledgeBase, optional
+        Without one, only the table's columns are used.
+    learner : {"auto", "tree", "rules", "scorecard"} or a scikit-learn classifier
+        `"auto"` picks by cross-validation on the training rows. Another library's classifier cannot be saved.
+    target : str or list of str, optional
+        The column, the property, or the classes that hold the label. They are hidden, and give the labels
+        when `fit` gets no `y`.
+    entity : str, optional
+        The table's column of IRIs. By default it is the one whose values the graph knows.
+    queries : str, path or list of them, optional
+        SPARQL feature queries, as `SPARQLFeatures` takes them.
+    exclude, keep : str or list of str, optional
+        Columns, properties and classes to leave out, and to use whatever the leak rules say.
+    max_depth : int
+        The most steps in a mined path. With 0, nothing is mined.
+    mining : dict, optional
+        More parameters for the `FeatureMiner`.
+    max_tests : int
+        The most atomic tests in the model.
+    class_weight : dict, "balanced" or None
+        As in scikit-learn.
+    language : str
+        The language of the ontology's labels in the printed model.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    class_names_ : list of str
+        The classes in the ontology's words.
+    model_ : RuleList, Tree or Scorecard
+    n_tests_ : int
+    features_ : list of Feature
+        The features that the model uses. Prediction computes only these.
+    hidden_ : dict
+        Each column and term that was hidden, with the reason.
+    decisive_ : Decisive or None
+        A single feature that all but decides the label.
+    mining_summary_ : MiningSummary or None
+    """
+
+    def __init__(
+        self,
+        kb: Store | None = None,
+        learner: Any = "auto",
+        *,
+        target: Names = None,
+        entity: str | None = None,
+        queries: Any = None,
+        exclude: Names = None,
+        keep: Names = None,
+        max_depth: int = 3,
+        mining: dict[str, Any] | None = None,
+        max_tests: int = 40,
+        class_weight: Any = None,
+        language: str = "en",
+        random_state: Any = 0,
+    ) -> None:
+        self.kb = kb
+        self.learner = learner
+        self.target = target
+        self.entity = entity
+        self.queries = queries
+        self.exclude = exclude
+        self.keep = keep
+        self.max_depth = max_depth
+        self.mining = mining
+        self.max_tests = max_tests
+        self.class_weight = class_weight
+        self.language = language
+        self.random_state = random_state
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Learn from `X` and its labels `y`.
+
+        Without `y` the labels come from `target`, and without `X` too the entities are all that have one.
+        """
+        if not isinstance(self.kb, Store | None):
+            raise InputError(f"`kb` must be a KnowledgeBase or None, not {type(self.kb).__name__}.")
+        learner, targets = self._new_learner(), as_names(self.target)
+        if y is None:
+            X, y = with_labels(self.kb, X, targets, self.entity)
+        elif isinstance(y, pd.Series) and isinstance(y.name, str) and not targets:
+            targets = [y.name]
+        rows = read_rows(self.kb, X, self.entity)
+        self._check_target(rows)
+        self.classes_, classes = encode_labels(y)
+        labels = self.classes_[classes]
+        self._check_examples(rows, labels)
+
+        miner = self._new_miner() if rows.entities is not None else None
+        naming = Naming(targets, as_names(self.exclude), as_names(self.keep))
+        found = gather(self.kb, rows, labels, classes, naming, self._queries(), miner, self.language)
+        if rows.entities is not None and not any(isinstance(feature, Column) for feature in found.values):
+            refuse_several_labels(rows.entities, labels)
+        self.learner_ = learner.fit_values(found.values, labels)
+        self.class_names_ = self._class_names(targets)
+        self.entity_column_ = rows.entity_column
+        self.hidden_terms_ = found.hidden
+        self.hidden_ = dict(found.hidden.reasons) | found.dropped
+        self.decisive_ = find_decisive(found.values, classes)
+        self.mining_summary_ = miner.summary_ if miner else None
+        return self
+
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of `classes_`, for each entity or row."""
+        return self._apply("predict_proba", X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class for each entity or row; on a tie, the first of `classes_`."""
+        result = self._apply("predict", X)
+        return result if isinstance(self.learner_, ForeignLearner) else self.classes_[result.argmax(axis=1)]
+
+    @property
+    def model_(self) -> Model:
+        return self.learner_.model_  # type: ignore[union-attr]
+
+    @property
+    def n_tests_(self) -> int:
+        return self.learner_.n_tests_  # type: ignore[union-attr]
+
+    @property
+    def features_(self) -> list[Feature]:
+        return self.learner_.features if isinstance(self.learner_, ForeignLearner) else features_of(self.model_)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model, with its features and queries, as JSON for `semkb.load_model`."""
+        from semkb.workflow.loading import save_classifier
+
+        check_is_fitted(self)
+        save_classifier(self, path)
+
+    def __str__(self) -> str:
+        return model_text(self.model_, self.class_names_) if hasattr(self, "model_") else repr(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "learner_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.one_d_array = True
+        return tags
+
+    def _apply(self, method: str, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        features = self.features_
+        reads_graph = not all(isinstance(feature, Column) for feature in features)
+        is_table = getattr(X, "ndim", 1) == 2
+        entity = self.entity_column_ if self.entity_column_ in getattr(X, "columns", ()) else self.entity
+        rows = read_rows(self.kb if reads_graph or not is_table else None, X, entity if reads_graph else None)
+        values = compute(self.kb, rows, features, self.hidden_terms_)
+        if isinstance(self.learner_, ForeignLearner):
+            return getattr(self.learner_.pipeline, method)(self.learner_.table(values))
+        return self.model_.probabilities(values, len(rows.table))
+
+    def _new_learner(self) -> ReadableClassifier | ForeignLearner:
+        if isinstance(self.learner, ReadableClassifier):
+            return clone(self.learner)
+        if isinstance(self.learner, str) and self.learner in LEARNERS:
+            return LEARNERS[self.learner](
+                max_tests=self.max_tests, class_weight=self.class_weight, random_state=self.random_state
+            )
+        if isinstance(self.learner, BaseEstimator) and is_classifier(self.learner):
+            return ForeignLearner(self.learner)
+        raise InputError(
+            f"{self.learner!r} is not a learner. Choose from {', '.join(LEARNERS)}, or pass a scikit-learn classifier."
+        )
+
+    def _new_miner(self) -> FeatureMiner | None:
+        if self.kb is None or self.max_depth == 0:
+            return None
+        if leak_rules := {"target", "exclude", "keep"} & set(self.mining or ()):
+            raise InputError(f"Give {min(leak_rules)!r} to SemanticClassifier itself, not in `mining`.")
+        miner = FeatureMiner(self.kb, max_depth=self.max_depth, language=self.language, random_state=self.random_state)
+        return miner.set_params(**(self.mining or {}))
+
+    def _queries(self) -> list[Any]:
+        return [self.queries] if isinstance(self.queries, str | PathLike) else list(self.queries or ())
+
+    def _check_target(self, rows: Rows) -> None:
+        """A mistyped target would hide nothing."""
+        for name in as_names(self.target):
+            if self.kb is not None and not len(rows.table.columns) and rows.entity_column is None:
+                resolve_term(self.kb, name)
+
+    def _check_examples(self, rows: Rows, labels: np.ndarray) -> None:
+        if len(labels) != len(rows.table):
+            raise InputError(f"There are {len(rows.table):,} rows but {len(labels):,} labels. Give one label per row.")
+        if len(self.classes_) < 2:
+            raise InputError(
+                f"All {len(labels):,} examples have one class, {as_text(labels[0]) if len(labels) else 'none'}. "
+                "A classifier needs examples of at least two."
+            )
+        if rows.entities is None and self._queries():
+            raise InputError("Feature queries need a knowledge base, and a column of its entities' IRIs.")
+        if rows.entities is None and self.kb is not None:
+            warnings.warn(
+                "No column holds IRIs that the graph knows, so only the table's own columns are used. "
+                "Name the column with `entity` (`--entity`) to see what is wrong with it.",
+                SemkbWarning,
+                stacklevel=3,
+            )
+
+    def _class_names(self, targets: list[str]) -> list[str]:
+        names = [as_text(label) for label in self.classes_]
+        if self.kb is None:
+            return names
+        source = source_of(self.kb)
+        if self.classes_.dtype == bool and len(targets) == 1:
+            for iri in matching_terms(self.kb, targets[0], ("class",))[:1]:
+                name = term_labels([(iri, False)], source, self.language)[iri]
+                return [f"not {name}", name]
+        iris = [name for name in names if "://" in name or name.startswith("urn:")]
+        labels = term_labels([(iri, False) for iri in iris], source, self.language)
+        return [labels.get(name, name) for name in names]

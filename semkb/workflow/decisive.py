@@ -1,0 +1,62 @@
+"""Finds a single feature that all but decides the label, which is more often a leak than a discovery."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from semkb.features.feature import Feature
+from semkb.features.paths import Has, IsA, PathFeature
+from semkb.features.query_column import QueryColumn
+from semkb.rules.conditions import Values
+from semkb.vocabulary import TYPE
+
+# The share of the majority baseline's errors that the feature alone must put right.
+_DECISIVE = 0.9
+_FEWEST_ROWS, _MOST_ROWS = 20, 5000
+
+
+@dataclass(frozen=True)
+class Decisive:
+    """The feature, its leave-one-out accuracy alone, and the name that `exclude` takes to leave it out."""
+
+    feature: Feature
+    accuracy: float
+    term: str
+
+
+def find_decisive(values: Values, classes: np.ndarray) -> Decisive | None:
+    rows = slice(None, None, -(-len(classes) // _MOST_ROWS))
+    classes = classes[rows]
+    if len(classes) < _FEWEST_ROWS or not values:
+        return None
+    baseline = np.bincount(classes).max() / len(classes)
+    accuracies = {feature: _accuracy_alone(column[rows], classes) for feature, column in values.items()}
+    best = max(accuracies, key=accuracies.__getitem__)
+    if baseline == 1 or accuracies[best] < baseline + _DECISIVE * (1 - baseline):
+        return None
+    return Decisive(best, accuracies[best], _term(best))
+
+
+def _accuracy_alone(column: np.ndarray, classes: np.ndarray) -> float:
+    """Each row takes the commonest class of the other rows with its value, or with the next value if it is alone."""
+    groups = pd.factorize(column, sort=True)[0] + 1
+    n_classes = classes.max() + 1
+    counts = np.bincount(groups * n_classes + classes, minlength=(groups.max() + 2) * n_classes).reshape(-1, n_classes)
+    votes = counts[groups]
+    votes[np.arange(len(classes)), classes] -= 1
+    if column.dtype != object:
+        alone = ~votes.any(axis=1)
+        votes[alone] = counts[groups[alone] - 1] + counts[groups[alone] + 1]
+    return float(np.mean(votes.argmax(axis=1) == classes))
+
+
+def _term(feature: Feature) -> str:
+    if isinstance(feature, PathFeature):
+        test = (*feature.start, *(feature.steps[-1].where if feature.steps else ()), None)[0]
+        if isinstance(test, IsA):
+            return test.iri
+        if isinstance(test, Has):
+            return test.step.property
+        return [TYPE, *(step.property for step in feature.steps)][-1]
+    return feature.variable if isinstance(feature, QueryColumn) else getattr(feature, "column", feature.name)

@@ -1,0 +1,175 @@
+"""Gathers a model's features from the table, the queries and the miner, under one set of leak rules."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from semkb.datasets import column_properties
+from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
+from semkb.features.columns import Column, column_values, columns_of
+from semkb.features.entities import warn_unknown
+from semkb.features.feature import Feature, with_unique_names
+from semkb.features.hidden import Hidden
+from semkb.features.index import index_of
+from semkb.features.leaks import find_hidden
+from semkb.features.local import source_of
+from semkb.features.paths import IsA, PathFeature
+from semkb.features.query_column import QueryColumn, fit_query, query_values
+from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier
+from semkb.mining.miner import FeatureMiner
+from semkb.store import Store
+from semkb.store.names import is_built_in, matching_terms, resolve_term
+from semkb.workflow.examples import Rows, column_named
+
+
+@dataclass(frozen=True)
+class Naming:
+    """The user's names for the target, and for what to leave out and to keep. Each may be a column or a term."""
+
+    target: list[str]
+    exclude: list[str]
+    keep: list[str]
+
+
+@dataclass
+class FeatureSet:
+    """The training values of every feature that a learner may use, and what was kept from it."""
+
+    values: dict[Feature, np.ndarray] = field(default_factory=dict)
+    hidden: Hidden = field(default_factory=Hidden)
+    dropped: dict[str, str] = field(default_factory=dict)
+    """The columns left out, each with the reason."""
+
+
+def gather(
+    store: Store | None,
+    rows: Rows,
+    labels: np.ndarray | None,
+    classes: np.ndarray | None,
+    naming: Naming,
+    queries: Sequence[Any],
+    miner: FeatureMiner | None,
+    language: str,
+) -> FeatureSet:
+    found = FeatureSet()
+    columns = columns_of(rows.table)
+    offered: list[tuple[Feature, np.ndarray]] = list(zip(columns, column_values(rows.table, columns), strict=True))
+    usable = _screened(offered, classes, naming, rows, found.dropped)
+    if store is not None and rows.entities is not None:
+        warn_unknown(store, rows.entities, required=True)
+        found.hidden = _hidden(store, rows.entities, labels, naming, found.dropped)
+        for query in queries:
+            answers = list(zip(*fit_query(store, query, rows.entities, found.hidden, language=language), strict=True))
+            offered += answers
+            usable += [(column, values) for column, values in answers if not _is_excluded(column, naming)]
+        if miner is not None:
+            mined = _beyond_the_table(miner.search(rows.entities, classes, found.hidden).features_, store, columns)
+            usable += zip(mined, source_of(store).values(rows.entities, mined), strict=True)
+    _check_names(store, naming, [feature for feature, _ in offered], rows)
+    features = with_unique_names(feature for feature, _ in usable)
+    found.values = {feature: values for feature, (_, values) in zip(features, usable, strict=True)}
+    return found
+
+
+def _screened(
+    columns: list[tuple[Feature, np.ndarray]], classes: np.ndarray | None, naming: Naming, rows: Rows, dropped: dict[str, str]
+) -> list[tuple[Feature, np.ndarray]]:
+    target, exclude, keep = (
+        {str(column_named(rows.table, name)) for name in names} for names in (naming.target, naming.exclude, naming.keep)
+    )
+    for column, values in columns:
+        if column.name in exclude:
+            dropped[column.name] = "it is excluded"
+        elif column.name in keep:
+            continue
+        elif column.name in target:
+            dropped[column.name] = "it is the target"
+        elif classes is not None and copies_label(values, classes):
+            dropped[column.name] = COPY
+        elif column.kind != "date" and is_identifier(column.name, values):
+            dropped[column.name] = IDENTIFIER
+    return [(column, values) for column, values in columns if column.name not in dropped]
+
+
+def _hidden(
+    store: Store, entities: list[str | None], labels: np.ndarray | None, naming: Naming, dropped: dict[str, str]
+) -> Hidden:
+    """A name may mean a column and a term at once, and then it means both."""
+
+    def terms(names: list[str]) -> list[str]:
+        return [iri for name in names for iri in _terms_named(store, name)]
+
+    stored = [column.property for column in column_properties(store) if column.column in dropped]
+    exclude = [*terms(naming.exclude), *(iri for iri in stored if iri in index_of(store).properties)]
+    # A label column that happens to be called "type" or "label" is not rdf:type or rdfs:label.
+    target = [iri for name in naming.target for iri in matching_terms(store, name) if not is_built_in(iri) or ":" in name]
+    return find_hidden(store, entities, labels, target=target, exclude=exclude, keep=terms(naming.keep))
+
+
+def _terms_named(store: Store, name: str) -> list[str]:
+    return [resolve_term(store, name)] if matching_terms(store, name) else []
+
+
+def _is_excluded(column: QueryColumn, naming: Naming) -> bool:
+    return any(name.lstrip("?") in (column.variable, column.name) for name in naming.exclude)
+
+
+def _beyond_the_table(mined: list[PathFeature], store: Store, columns: list[Column]) -> list[PathFeature]:
+    """Where the table is also in the store, its own cells serve, so that the model works on rows that are not."""
+    names = {column.name for column in columns}
+    stored = {column.property for column in column_properties(store) if column.column in names}
+    return [
+        feature
+        for feature in mined
+        if len(feature.steps) != 1
+        or feature.steps[0].property not in stored
+        or feature.steps[0].inverse
+        or feature.steps[0].transitive
+        or any(isinstance(test, IsA) for test in feature.steps[0].where)
+    ]
+
+
+def _check_names(store: Store | None, naming: Naming, offered: list[Feature], rows: Rows) -> None:
+    names = {feature.name for feature in offered} | {f.variable for f in offered if isinstance(f, QueryColumn)}
+    names |= {rows.entity_column or ""}
+    for option, given in (("exclude", naming.exclude), ("keep", naming.keep)):
+        for name in given:
+            if name.lstrip("?") in names or column_named(rows.table, name) is not None:
+                continue
+            hint = did_you_mean(name, names)
+            if store is None or (hint and not matching_terms(store, name)):
+                raise InputError(f"`{option}` names {name!r}, which is no column, property or class.{hint}")
+            resolve_term(store, name)
+
+
+def compute(store: Store | None, rows: Rows, features: Sequence[Feature], hidden: Hidden) -> dict[Feature, np.ndarray]:
+    """The values of fitted features on any rows."""
+    columns = [feature for feature in features if isinstance(feature, Column)]
+    paths = [feature for feature in features if isinstance(feature, PathFeature)]
+    answers = [feature for feature in features if isinstance(feature, QueryColumn)]
+    arrays = column_values(rows.table, columns)
+    if paths or answers:
+        if store is None:
+            raise InputError(
+                "This model reads features from a graph. Give it one: `load_model(path, kb)`, or a store or "
+                "RDF file after the model on the command line."
+            )
+        if rows.entities is None:
+            raise InputError("This model reads features from a graph, but no column of the table holds entities' IRIs.")
+        warn_unknown(store, rows.entities)
+        _warn_of_absent_properties(store, paths)
+        arrays += source_of(store).values(rows.entities, paths)
+        arrays += query_values(store, answers, rows.entities, hidden)
+    return dict(zip([*columns, *paths, *answers], arrays, strict=True))
+
+
+def _warn_of_absent_properties(store: Store, paths: list[PathFeature]) -> None:
+    if absent := sorted({step.property for path in paths for step in path.steps} - {*index_of(store).properties}):
+        warnings.warn(
+            f"The graph has no fact with {some_of(absent, 3)}, which the model uses. Is a file not loaded?",
+            SemkbWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,109 @@
+"""Takes entities and their labels from the graph."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pyoxigraph import NamedNode
+
+from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.features.columns import as_text
+from semkb.features.index import NOWHERE, index_of
+from semkb.store import Store
+from semkb.store.names import expand, matching_terms, resolve_term
+from semkb.tables import read_lines
+from semkb.vocabulary import SUBCLASS_OF, local_name
+
+_QUERY = re.compile(r"\bselect\b.*\{", re.IGNORECASE | re.DOTALL)
+
+
+def population(store: Store, description: str) -> list[str]:
+    """The entities that a class, a SELECT query, a file of either a query or IRIs, or one IRI stands for."""
+    if _QUERY.search(description) or description.lower().endswith((".rq", ".sparql")):
+        table = store.query(description)
+        if not isinstance(table, pd.DataFrame) or not len(table.columns):
+            raise InputError("The query for the entities must be a SELECT, with the entities in ?entity.")
+        found = _named(table["entity" if "entity" in table else table.columns[0]].dropna().astype(str).tolist())
+    elif len(description) < 250 and Path(description).is_file():
+        found = [expand(line, store.prefixes) for line in read_lines(description)]
+    elif not matching_terms(store, description, ("class",)) and _is_known(store, description):
+        found = [expand(description, store.prefixes)]
+    else:
+        found = _named(members(store, resolve_term(store, description, ("class",))))
+    if not found:
+        raise InputError(
+            f"No entity matches {description!r}. A class holds the individuals that are stated to have it, "
+            "or a subclass of it, as their type."
+        )
+    return found
+
+
+def _is_known(store: Store, name: str) -> bool:
+    return bool(index_of(store).iri_ids([expand(name, store.prefixes)])[0] != NOWHERE)
+
+
+def members(store: Store, iri: str) -> list[str]:
+    table = store.query(f"SELECT DISTINCT ?entity {{ ?class <{SUBCLASS_OF}>* {NamedNode(iri)} . ?entity a ?class }}")
+    return table["entity"].tolist()  # type: ignore[index]
+
+
+def _named(entities: Sequence[str]) -> list[str]:
+    """Sorted, so that nothing depends on the load order."""
+    named = sorted({entity for entity in entities if not entity.startswith("_:")})
+    if blank := len(set(entities)) - len(named):
+        _warn(f"{blank:,} entities are blank nodes and are left out. Give them IRIs to include them.")
+    return named
+
+
+def stated_labels(store: Store, targets: Sequence[str], entities: Sequence[str | None] | None) -> pd.Series:
+    """Each entity's label, missing where it has none. Without `entities`, all that have one.
+
+    A property gives its value; one class gives membership, true or false; several classes give the class.
+    """
+    terms = [resolve_term(store, name) for name in targets]
+    properties = [iri for iri in terms if iri in index_of(store).properties]
+    if properties and len(terms) > 1:
+        raise InputError(f"The target is one property, or one or more classes, but got {some_of(targets)}.")
+    if properties:
+        pairs = store.query(f"SELECT ?entity ?label {{ ?entity {NamedNode(terms[0])} ?label }}")
+        assert isinstance(pairs, pd.DataFrame)
+    else:
+        rows = [(entity, iri) for iri in terms for entity in members(store, iri)]
+        pairs = pd.DataFrame(rows, columns=["entity", "label"])
+    if pairs.empty:
+        raise InputError(f"The graph states {some_of(targets)} for no entity, so there are no labels to learn from.")
+    if not properties and len(terms) == 1:
+        if entities is None:
+            raise InputError(
+                f"Membership of {targets[0]} needs non-members too. Say which entities to learn from "
+                "(`--entities CLASS`, or `X`), or give several classes as the target."
+            )
+        return pd.Series(pd.Index(entities).isin(pairs["entity"]), index=entities)
+    wanted = _named(pairs["entity"].tolist()) if entities is None else entities
+    pairs = pairs[pairs["entity"].isin(wanted)].drop_duplicates()
+    if properties and pairs["label"].astype(str).str.startswith("_:").any():
+        raise InputError(f"Some values of {targets[0]} are blank nodes, which cannot be labels. Give them IRIs.")
+    refuse_several_labels(pairs["entity"].tolist(), pairs["label"].to_numpy())
+    return pairs.set_index("entity")["label"].astype(object).reindex(wanted)
+
+
+def refuse_several_labels(entities: Sequence[str | None], labels: np.ndarray) -> None:
+    pairs = pd.DataFrame({"entity": entities, "label": labels}).dropna().drop_duplicates()
+    torn = pairs[pairs.duplicated("entity", keep=False)]
+    if len(torn):
+        first = min(torn["entity"])
+        own = sorted(local_name(as_text(label)) for label in torn.loc[torn["entity"] == first, "label"])
+        others = torn["entity"].nunique() - 1
+        raise InputError(
+            f"{first} has several labels ({some_of(own)})"
+            + (f", as do {others:,} more entities" if others else "")
+            + ". A classifier learns one label per entity: remove the extra labels, leave these entities out, "
+            "or train one yes/no model for each label."
+        )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, SemkbWarning, stacklevel=3)

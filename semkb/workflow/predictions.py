@@ -1,0 +1,41 @@
+"""A model's predictions as a table for people."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semkb.features.columns import as_text
+from semkb.features.suspects import IDENTIFIER
+from semkb.learners.base import ReadableClassifier
+from semkb.workflow.classifier import SemanticClassifier
+from semkb.workflow.examples import ENTITY, column_named, read_rows
+
+
+def prediction_table(model: SemanticClassifier | ReadableClassifier, X: Any, probabilities: bool) -> pd.DataFrame:
+    """For each row: what names it, the prediction, its name in the ontology if that differs, and the confidence."""
+    chances = model.predict_proba(X)
+    best = chances.argmax(axis=1)
+    spelt = [as_text(label) for label in model.classes_]
+    names = getattr(model, "class_names_", spelt)
+    columns = _row_names(model, X) | {"prediction": model.classes_[best]}
+    if names != spelt:
+        columns["name"] = np.array(names, dtype=object)[best]
+    columns["confidence"] = chances.max(axis=1).round(4)
+    if probabilities:
+        columns |= {f"P({name})": column.round(4) for name, column in zip(names, chances.T, strict=True)}
+    return pd.DataFrame(columns)
+
+
+def _row_names(model: SemanticClassifier | ReadableClassifier, X: Any) -> dict[str, Any]:
+    if isinstance(model, SemanticClassifier):
+        if not isinstance(X, pd.DataFrame):
+            return {ENTITY: X}
+        if (column := column_named(X, model.entity_column_ or "")) is not None:
+            return {ENTITY: X[column].to_numpy()}
+        if model.kb is not None and (entities := read_rows(model.kb, X, None).entities):
+            return {ENTITY: entities}
+        for name, reason in model.hidden_.items():
+            if reason == IDENTIFIER and name in X and name not in ("prediction", "name", "confidence"):
+                return {name: X[name].to_numpy()}
+    return {"row": np.arange(1, len(X) + 1)}

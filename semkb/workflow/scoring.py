@@ -1,0 +1,76 @@
+"""Scores a classifier on rows that it has not seen, beside always guessing the commonest class."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from semkb import progress
+from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.features.columns import as_text
+from semkb.learners.base import encode_labels
+from semkb.workflow.classifier import SemanticClassifier
+from semkb.workflow.examples import read_rows
+
+
+@dataclass(frozen=True)
+class Score:
+    """`baseline` is the accuracy of the training rows' commonest class; `recall` is per class: right, of how many."""
+
+    method: str
+    rows: int
+    accuracy: float
+    balanced_accuracy: float
+    baseline: float
+    recall: dict[str, tuple[int, int]]
+
+
+def cross_validated(model: SemanticClassifier, X: Any, y: np.ndarray, folds: int, seed: int) -> Score:
+    """Mines and learns afresh inside each stratified fold. The rows of one entity stay in one fold."""
+    classes, codes = encode_labels(y)
+    y = classes[codes]
+    entities = read_rows(model.kb, X, model.entity).entities
+    named = pd.factorize(pd.Series(entities or [None] * len(y), dtype=object))[0]
+    _, firsts, groups = np.unique(np.where(named < 0, -1 - np.arange(len(y)), named), True, True)
+    order = np.random.RandomState(seed).permutation(len(firsts))
+    order = order[np.argsort(codes[firsts][order], kind="stable")]
+    folds = min(folds, len(firsts))
+    fold_of = (np.argsort(order) % folds)[groups]
+
+    predicted, guessed = y.copy(), y.copy()
+    for fold in range(folds):
+        progress.report("Cross-validating", fold, folds)
+        train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+        predicted[test] = guessed[test] = classes[np.bincount(codes[train]).argmax()] if len(train) else classes[0]
+        if len(np.unique(codes[train])) > 1:
+            # The fit on all rows has given these warnings already.
+            with warnings.catch_warnings(action="ignore", category=SemkbWarning), progress.listening(None):
+                fitted = clone(model).fit(_safe_indexing(X, train), y[train])
+                predicted[test] = fitted.predict(_safe_indexing(X, test))
+    return _score(f"{folds}-fold cross-validation", y, predicted, guessed)
+
+
+def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: tuple[Any, np.ndarray]) -> Score:
+    """Scores a fitted model on test rows, which must not share entities with the training rows."""
+    seen, new = (read_rows(model.kb, X, model.entity).entities or () for X, _ in (training, test))
+    if shared := sorted(filter(None, {*seen} & {*new})):
+        raise InputError(
+            f"{len(shared):,} test entities are also training entities ({some_of(shared, 2)}), which would flatter "
+            "the score. Remove them from one of the two, or leave out the test set to cross-validate."
+        )
+    if unseen := sorted({*map(as_text, test[1])} - {*map(as_text, model.classes_)}):
+        warnings.warn(f"The test rows have labels that no training row has: {some_of(unseen)}.", SemkbWarning, 2)
+    commonest = model.classes_[np.bincount(encode_labels(training[1])[1]).argmax()]
+    return _score("held-out test set", test[1], model.predict(test[0]), [commonest] * len(test[1]))
+
+
+def _score(method: str, *columns: Any) -> Score:
+    truth, predicted, guessed = (np.array([as_text(label) for label in column]) for column in columns)
+    right = truth == predicted
+    recall = {str(label): (int(right[truth == label].sum()), int(np.sum(truth == label))) for label in np.unique(truth)}
+    balanced = float(np.mean([hits / total for hits, total in recall.values()]))
+    return Score(method, len(truth), float(right.mean()), balanced, float(np.mean(truth == guessed)), recall)

@@ -1,0 +1,93 @@
+"""Trains a classifier and gives the account that a user should read before trusting it."""
+
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from semkb.errors import SemkbWarning
+from semkb.features.columns import as_text
+from semkb.features.leaks import as_names
+from semkb.vocabulary import local_name
+from semkb.workflow.classifier import SemanticClassifier
+from semkb.workflow.scoring import Score, cross_validated, held_out
+
+Examples = tuple[Any, np.ndarray]
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    model: SemanticClassifier
+    n_examples: int
+    score: Score
+    score_without: Score | None
+    """The score without the feature that all but decides the label, if there is one."""
+
+    def as_dict(self) -> dict[str, Any]:
+        model, decisive = self.model, self.model.decisive_
+        return {
+            "examples": self.n_examples,
+            "classes": dict(zip(map(as_text, model.classes_), model.class_names_, strict=True)),
+            "decisive": decisive
+            and self.score_without
+            and {"feature": decisive.feature.name, "term": decisive.term, "score_without": asdict(self.score_without)},
+            "hidden": model.hidden_,
+            "model": str(model),
+            "tests": model.n_tests_,
+            "features": [feature.name for feature in model.features_],
+            "score": asdict(self.score),
+        }
+
+    def __str__(self) -> str:
+        parts = (self._decisive(), self._inputs(), str(self.model), self._score())
+        return "\n\n".join(part for part in parts if part)
+
+    def _decisive(self) -> str:
+        if not (self.model.decisive_ and self.score_without):
+            return ""
+        return (
+            f"Check this first: `{self.model.decisive_.feature}` alone all but decides the label.\n"
+            f"Accuracy is {self.score.accuracy:.1%} with it and {self.score_without.accuracy:.1%} without it. "
+            f"If it gives the answer away, add: --exclude {self.model.decisive_.term}"
+        )
+
+    def _inputs(self) -> str:
+        lines = [f"Learned from {self.n_examples:,} examples of {len(self.model.classes_)} classes."]
+        if summary := self.model.mining_summary_:
+            lines[0] += f" Mining kept {summary.kept:,} of {summary.candidates:,} candidate features."
+            if summary.over_budget:
+                lines.append(f"{summary.over_budget:,} paths were too large for the memory budget; see `semkb mine`.")
+        terms = dict(self.model.hidden_terms_.reasons)
+        for name, reason in self.model.hidden_.items():
+            lines.append(f"Hidden: {local_name(name) if name in terms else 'the column ' + name} ({reason})")
+        return "\n".join(lines)
+
+    def _score(self) -> str:
+        score = self.score
+        names = dict(zip(map(as_text, self.model.classes_), self.model.class_names_, strict=True))
+        lines = [
+            f"Accuracy {score.accuracy:.1%} ({score.method}, {score.rows:,} examples); "
+            f"majority baseline {score.baseline:.1%}; balanced accuracy {score.balanced_accuracy:.1%}."
+        ]
+        lines += [f"  {names.get(label, label)}: {hits:,} of {n:,} right" for label, (hits, n) in score.recall.items()]
+        if score.accuracy <= score.baseline:
+            lines.append("The model does no better than always predicting the commonest class.")
+        return "\n".join(lines)
+
+
+def train_and_score(model: SemanticClassifier, training: Examples, test: Examples | None, folds: int) -> TrainingReport:
+    """Fits `model` on all training examples; scores on the test examples, or else by cross-validation."""
+
+    def score(estimator: SemanticClassifier) -> Score:
+        if test is None:
+            return cross_validated(estimator, *training, folds, model.random_state)
+        return held_out(estimator, training, test)
+
+    result, without = score(model.fit(*training)), None
+    if model.decisive_:
+        blind = clone(model).set_params(exclude=[*as_names(model.exclude), model.decisive_.term])
+        with warnings.catch_warnings(action="ignore", category=SemkbWarning):
+            without = score(blind if test is None else blind.fit(*training))
+    return TrainingReport(model, len(training[1]), result, without)
