@@ -15,8 +15,8 @@ from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
 from semkb.features.anchoring import ENTITY, anchor_points, anchored, is_anchored_throughout, passes_entity
 from semkb.features.query_outline import Outline, projected, texts
 from semkb.resources import shipped
-from semkb.store.query import run_query
-from semkb.tables.text import decode, read_bytes
+from semkb.store import Store
+from semkb.store.query import read_query, run_query
 from semkb.vocabulary import SEMKB
 
 QuerySource = str | os.PathLike[str]
@@ -24,6 +24,7 @@ QuerySource = str | os.PathLike[str]
 # Oxigraph stops starting from the batch once it has 10,000 entities.
 BATCH_SIZE = 5_000
 _NOBODY = ox.NamedNode(SEMKB + "nobody")
+_SHIPPED_NAME = re.compile(r"(?:queries[/\\])?([\w-]{1,100})(?:\.rq)?")
 _DIRECTIVE = re.compile(r"#+\s*aggregate\s*:(.*)")
 _SETTING = re.compile(r"(?:[?$]?(\w+)\s*=\s*)?(\w+)")
 _RANDOM = "gives another value on every run. Take it out"
@@ -38,23 +39,21 @@ _REFUSED = {
 }
 
 
-def read_query(query: QuerySource) -> tuple[str, str]:
-    """The text of a query given as text, as a path or by a shipped query's name, and a name for messages."""
+def find_query(query: QuerySource) -> tuple[str, str]:
+    """The text of a query given as text, a path or a shipped query's name, and a name for messages."""
     if not isinstance(query, str | os.PathLike):
         raise InputError(f"A feature query is SPARQL text, a path or a name, not {type(query).__name__}.")
-    if isinstance(query, str) and re.search(r"[{\n]|\s[?$]\w", query):
-        return query.removeprefix("\ufeff"), "query"
-    path = Path(query).expanduser()
-    if not path.is_file():
+    given = os.fspath(query)
+    if (name := _SHIPPED_NAME.fullmatch(given)) and not Path(given).is_file():
         ready_made = {file.stem: file for file in sorted(shipped("queries").glob("*.rq"))}
-        stem = path.as_posix().removeprefix("queries/").removesuffix(".rq")
-        if stem not in ready_made:
+        if name[1] not in ready_made:
             raise InputError(
-                f"{query}: there is no such query file.{did_you_mean(stem, ready_made)} "
+                f"{given}: there is no such query file.{did_you_mean(name[1], ready_made)} "
                 f"The queries that ship with semkb are {', '.join(ready_made)}."
             )
-        path = ready_made[stem]
-    return decode(read_bytes(path), path, None), os.fspath(query)
+        return read_query(ready_made[name[1]])[0], given
+    text, file = read_query(query)
+    return text, file or "query"
 
 
 class FeatureQuery:
@@ -70,11 +69,14 @@ class FeatureQuery:
 
     def __init__(self, text: str, name: str, prefixes: Mapping[str, str]) -> None:
         self.name = name
+        if not text.strip():
+            raise InputError(f"{name} is empty. Write a SELECT of ?entity and a variable for each column.")
         # On an empty store this only checks the syntax, and refuses SERVICE and updates.
         run_query(ox.Store(), text, prefixes, name=name)
         as_written = Outline(text, name)
         _refuse_unstable(as_written)
-        self.text = _missing_prefixes(as_written, prefixes) + text
+        self._borrowed = sorted(_undeclared_prefixes(as_written) & prefixes.keys())
+        self.text = "".join(f"PREFIX {prefix}: <{prefixes[prefix]}>\n" for prefix in self._borrowed) + text
         self.outline = Outline(self.text, name)
         selected = [variable.value for variable in _select(ox.Store(), self.text).variables]
         self.variables = [variable for variable in selected if variable != "entity"]
@@ -93,8 +95,10 @@ class FeatureQuery:
         if passes_entity(select) and texts(self.outline.tokens).count(ENTITY) == outside:
             raise InputError(f"{name}: the query selects ?entity but never uses it in its WHERE clause.")
 
-    def warn_of_graphs(self) -> None:
-        """Say so if the query looks for named graphs, which hold semkb's records and no facts."""
+    def warn_of_surprises(self, store: Store) -> None:
+        """Say so if the query looks into named graphs, or uses a prefix on which the loaded files differ."""
+        names = " ".join(f"{prefix}:" for prefix in self._borrowed)
+        store.query(f"ASK {{ VALUES ?namespace {{ {names} }} }}")  # The store warns of such prefixes.
         if "GRAPH" in texts(self.outline.tokens):
             warnings.warn(
                 f"{self.name}: GRAPH matches nothing, since all facts live in the default graph.",
@@ -184,13 +188,12 @@ def _refuse_unstable(outline: Outline) -> None:
                 raise InputError(f"{outline.place(token)}: {token.text} picks rows at random. Add ORDER BY.")
 
 
-def _missing_prefixes(outline: Outline, prefixes: Mapping[str, str]) -> str:
+def _undeclared_prefixes(outline: Outline) -> set[str]:
     used, declared = (
         {token.text.partition(":")[0] for token in tokens if token.kind == "name"}
         for tokens in (outline.tokens, outline.prologue)
     )
-    missing = sorted((used - declared) & prefixes.keys())
-    return "".join(f"PREFIX {prefix}: <{prefixes[prefix]}>\n" for prefix in missing)
+    return used - declared
 
 
 def _is_count(item: list[str]) -> bool:

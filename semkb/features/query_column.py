@@ -9,7 +9,7 @@ import pandas as pd
 
 from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
 from semkb.features.feature import Feature, Kind, with_unique_names
-from semkb.features.feature_query import FeatureQuery, QuerySource, read_query
+from semkb.features.feature_query import FeatureQuery, QuerySource, find_query
 from semkb.features.hidden import Hidden
 from semkb.features.local import source_of
 from semkb.features.naming import term_labels
@@ -85,9 +85,9 @@ def fit_query(
     values : list of ndarray
         For each column, a value for each row.
     """
-    checked = FeatureQuery(*read_query(query), store.prefixes)
+    checked = FeatureQuery(*find_query(query), store.prefixes)
     stated = _stated_aggregates(checked, aggregate)
-    checked.warn_of_graphs()
+    checked.warn_of_surprises(store)
     warn_of_hidden_terms(checked.outline, hidden)
     rows, answers = _answers(store, checked, entities, hidden)
 

@@ -1,4 +1,5 @@
 import json
+import socket
 import warnings
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -178,14 +179,15 @@ def test_shipped_queries_yield_to_local_files(store, tmp_path, monkeypatch):
         ("SELECT ?entity { ?entity :score ?v }", None, r"only \?entity"),
         ("SELECT ?entity ?v { ?person :score ?v }", None, "never uses it"),
         ("ASK { ?entity :score ?v }", None, "is a SELECT"),
-        ("SELECT ?entity ?v { ?entity :score }", None, "query"),
-        ("DELETE WHERE { ?entity :score ?v }", None, "query"),
+        ("SELECT ?entity ?v { ?entity :score }", None, "query:1:.*not valid SPARQL"),
+        ("DELETE WHERE { ?entity :score ?v }", None, "is an update"),
         (of("score") + "\nLIMIT 5", None, "line 2: with LIMIT"),
         ("SELECT * { { SELECT * { ?entity :score ?v } OFFSET 1 } }", None, "Add ORDER BY"),
         ("SELECT ?entity (SAMPLE(?s) AS ?v) { ?entity :score ?s } GROUP BY ?entity", None, "Use MIN or MAX"),
         ("SELECT ?entity (RAND() AS ?v) { ?entity :score ?s }", None, "every run"),
         ("SELECT * FROM <urn:semkb:sources> { ?entity ?p ?v }", None, "default graph"),
         ("SELECT * { ?s :score ?v FILTERisIRI(?entity) }", None, "put spaces"),
+        (" ", None, "is empty"),
         ("degre", None, "Did you mean 'degree'"),
         (of("score"), "average", "not an aggregate"),
         (of("score"), {"w": "max"}, r"given for \?w"),
@@ -247,6 +249,24 @@ def test_a_query_that_cannot_touch_hidden_facts_needs_no_copy(store, monkeypatch
     monkeypatch.setattr(Store, "cached", lambda *_: pytest.fail("copied the graph"))
     query = "SELECT ?entity ?v { ?entity :knows [ :score ?v ; :likes ?a, ?b ] FILTER(?v * 2 != 0) }"
     assert_array_equal(table(store, query, hidden=LABELS)["v"], [4, nan, nan])
+
+
+def test_a_prefix_on_which_the_files_differ_is_reported(tmp_path):
+    store = load(tmp_path, TURTLE)
+    store.put("other", b"<urn:a> <urn:b> <urn:c> .", prefixes={"": "urn:other:"})
+    with pytest.warns(SemkbWarning, match="differ on the prefix ':'"):
+        table(store, of("score"), aggregate="count")
+
+
+def test_a_saved_column_cannot_call_a_service(store):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/"
+        column = QueryColumn(query=f"SELECT * {{ SERVICE <{address}> {{ ?entity ?p ?v }} }}", variable="v")
+        with pytest.raises(InputError, match="SERVICE"):
+            query_values(store, [column], PEOPLE, NOTHING)
+        with pytest.raises(BlockingIOError):
+            server.accept()
 
 
 def test_records_are_out_of_sight():
