@@ -11,3 +11,21 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the public data sets in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def kb_of(tmp_path):
+    """Makes a knowledge base from Turtle in which `:` and the standard prefixes are declared."""
+    from semkb import KnowledgeBase
+    from semkb.vocabulary import PREFIXES
+
+    header = "".join(f"@prefix {p}: <{iri}> .\n" for p, iri in {"": "http://example.org/", **PREFIXES}.items())
+
+    def build(turtle):
+        path = tmp_path / f"graph{len(list(tmp_path.glob('graph*.ttl')))}.ttl"
+        path.write_text(header + turtle, encoding="utf-8")
+        kb = KnowledgeBase()
+        kb.load(path)
+        return kb
+
+    return build

@@ -22,6 +22,11 @@ class Feature:
     name: str = field(default="", compare=False)
     kind: Kind = "number"
 
+    @property
+    def complexity(self) -> float:
+        """How much more there is to read than in a plain column. Learners favour the simpler feature."""
+        return 0.0
+
     def __str__(self) -> str:
         return self.name
 

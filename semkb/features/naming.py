@@ -10,7 +10,7 @@ from semkb.features.feature import with_unique_names
 from semkb.features.literals import language_of, lexical_form
 from semkb.features.paths import Contains, Has, Is, IsA, NodeTest, NoneOf, Path, PathFeature, Step
 from semkb.features.source import Source
-from semkb.vocabulary import local_name
+from semkb.vocabulary import TYPE, local_name
 
 _LONGEST_LABEL = 60
 _WORD_BREAK = re.compile(r"(?<=[a-z])([A-Z])(?=[a-z])")
@@ -27,7 +27,7 @@ def term_labels(terms: Iterable[tuple[str, bool]], source: Source, language: str
     """A label for each (IRI, is it a property). Terms that share a label get their IRI's end added."""
     sharing = defaultdict(list)
     for iri, is_property in sorted(terms):
-        label = source.label(iri, language) or _from_iri(iri, is_property)
+        label = "rdf:type" if iri == TYPE else source.label(iri, language) or _from_iri(iri, is_property)
         sharing[_shortened(label), is_property].append(iri)
     labels = {}
     for (label, _), iris in sharing.items():

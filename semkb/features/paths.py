@@ -93,6 +93,12 @@ class PathFeature(Feature):
         object.__setattr__(self, "kind", _KINDS.get(self.aggregate, "number"))
 
     @property
+    def complexity(self) -> float:
+        way = sum(1 + len(step.where) for step in self.steps[:-1])
+        nested = sum(isinstance(test, Has) for step in self.steps[-1:] for test in step.where)
+        return way + nested + 0.5 * (self.aggregate == "count")
+
+    @property
     def sparql(self) -> str:
         """A SELECT of `?entity` and `?value`. An entity without a row is false, 0 or unknown."""
         from semkb.features.sparql import feature_query

@@ -117,12 +117,12 @@ class LocalNeighbourhood:
         return IsA(self.index.terms[class_id].as_py()[1:-1])
 
     def measure(
-        self, path: Path, step: Step, aggregates: Sequence[Aggregate], classes: np.ndarray, column: int
+        self, path: Path, step: Step, aggregates: Sequence[Aggregate], classes: np.ndarray, single: np.ndarray, column: int
     ) -> PathFeature:
         """The feature of a column of `Measures`: all nodes come first, then each class; in each, every aggregate."""
         group, how = divmod(column, len(aggregates))
         path = narrowed(path, self.is_a(classes[group - 1])) if group else path
-        return PathFeature((*path, step), aggregates[how], single=len(aggregates) == 1)
+        return PathFeature((*path, step), aggregates[how], single=bool(single[group]))
 
     def _own_classes(self) -> Counts:
         pairs, nodes = self.walk.reach(())
@@ -234,11 +234,12 @@ class _Frontier:
             for position in np.unique(self.edge_steps[measured]).tolist():
                 edges = measured[self.edge_steps[measured] == position]
                 owners = self.owners[edges]
-                single = (self.pairs @ np.bincount(owners, minlength=len(self.nodes.ids))).max() <= 1
-                used = aggregates[:1] if single else aggregates
+                n_values = cells @ np.bincount(owners, minlength=len(self.nodes.ids))
+                single = n_values.reshape(self.pairs.shape[0], -1).max(axis=0) <= 1
+                used = aggregates[:1] if single.all() else aggregates
                 values = np.stack([aggregate(cells, owners, per_edge[edges], how) for how in used], axis=1)
                 values = values.reshape(self.pairs.shape[0], -1)
-                feature = partial(self.view.measure, self.path, self.steps[position], used, classes)
+                feature = partial(self.view.measure, self.path, self.steps[position], used, classes, single)
                 yield Measures(values, np.full(values.shape[1], position), feature)
 
     def _by_class(self, min_support: int) -> tuple[csr_array, np.ndarray]:

@@ -25,7 +25,7 @@ class Candidates:
     Attributes
     ----------
     features : the position of each test's feature.
-    cost : in nats, what a test should gain extra for being one of several on its feature.
+    cost : in nats, what a test should gain extra for its feature's complexity and its many thresholds.
     primary : marks one of each two tests that are each other's opposite on the training rows. It is the
         rarer one, so that a value that is first missing at prediction goes with the majority.
     """
@@ -49,6 +49,7 @@ class Candidates:
         self.features, self._forms, self._bins, primary, known = np.concatenate(tests).T
         self.primary = primary.astype(bool)
         self.cost = np.log(np.maximum(known - 1, 1)) / 2
+        self.cost += np.array([feature.complexity for feature in values])[self.features]
 
         self._starts = np.array(bins_before)
         self._commonest = self._starts[:-1] + np.array(commonest, dtype=int)

@@ -7,8 +7,15 @@ import numpy as np
 
 from semkb.learners.training import Training
 
-P = dict(ratio=0.8, ridge=0.1, concave=0.0, cost=0.1, std=0.5, floor=0.003, rank=0.0)
+_PENALTY_STEP = 0.8
+_LEAST_PENALTY = 0.003
+_RIDGE = 0.3
+# A weight's price falls as it grows, so that strong tests are not held back and need no near copies beside them.
+_RELIEF = 2.0
 _NEW_TESTS = 15
+_MOST_ROWS = 20_000
+_MOST_ITERATIONS = 300
+_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -29,85 +36,114 @@ def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> li
     """For each size, the least penalised fit that has no more tests.
 
     The penalty is a group lasso, a group being one test's weights for all classes. Each step solves it on
-    the tests in use and those that the gradient says want in most.
+    the tests in use and those that the gradient pulls at hardest.
     """
-    candidates, masses = training.candidates, training.masses[rows]
-    weights = masses.sum(axis=1)
-    fit = Fit(np.zeros(0, dtype=int), np.zeros((0, masses.shape[1])), np.log(training.outcome(rows).probabilities))
-    path = [fit]
-    if len(candidates) and max(sizes) and masses.shape[1] > 1:
-        on_rows = candidates.on(rows)
-        share = np.clip(on_rows.sums(weights[:, None])[0] / weights.sum(), 0, 1)
-        spread = 4 * share * (1 - share)
-        prices = np.where(candidates.primary & (spread > 1e-9), np.maximum(spread, 1e-9) ** (P["std"] / 2), np.inf)
-        prices *= 1 + P["cost"] * candidates.cost
-        residuals = masses - weights[:, None] * np.exp(fit.base)
-        penalty, least = np.inf, 0.0
-        passes = np.zeros((len(rows), 0))
-        while len(fit.tests) <= max(sizes) * 1.2 and penalty > least:
-            pulls = np.round(np.sqrt((on_rows.sums(residuals) ** 2).sum(axis=0)) / prices, 7)
-            if penalty == np.inf:
-                penalty = pulls.max()
-                least = max(penalty * P["floor"], 0.05)
-            ratio = P["ratio"] ** (1 if len(fit.tests) < 0.6 * max(sizes) else 0.5)
-            penalty *= ratio
-            pulls[fit.tests] = 0
-            new = _strongest(pulls, penalty, candidates.features, training, rows, passes)
-            tests = np.append(fit.tests, [test for test, _ in new]).astype(int)
-            passes = np.column_stack([passes, *(column for _, column in new)])
-            start = np.vstack([fit.weights, np.zeros((len(new), masses.shape[1]))])
-            relief = 1 / (1 + P["concave"] * np.sqrt((start**2).sum(axis=1)))
-            solved, base, residuals = _solve(passes, masses, start, fit.base, penalty * prices[tests] * relief, penalty * P["ridge"])
-            used = solved.any(axis=1)
-            fit, passes = Fit(tests[used], solved[used], base), passes[:, used]
+    candidates, n_classes = training.candidates, len(training.labels)
+    fit = Fit(np.zeros(0, dtype=int), np.zeros((0, n_classes)), np.log(training.outcome(rows).probabilities))
+    if not len(candidates) or not max(sizes) or n_classes < 2:
+        return [fit] * len(sizes)
+    rows, masses = _thinned(training, rows)
+    on_rows, row_weights = candidates.on(rows), masses.sum(axis=1, keepdims=True)
+    share = on_rows.sums(row_weights)[0] / row_weights.sum()
+    spread = np.maximum(4 * share * (1 - share), 1e-12)
+    prices = np.where(candidates.primary & (spread > 1e-9), spread**0.25 * (1 + candidates.cost / 10), np.inf)
+
+    def pulls_at(residuals: np.ndarray) -> np.ndarray:
+        return np.round(np.sqrt((on_rows.sums(residuals) ** 2).sum(axis=0)) / prices, 7)
+
+    pulls = pulls_at(masses - row_weights * np.exp(fit.base))
+    penalty, least = pulls.max(), max(pulls.max() * _LEAST_PENALTY, 0.05)
+    path, passes = [fit], np.zeros((len(rows), 0))
+    while len(fit.tests) <= max(sizes) * 1.2 and penalty > least:
+        # Smaller steps near the size limit come closer to it.
+        penalty *= _PENALTY_STEP ** (1 if len(fit.tests) < 0.6 * max(sizes) else 0.5)
+        new = _newcomers(np.where(pulls > penalty, pulls, 0), training, rows, passes)
+        tests, passes = np.append(fit.tests, list(new)).astype(int), np.column_stack([passes, *new.values()])
+        start = np.vstack([fit.weights, np.zeros((len(new), n_classes))])
+        penalties = penalty * prices[tests] / (1 + _RELIEF * np.linalg.norm(start, axis=1))
+        if len(tests):
+            weights, base, residuals = solve(passes, masses, start, fit.base, penalties, penalty * _RIDGE)
+            used = weights.any(axis=1)
+            fit, passes = Fit(tests[used], weights[used], base), passes[:, used]
             path.append(fit)
+            pulls = pulls_at(residuals)
+            pulls[fit.tests] = 0
     return [next(fit for fit in reversed(path) if len(fit.tests) <= size) for size in sizes]
 
 
-def _strongest(pulls, penalty, features, training, rows, passes):
-    wanted = np.flatnonzero(pulls > penalty)
+def _thinned(training: Training, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and their masses. Past the limit, large classes are sampled, and their rows weigh more."""
+    classes = training.classes[rows]
+    if len(rows) <= _MOST_ROWS:
+        return rows, training.masses[rows]
+    sizes = np.bincount(classes)
+    chances = np.minimum(_MOST_ROWS / len(sizes) / sizes[classes], 1)
+    kept = np.random.RandomState(0).rand(len(rows)) < chances
+    return rows[kept], training.masses[rows[kept]] / chances[kept, None]
+
+
+def _newcomers(pulls: np.ndarray, training: Training, rows: np.ndarray, passes: np.ndarray) -> dict[int, np.ndarray]:
+    """The tests with the strongest pulls, and their columns: one per feature, and none that repeats another."""
+    wanted = np.flatnonzero(pulls)
     wanted = wanted[np.argsort(-pulls[wanted], kind="stable")]
-    wanted = wanted[np.sort(np.unique(features[wanted], return_index=True)[1])]
+    wanted = wanted[np.sort(np.unique(training.candidates.features[wanted], return_index=True)[1])]
     seen = {(column != column[0]).tobytes() for column in passes.T}
-    new = []
-    for test in wanted[: 4 * _NEW_TESTS]:
+    new: dict[int, np.ndarray] = {}
+    for test in wanted[: 4 * _NEW_TESTS].tolist():
         column = training.candidates.passes(test, rows)
-        if (key := (column != column[0]).tobytes()) not in seen:
-            seen.add(key)
-            new.append((test, column))
+        if (split := (column != column[0]).tobytes()) not in seen:
+            seen.add(split)
+            new[test] = column
             if len(new) == _NEW_TESTS:
                 break
     return new
 
 
-def _solve(passes, masses, weights, base, penalties, ridge):
-    """Accelerated proximal gradient descent, on centred tests so that the base does not slow it down."""
-    row_weights = masses.sum(axis=1)
+def solve(
+    passes: np.ndarray,
+    masses: np.ndarray,
+    weights: np.ndarray,
+    base: np.ndarray,
+    penalties: np.ndarray,
+    ridge: float,
+    tolerance: float = _TOLERANCE,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Minimises log loss + sum(penalty * |weights of a test|) + ridge / 2 * |weights|^2, from the given start.
+
+    Gives the weights, the base and the residuals. The method is accelerated proximal gradient descent on
+    standardised tests, with a step that follows the curvature: a model that fits well has little.
+    """
+    row_weights, masses = masses.sum(axis=1), masses.T.copy()
     means = row_weights @ passes / row_weights.sum()
     design = np.column_stack([passes - means, np.ones(len(passes))])
     scale = np.sqrt(np.maximum(row_weights @ design**2, 1e-12))
     design /= scale
-    design_t = np.ascontiguousarray(design.T)
-    current = (np.vstack([weights, base + means @ weights]) * scale[:, None]).T
-    step = 2 / np.linalg.eigvalsh((design_t * row_weights) @ design)[-1]
-    shrink = np.append(penalties, 0) / scale * step
-    damp = 1 / (1 + step * np.append(np.full(len(means), ridge), 0) / scale**2)
-    masses_t = masses.T.copy()
-    ahead, momentum = current, 1.0
-    for _ in range(300):
-        scores = ahead @ design_t
+    transposed = design.T.copy()
+    shrink, stiffness = np.append(penalties, 0) / scale, np.append(np.full(len(means), ridge), 0) / scale**2
+    close_enough = tolerance * shrink[:-1].mean()
+    step = safe_step = 2 / np.linalg.eigvalsh((transposed * row_weights) @ design)[-1]
+
+    def descent(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scores = point @ transposed
         odds = np.exp(scores - scores.max(axis=0))
-        residuals = masses_t - odds * (row_weights / odds.sum(axis=0))
-        moved = ahead + step * (residuals @ design)
+        residuals = masses - odds * (row_weights / odds.sum(axis=0))
+        return residuals @ design, residuals
+
+    ahead = current = np.vstack([weights, base + means @ weights]).T * scale
+    momentum, (slope, residuals) = 1.0, descent(ahead)
+    for _ in range(_MOST_ITERATIONS):
+        moved = ahead + step * slope
         norms = np.sqrt((moved * moved).sum(axis=0)) + 1e-300
-        moved *= np.maximum(1 - shrink / norms, 0) * damp
-        if np.abs(moved - ahead).max() < 0.01 * shrink[:-1].mean() if len(means) else True:
-            current = moved
+        moved *= np.maximum(1 - step * shrink / norms, 0) / (1 + step * stiffness)
+        change, gained, current = moved - ahead, moved - current, moved
+        if np.abs(change).max() < close_enough * step:
             break
-        if np.vdot(ahead - moved, moved - current) > 0:
-            momentum = 1.0
+        momentum = 1.0 if np.vdot(change, gained) < 0 else momentum
         following = (1 + (1 + 4 * momentum**2) ** 0.5) / 2
-        ahead = moved + (momentum - 1) / following * (moved - current)
-        current, momentum = moved, following
-    solved = current.T / scale[:, None]
-    return solved[:-1], solved[-1] - means @ solved[:-1], np.ascontiguousarray(residuals.T)
+        leap = change + (momentum - 1) / following * gained
+        ahead, momentum, previous = ahead + leap, following, slope
+        slope, residuals = descent(ahead)
+        turn = previous - slope
+        step = max(safe_step, min(step * 1.15, 0.8 * np.vdot(turn, leap) / (np.vdot(turn, turn) + 1e-300)))
+    solved = (current / scale).T
+    return solved[:-1], solved[-1] - means @ solved[:-1], residuals.T.copy()

@@ -22,11 +22,7 @@ def _in_points(fit: Fit, training: Training, rows: np.ndarray) -> Scorecard:
     passes = np.zeros((len(rows), len(fit.tests)))
     for column, test in enumerate(fit.tests):
         passes[:, column] = training.candidates.passes(test, rows)
-    # Adding the same to every class changes nothing, so most points can be 0.
-    reference = 0 if len(training.labels) == 2 else (len(training.labels) - 1) // 2
-    weights, base = (
-        w - (w[..., :1] if len(training.labels) == 2 else np.sort(w)[..., [reference]]) for w in (fit.weights, fit.base)
-    )
+    weights, base = _zeroed(fit.weights), _zeroed(fit.base)
     masses, shares = training.masses[rows], passes.mean(axis=0)
     allowed = log_loss(passes @ weights + base, masses) * (1 + _LOSS_FROM_ROUNDING)
     for largest in _LARGEST_POINTS:
@@ -40,8 +36,13 @@ def _in_points(fit: Fit, training: Training, rows: np.ndarray) -> Scorecard:
         for test, row, column in zip(fit.tests, points, passes.T, strict=True)
         if row.any()
     ]
-    items.sort(key=lambda item: (int(np.argmax(item.points)), min(item.points) - max(item.points)))
     return Scorecard(tuple(items), tuple(map(int, start)), unit)
+
+
+def _zeroed(weights: np.ndarray) -> np.ndarray:
+    """Adding the same to every class changes nothing, so the first of two, or the middle one, can be 0."""
+    n_classes = weights.shape[-1]
+    return weights - (weights[..., :1] if n_classes == 2 else np.sort(weights)[..., [(n_classes - 1) // 2]])
 
 
 class ScorecardClassifier(ReadableClassifier):

@@ -16,6 +16,8 @@ _FEWEST_TO_VALIDATE = 12
 _ENOUGH_HELD_OUT = 2000
 _MOST_TO_VALIDATE = 20_000
 _SIZE_RATIO = 1.4
+# In Brier score, what one more test must gain.
+_TEST_PRICE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,8 @@ def choose(training: Training, growers: Sequence[Grow], max_tests: int, random: 
                 errors = ((model.probabilities(values, len(test)) - training.one_hot[test]) ** 2).sum(axis=1)
                 losses[position, column] += errors @ training.weights[test]
     losses /= sum(training.weights[test].sum() for _, test in folds)
-    position, column = np.unravel_index(np.argmin(losses + TEST_PRICE * np.array(sizes)), losses.shape)
+    position, column = np.unravel_index(np.argmin(losses + _TEST_PRICE * np.array(sizes)), losses.shape)
     return Choice(growers[position], sizes[column], float(losses[position, column]))
-
-
-TEST_PRICE = 1e-4
 
 
 def _folds(classes: np.ndarray, random: np.random.RandomState) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -54,7 +54,7 @@ def model_text(model: Model, labels: Sequence[str]) -> str:
     tests = tests_of(model)
     size = f"{len(tests)} test{'s' * (len(tests) != 1)}"
     if isinstance(model, Scorecard):
-        lines = _scorecard(model, labels, size)
+        lines = list(_scorecard(model, labels, size))
     elif isinstance(model, Tree):
         lines = [f"Decision tree with {size}. In brackets: the training rows that it gets right there."]
         lines += _branches(model.root, labels, "")
@@ -97,17 +97,16 @@ def _branches(node: Split | Outcome, labels: Sequence[str], indent: str) -> Iter
     yield f"{indent}{'always' if opening == 'if' else 'else'} -> {_verdict(node, labels)}"
 
 
-def _scorecard(model: Scorecard, labels: Sequence[str], size: str) -> list[str]:
-    # With two classes the first scores nothing, so one column says it all.
-    shown = [1] if len(labels) == 2 else range(len(labels))
-    decision = f"above 0 is {labels[1]}, else {labels[0]}" if len(labels) == 2 else "the highest total wins"
-    rows = [[*(labels[column] if len(labels) != 2 else "points" for column in shown), "condition"]]
-    rows.append([*(f"{model.base[column]:+}" for column in shown), "to start with"])
-    for item in model.items:
-        favoured = int(np.argmax(item.points))
-        support = f"{item.support[favoured]:,} of {sum(item.support):,} are {labels[favoured]}"
-        points = [f"{item.points[column]:+}" if item.points[column] else "." for column in shown]
-        rows.append([*points, f"{condition_text(item.condition)}  ({support})"])
-    widths = [max(len(row[column]) for row in rows) for column in range(len(shown))]
-    lines = ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows]
-    return [f"Scorecard with {size}. Add up the points of the conditions that hold: {decision}.", *lines]
+def _scorecard(model: Scorecard, labels: Sequence[str], size: str) -> Iterator[str]:
+    # With two classes the first scores nothing, so the second's points say it all.
+    is_binary = len(labels) == 2 and not any(row[0] for row in (model.base, *(item.points for item in model.items)))
+    decision = f"above 0 is {labels[1]}, else {labels[0]}" if is_binary else "the class with the most wins"
+    yield f"Scorecard with {size}. Add up the points of the conditions that hold: {decision}."
+    yield "In brackets: the training rows of the class, of all where the condition holds."
+    for position in [1] if is_binary else range(len(labels)):
+        yield f"Points for {labels[position]}:"
+        yield f"{model.base[position]:+6}  to start with"
+        for item in sorted(model.items, key=lambda item: -item.points[position]):
+            if points := item.points[position]:
+                support = f"{item.support[position]:,} of {sum(item.support):,}"
+                yield f"{points:+6}  {condition_text(item.condition)} ({support})"
