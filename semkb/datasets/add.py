@@ -3,6 +3,7 @@
 import os
 from collections.abc import Hashable
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,11 @@ from semkb.datasets.records import DatasetColumn, write_records
 from semkb.errors import InputError, did_you_mean, some_of
 from semkb.progress import report
 from semkb.store import Store
+from semkb.store.files import COMPRESSIONS
 from semkb.tables import read_table
 from semkb.vocabulary import LABEL
 
-Table = pd.DataFrame | str | os.PathLike[str]
+Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 
 def add_dataset(
@@ -37,7 +39,7 @@ def add_dataset(
     roles = _roles(frame, name, entity, target)
     individuals, keyed = row_iris(name, len(frame)) if entity is None else [], False
     if entity is not None:
-        individuals, keyed = row_individuals(frame.iloc[:, roles.index("entity")], name, store.prefixes)
+        individuals, keyed = row_individuals(frame.iloc[:, roles.index("entity")], name, store)
     columns = [
         DatasetColumn(name, text, _property(store, text, role, keyed), role)
         for text, role in zip(map(str, frame.columns), roles, strict=True)
@@ -55,7 +57,8 @@ def add_dataset(
             )
         except UnicodeError as error:
             raise InputError(
-                f"Column {column.column!r} holds text that is not valid Unicode. Read it with the right encoding."
+                f"Column {column.column!r} holds text that is not valid Unicode."
+                " Read it with the right encoding."
             ) from error
         if is_minted(column.property):
             facts.append(f"<{column.property}> <{LABEL}> {Literal(column.column)} .\n".encode())
@@ -66,8 +69,8 @@ def add_dataset(
 def _named_frame(table: Table, name: str | None) -> tuple[pd.DataFrame, str]:
     if isinstance(table, str | os.PathLike):
         path = Path(table)
-        stem = Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.stem
-        table, name = read_table(path), stem if name is None else name
+        stem = Path(path.stem).stem if path.suffix.lower() in COMPRESSIONS else path.stem
+        table, name = read_table(table), stem if name is None else name
     elif not isinstance(table, pd.DataFrame):
         raise InputError(f"A dataset is a DataFrame or the path of a table, not a {type(table).__name__}.")
     if not isinstance(name, str) or not name.strip():

@@ -60,7 +60,8 @@ def _individuals(cells: list[Any], values: PropertyValues, column: Any) -> list[
     for text, iris in found.items():
         if len(iris) > 1:
             raise InputError(
-                f"{text!r} in column {column!r} could be {some_of(iris)}. Write the IRI or CURIE of the one you mean."
+                f"{text!r} in column {column!r} could be {some_of(iris)}."
+                " Write the IRI or CURIE of the one you mean."
             )
     if unknown := [repr(text) for text, iris in found.items() if not iris]:
         warnings.warn(

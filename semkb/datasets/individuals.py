@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import islice, product
 from typing import Any
 
 import pandas as pd
@@ -10,9 +11,11 @@ from pyoxigraph import NamedNode
 
 from semkb.datasets.minting import key_iri, row_iris
 from semkb.errors import InputError, SemkbWarning
-from semkb.store.names import expand
+from semkb.store import Store
+from semkb.store.names import expand, is_built_in
 
 _ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*://|(urn|mailto|tag|file):", re.IGNORECASE)
+_KEYS_TRIED = 10
 _CURIE = re.compile(r"([A-Za-z][\w.-]*)?:\S+")
 
 
@@ -33,14 +36,14 @@ def iri_fault(iri: str) -> str | None:
     return None
 
 
-def row_individuals(column: pd.Series, dataset: str, prefixes: Mapping[str, str]) -> tuple[list[str], bool]:
+def row_individuals(column: pd.Series, dataset: str, store: Store) -> tuple[list[str], bool]:
     """An IRI for each cell of the entity column, and whether the cells are keys and not IRIs."""
     cells = {
         row: cell
         for row, (cell, gap) in enumerate(zip(column.tolist(), column.isna().tolist(), strict=True))
         if not gap and str(cell).strip()
     }
-    written = {row: iri for row, cell in cells.items() if (iri := written_iri(cell, prefixes))}
+    written = {row: iri for row, cell in cells.items() if (iri := written_iri(cell, store.prefixes))}
 
     def about(row: int) -> str:
         return f"Dataset {dataset!r}, row {row + 1} of column {column.name!r}"
@@ -56,8 +59,13 @@ def row_individuals(column: pd.Series, dataset: str, prefixes: Mapping[str, str]
     elif cells and all(_CURIE.fullmatch(str(cell)) for cell in cells.values()):
         row, cell = next(iter(cells.items()))
         _warn(
-            f"{about(row)}: no loaded file declares the prefix of {cell!r}, so the column is read as keys of new"
-            " individuals. To describe existing ones, load their file first or write IRIs in angle brackets."
+            f"{about(row)}: no loaded file declares the prefix of {cell!r}, so the column is read as keys of"
+            " new individuals. For existing ones, load their file first or write IRIs in angle brackets."
+        )
+    elif namesake := _namesake(map(_key, islice(cells.values(), _KEYS_TRIED)), store):
+        _warn(
+            f"Dataset {dataset!r}: column {column.name!r} holds keys, so its rows are new individuals and not"
+            f" existing ones such as {namesake}. For those, write their IRIs or CURIEs."
         )
     found = written or {row: key_iri(dataset, _key(cell)) for row, cell in cells.items()}
     if len(found) == len(column):
@@ -67,6 +75,15 @@ def row_individuals(column: pd.Series, dataset: str, prefixes: Mapping[str, str]
         f"{about(first)} is empty. Each such row ({len(column) - len(found):,} in all) gets a new individual."
     )
     return [found.get(row, minted) for row, minted in enumerate(row_iris(dataset, len(column)))], not written
+
+
+def _namesake(keys: Iterable[str], store: Store) -> str | None:
+    """An individual of the store whose local name is one of the keys."""
+    for key, namespace in product(keys, store.prefixes.values()):
+        iri = namespace + key
+        if not is_built_in(iri) and not iri_fault(iri) and store.oxigraph.query(f"ASK {{ <{iri}> ?p ?o }}"):
+            return iri
+    return None
 
 
 def _key(cell: Any) -> str:

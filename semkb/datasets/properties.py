@@ -60,10 +60,10 @@ class PropertyValues:
     @cached_property
     def _expected(self) -> set[str]:
         in_range = f"<{self.iri}> <{RDFS}range> ?range . ?class <{RDFS}subClassOf>* ?range . ?term a ?class"
-        return select_iris(self.store, in_range) | select_iris(self.store, f"?s <{self.iri}> ?term")
+        return select_iris(self.store, in_range)
 
     def individuals_named(self, name: str) -> list[str]:
-        """The individuals that a cell may mean. One in the property's range wins over a namesake outside it."""
+        """The individuals that a cell may mean. One in the range wins over a namesake outside it."""
         if (iri := written_iri(name, self.store.prefixes)) and not iri_fault(iri):
             return [iri]
         exact, loose = map(_theirs, name_index(self.store, "individual").spellings(name))

@@ -1,6 +1,5 @@
 """A dataset's records: its columns, their roles and their cells, in a named graph of its own."""
 
-import binascii
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +18,8 @@ _COLUMNS = f"""
 SELECT DISTINCT ?dataset ?position ?column ?property ?role {{
   GRAPH ?graph {{
     ?graph a <{SEMKB}Dataset> ; <{LABEL}> ?dataset ; <{SEMKB}hasColumn> ?node .
-    ?node <{LABEL}> ?column ; <{SEMKB}position> ?position ; <{SEMKB}property> ?property ; <{SEMKB}role> ?role .
+    ?node <{LABEL}> ?column ; <{SEMKB}position> ?position ;
+      <{SEMKB}property> ?property ; <{SEMKB}role> ?role .
   }}
 }} ORDER BY ?dataset ?position
 """
@@ -90,7 +90,8 @@ def _json(cells: pd.Series | pd.Index, what: str) -> Literal:
         return Literal(encode_cells(cells), datatype=NamedNode(RDF + "JSON"))
     except (TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(
-            f"{what} cannot be stored: {error.args[0]}. Convert it to text, numbers or dates, or leave it out."
+            f"{what} cannot be stored: {error.args[0]}."
+            " Convert it to text, numbers or dates, or leave it out."
         ) from error
 
 
@@ -108,10 +109,11 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
         try:
             (quad,) = found
             return decode_cells(quad.object.value)
-        except (ValueError, KeyError, TypeError, OSError, binascii.Error, pa.ArrowException) as error:
+        except (ValueError, KeyError, TypeError, OSError, pa.ArrowException) as error:
             cause = "come from two versions of it" if len(found) > 1 else "are damaged"
             raise StoreError(
-                f"The records of the dataset {name!r} {cause}. Remove the sources that brought it and add it again."
+                f"The records of the dataset {name!r} {cause}."
+                " Remove the sources that brought it and add it again."
             ) from error
 
     individuals, header = cells(graph, "individuals"), cells(graph, "header")

@@ -99,11 +99,11 @@ def _labels(store: Store, iri: str) -> list[str]:
 def select_iris(store: Store, pattern: str) -> set[str]:
     """The IRIs that `?term` takes in a graph pattern."""
     solutions = store.oxigraph.query(f"SELECT DISTINCT ?term {{ {pattern} }}")
-    return {row[0].value for row in solutions if isinstance(row[0], NamedNode)}  # type: ignore[union-attr,index]
+    return {row[0].value for row in solutions if isinstance(row[0], NamedNode)}  # type: ignore[union-attr]
 
 
 def name_index(store: Store, kind: str) -> NameIndex:
-    """The names of every "property", "class" or "individual" (any other IRI) that the store declares or uses."""
+    """The names of each "property", "class" or "individual" (any IRI but a property) in the store."""
 
     def build() -> NameIndex:
         iris = set().union(*(select_iris(store, pattern) for pattern in _PATTERNS[kind]))

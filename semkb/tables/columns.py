@@ -16,9 +16,9 @@ from semkb.tables.numbers import decimal_marks, is_number, parse_numbers
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 _GAPS_AMONG_TEXT = {"", "?", "N/A", "n/a", "NULL", "NaN", "nan", "<NA>", "\\N", *_SPREADSHEET_ERRORS}
 # Among numbers and dates these can mean nothing else; among text they are often categories.
-_GAPS_AMONG_VALUES = {gap.lower() for gap in _GAPS_AMONG_TEXT} | {
-    *("na", "n.a.", "nat", "none", "nil", "missing", "unknown", "-", "--", ".", "\u2013", "\u2014")
-}
+_WORDS_FOR_NOTHING = {"none", "nil", "unknown"}
+_GAPS_AMONG_VALUES = {gap.lower() for gap in _GAPS_AMONG_TEXT} | _WORDS_FOR_NOTHING
+_GAPS_AMONG_VALUES |= {"na", "n.a.", "nat", "missing", "-", "--", ".", "\u2013", "\u2014"}
 _CODE = re.compile(r"[A-Z]{2,5}")
 _MOSTLY = 0.75
 
@@ -33,8 +33,9 @@ class _Column:
 
     def __init__(self, name: str, cells: Sequence[str], grid: Grid, missing: Collection[str] | None) -> None:
         self.name, self.grid, self.missing = name, grid, missing
-        self.codes, distinct = pd.factorize(np.array(cells, dtype=object))
-        self.distinct: list[str] = distinct.tolist()
+        self.distinct = list(dict.fromkeys(cells))
+        code_of = {text: code for code, text in enumerate(self.distinct)}
+        self.codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
         is_gap = may_be_gap if missing is None else {"", *missing}.__contains__
         self.values = [text for text in self.distinct if not is_gap(text)]
 
@@ -94,7 +95,16 @@ def _typed(column: _Column, decimal: str | None, day_first: bool | None) -> pd.S
         parsed = pd.Series([text.lower() == "true" for text in column.values])
     else:
         _report_stray_cell(column)
-    return _text(column) if parsed is None else column.spread(column.values, parsed)
+    if parsed is None:
+        return _text(column)
+    word = next((text for text in column.distinct if text.lower() in _WORDS_FOR_NOTHING), None)
+    if word and column.missing is None:
+        _report_gap(column, word)
+    return column.spread(column.values, parsed)
+
+
+def _report_gap(column: _Column, text: str) -> None:
+    warn(f"{column.about(text)} is read as a gap. If it is a value, list the real gaps in `missing=`.")
 
 
 def _decimal_mark(column: _Column, decimal: str | None) -> str:
@@ -125,7 +135,8 @@ def _dates(column: _Column, day_first: bool | None) -> pd.Series | None:
         return moments
     wrong = column.values[int(moments.isna().argmax())]
     warn(
-        f"{column.about(wrong)} is no real date, or lacks the others' time zone, so the column is read as text."
+        f"{column.about(wrong)} is no real date, or lacks the time zone of the others,"
+        " so the whole column is read as text."
     )
     return None
 
@@ -140,7 +151,8 @@ def _report_stray_cell(column: _Column) -> None:
             stray = next((text for text in column.values if not fits(text)), None)
             if stray is None:
                 warn(
-                    f"{column.grid.source}: column {column.name!r} mixes {kind} spellings, so it is read as text."
+                    f"{column.grid.source}: column {column.name!r} mixes {kind} spellings,"
+                    " so it is read as text."
                 )
             elif not stray.isdigit():
                 warn(
@@ -156,8 +168,6 @@ def _text(column: _Column) -> pd.Series:
         others = [text for text in texts if text != "NA"]
         # Beside other codes, NA is Namibia or North America.
         if not others or not all(map(_CODE.fullmatch, others)):
-            warn(
-                f"{column.about('NA')} is read as a gap. If it is a value, list the real gaps in `missing=`."
-            )
+            _report_gap(column, "NA")
             texts = others
     return column.spread(texts, pd.Series(texts) if texts else pd.Series(dtype=float))

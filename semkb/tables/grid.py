@@ -7,13 +7,20 @@ import re
 import tempfile
 import unicodedata
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
+from semkb.tables.numbers import decimal_marks
 
+_SEPARATORS = "\t;|,"  # The comma is last, since it is the likeliest to be part of every cell.
+_SNIFF = """SELECT Delimiter, len(Columns), SkipRows
+FROM sniff_csv(?, all_varchar=true, quote='"', escape='"', comment='', {})"""
 _SNIFFED_LINES = 2000
+_PADDING = " \t\n\r\0"
 _LONGEST_CELL = 2**31 - 1
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 
@@ -37,7 +44,7 @@ class Grid:
 
     def add(self, cells: list[str], line: int) -> None:
         """Append a row, unless it is empty."""
-        row = [cell.strip() if cell.isascii() else _plain(cell) for cell in cells]
+        row = [cell.strip(_PADDING) if cell.isascii() else _plain(cell) for cell in cells]
         if any(row):
             self.rows.append(row)
             self.lines.append(line)
@@ -50,7 +57,7 @@ def warn(message: str) -> None:
 
 def _plain(cell: str) -> str:
     """One spelling for text that looks the same. IRIs are compared letter by letter, so they stay."""
-    cell = cell.strip()
+    cell = cell.strip(_PADDING + "\ufeff\u200b").strip()
     return cell if "://" in cell else unicodedata.normalize("NFC", cell).replace("\xa0", " ")
 
 
@@ -70,26 +77,41 @@ def delimited_grid(text: str, source: str, separator: str | None, skip: int) -> 
 
 
 def _sniff_separator(text: str, source: str) -> str:
+    """The separator with which DuckDB finds a regular table soonest; for a ragged file, its best guess."""
     import duckdb
 
-    lines = [line for line in text.split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES] if line.strip()]
-    if not lines:
-        return ","
+    lines = text.split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES]
+    if len(lines) == _SNIFFED_LINES:
+        # The sample must not end inside a quoted cell.
+        quotes = list(accumulate(line.count('"') for line in lines))
+        lines = lines[
+            : max((at + 1 for at, count in enumerate(quotes) if count % 2 == 0), default=len(lines))
+        ]
+    # DuckDB can cut a multi-byte character in two while it tries dialects, and then fail on it.
+    sample = "".join(line + "\n" for line in lines if line.strip()).encode("ascii", "replace")
+    candidates = [separator for separator in _SEPARATORS if separator.encode() in sample]
+    if len(candidates) < 2:
+        return candidates[0] if candidates else ","
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
-        sample = Path(folder, "sample.csv")
-        sample.write_bytes("\n".join([*lines, ""]).encode())
-        try:
-            sniffed = connection.execute(
-                "SELECT Delimiter FROM sniff_csv(?, null_padding=true, strict_mode=false, all_varchar=true,"
-                " quote='\"', comment='', parallel=false)",
-                [str(sample)],
-            )
-            return str(sniffed.fetchall()[0][0])
-        except duckdb.Error as error:
-            raise InputError(
-                f"{source}: cannot tell what separates the columns. Check that it is a table and that its"
-                " quotation marks are closed, or pass `separator=`."
-            ) from error
+        file = Path(folder, "sample.csv")
+        file.write_bytes(sample)
+
+        def sniff(options: str) -> tuple[str, int, int]:
+            with suppress(duckdb.Error):
+                return connection.execute(_SNIFF.format(options), [str(file)]).fetchall()[0]
+            return "", 0, 0
+
+        regular = [sniff(f"delim='{separator}'") for separator in candidates]
+        tables = {separator: skipped for separator, width, skipped in regular if width > 1}
+        best = min(tables, key=tables.__getitem__, default="")
+        if not best or 2 * tables[best] >= sample.count(b"\n"):
+            best = sniff("null_padding=true, strict_mode=false, parallel=false")[0]
+    if not best:
+        raise InputError(
+            f"{source}: cannot tell what separates the columns. Check that it is a table and that its"
+            " quotation marks are closed, or pass `separator=`."
+        )
+    return best
 
 
 def _split(text: str, grid: Grid, skip: int, *, quoted: bool) -> Grid:
@@ -114,31 +136,35 @@ def _split(text: str, grid: Grid, skip: int, *, quoted: bool) -> Grid:
     return grid
 
 
-def sheet_grid(data: bytes, source: str, sheet: str | int | None, skip: int, decimal: str) -> Grid:
-    """Read one sheet of a workbook; by default the first visible one that holds something."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+def sheet_grid(data: bytes, source: str, sheet: str | int | None, skip: int) -> Grid:
+    """Read one sheet of a workbook; by default the largest visible one, since notes often come first."""
+    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        if sheet is None:
-            visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-            filled = [name for name in visible if book.get_sheet_by_name(name).height] or book.sheet_names[:1]
-            name = filled[0]
-            if len(filled) > 1:
-                warn(
-                    f"{source}: read sheet {name!r} and not {some_of(map(repr, filled[1:]))}. Choose with `sheet=`."
-                )
-        else:
-            name = _sheet_name(book.sheet_names, sheet, source)
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        name = _largest_sheet(book, source) if sheet is None else _sheet_name(book.sheet_names, sheet, source)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(
-            f"{source}: cannot be read as a workbook ({error}). Save it again as .xlsx or CSV, without a password."
+            f"{source}: cannot be read as a workbook ({error})."
+            " Save it again as .xlsx or CSV, without a password."
         ) from error
     grid = Grid(f"{source}[{name}]", [], [])
     for line, row in enumerate(cells[skip:], skip + 1):
-        grid.add([_cell_text(cell, decimal) for cell in row], line)
+        grid.add([_cell_text(cell) for cell in row], line)
     return grid
+
+
+def _largest_sheet(book: Any, source: str) -> str:
+    from python_calamine import SheetVisibleEnum
+
+    visible = (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+    sizes = {each.name: each.height * each.width for each in sheets}
+    largest = max(sizes, key=sizes.__getitem__, default=book.sheet_names[0])
+    if others := [repr(name) for name, size in sizes.items() if size and name != largest]:
+        warn(f"{source}: read its largest sheet, {largest!r}, not {some_of(others)}. Choose with `sheet=`.")
+    return largest
 
 
 def _sheet_name(names: list[str], sheet: str | int, source: str) -> str:
@@ -152,7 +178,10 @@ def _sheet_name(names: list[str], sheet: str | int, source: str) -> str:
     )
 
 
-def _cell_text(cell: Any, decimal: str) -> str:
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else repr(cell).replace(".", decimal)
-    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+def _cell_text(cell: Any) -> str:
+    if not isinstance(cell, float):
+        return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+    if cell.is_integer() and abs(cell) < 2**53:
+        return str(int(cell))
+    # A fourth decimal keeps 1.234 from being taken for over a thousand.
+    return repr(cell) + "0" * (len(decimal_marks([repr(cell)])) == 2 and "e" not in repr(cell))

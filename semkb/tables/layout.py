@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, count, pairwise
 
 from semkb.errors import InputError, some_of
 from semkb.tables.columns import may_be_gap
@@ -15,6 +14,8 @@ from semkb.tables.numbers import decimal_marks, is_number, parse_numbers
 _MOST_TITLE_ROWS = 30
 _SAMPLED_ROWS = 200
 _TOTAL = re.compile(r"(grand )?(totals?|sum|totaal|totale|summe|gesamt):?", re.IGNORECASE)
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
+_SMALL_WHOLE_NUMBER = re.compile(r"[0-9]{1,9}")
 _IRI = re.compile(r"<?(\w+://|urn:)\S+")
 
 Header = bool | Sequence[str] | None
@@ -33,12 +34,12 @@ def find_table(grid: Grid, header: Header) -> tuple[list[str], Grid]:
         header = not _starts_with_data(grid.rows)
         if not header:
             warn(
-                f"{grid.place(0)}: the first row looks like data, so the columns are named column1, column2 and"
-                " so on. Pass `header=False` to confirm, or `header=True` if it holds the names."
+                f"{grid.place(0)}: the first row looks like data, so the columns are named column1, column2"
+                " and so on. Pass `header=False` to confirm, or `header=True` if it holds the names."
             )
     if header is True:
         _refuse_second_header(grid)
-        return _unique_names(grid.rows[0], grid.source), _without_totals(grid.part(1))
+        return _unique_names(grid.rows[0], grid.source), _without_totals(_without_dashes(grid.part(1)))
     width = len(grid.rows[0])
     names = [""] * width if header is False else list(header)
     if len(names) != width:
@@ -51,7 +52,7 @@ def _filled(row: list[str]) -> int:
 
 
 def _is_value(text: str) -> bool:
-    return is_number(text) or is_date(text) or bool(_IRI.fullmatch(text))
+    return text.isdigit() or is_number(text) or is_date(text) or bool(_IRI.fullmatch(text))
 
 
 def _count_titles(grid: Grid, header: Header) -> int:
@@ -59,18 +60,19 @@ def _count_titles(grid: Grid, header: Header) -> int:
     rows = grid.rows[:_SAMPLED_ROWS]
     widest = max(map(_filled, rows))
     titles = 0
-    for start in range(1, min(len(rows), _MOST_TITLE_ROWS + 1)):
+    for start in range(1, min(len(rows) - 1, _MOST_TITLE_ROWS + 1)):
         above, width = max(map(_filled, rows[:start])), _filled(rows[start])
         if above == widest or _is_value(next(filter(None, rows[start - 1]))):
             break
         apart = grid.lines[start] > grid.lines[start - 1] + 1
         if above >= width or not (apart or 2 * above <= width):
             continue
-        has_names = header in (None, True) and not any(map(_is_value, rows[start][:1]))
-        has_names = has_names and (header is True or not _starts_with_data(rows[start:]))
-        if has_names and (apart or not _names_values(rows[start - 1], rows[start:])):
-            titles = start
-        elif apart and not has_names and 2 * above <= width:
+        if header is True or (header is None and not _starts_with_data(rows[start:])):
+            # Above two columns of text, a lone word may as well be the header of one column.
+            is_plain = width > 2 or _names_values(rows[start], rows[start + 1 :])
+            if apart or (is_plain and not _names_values(rows[start - 1], rows[start:])):
+                titles = start
+        elif (apart or len(rows[start - 1]) == 1) and 2 * above <= width:
             titles = start
     return titles
 
@@ -83,13 +85,12 @@ def _rectangular(grid: Grid) -> Grid:
         if len(row) == len(first):
             continue
         if len(row) < needed or any(row[len(first) :]):
-            way_out = (
-                "Put quotes around cells that hold" if len(row) > needed else "Mark each empty cell with"
-            )
             raise InputError(
-                f"{grid.place(at)}: this row has {len(row)} cell{'s' * (len(row) != 1)}, but line {grid.lines[0]}"
-                f" has {len(first)}. {way_out} the separator {grid.separator!r}, or delete the line if it is not"
-                " data. If the separator or the first line is wrong, pass `separator=` or `skip=`."
+                f"{grid.place(at)}: this row has {len(row)} cell{'s' * (len(row) != 1)}, but line"
+                f" {grid.lines[0]} has {len(first)}. "
+                + ("Put quotes around cells that hold" if len(row) > needed else "End each empty cell with")
+                + f" {grid.separator!r}, or delete the line if it is not data."
+                " If the separator or the first line is wrong, pass `separator=` or `skip=`."
             )
         grid.rows[at] = (row + [""] * len(first))[: len(first)]
     used = [at for at in range(len(first)) if any(row[at] for row in grid.rows)]
@@ -119,10 +120,10 @@ def _starts_with_data(rows: list[list[str]]) -> bool:
     first, below = rows[0], [row for row in rows[1:] if row != rows[0]]
     if _names_values(first, below):
         return False
-    numbers = [int(cell) for cell in first if cell.isascii() and cell.isdigit() and len(cell) < 5]
-    counts_up = len(numbers) > 1 and all(after == before + 1 for before, after in pairwise(numbers))
-    if counts_up and len(numbers) == sum(map(_is_value, first)) and 1900 <= numbers[0] <= 2100:
-        return False  # a column for each year
+    if _is_numbered_header(first, below):
+        return False
+    if 2 * _filled(first) < len(first):
+        return True
     like_data = [
         _holds_values(_cells_below(below, at)) if _is_value(cell) else _cells_below(below, at).count(cell) > 1
         for at, cell in enumerate(first)
@@ -131,17 +132,38 @@ def _starts_with_data(rows: list[list[str]]) -> bool:
     return any(like_data) if any(map(_is_value, first)) else sum(like_data) * 3 >= len(like_data)
 
 
+def _is_numbered_header(row: list[str], below: list[list[str]]) -> bool:
+    """Whether the row counts up, by years or from 0, above columns of other numbers than those."""
+    numbered = {at: cell for at, cell in enumerate(row) if _is_value(cell)}
+    cells = [cell for at in numbered for cell in _cells_below(below, at)]
+    for kind, fewest in ((_YEAR, 2), (_SMALL_WHOLE_NUMBER, 3)):
+        if len(numbered) >= fewest and all(map(kind.fullmatch, numbered.values())):
+            counts_up = all(int(after) == int(before) + 1 for before, after in pairwise(numbered.values()))
+            return counts_up and 2 * sum(bool(kind.fullmatch(cell)) for cell in cells) < len(cells)
+    return False
+
+
+def _without_dashes(body: Grid) -> Grid:
+    """The rows without a first one that only underlines the header, or stands in for units."""
+    if len(body.rows) < 2 or len(body.rows[0]) < 2 or "".join(body.rows[0]).strip("-"):
+        return body
+    if not any(_holds_values(_cells_below(body.rows[1:], at)) for at in range(len(body.rows[0]))):
+        return body
+    warn(f"{body.place(0)}: left out this row, which holds only dashes.")
+    return body.part(1)
+
+
 def _refuse_second_header(grid: Grid) -> None:
     names, rows = grid.rows[0], grid.rows[1:]
     if len(names) > 1 and names in rows:
         raise InputError(
-            f"{grid.place(rows.index(names) + 1)}: this line repeats the header, as when two files are joined."
-            " Delete it, or pass `header=False` if both lines are data."
+            f"{grid.place(rows.index(names) + 1)}: this line repeats the header, as when two files are"
+            " joined. Delete it, or pass `header=False` if both lines are data."
         )
     if len(rows) > 3 and _names_values(rows[0], rows[1:]) > 1 and not any(map(_is_value, rows[0])):
         raise InputError(
-            f"{grid.place(1)}: this line has words where the rows below have numbers, like a row of units or a"
-            f" second header. Delete it, or pass `skip={grid.lines[1] - 1}` if it holds the column names."
+            f"{grid.place(1)}: this line has words where the rows below have numbers, like a row of units"
+            f" or a second header. Delete it, or pass `skip={grid.lines[1] - 1}` if it holds the names."
         )
 
 
@@ -162,15 +184,15 @@ def _without_totals(body: Grid) -> Grid:
 
 def _unique_names(written: list[str], source: str) -> list[str]:
     """Numbers the unnamed columns, and adds `_2` to the second of a name."""
-    taken, seen, names = set(written), Counter[str](), []
+    taken = set(written)
+    names: list[str] = []
     for position, given in enumerate(written, 1):
-        name = base = given or f"column{position}"
-        seen[base] += 1
-        while name in names or (name != given and name in taken):
-            name = f"{base}_{max(seen[base], 2)}"
-            seen[base] += name in taken
+        name = given
+        if not given or given in names:
+            base = given or f"column{position}"
+            name = next(n for n in chain([base], (f"{base}_{nth}" for nth in count(2))) if n not in taken)
+            taken.add(name)
         if given and name != given:
             warn(f"{source}: two columns are named {given!r}; the later one is now {name!r}.")
-        taken.add(name)
         names.append(name)
     return names

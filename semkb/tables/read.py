@@ -8,10 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from semkb.errors import InputError
+from semkb.store.files import inner_suffix
 from semkb.tables.columns import typed_frame
 from semkb.tables.grid import delimited_grid, sheet_grid
 from semkb.tables.layout import Header, find_table
-from semkb.tables.text import content_suffix, decode, read_bytes
+from semkb.tables.text import decode, read_bytes
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -37,7 +38,7 @@ def read_table(
     path : str or path
         The file, plain or compressed (`.gz`, `.bz2`, `.xz`).
     sheet : str or int, optional
-        A workbook's sheet, by name or by position from 0. By default the first that holds something.
+        A workbook's sheet, by name or by position from 0. By default the largest.
     header : bool or list of str, optional
         Whether the first row names the columns, or the names for a file without such a row.
         Unnamed columns become `column1`, `column2` and so on.
@@ -71,17 +72,16 @@ def read_table(
     """
     _check_options(header, skip, separator, decimal)
     file = Path(path)
-    data = read_bytes(file)
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or content_suffix(file) == ".parquet"):
+    data = read_bytes(path)
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or inner_suffix(file) == ".parquet"):
         return _read_parquet(data, file)
     if data.startswith(_WORKBOOK_STARTS):
-        decimal = decimal or "."
-        grid = sheet_grid(data, str(file), sheet, skip, decimal)
+        grid = sheet_grid(data, str(file), sheet, skip)
     elif sheet is not None:
         raise InputError(f"{file}: it is not a workbook, so it has no sheets. Leave out `sheet=`.")
     else:
         text = decode(data, file, encoding)
-        if separator is None and content_suffix(file) in (".tsv", ".tab") and "\t" in text:
+        if separator is None and inner_suffix(file) in (".tsv", ".tab") and "\t" in text:
             separator = "\t"
         grid = delimited_grid(text, str(file), separator, skip)
     names, body = find_table(grid, header)

@@ -1,47 +1,32 @@
 """Files as bytes, text and lines."""
 
-import bz2
-import gzip
+import io
 import lzma
 import os
 import zlib
-from collections.abc import Callable
-from pathlib import Path
 
 from semkb.errors import InputError
-
-_DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
-    ".gz": gzip.decompress,
-    ".bz2": bz2.decompress,
-    ".xz": lzma.decompress,
-}
-# Left to choose among all code pages, the detector reads a short "café" as Urdu.
-_LIKELY_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+from semkb.store import files
 
 
-def content_suffix(path: Path) -> str:
-    """The suffix that tells the format: `.csv` for `Table.CSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path).suffix.lower()
-
-
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
     """The content of a file, decompressed."""
+    file = files.require_file(os.fspath(path))
     try:
-        return _DECOMPRESSORS.get(path.suffix.lower(), bytes)(path.expanduser().read_bytes())
-    except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
+        with files.COMPRESSIONS.get(file.suffix.lower(), (b"", io))[1].open(file, "rb") as stream:
+            return stream.read()
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def decode(data: bytes, path: Path, encoding: str | None) -> str:
+def decode(data: bytes, path: str | os.PathLike[str], encoding: str | None) -> str:
     """The text of a file, with every line ending in a line feed."""
-    from charset_normalizer import from_bytes
-
-    found = from_bytes(data, cp_isolation=_LIKELY_ENCODINGS).best() if encoding is None else None
     try:
-        text = data.decode(encoding or (found.encoding if found else "utf-8"))
+        text = data.decode(encoding) if encoding else files.decode(data, str(path)).decode()
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"{path}: cannot be read as text ({error}). Save it as UTF-8, or name its encoding with `encoding=`."
+            f"{path}: cannot be read as text ({error})."
+            " Save it as UTF-8, or name its encoding with `encoding=`."
         ) from error
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
@@ -61,8 +46,7 @@ def read_lines(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
     list of str
         The items in order, repeats included, without the spaces or double quotes around them.
     """
-    file = Path(path)
-    lines = (line.strip() for line in decode(read_bytes(file), file, encoding).split("\n"))
+    lines = (line.strip() for line in decode(read_bytes(path), path, encoding).split("\n"))
     return [
         line[1:-1] if line[0] == line[-1] == '"' else line
         for line in lines
