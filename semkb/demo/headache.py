@@ -143,8 +143,8 @@ def synthetic_clinic(patients: int = 300, seed: int = 0, *, undiagnosed: int = 0
     """
     if patients < 1 or not 0 <= undiagnosed <= patients:
         raise InputError(
-            f"A clinic needs at least one patient, and from none to all of them undiagnosed, not {undiagnosed}"
-            f" of {patients}."
+            f"A clinic needs at least one patient, and from none to all of them undiagnosed,"
+            f" not {undiagnosed} of {patients}."
         )
     random = Random(seed)
     # By quota, so that a small clinic has its cluster patients too.
