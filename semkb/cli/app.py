@@ -7,6 +7,9 @@ import typer
 
 import semkb
 from semkb.cli import console
+from semkb.cli.info import info
+from semkb.cli.load import load
+from semkb.cli.query import query
 
 app = typer.Typer(
     add_completion=False,
@@ -15,6 +18,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(load)
+app.command()(info)
+app.command()(query)
 
 
 def _show_version(asked: bool) -> None:

@@ -93,7 +93,7 @@ def decode(content: bytes, place: str) -> bytes:
         raise InputError(f"{place} is neither UTF-8 nor Latin-1 text. Save it as UTF-8.") from None
 
 
-def _decompressed(file: io.BufferedReader) -> BinaryIO:
+def _decompressed(file: Any) -> BinaryIO:
     start = file.peek(8)
     return next((codec.open(file) for magic, codec in COMPRESSIONS.values() if start.startswith(magic)), file)
 
@@ -110,7 +110,7 @@ def _members(path: Path) -> Iterator[tuple[str, Any]]:
         if not names:
             raise InputError(f"{path} holds no RDF or OWL file.")
         for name in names:
-            yield name, _decompressed(io.BufferedReader(archive.open(name)))
+            yield name, _decompressed(archive.open(name))
 
 
 def read_start(path: Path, size: int) -> bytes:

@@ -163,25 +163,31 @@ class Folder:
             if created:
                 self.path.rmdir()
 
-    def publish(self, base: Snapshot, sources: Sources) -> Snapshot:
-        """Build the generation that holds `sources`, and make it current. Call it while `writing`."""
+    def publish(self, generation: Generation) -> None:
+        """Make a generation the current one. Call it while `writing`."""
+        _write(self.path / MARKER, {"format": FORMAT, "generation": generation.name})
+
+    def build(self, base: Snapshot, sources: Sources) -> Generation:
+        """A new generation that holds `sources`. Call it while `writing`."""
         name = os.urandom(8).hex()
         folder = self._generations / name
         folder.mkdir(parents=True)
         self._sources.mkdir(exist_ok=True)
-        self._build(folder / "index", base, sources)
+        self._build_index(folder / "index", base, sources)
         for source in sources.values():
             if source.content != (copy := self._copy_of(source.digest)):
                 _write(copy, source.packed())
-        files = {path.name: path.stat().st_size for path in (folder / "index").glob("*.sst")}
+        # RocksDB would take a file that was cut short for a crash, and open with fewer facts.
+        files = {
+            p.name: p.stat().st_size for p in (folder / "index").iterdir() if not p.name.startswith("LO")
+        }
         _write(folder / _MANIFEST, {"sources": [each.to_json() for each in sources.values()], "files": files})
         generation = self._lease(name)
         assert generation is not None
-        _write(self.path / MARKER, {"format": FORMAT, "generation": name})
         return generation
 
     @staticmethod
-    def _build(target: Path, base: Snapshot, sources: Sources) -> None:
+    def _build_index(target: Path, base: Snapshot, sources: Sources) -> None:
         added = additions(base.sources, sources)
         if added is not None:
             base.oxigraph.backup(target)
@@ -189,11 +195,8 @@ class Folder:
         try:
             index(store, sources.values() if added is None else added)
             store.flush()
-            if (
-                added
-                and sum(path.stat().st_size < 2**20 for path in target.glob("*.sst"))
-                > _FILES_BEFORE_COMPACTION
-            ):
+            small_files = sum(path.stat().st_size < 2**20 for path in target.glob("*.sst"))
+            if added and small_files > _FILES_BEFORE_COMPACTION:
                 store.optimize()
         finally:
             del store  # the only way to close it, and a traceback would keep it open

@@ -165,8 +165,9 @@ class Change:
         found = {iri: self._resolve(iri, source, folders) for iri in source.imports}
         restored = [n for n in source.brings if n in self.sources and self.sources[n].kind == "generated"]
         brings = dict.fromkeys([*restored, *filter(None, found.values())])
-        self.sources[name] = replace(source, brings=tuple(brings))
-        if missing := [iri for iri, provider in found.items() if not provider]:
+        missing = [iri for iri, provider in found.items() if not provider]
+        self.sources[name] = replace(source, brings=tuple(brings), missing=tuple(missing))
+        if missing:
             self.report.missing_imports[name] = missing
 
     def _resolve(self, iri: str, importer: Source, folders: list[Path]) -> str | None:

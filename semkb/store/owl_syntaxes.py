@@ -13,7 +13,7 @@ def to_rdf_xml(text: bytes, syntax: str, place: str) -> tuple[bytes, dict[str, s
 
     try:
         ontology = pyhornedowl.open_ontology_from_string(text.decode(), OWL_SYNTAXES[syntax])  # type: ignore[arg-type]
-        return ontology.save_to_string("rdf").encode(), dict(ontology.prefix_mapping)  # type: ignore[call-overload]
+        return ontology.save_to_string("rdf").encode(), dict(ontology.prefix_mapping)
     except BaseException as error:
         # A Rust panic arrives as a BaseException of a class that cannot be imported.
         if not isinstance(error, ValueError) and type(error).__name__ != "PanicException":

@@ -29,7 +29,8 @@ def _code(text: str) -> str:
 
 def _undeclared_prefixes(text: str) -> dict[str, int]:
     """Where each prefix that the query does not declare is first used."""
-    declared, used = {"_"}, {}
+    declared = {"_"}
+    used: dict[str, int] = {}
     for found in _PREFIXED_NAME.finditer(_code(text)):
         if found[1]:
             declared.add(found[2])
@@ -88,10 +89,11 @@ def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: 
     line = "".join(text.split("\n")[int(found[1]) - 1 :][:1]).rstrip()
     # The list of expected tokens is seldom the real one, but it may hide a sentence that is.
     sentences = re.findall(r"(?:expected|one of|,) ([A-Z][\w*]*(?: [\w*'-]+){2,})", found[3])
+    cause = "; ".join(sentences) or "a syntax error at or before the mark"
     start = max(int(found[2]) - 80, 0)
     pointer = " " * (int(found[2]) - 1 - start) + "^"
     return InputError(
-        f"{name}:{found[1]}:{found[2]}: not valid SPARQL: {'; '.join(sentences) or 'syntax error at or before'}"
+        f"{name}:{found[1]}:{found[2]}: not valid SPARQL: {cause}"
         f"\n  {line[start : start + 110].expandtabs(1)}\n  {pointer}"
     )
 

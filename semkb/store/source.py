@@ -31,8 +31,8 @@ class Source:
         The statements as Zstandard-compressed N-Quads, or the file that holds those.
     fingerprint : str
         Identifies what was read, so that it is not parsed twice.
-    declares, imports : tuple of str
-        The IRIs of the ontologies that it is, and of those that it imports.
+    declares, imports, missing : tuple of str
+        The IRIs of the ontologies that it is, that it imports, and of those for which no file was found.
     brings : tuple of str
         The names of the sources that were loaded on its behalf.
     requested : bool
@@ -52,6 +52,7 @@ class Source:
     skipped: int = 0
     declares: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
     brings: tuple[str, ...] = ()
     requested: bool = True
     beside_store: str = ""

@@ -52,6 +52,7 @@ class Store:
         self._folder = Folder(path) if path else None
         self._state: Snapshot | None = self._folder.open(generation) if self._folder else Snapshot({})
         self._write_lock = threading.RLock()
+        self._in_transaction = False
         self._objects: list[tuple[weakref.ref[Any], str]] = []
 
     @classmethod
@@ -100,18 +101,39 @@ class Store:
     def refresh(self) -> None:
         """Move on to what other processes have published in the folder."""
         with self._write_lock:
-            if self._folder and self._folder.current() != getattr(self._snapshot, "name", None):
+            shown = getattr(self._snapshot, "name", None)
+            if self._folder and not self._in_transaction and self._folder.current() != shown:
                 self._state = self._folder.open()
 
     @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make the changes inside the block one change: other processes see all of them or none."""
+        with self._write_lock:
+            if self._in_transaction:
+                yield
+                return
+            with self._folder.writing() if self._folder else nullcontext():
+                self.refresh()
+                before, self._in_transaction = (self._snapshot, self._objects), True
+                try:
+                    yield
+                    if self._folder and isinstance(self._state, Generation) and self._state is not before[0]:
+                        self._folder.publish(self._state)
+                except BaseException:
+                    self._state, self._objects = before
+                    raise
+                finally:
+                    self._in_transaction = False
+                    del before  # frees the old generation for cleaning
+
+    @contextmanager
     def _changing(self) -> Iterator[Change]:
-        with self._write_lock, self._folder.writing() if self._folder else nullcontext():
-            self.refresh()
+        with self.transaction():
             change = Change(self._snapshot.sources, self.path)
             yield change
             sources = change.finish()
             if sources != self._snapshot.sources and self._folder:
-                self._state = self._folder.publish(self._snapshot, sources)
+                self._state = self._folder.build(self._snapshot, sources)
             elif sources != self._snapshot.sources:
                 self._state = self._snapshot.followed_by(sources)
         change.warn()
@@ -138,11 +160,9 @@ class Store:
         objects = [
             (item, interop.source_of(item)) for item in given if not isinstance(item, str | os.PathLike)
         ]
-        with self._write_lock:
-            with self._changing() as change:
-                loaded = self._load_objects(change, objects)
-                change.load_files(paths, skip_bad_lines=skip_bad_lines)
-            self._objects = loaded
+        with self._changing() as change:
+            change.load_files(paths, skip_bad_lines=skip_bad_lines)
+            self._objects = self._load_objects(change, objects)
         return change.report
 
     def _load_objects(

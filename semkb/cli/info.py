@@ -1,0 +1,68 @@
+"""The `info` command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from semkb.cli import console, options
+from semkb.cli.load import describe
+
+if TYPE_CHECKING:
+    from semkb.workflow.knowledge_base import KnowledgeBase
+
+_SHOWN = 15
+
+
+def info(
+    sources: Annotated[list[Path], typer.Argument(help="Store folders and RDF files.", show_default=False)],
+    show_all: Annotated[bool, typer.Option("--all", help="List every class and property.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show what a store or file holds."""
+    from semkb.store.overview import overview
+    from semkb.workflow.knowledge_base import KnowledgeBase
+
+    with KnowledgeBase.from_sources(sources) as kb:
+        summary = {**overview(kb), "datasets": [_dataset(kb, name) for name in kb.datasets()]}
+        if as_json:
+            console.write_json(summary)
+        else:
+            _print(summary, [describe(source) for source in kb.sources()], None if show_all else _SHOWN)
+
+
+def _dataset(kb: "KnowledgeBase", name: str) -> dict[str, Any]:
+    features, labels = kb.dataset(name)
+    target = None if labels is None else labels.name
+    return {"name": name, "rows": len(features), "columns": list(features.columns), "target": target}
+
+
+def _section(title: str, lines: list[str], limit: int | None = None) -> None:
+    if lines:
+        console.say(f"\n{title}")
+        for line in lines[:limit]:
+            console.say("  " + line.replace("\n", r"\n"))
+        if limit and len(lines) > limit:
+            console.say(f"  and {len(lines) - limit:,} more (--all lists them)")
+
+
+def _counted(terms: list[dict[str, Any]]) -> list[str]:
+    width = max((len(f"{term['count']:,}") for term in terms), default=0)
+    return [f"{term['count']:>{width},}  {term['name']}" for term in terms]
+
+
+def _print(summary: dict[str, Any], sources: list[str], limit: int | None) -> None:
+    totals = [f"Facts: {summary['facts']:,}", f"Classes: {len(summary['classes']):,}"]
+    totals += [f"Properties: {len(summary['properties']):,}", f"SWRL rules: {summary['swrl_rules']:,}"]
+    console.say("   ".join(totals))
+    _section("Sources", sources)
+    _section("Imports that are not loaded", summary["missing_imports"], limit)
+    datasets = [
+        f"{each['name']}: {each['rows']:,} rows, {len(each['columns']):,} columns"
+        + ("" if each["target"] is None else f" and the target {each['target']}")
+        for each in summary["datasets"]
+    ]
+    _section("Datasets", datasets)
+    _section("Classes, with their stated members", _counted(summary["classes"]), limit)
+    _section("Properties, with their facts", _counted(summary["properties"]), limit)
+    _section("Prefixes", [f"{prefix}: <{iri}>" for prefix, iri in summary["prefixes"].items()])

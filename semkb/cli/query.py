@@ -1,0 +1,47 @@
+"""The `query` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from semkb.cli import console, options
+
+
+def query(
+    sources: Annotated[list[Path], typer.Argument(help="Store folders and RDF files.", show_default=False)],
+    sparql: Annotated[str, typer.Argument(metavar="QUERY", help="SPARQL text, a .rq file, or - for stdin.")],
+    output: options.Output = None,
+    form: options.Format = None,
+    as_json: options.Json = False,
+) -> None:
+    """Answer a SPARQL query.
+
+    The prefixes of the loaded files need no declaration.
+
+    \b
+    semkb query clinic.kb "SELECT ?patient { ?patient a :Patient }"
+    semkb query onto.owl data.ttl question.rq -o answer.csv
+    """
+    import pandas as pd
+
+    from semkb.cli.table_formats import choose_format
+    from semkb.store.query import query_text, read_query
+    from semkb.workflow.knowledge_base import KnowledgeBase
+
+    form = "json" if as_json else form
+    choose_format(output, form)
+    name: str | None
+    if sparql == "-":
+        text, name = query_text(sys.stdin.buffer.read(), "stdin"), "stdin"
+    else:
+        text, name = read_query(sparql)
+    with KnowledgeBase.from_sources(sources) as kb:
+        answer = kb.query(text, name=name)
+    if not isinstance(answer, bool):
+        console.write_table(answer, output, form=form)
+    elif output:
+        console.write_table(pd.DataFrame({"answer": [answer]}), output, form=form)
+    else:
+        console.write_json(answer)
