@@ -8,6 +8,7 @@ SKOS = "http://www.w3.org/2004/02/skos/core#"
 SWRL = "http://www.w3.org/2003/11/swrl#"
 PROV = "http://www.w3.org/ns/prov#"
 SEMKB = "urn:semkb:"
+MODEL_FORMAT = "semkb-model"
 
 PREFIXES = {"rdf": RDF, "rdfs": RDFS, "owl": OWL, "xsd": XSD, "skos": SKOS, "swrl": SWRL, "semkb": SEMKB}
 

@@ -10,6 +10,10 @@ from semkb.cli import console
 from semkb.cli.info import info
 from semkb.cli.load import load
 from semkb.cli.query import query
+from semkb.cli.mine import mine
+from semkb.cli.train import train
+from semkb.cli.predict import predict
+from semkb.cli.demo import demo
 
 app = typer.Typer(
     add_completion=False,
@@ -18,9 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(load)
-app.command()(info)
-app.command()(query)
+for command in (load, info, query, mine, train, predict, demo):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

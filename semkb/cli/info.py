@@ -15,20 +15,42 @@ _SHOWN = 15
 
 
 def info(
-    sources: Annotated[list[Path], typer.Argument(help="Store folders and RDF files.", show_default=False)],
+    sources: Annotated[list[Path], typer.Argument(help="Store folders and RDF files, or a model.", show_default=False)],
     show_all: Annotated[bool, typer.Option("--all", help="List every class and property.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show what a store or file holds."""
+    """Show what a store or file holds, or print a saved model."""
     from semkb.store.overview import overview
     from semkb.workflow.knowledge_base import KnowledgeBase
 
+    if len(sources) == 1 and _is_model(sources[0]):
+        _show_model(sources[0], as_json)
+        return
     with KnowledgeBase.from_sources(sources) as kb:
         summary = {**overview(kb), "datasets": [_dataset(kb, name) for name in kb.datasets()]}
         if as_json:
             console.write_json(summary)
         else:
             _print(summary, [describe(source) for source in kb.sources()], None if show_all else _SHOWN)
+
+
+def _is_model(path: Path) -> bool:
+    from semkb.vocabulary import MODEL_FORMAT
+    from semkb.store.files import read_start
+
+    return path.is_file() and (path.suffix == ".semkb" or f'"format": "{MODEL_FORMAT}"'.encode() in read_start(path, 40))
+
+
+def _show_model(path: Path, as_json: bool) -> None:
+    from semkb.rules.models import features_of
+    from semkb.workflow.loading import load_model
+
+    model = load_model(path)
+    if as_json:
+        features = [{"name": f.name, "sparql": getattr(f, "sparql", None)} for f in features_of(model.model_)]
+        console.write_json({"model": str(model), "classes": model.classes_.tolist(), "features": features})
+    else:
+        console.say(model)
 
 
 def _dataset(kb: "KnowledgeBase", name: str) -> dict[str, Any]:

@@ -15,12 +15,13 @@ from semkb.learners.codec import decode, encode
 from semkb.learners.registry import LEARNERS
 from semkb.rules.models import Model, features_of
 from semkb.store.atomic import replacing
+from semkb.vocabulary import MODEL_FORMAT
 
-FORMAT, VERSION = "semkb-model", 1
+VERSION = 1
 
 
 def write_model(path: str | PathLike[str], content: Mapping[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT, "version": VERSION, **content}, indent=1, allow_nan=False)
+    text = json.dumps({"format": MODEL_FORMAT, "version": VERSION, **content}, indent=1, allow_nan=False)
     with replacing(Path(path)) as file:
         file.write(text.encode())
 
@@ -32,7 +33,7 @@ def reading_model(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
     if not file.is_file():
         raise InputError(f"{file}: there is no such model file. `semkb train -o FILE` or `model.save` writes one.")
     with file.open("rb") as opened:
-        if FORMAT.encode() not in opened.read(200):
+        if MODEL_FORMAT.encode() not in opened.read(200):
             raise InputError(f"{file} is not a semkb model. `semkb train -o FILE` or `model.save` writes one.")
     try:
         content = json.loads(file.read_bytes())

@@ -53,8 +53,8 @@ class FeatureMiner(TransformerMixin, BaseEstimator):
     max_missing : float
         The largest share of the entities for which a number or date may be unknown.
     significance : float
-        A candidate is dropped if an unrelated one would look as good with more than this probability.
-        With 1, none is.
+        A candidate is dropped if an unrelated one would look as good with more than this probability,
+        divided by the square of its depth. With 1, none is.
     patience : int or None
         Stop after this many levels in a row without a useful feature.
     tolerance : float
@@ -114,7 +114,7 @@ class FeatureMiner(TransformerMixin, BaseEstimator):
         max_paths: int | None = 50,
         min_support: float = 0.02,
         max_missing: float = 0.9,
-        significance: float = 0.2,
+        significance: float = 0.5,
         patience: int | None = 3,
         tolerance: float = 0.03,
         memory_mb: float = 512,

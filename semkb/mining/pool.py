@@ -101,7 +101,9 @@ class Pool:
         level.candidates += len(gains)
         # Trying several thresholds flatters a gain; neighbouring ones are far from independent.
         fair = gains - np.log(np.maximum(cuts, 1)) / 2
-        related = np.flatnonzero(fair >= least_gain(self.limits.significance, len(gain.totals)))
+        # Each level has many times the candidates of the last, and so as many more lucky ones.
+        chance = self.limits.significance / (level.depth**2 if self.limits.significance < 1 else 1)
+        related = np.flatnonzero(fair >= least_gain(chance, len(gain.totals)))
         _prune(level, summary.UNRELATED, len(gains) - len(related))
         ranks: Counter[int] = Counter()
         related = related[np.argsort(-fair[related], kind="stable")]
