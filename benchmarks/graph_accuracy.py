@@ -21,7 +21,9 @@ def run(name: str, learner: str, seed: int | None) -> tuple[float, float, list[i
     kb = KnowledgeBase()
     kb.load(task.graph)
     X, y = task.entities, task.labels
-    folds = [(task.train, task.test)] if seed is None else StratifiedKFold(10, shuffle=True, random_state=seed).split(X, y)
+    folds = (
+        [(task.train, task.test)] if seed is None else StratifiedKFold(10, shuffle=True, random_state=seed).split(X, y)
+    )
     truth, predicted, sizes = [], [], []
     for train, test in folds:
         model = SemanticClassifier(kb, learner, exclude=task.exclude).fit(X[train], y[train])

@@ -95,9 +95,7 @@ class Task:
 TASKS: dict[str, Task] = {
     task.name: task
     for task in (
-        Task(
-            "aifb", "aifb_stripped.nt.gz", ("person", "label_affiliation"), (SWRC + "member", SWRC + "head")
-        ),
+        Task("aifb", "aifb_stripped.nt.gz", ("person", "label_affiliation"), (SWRC + "member", SWRC + "head")),
         Task("mutag", "mutag_stripped.nt.gz", ("bond", "label_mutagenic")),
         Task("carcinogenesis", "carcinogenesis.owl.gz"),
         Task("hepatitis", "hepatitis-from-prolog.nt.gz"),

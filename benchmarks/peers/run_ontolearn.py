@@ -65,9 +65,7 @@ def main():
         learner = TDL(kb, use_inverse=False, report_classification=False, verbose=0).fit(problem)
         seconds = time.perf_counter() - start
 
-    print(
-        json.dumps({"seconds": seconds, "columns": learner.X.shape[1], "nodes": learner.clf.tree_.node_count})
-    )
+    print(json.dumps({"seconds": seconds, "columns": learner.X.shape[1], "nodes": learner.clf.tree_.node_count}))
 
 
 if __name__ == "__main__":

@@ -7,13 +7,13 @@ import typer
 
 import semkb
 from semkb.cli import console
+from semkb.cli.demo import demo
 from semkb.cli.info import info
 from semkb.cli.load import load
-from semkb.cli.query import query
 from semkb.cli.mine import mine
-from semkb.cli.train import train
 from semkb.cli.predict import predict
-from semkb.cli.demo import demo
+from semkb.cli.query import query
+from semkb.cli.train import train
 
 app = typer.Typer(
     add_completion=False,

@@ -42,7 +42,9 @@ def demo(
         console.say(f"\n== {heading}\n$ semkb {shlex.join(words)}\n")
         context.find_root().command.main(words, "semkb", standalone_mode=False)
 
-    console.say(f"{patients} synthetic patients with a diagnosis, and 5 without. The scores say nothing about real ones.")
+    console.say(
+        f"{patients} synthetic patients with a diagnosis, and 5 without. The scores say nothing about real ones."
+    )
     run("Load the ontology, the diaries and the health records", "load", store, ontology, records)
     count = "SELECT ?diagnosis (COUNT(*) AS ?patients) { ?p hd:diagnosis ?diagnosis } GROUP BY ?diagnosis"
     run("Ask the store", "query", store, f"{count} ORDER BY DESC(?patients)", "--format", "table")

@@ -35,10 +35,12 @@ def info(
 
 
 def _is_model(path: Path) -> bool:
-    from semkb.vocabulary import MODEL_FORMAT
     from semkb.store.files import read_start
+    from semkb.vocabulary import MODEL_FORMAT
 
-    return path.is_file() and (path.suffix == ".semkb" or f'"format": "{MODEL_FORMAT}"'.encode() in read_start(path, 40))
+    return path.is_file() and (
+        path.suffix == ".semkb" or f'"format": "{MODEL_FORMAT}"'.encode() in read_start(path, 40)
+    )
 
 
 def _show_model(path: Path, as_json: bool) -> None:

@@ -54,9 +54,7 @@ def load(
     with KnowledgeBase(store) as kb, kb.transaction():
         before = {source.name: source.digest for source in kb.sources()}
         kb.remove(*remove or [])
-        report = kb.load(
-            [path for path in files if path not in tables.values()], skip_bad_lines=skip_bad_lines
-        )
+        report = kb.load([path for path in files if path not in tables.values()], skip_bad_lines=skip_bad_lines)
         for dataset, path in tables.items():
             kb.add_dataset(read_table_with(path, reading), dataset, entity=entity, target=target)
         sources, facts = {source.name: source for source in kb.sources()}, len(kb)
@@ -81,9 +79,7 @@ def _named_tables(files: list[Path], name: str | None, *, expected: bool) -> dic
     from semkb.store.files import RDF_SUFFIXES, inner_suffix, is_table
 
     # With a table's options, a file such as iris.data is a table too.
-    paths = [
-        path for path in files if is_table(path) or (expected and inner_suffix(path) not in RDF_SUFFIXES)
-    ]
+    paths = [path for path in files if is_table(path) or (expected and inner_suffix(path) not in RDF_SUFFIXES)]
     if expected and not paths:
         raise typer.BadParameter("--name, --entity, --target and --read are for tables, and no file is one.")
     tables = {name or path.name[: path.name.lower().rfind(inner_suffix(path))]: path for path in paths}

@@ -47,8 +47,7 @@ def mine(
     from semkb.cli.selection import Selection, check_output, opened
     from semkb.cli.table_formats import choose_format
     from semkb.errors import InputError
-    from semkb.features.feature import to_frame, with_unique_names
-    from semkb.features.feature import Feature
+    from semkb.features.feature import Feature, to_frame, with_unique_names
     from semkb.mining.miner import FeatureMiner
     from semkb.mining.target import target_classes
     from semkb.workflow.examples import read_rows

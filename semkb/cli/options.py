@@ -11,7 +11,8 @@ Table = Annotated[
 ]
 Dataset = Annotated[str | None, typer.Option("--dataset", help="A table that `semkb load` has put in the store.")]
 Entity = Annotated[
-    str | None, typer.Option("--entity", help="The table's column of IRIs. Default: the one that the graph knows.")
+    str | None,
+    typer.Option("--entity", help="The table's column of IRIs. Default: the one that the graph knows."),
 ]
 Entities = Annotated[
     list[str] | None,
@@ -38,7 +39,8 @@ Depth = Annotated[int, typer.Option("--depth", min=0, help="The most steps in a 
 Language = Annotated[str, typer.Option("--lang", help="The language of the ontology's labels.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, help="Seeds samples and folds.")]
 Output = Annotated[
-    Path | None, typer.Option("--output", "-o", help="Write the table to a .csv, .tsv, .json or .parquet file.")
+    Path | None,
+    typer.Option("--output", "-o", help="Write the table to a .csv, .tsv, .json or .parquet file."),
 ]
 Format = Annotated[
     str | None, typer.Option("--format", help="table, csv, tsv or json. Default: table, or csv in a pipe.")

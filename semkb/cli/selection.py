@@ -10,6 +10,7 @@ import numpy as np
 
 from semkb.cli.table_options import read_table_with
 from semkb.errors import InputError
+from semkb.store.atomic import check_writable
 from semkb.store.names import expand
 from semkb.tables import read_lines
 from semkb.workflow.examples import labelled, with_labels
@@ -58,7 +59,8 @@ class Selection:
         if self.positive and self.negative:
             lists = {"positive": read_lines(self.positive), "negative": read_lines(self.negative)}
             pairs = [(expand(line, kb.prefixes), label) for label, lines in lists.items() for line in lines]
-            return tuple(np.array(list(dict.fromkeys(pairs)), dtype=object).reshape(-1, 2).T)
+            examples = np.array(list(dict.fromkeys(pairs)), dtype=object).reshape(-1, 2)
+            return examples[:, 0], examples[:, 1]
         found = [iri for description in self.entities or () for iri in population(kb, description)]
         return np.array(list(dict.fromkeys(found)) if len(self.entities or ()) > 1 else found, dtype=object), None
 
@@ -83,7 +85,6 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
     """Refuses, before the work starts, an output that cannot be written or that would replace an input."""
     if output is None:
         return
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"Cannot write {output}. Give the name of a file in a folder that exists.")
+    check_writable(output)
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is an input of this command too. Give the output another name.")

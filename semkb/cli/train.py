@@ -17,9 +17,7 @@ def train(
     dataset: options.Dataset = None,
     positive: options.Positive = None,
     negative: options.Negative = None,
-    test: Annotated[
-        Path | None, typer.Option("--test", help="A table to score on. Default: cross-validation.")
-    ] = None,
+    test: Annotated[Path | None, typer.Option("--test", help="A table to score on. Default: cross-validation.")] = None,
     folds: Annotated[int, typer.Option("--folds", min=2, help="The folds of the cross-validation.")] = 5,
     learner: Annotated[str, typer.Option("--learner", help="auto, tree, rules or scorecard.")] = "auto",
     max_tests: Annotated[int, typer.Option("--max-tests", min=0, help="The most tests in the model.")] = 40,

@@ -52,13 +52,10 @@ def add_dataset(
         if column.role == "entity" and not keyed:
             continue
         try:
-            facts.append(
-                column_facts(subjects, frame.iloc[:, position], PropertyValues(store, column.property))
-            )
+            facts.append(column_facts(subjects, frame.iloc[:, position], PropertyValues(store, column.property)))
         except UnicodeError as error:
             raise InputError(
-                f"Column {column.column!r} holds text that is not valid Unicode."
-                " Read it with the right encoding."
+                f"Column {column.column!r} holds text that is not valid Unicode. Read it with the right encoding."
             ) from error
         if is_minted(column.property):
             facts.append(f"<{column.property}> <{LABEL}> {Literal(column.column)} .\n".encode())
@@ -74,9 +71,7 @@ def _named_frame(table: Table, name: str | None) -> tuple[pd.DataFrame, str]:
     elif not isinstance(table, pd.DataFrame):
         raise InputError(f"A dataset is a DataFrame or the path of a table, not a {type(table).__name__}.")
     if not isinstance(name, str) or not name.strip():
-        raise InputError(
-            'The dataset needs a name, by which to get it back: pass name="patients" or the like.'
-        )
+        raise InputError('The dataset needs a name, by which to get it back: pass name="patients" or the like.')
     return table, name
 
 
@@ -85,9 +80,7 @@ def _roles(frame: pd.DataFrame, name: str, entity: Hashable | None, target: Hash
     if frame.columns.nlevels > 1 or texts.empty:
         raise InputError(f"Dataset {name!r} needs at least one column, and a single row of column names.")
     if texts.has_duplicates:
-        raise InputError(
-            f"Dataset {name!r} has two columns called {texts[texts.duplicated()][0]!r}. Rename one."
-        )
+        raise InputError(f"Dataset {name!r} has two columns called {texts[texts.duplicated()][0]!r}. Rename one.")
     roles = ["feature"] * len(texts)
     for role, wanted in (("entity", entity), ("target", target)):
         if wanted is None:
@@ -97,9 +90,7 @@ def _roles(frame: pd.DataFrame, name: str, entity: Hashable | None, target: Hash
             raise InputError(f"Dataset {name!r} has no column {wanted!r} to be its {role}.{hint}")
         position = texts.get_loc(str(wanted))
         if roles[position] != "feature":
-            raise InputError(
-                f"Column {wanted!r} cannot be both the entity and the target. Choose two columns."
-            )
+            raise InputError(f"Column {wanted!r} cannot be both the entity and the target. Choose two columns.")
         roles[position] = role
     return roles
 
@@ -108,8 +99,7 @@ def _property(store: Store, column: str, role: str, keyed: bool) -> str:
     # An entity column called "patient" names the row. It is not the link `ex:patient`, which the leak rules
     # would then hide as an identifier.
     if role == "entity" and (
-        not keyed
-        or any(PropertyValues(store, iri).are_individuals for iri in matching_properties(store, column))
+        not keyed or any(PropertyValues(store, iri).are_individuals for iri in matching_properties(store, column))
     ):
         return column_iri(column)
     return column_property(store, column)

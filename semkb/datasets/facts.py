@@ -31,9 +31,7 @@ def column_facts(subjects: np.ndarray, column: pd.Series, values: PropertyValues
         cells = cells.dropna()
         codes, uniques = pd.factorize(cells)
         distinct = list(uniques.to_numpy() if cells.dtype == np.float32 else uniques.tolist())
-    endings = np.array(
-        [f" <{values.iri}> {term} .\n" for term in _terms(distinct, values, column.name)], object
-    )
+    endings = np.array([f" <{values.iri}> {term} .\n" for term in _terms(distinct, values, column.name)], object)
     return "".join(subjects[cells.index] + endings[codes]).encode()
 
 
@@ -60,8 +58,7 @@ def _individuals(cells: list[Any], values: PropertyValues, column: Any) -> list[
     for text, iris in found.items():
         if len(iris) > 1:
             raise InputError(
-                f"{text!r} in column {column!r} could be {some_of(iris)}."
-                " Write the IRI or CURIE of the one you mean."
+                f"{text!r} in column {column!r} could be {some_of(iris)}. Write the IRI or CURIE of the one you mean."
             )
     if unknown := [repr(text) for text, iris in found.items() if not iris]:
         warnings.warn(

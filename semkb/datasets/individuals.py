@@ -71,9 +71,7 @@ def row_individuals(column: pd.Series, dataset: str, store: Store) -> tuple[list
     if len(found) == len(column):
         return list(found.values()), not written
     first = next(row for row in range(len(column)) if row not in found)
-    _warn(
-        f"{about(first)} is empty. Each such row ({len(column) - len(found):,} in all) gets a new individual."
-    )
+    _warn(f"{about(first)} is empty. Each such row ({len(column) - len(found):,} in all) gets a new individual.")
     return [found.get(row, minted) for row, minted in enumerate(row_iris(dataset, len(column)))], not written
 
 

@@ -47,9 +47,7 @@ class DatasetColumn:
 def column_properties(store: Store) -> list[DatasetColumn]:
     """Every column of every dataset in the store, in order."""
     rows: Any = store.oxigraph.query(_COLUMNS)
-    return [
-        DatasetColumn(*(row[key].value for key in ("dataset", "column", "property", "role"))) for row in rows
-    ]
+    return [DatasetColumn(*(row[key].value for key in ("dataset", "column", "property", "role"))) for row in rows]
 
 
 def dataset_names(store: Store) -> list[str]:
@@ -90,8 +88,7 @@ def _json(cells: pd.Series | pd.Index, what: str) -> Literal:
         return Literal(encode_cells(cells), datatype=NamedNode(RDF + "JSON"))
     except (TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(
-            f"{what} cannot be stored: {error.args[0]}."
-            " Convert it to text, numbers or dates, or leave it out."
+            f"{what} cannot be stored: {error.args[0]}. Convert it to text, numbers or dates, or leave it out."
         ) from error
 
 
@@ -112,8 +109,7 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
         except (ValueError, KeyError, TypeError, OSError, pa.ArrowException) as error:
             cause = "come from two versions of it" if len(found) > 1 else "are damaged"
             raise StoreError(
-                f"The records of the dataset {name!r} {cause}."
-                " Remove the sources that brought it and add it again."
+                f"The records of the dataset {name!r} {cause}. Remove the sources that brought it and add it again."
             ) from error
 
     individuals, header = cells(graph, "individuals"), cells(graph, "header")

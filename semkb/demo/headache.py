@@ -175,9 +175,7 @@ class _Patient:
         self.pain_offset = random.gauss(0, 1.1)
         self.duration_factor = random.lognormvariate(0, 0.6)
         # Traits that last keep a long diary from averaging out to the textbook.
-        self.proneness = {
-            name: random.lognormvariate(-0.2, 0.7) for odds in _ANY_OF.values() for name in odds
-        }
+        self.proneness = {name: random.lognormvariate(-0.2, 0.7) for odds in _ANY_OF.values() for name in odds}
 
     def describe(self, number: str, *, diagnosed: bool) -> list[str]:
         count = 0 if self.random.random() < _NO_DIARY else self.random.randint(2, 10)
@@ -209,9 +207,7 @@ class _Patient:
         ]
         for drug in self._any_of(_DRUGS, kind):
             months = math.ceil(random.expovariate(1 / 12))
-            details.append(
-                f"hd:hasPrescription [ a hd:Prescription ; hd:drug hd:{drug} ; hd:monthsTaken {months} ]"
-            )
+            details.append(f"hd:hasPrescription [ a hd:Prescription ; hd:drug hd:{drug} ; hd:monthsTaken {months} ]")
         if remarks := self._any_of(_REMARKS, self.usual_attack):
             details.append(f'hd:note "{" ".join(remarks)}"')
         return ["a hd:HealthRecord", *details]
@@ -234,16 +230,12 @@ class _Patient:
         return [detail for detail in details if self.random.random() < self.diligence]
 
     def _another_kind(self, kind: int) -> int:
-        return self.random.choices(
-            range(3), [share * (other != kind) for other, share in enumerate(_SHARES)]
-        )[0]
+        return self.random.choices(range(3), [share * (other != kind) for other, share in enumerate(_SHARES)])[0]
 
     def _one_of(self, odds: Odds, kind: int) -> str:
         return self.random.choices(list(odds), [chances[kind] for chances in odds.values()])[0]
 
     def _any_of(self, odds: Odds, kind: int) -> list[str]:
         return [
-            name
-            for name, chances in odds.items()
-            if self.random.random() < chances[kind] * self.proneness.get(name, 1)
+            name for name, chances in odds.items() if self.random.random() < chances[kind] * self.proneness.get(name, 1)
         ]

@@ -57,7 +57,7 @@ def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool
     """Warn about the entities that occur in no fact, and return them. If `required`, some must be known."""
     index = index_of(store)
     absent = np.flatnonzero(index.iri_ids(entities) == NOWHERE)
-    unknown = list(dict.fromkeys(entities[row] or "(empty)" for row in absent))
+    unknown = list(dict.fromkeys(entities[row] or "(empty)" for row in absent.tolist()))
     if unknown:
         examples = some_of([*(_with_near_miss(index, iri) for iri in unknown[:_SHOWN]), *unknown[_SHOWN:]], _SHOWN)
         if required and len(absent) == len(entities):

@@ -87,9 +87,7 @@ class FeatureQuery:
                 "Call the variable that stands for the thing to describe ?entity."
             )
         if not self.variables:
-            raise InputError(
-                f"{name}: the query selects only ?entity. Select a variable for each column too."
-            )
+            raise InputError(f"{name}: the query selects only ?entity. Select a variable for each column too.")
         select = self.outline.select
         outside = texts(select.head + select.tail).count(ENTITY)
         if passes_entity(select) and texts(self.outline.tokens).count(ENTITY) == outside:

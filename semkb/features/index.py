@@ -194,7 +194,14 @@ def _read_columns(facts: ox.Store) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
         line_ends, spaces = np.flatnonzero(block == ord("\n")), np.flatnonzero(block == ord(" "))
         line_starts = np.append(0, line_ends[:-1] + 1)
         gap = np.searchsorted(spaces, line_starts)
-        cuts = [line_starts, spaces[gap], spaces[gap] + 1, spaces[gap + 1], spaces[gap + 1] + 1, line_ends - 2]
+        cuts = [
+            line_starts,
+            spaces[gap],
+            spaces[gap] + 1,
+            spaces[gap + 1],
+            spaces[gap + 1] + 1,
+            line_ends - 2,
+        ]
         offsets = np.column_stack(cuts).ravel()
         pieces = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(block))
         for position, column in enumerate(columns):

@@ -57,9 +57,7 @@ class Literals:
                 moments = pc.utf8_slice_codeunits(texts, 0, length).to_pandas() + rest
                 # Nanoseconds would confine the whole column to the years 1677 to 2262.
                 moments = moments.str.replace(r"(\.[0-9]{6})[0-9]+", r"\1", regex=True)
-                values[positions] = to_seconds(
-                    pd.to_datetime(moments, format="ISO8601", utc=True, errors="coerce")
-                )
+                values[positions] = to_seconds(pd.to_datetime(moments, format="ISO8601", utc=True, errors="coerce"))
         return values
 
     @cached_property

@@ -1,5 +1,6 @@
 """Features that follow a path through the graph, and the tests on the nodes along it."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -8,6 +9,8 @@ from semkb.features.feature import Feature, Kind
 Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]
 NUMBER_AGGREGATES: tuple[Aggregate, ...] = ("mean", "min", "max", "sum")
 DATE_AGGREGATES: tuple[Aggregate, ...] = ("earliest", "latest")
+_IRI = r'<[^\x00-\x20<>"{}|^`\\]*>'
+_TERM = re.compile(rf'{_IRI}|"(?:[^"\\\n\r]|\\[tbnrf"\\]|\\u00[017][0-9A-F]|\\uFFF[EF])*+"(?:@[\w-]+|\^\^{_IRI})?')
 _KINDS: dict[str, Kind] = {"exists": "boolean", "count": "count", "earliest": "date", "latest": "date"}
 
 
@@ -23,6 +26,11 @@ class Is:
     """The node is this IRI or literal, spelt as in N-Triples."""
 
     term: str
+
+    def __post_init__(self) -> None:
+        # The term goes into queries as it is, and may come from a model file.
+        if not _TERM.fullmatch(self.term):
+            raise ValueError(f"{self.term!r} is not an IRI or a literal")
 
 
 @dataclass(frozen=True)

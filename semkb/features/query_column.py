@@ -101,9 +101,7 @@ def fit_query(
     columns = []
     for variable, found in answers.items():
         place, reads = f"{checked.name}: ?{variable}", kinds[variable]
-        chosen = _aggregate(
-            place, found, reads, stated.get(variable, general if variable in suited else None)
-        )
+        chosen = _aggregate(place, found, reads, stated.get(variable, general if variable in suited else None))
         if not len(found.owners) and variable not in counted:
             _warn(f"{place} has no value for any of the {len(rows):,} entities.")
         column = QueryColumn(
@@ -117,9 +115,7 @@ def fit_query(
         if chosen == "each":
             _check_room(place, len(found.holders), len(rows))
             labels = term_labels([(iri, False) for iri in found.iris()], source_of(store), language)
-            columns += [
-                replace(column, name=f"{variable} = {labels.get(v, v)}", value=v) for v in found.holders
-            ]
+            columns += [replace(column, name=f"{variable} = {labels.get(v, v)}", value=v) for v in found.holders]
         else:
             columns.append(column)
     columns = with_unique_names(columns)
@@ -133,9 +129,7 @@ def query_values(
     by_column: dict[QueryColumn, np.ndarray] = {}
     for text in dict.fromkeys(column.query for column in columns):
         own = [column for column in columns if column.query == text]
-        rows, answers = _answers(
-            store, FeatureQuery(text, f"the query for {own[0].name!r}", {}), entities, hidden
-        )
+        rows, answers = _answers(store, FeatureQuery(text, f"the query for {own[0].name!r}", {}), entities, hidden)
         by_column |= {column: _values(column, answers[column.variable])[rows] for column in own}
     return [by_column[column] for column in columns]
 

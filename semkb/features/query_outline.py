@@ -100,9 +100,7 @@ class Outline:
             self._take()
         self.prologue, self.tokens = self.tokens, []
         if self._peek().text != "SELECT":
-            raise InputError(
-                f"{name}: a feature query is a SELECT, such as SELECT ?entity ?age WHERE {{ ... }}."
-            )
+            raise InputError(f"{name}: a feature query is a SELECT, such as SELECT ?entity ?age WHERE {{ ... }}.")
         self.select = self._select()
 
     def place(self, token: Token) -> str:

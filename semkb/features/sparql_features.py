@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import check_consistent_length
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,11 +13,12 @@ from semkb.features.entities import as_entities, row_index, warn_unknown
 from semkb.features.feature import to_frame
 from semkb.features.feature_query import QuerySource
 from semkb.features.leaks import Names, find_hidden
-from semkb.features.query_column import Aggregate, fit_query, query_values
+from semkb.features.query_column import Aggregate, QueryColumn, fit_query, query_values
+from semkb.features.transformer import EntityTransformer
 from semkb.store import Store
 
 
-class SPARQLFeatures(TransformerMixin, BaseEstimator):
+class SPARQLFeatures(EntityTransformer):
     """Describes entities by the columns of a SPARQL query, with one row for each input row.
 
     `fit` fixes the columns and what is hidden from the query; `transform` computes the same columns for
@@ -65,6 +64,7 @@ class SPARQLFeatures(TransformerMixin, BaseEstimator):
     [1.0, 7.0]
     """
 
+    features_: list[QueryColumn]
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kb": [Store],
         "aggregate": [str, Mapping, None],
@@ -102,9 +102,7 @@ class SPARQLFeatures(TransformerMixin, BaseEstimator):
         check_consistent_length(entities, y)
         warn_unknown(self.kb, entities, required=True)
         hidden = find_hidden(self.kb, entities, y, target=self.target, exclude=self.exclude, keep=self.keep)
-        self.features_, values = fit_query(
-            self.kb, self.query, entities, hidden, self.aggregate, self.language
-        )
+        self.features_, values = fit_query(self.kb, self.query, entities, hidden, self.aggregate, self.language)
         self.hidden_ = hidden
         return to_frame(self.features_, values, row_index(X, entities), self.dates)
 
@@ -115,13 +113,3 @@ class SPARQLFeatures(TransformerMixin, BaseEstimator):
         warn_unknown(self.kb, entities)
         values = query_values(self.kb, self.features_, entities, self.hidden_)
         return to_frame(self.features_, values, row_index(X, entities), self.dates)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns."""
-        check_is_fitted(self)
-        return np.array([column.name for column in self.features_], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = True
-        return tags

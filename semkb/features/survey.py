@@ -117,7 +117,13 @@ class LocalNeighbourhood:
         return IsA(self.index.terms[class_id].as_py()[1:-1])
 
     def measure(
-        self, path: Path, step: Step, aggregates: Sequence[Aggregate], classes: np.ndarray, single: np.ndarray, column: int
+        self,
+        path: Path,
+        step: Step,
+        aggregates: Sequence[Aggregate],
+        classes: np.ndarray,
+        single: np.ndarray,
+        column: int,
     ) -> PathFeature:
         """The feature of a column of `Measures`: all nodes come first, then each class; in each, every aggregate."""
         group, how = divmod(column, len(aggregates))
@@ -129,7 +135,9 @@ class LocalNeighbourhood:
         owners, ranks, classes = self.visible_classes(nodes.ids)
         values = pairs @ relation(owners, ranks, (len(nodes.ids), len(classes)))
         return Counts(
-            values, np.full(len(classes), -1), lambda column, _: PathFeature((), start=(self.is_a(classes[column]),))
+            values,
+            np.full(len(classes), -1),
+            lambda column, _: PathFeature((), start=(self.is_a(classes[column]),)),
         )
 
 
@@ -140,9 +148,7 @@ class _Frontier:
         self.view, self.index, self.path, self.steps = view, view.index, path, steps
         self.pairs, self.nodes = view.walk.reach(path)
         self.owners, self.edge_steps, targets = self._edges()
-        ends, self.edge_ends = compact(
-            self.edge_steps * self.index.n_terms + targets, len(steps) * self.index.n_terms
-        )
+        ends, self.edge_ends = compact(self.edge_steps * self.index.n_terms + targets, len(steps) * self.index.n_terms)
         self.end_steps, self.end_terms = np.divmod(ends, self.index.n_terms)
 
     def _edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

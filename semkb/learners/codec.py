@@ -1,6 +1,6 @@
 """Frozen dataclasses to JSON values and back. Decoding builds only the types that the annotations allow."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
 from functools import cache
 from math import isfinite
@@ -10,7 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 # Importing these makes them subclasses of `Feature` that a file may name.
 from semkb.features import columns, paths, query_column  # noqa: F401
 
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def encode(value: Any) -> Any:

@@ -9,7 +9,11 @@ from semkb.learners.tree import KnowledgeTreeClassifier
 class AutoClassifier(ReadableClassifier):
     """Whichever of a scorecard, a tree and a rule list predicts held-out training rows best."""
 
-    _growers = (*KnowledgeTreeClassifier._growers, *RuleListClassifier._growers, *ScorecardClassifier._growers)
+    _growers = (
+        *KnowledgeTreeClassifier._growers,
+        *RuleListClassifier._growers,
+        *ScorecardClassifier._growers,
+    )
 
 
 LEARNERS: dict[str, type[ReadableClassifier]] = {

@@ -58,7 +58,8 @@ def _best_rule(training: Training, rows: np.ndarray, smoothing: float, longest: 
             merit = (right.sum() + smoothing * shares[head]) / (weights.sum() + smoothing)
             if len(tests) == longest or (training.classes[covered] == head).all():
                 break
-            scores = merits(*candidates.on(covered).sums(np.column_stack([right, weights])), shares[head])
+            hits, passing = candidates.on(covered).sums(np.column_stack([right, weights]))
+            scores = merits(hits, passing, shares[head])
             # One more test must put right more than a row or so.
             scores -= 1 / (weights.sum() + smoothing)
         lift = (merit - shares[head]) / (1 - shares[head])

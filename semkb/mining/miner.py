@@ -6,8 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,12 +19,13 @@ from semkb.features.leaks import Names, find_hidden
 from semkb.features.local import source_of
 from semkb.features.naming import named
 from semkb.features.paths import PathFeature
+from semkb.features.transformer import EntityTransformer
 from semkb.mining.search import Settings, search
 from semkb.mining.target import target_classes
 from semkb.store import Store
 
 
-class FeatureMiner(TransformerMixin, BaseEstimator):
+class FeatureMiner(EntityTransformer):
     """Finds features of entities by searching the graph around them, breadth-first.
 
     `fit` fixes the columns; `transform` computes the same columns for any entities. The search follows
@@ -86,6 +86,7 @@ class FeatureMiner(TransformerMixin, BaseEstimator):
     ['owns some Dog']
     """
 
+    features_: list[PathFeature]
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kb": [Store],
         "max_depth": [Interval(Integral, 1, None, closed="left")],
@@ -174,15 +175,6 @@ class FeatureMiner(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         """`fit`, then `transform`, with one warning about unknown entities instead of two."""
         return self.fit(X, y)._table(X, as_entities(X, self.kb.prefixes))
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self)
-        return np.array([feature.name for feature in self.features_], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = True
-        return tags
 
     def _table(self, X: Any, entities: list[str | None]) -> pd.DataFrame:
         progress.report("Computing features")

@@ -85,7 +85,13 @@ class Pool:
         gains, cuts = gain.of_measures(values)
         digests = self._weights @ scrambled(np.nan_to_num(values + 0.0, nan=np.inf).view(np.int64))
         return self._admit(
-            gains, cuts, digests, block.steps[columns], lambda position: feature(int(columns[position])), gain, level
+            gains,
+            cuts,
+            digests,
+            block.steps[columns],
+            lambda position: feature(int(columns[position])),
+            gain,
+            level,
         )
 
     def _admit(
@@ -109,7 +115,11 @@ class Pool:
         related = related[np.argsort(-fair[related], kind="stable")]
         fresh = 0
         for position, digest, step, merit in zip(
-            related.tolist(), digests[related].tolist(), steps[related].tolist(), fair[related].tolist(), strict=True
+            related.tolist(),
+            digests[related].tolist(),
+            steps[related].tolist(),
+            fair[related].tolist(),
+            strict=True,
         ):
             if digest not in self._seen:
                 self._seen.add(digest)
@@ -145,7 +155,7 @@ def least_gain(significance: float, n_classes: int) -> float:
     return -np.inf if significance >= 1 or n_classes < 2 else float(chdtri(n_classes - 1, significance)) / 2
 
 
-def _prune(level: summary.Level, reason: str, count: int, new: bool = False) -> None:
+def _prune(level: summary.Level, reason: str, count: int | np.integer, new: bool = False) -> None:
     level.pruned[reason] += int(count)
     level.candidates += int(count) * new
 

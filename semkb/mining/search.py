@@ -178,7 +178,7 @@ class _Search:
 
     def _extend(self, merits: dict[Path, float], level: summary.Level) -> list[Path]:
         """The most promising paths that end in nodes which no other path reaches in the same way."""
-        chosen = set()
+        chosen: set[Path] = set()
         for path in sorted(merits, key=lambda path: -merits[path]):
             if len(chosen) == self.settings.max_paths:
                 level.pruned_paths[summary.TOO_MANY] += 1

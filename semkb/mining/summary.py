@@ -59,7 +59,8 @@ class MiningSummary:
 
     def __str__(self) -> str:
         scored = f"a sample of {self.sample:,} of " if self.sample < self.entities else ""
-        lines = [f"Kept {self.kept:,} of {self.candidates:,} candidate features, scored on {scored}{self.entities:,} entities."]
+        scored += f"{self.entities:,} entities"
+        lines = [f"Kept {self.kept:,} of {self.candidates:,} candidate features, scored on {scored}."]
         for level in self.levels:
             lines.append(
                 f"Level {level.depth}: {level.paths:,} paths, {level.candidates:,} candidates, {level.kept:,} kept"

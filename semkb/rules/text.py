@@ -45,7 +45,7 @@ def _comparison(test: Compare) -> str:
         return f"{feature} <= {floor(value)}" if value > 1 else f"{feature} = 0"
     if feature.kind == "date":
         moment = np.datetime_as_string(to_datetimes(np.array(value)), "auto" if value % SECONDS_PER_DAY else "D")
-        return f"{feature} {symbol} {moment.replace('T', ' ')}"
+        return f"{feature} {symbol} {str(moment).replace('T', ' ')}"
     return f"{feature} {symbol} {repr(float(value)).removesuffix('.0')}"
 
 

@@ -98,9 +98,7 @@ def unpack(parsed: Parsed) -> tuple[Parsed, list[Source]]:
     lines: dict[str, list[str]] = defaultdict(list)
     prefixes: dict[str, dict[str, str]] = defaultdict(dict)
     all_lines = parsed.quads.splitlines(keepends=True)
-    for owner, predicate, value, _ in ox.parse(
-        b"".join(x for x in all_lines if x.endswith(_IN_GRAPH)), N_QUADS
-    ):
+    for owner, predicate, value, _ in ox.parse(b"".join(x for x in all_lines if x.endswith(_IN_GRAPH)), N_QUADS):
         if predicate == _STATES:
             lines[owner.value].append(value.value + "\n")
         elif predicate == _PREFIX:

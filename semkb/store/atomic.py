@@ -9,13 +9,18 @@ from typing import BinaryIO
 from semkb.errors import InputError
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once the block ends without an error."""
+def check_writable(path: Path) -> None:
+    """Refuse a path at which no file can be made."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block ends without an error."""
+    check_writable(path)
     if path.exists() and not path.is_file():  # a pipe or device must stay what it is
         with path.open("wb") as device:
             yield device

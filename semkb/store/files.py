@@ -83,9 +83,7 @@ def decode(content: bytes, place: str) -> bytes:
         raise InputError(f"{place} cannot be read as text ({error}). Save it as UTF-8.") from None
     if not content.decode(errors="ignore").isascii() or b"\0" in content:
         return content  # a stray byte in UTF-8 is for the parser to report, with its line
-    message = (
-        f"{place} is not UTF-8, so it was read as Latin-1 (Windows-1252). If it is not, save it as UTF-8."
-    )
+    message = f"{place} is not UTF-8, so it was read as Latin-1 (Windows-1252). If it is not, save it as UTF-8."
     warnings.warn(message, SemkbWarning, stacklevel=2)
     try:
         return content.decode("cp1252").encode()
@@ -145,7 +143,5 @@ def read_documents(path: Path) -> list[Document]:
     except (*_UNPACKING_ERRORS, OSError) as error:
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-        raise InputError(
-            f"{path} cannot be unpacked ({error}). It may be cut short: copy it again."
-        ) from None
+        raise InputError(f"{path} cannot be unpacked ({error}). It may be cut short: copy it again.") from None
     return documents

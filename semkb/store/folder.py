@@ -62,8 +62,7 @@ class Folder:
     def damaged(self, cause: object) -> StoreError:
         """The error for a folder that is not as it was written."""
         return StoreError(
-            f"The store {self.path} is damaged ({cause}). Restore it from a copy, or load your files "
-            "into a new folder."
+            f"The store {self.path} is damaged ({cause}). Restore it from a copy, or load your files into a new folder."
         )
 
     def current(self) -> str | None:
@@ -120,8 +119,7 @@ class Folder:
                 if (folder / "index" / file).stat().st_size != size:
                     raise ValueError(f"{file} has changed in size")
             sources = {
-                entry["name"]: Source.from_json(entry, self._copy_of(entry["digest"]))
-                for entry in manifest["sources"]
+                entry["name"]: Source.from_json(entry, self._copy_of(entry["digest"])) for entry in manifest["sources"]
             }
             return Generation(name, sources, ox.Store.read_only(str(folder / "index")), lease)
         except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
@@ -178,9 +176,7 @@ class Folder:
             if source.content != (copy := self._copy_of(source.digest)):
                 _write(copy, source.packed())
         # RocksDB would take a file that was cut short for a crash, and open with fewer facts.
-        files = {
-            p.name: p.stat().st_size for p in (folder / "index").iterdir() if not p.name.startswith("LO")
-        }
+        files = {p.name: p.stat().st_size for p in (folder / "index").iterdir() if not p.name.startswith("LO")}
         _write(folder / _MANIFEST, {"sources": [each.to_json() for each in sources.values()], "files": files})
         generation = self._lease(name)
         assert generation is not None

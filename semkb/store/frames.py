@@ -28,9 +28,7 @@ def typed_frame(tsv: bytes, names: list[str]) -> pd.DataFrame:
         return pd.DataFrame(index=range(tsv.count(b"\n") - 1), columns=names, dtype=object)
     table = csv.read_csv(
         pa.py_buffer(tsv),
-        csv.ReadOptions(
-            column_names=names, skip_rows=1, block_size=min(len(tsv) + 1, 2**30), use_threads=False
-        ),
+        csv.ReadOptions(column_names=names, skip_rows=1, block_size=min(len(tsv) + 1, 2**30), use_threads=False),
         csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False),
         csv.ConvertOptions(column_types=dict.fromkeys(names, _TEXT), check_utf8=False),
     )
@@ -54,9 +52,7 @@ def _column(cells: pa.Array) -> pd.Series:
             mixed[rows] = np.array(values, dtype=object)
         else:
             timed = pa.types.is_timestamp(values.type)
-            mixed[rows] = (
-                values.to_pandas().astype(object) if timed else values.to_numpy(zero_copy_only=False)
-            )
+            mixed[rows] = values.to_pandas().astype(object) if timed else values.to_numpy(zero_copy_only=False)
     return pd.Series(mixed, dtype=object, copy=False)
 
 

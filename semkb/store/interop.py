@@ -23,9 +23,7 @@ _FLOATING = (XSD + "double", XSD + "float")
 
 
 def _is(value: object, module: str, *classes: str) -> bool:
-    return module in sys.modules and isinstance(
-        value, tuple(getattr(sys.modules[module], c) for c in classes)
-    )
+    return module in sys.modules and isinstance(value, tuple(getattr(sys.modules[module], c) for c in classes))
 
 
 def source_of(value: Any) -> Source:
@@ -71,9 +69,7 @@ def _rdflib_rows(graph: Any) -> Iterator[list[Any]]:
         if isinstance(node, rdflib.Literal):
             datatype = _named(str(node.datatype)) if node.datatype else None
             return ox.Literal(str(node), datatype=datatype, language=node.language)
-        return (
-            ox.BlankNode("b" + node.encode().hex()) if isinstance(node, rdflib.BNode) else _named(str(node))
-        )
+        return ox.BlankNode("b" + node.encode().hex()) if isinstance(node, rdflib.BNode) else _named(str(node))
 
     if not isinstance(graph, rdflib.ConjunctiveGraph):
         yield from ([term(node) for node in triple] for triple in graph)

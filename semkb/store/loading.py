@@ -68,9 +68,7 @@ class Change:
         if not all(str(graph).startswith(f"<{SEMKB}") for graph in {note.graph_name for note in notes}):
             raise InputError(f"{name}: records must be in graphs whose names start with {SEMKB}")
         known = usable_prefixes(dict(prefixes))
-        self.add(
-            Source.of(relabelled(quads, name), name=name, kind="generated", syntax="N-Quads", prefixes=known)
-        )
+        self.add(Source.of(relabelled(quads, name), name=name, kind="generated", syntax="N-Quads", prefixes=known))
 
     def remove(self, given: str | os.PathLike[str]) -> None:
         """Remove a source by its name, its path, or a file name that no other source has."""
@@ -206,9 +204,7 @@ class Change:
         """Drop the sources that nothing brings any more, and complete the report."""
         needed = [name for name, source in self.sources.items() if source.requested]
         for name in needed:
-            needed += [
-                each for each in self.sources[name].brings if each in self.sources and each not in needed
-            ]
+            needed += [each for each in self.sources[name].brings if each in self.sources and each not in needed]
         self.sources = {name: source for name, source in self.sources.items() if name in needed}
         report = self.report
         for name in filter(self.sources.__contains__, self._touched):

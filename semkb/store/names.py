@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from semkb.store import Store
 
 OBJECT_PROPERTY_TYPES = [
-    f"{OWL}{kind}Property"
-    for kind in ("Object", "Transitive", "Symmetric", "Asymmetric", "InverseFunctional")
+    f"{OWL}{kind}Property" for kind in ("Object", "Transitive", "Symmetric", "Asymmetric", "InverseFunctional")
 ]
 _PROPERTY_TYPES = [
     RDF + "Property",
@@ -160,6 +159,5 @@ def resolve_term(store: Store, name: str, kinds: Sequence[str] = ("property", "c
     if elsewhere:
         hint = f" Did you mean {some_of(elsewhere, 3)}?"
     raise InputError(
-        f"The store has no {' or '.join(kinds)} called {name!r}."
-        + (hint or " Check that its file is loaded.")
+        f"The store has no {' or '.join(kinds)} called {name!r}." + (hint or " Check that its file is loaded.")
     )

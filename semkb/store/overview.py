@@ -20,9 +20,7 @@ def _curie(iri: str, prefixes: Mapping[str, str]) -> str:
 def _counts(store: Store, use: str, declared_as: tuple[str, ...]) -> list[dict[str, Any]]:
     """The terms that are used or declared: the user's own first, and then the most used."""
     counts = {iri: 0 for kind in declared_as for iri in select_iris(store, f"?term a <{kind}>")}
-    rows: Any = store.oxigraph.query(
-        f"SELECT ?term (COUNT(*) AS ?n) {{ {use} }} GROUP BY ?term HAVING isIRI(?term)"
-    )
+    rows: Any = store.oxigraph.query(f"SELECT ?term (COUNT(*) AS ?n) {{ {use} }} GROUP BY ?term HAVING isIRI(?term)")
     counts |= {term.value: int(count.value) for term, count in rows}
     order, prefixes = sorted(counts, key=lambda iri: (is_built_in(iri), -counts[iri], iri)), store.prefixes
     return [{"iri": iri, "name": _curie(iri, prefixes), "count": counts[iri]} for iri in order]
@@ -36,15 +34,10 @@ def overview(store: Store) -> dict[str, Any]:
     return {
         "facts": len(store),
         "sources": [
-            {
-                key: getattr(source, key)
-                for key in ("name", "kind", "syntax", "statements", "skipped", "requested")
-            }
+            {key: getattr(source, key) for key in ("name", "kind", "syntax", "statements", "skipped", "requested")}
             for source in sources
         ],
-        "missing_imports": sorted(
-            {iri for each in sources for iri in each.missing if bare(iri) not in declared}
-        ),
+        "missing_imports": sorted({iri for each in sources for iri in each.missing if bare(iri) not in declared}),
         "classes": classes,
         "properties": _counts(store, "?s ?term ?o", _PROPERTY_TYPES),
         "swrl_rules": sum(each["count"] for each in classes if each["iri"] == SWRL + "Imp"),

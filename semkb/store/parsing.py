@@ -132,9 +132,7 @@ def _parse_rdf(document: Document, syntax: str) -> Parsed:
             error.lineno = document.text.count(b"\n", 0, max(lines.tell() - 1, 0)) + 1
         raise syntax_error(error, document.place, syntax) from None
     except MemoryError as error:
-        raise InputError(
-            f"{document.place} has a term over 16 MiB, or an unclosed quote ({error})."
-        ) from None
+        raise InputError(f"{document.place} has a term over 16 MiB, or an unclosed quote ({error}).") from None
     if syntax == "JSON-LD":
         _check_json_ld(parsed, document)
     return parsed

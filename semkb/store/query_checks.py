@@ -73,8 +73,7 @@ def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: 
     """Oxigraph's syntax error as a message with line, column and, where it can be told, the real cause."""
     if update := _UPDATE.match(_code(text)):
         return InputError(
-            f"{name}: {update[3].upper()} is an update, and queries only read. Change the store with load "
-            "and remove."
+            f"{name}: {update[3].upper()} is an update, and queries only read. Change the store with load and remove."
         )
     for prefix, offset in _undeclared_prefixes(text).items():
         if prefix not in prefixes:

@@ -97,9 +97,7 @@ class Source:
                 return quads
         except OSError:
             pass
-        raise StoreError(
-            f"The store's copy of {self.name} is damaged. Remove that source, and load it again."
-        )
+        raise StoreError(f"The store's copy of {self.name} is damaged. Remove that source, and load it again.")
 
 
 def _ends(quads: bytes, iri: str) -> list[tuple[str, str]]:

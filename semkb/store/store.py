@@ -157,17 +157,13 @@ class Store:
         """
         given = [each for item in sources for each in (item if isinstance(item, list | tuple) else [item])]
         paths: list[str | Path] = [os.fspath(item) for item in given if isinstance(item, str | os.PathLike)]
-        objects = [
-            (item, interop.source_of(item)) for item in given if not isinstance(item, str | os.PathLike)
-        ]
+        objects = [(item, interop.source_of(item)) for item in given if not isinstance(item, str | os.PathLike)]
         with self._changing() as change:
             change.load_files(paths, skip_bad_lines=skip_bad_lines)
             self._objects = self._load_objects(change, objects)
         return change.report
 
-    def _load_objects(
-        self, change: Change, objects: list[tuple[Any, Source]]
-    ) -> list[tuple[weakref.ref[Any], str]]:
+    def _load_objects(self, change: Change, objects: list[tuple[Any, Source]]) -> list[tuple[weakref.ref[Any], str]]:
         """Objects are named by their content, so an edited one is recognised by its identity."""
         loaded = [(ref, name) for ref, name in self._objects if all(ref() is not item for item, _ in objects)]
         for item, source in objects:

@@ -99,9 +99,7 @@ def read_xml(text: bytes, place: str) -> XmlDocument:
         parser.StartElementHandler = None
 
     parser.StartElementHandler = note_root
-    parser.StartNamespaceDeclHandler = lambda prefix, iri: document.prefixes.setdefault(
-        prefix or "", iri or ""
-    )
+    parser.StartNamespaceDeclHandler = lambda prefix, iri: document.prefixes.setdefault(prefix or "", iri or "")
     try:
         end, entities = _doctype(text)
         if end:
@@ -111,7 +109,5 @@ def read_xml(text: bytes, place: str) -> XmlDocument:
         if document.root.lower().endswith("html"):  # seldom well-formed, and refused by name instead
             return document
         cause = expat.ErrorString(error.code).replace("no element found", "the file ends too early")
-        raise InputError(
-            f"{place}:{error.lineno}:{error.offset + 1}: not well-formed XML: {cause}."
-        ) from None
+        raise InputError(f"{place}:{error.lineno}:{error.offset + 1}: not well-formed XML: {cause}.") from None
     return document

@@ -53,9 +53,7 @@ class _Column:
 
     def spread(self, texts: list[str], parsed: pd.Series) -> pd.Series:
         """The value of each row, given those of some distinct cells; the other cells are gaps."""
-        position = pd.Index(texts, dtype=object).get_indexer(pd.Index(self.distinct, dtype=object))[
-            self.codes
-        ]
+        position = pd.Index(texts, dtype=object).get_indexer(pd.Index(self.distinct, dtype=object))[self.codes]
         if (position < 0).any() and parsed.dtype.kind in "ib":
             parsed = parsed.convert_dtypes()
         return parsed.reindex(position).reset_index(drop=True)
@@ -150,10 +148,7 @@ def _report_stray_cell(column: _Column) -> None:
         if sample and sum(map(fits, sample)) >= _MOSTLY * len(sample):
             stray = next((text for text in column.values if not fits(text)), None)
             if stray is None:
-                warn(
-                    f"{column.grid.source}: column {column.name!r} mixes {kind} spellings,"
-                    " so it is read as text."
-                )
+                warn(f"{column.grid.source}: column {column.name!r} mixes {kind} spellings, so it is read as text.")
             elif not stray.isdigit():
                 warn(
                     f"{column.about(stray)} is not a {kind}, so the whole column is read as text."

@@ -51,9 +51,7 @@ def parse_dates(texts: Sequence[str], day_first: bool) -> pd.Series:
     """The moments, in UTC if they state a zone; NaT where there is no such day or the zone is lacking."""
     matches = [found for found in map(_DATE.fullmatch, texts) if found]
     zoned = any(found["zone"] for found in matches)
-    spelt = pd.Series(
-        [_year_first(found, day_first) if found["zone"] or not zoned else "" for found in matches]
-    )
+    spelt = pd.Series([_year_first(found, day_first) if found["zone"] or not zoned else "" for found in matches])
     moments = pd.to_datetime(spelt, format="ISO8601", errors="coerce", utc=zoned)
     if moments.isna().any():
         moments = pd.to_datetime(spelt, format="mixed", errors="coerce", utc=zoned)

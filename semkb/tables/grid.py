@@ -84,9 +84,7 @@ def _sniff_separator(text: str, source: str) -> str:
     if len(lines) == _SNIFFED_LINES:
         # The sample must not end inside a quoted cell.
         quotes = list(accumulate(line.count('"') for line in lines))
-        lines = lines[
-            : max((at + 1 for at, count in enumerate(quotes) if count % 2 == 0), default=len(lines))
-        ]
+        lines = lines[: max((at + 1 for at, count in enumerate(quotes) if count % 2 == 0), default=len(lines))]
     # DuckDB can cut a multi-byte character in two while it tries dialects, and then fail on it.
     sample = "".join(line + "\n" for line in lines if line.strip()).encode("ascii", "replace")
     candidates = [separator for separator in _SEPARATORS if separator.encode() in sample]
@@ -146,8 +144,7 @@ def sheet_grid(data: bytes, source: str, sheet: str | int | None, skip: int) -> 
         cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(
-            f"{source}: cannot be read as a workbook ({error})."
-            " Save it again as .xlsx or CSV, without a password."
+            f"{source}: cannot be read as a workbook ({error}). Save it again as .xlsx or CSV, without a password."
         ) from error
     grid = Grid(f"{source}[{name}]", [], [])
     for line, row in enumerate(cells[skip:], skip + 1):

@@ -25,8 +25,7 @@ def decode(data: bytes, path: str | os.PathLike[str], encoding: str | None) -> s
         text = data.decode(encoding) if encoding else files.decode(data, str(path)).decode()
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"{path}: cannot be read as text ({error})."
-            " Save it as UTF-8, or name its encoding with `encoding=`."
+            f"{path}: cannot be read as text ({error}). Save it as UTF-8, or name its encoding with `encoding=`."
         ) from error
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
@@ -47,8 +46,4 @@ def read_lines(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
         The items in order, repeats included, without the spaces or double quotes around them.
     """
     lines = (line.strip() for line in decode(read_bytes(path), path, encoding).split("\n"))
-    return [
-        line[1:-1] if line[0] == line[-1] == '"' else line
-        for line in lines
-        if line and not line.startswith("#")
-    ]
+    return [line[1:-1] if line[0] == line[-1] == '"' else line for line in lines if line and not line.startswith("#")]

@@ -75,10 +75,15 @@ def gather(
 
 
 def _screened(
-    columns: list[tuple[Feature, np.ndarray]], classes: np.ndarray | None, naming: Naming, rows: Rows, dropped: dict[str, str]
+    columns: list[tuple[Feature, np.ndarray]],
+    classes: np.ndarray | None,
+    naming: Naming,
+    rows: Rows,
+    dropped: dict[str, str],
 ) -> list[tuple[Feature, np.ndarray]]:
     target, exclude, keep = (
-        {str(column_named(rows.table, name)) for name in names} for names in (naming.target, naming.exclude, naming.keep)
+        {str(column_named(rows.table, name)) for name in names}
+        for names in (naming.target, naming.exclude, naming.keep)
     )
     for column, values in columns:
         if column.name in exclude:
@@ -95,7 +100,11 @@ def _screened(
 
 
 def _hidden(
-    store: Store, entities: list[str | None], labels: np.ndarray | None, naming: Naming, dropped: dict[str, str]
+    store: Store,
+    entities: list[str | None],
+    labels: np.ndarray | None,
+    naming: Naming,
+    dropped: dict[str, str],
 ) -> Hidden:
     """A name may mean a column and a term at once, and then it means both."""
 
@@ -105,7 +114,9 @@ def _hidden(
     stored = [column.property for column in column_properties(store) if column.column in dropped]
     exclude = [*terms(naming.exclude), *(iri for iri in stored if iri in index_of(store).properties)]
     # A label column that happens to be called "type" or "label" is not rdf:type or rdfs:label.
-    target = [iri for name in naming.target for iri in matching_terms(store, name) if not is_built_in(iri) or ":" in name]
+    target = [
+        iri for name in naming.target for iri in matching_terms(store, name) if not is_built_in(iri) or ":" in name
+    ]
     return find_hidden(store, entities, labels, target=target, exclude=exclude, keep=terms(naming.keep))
 
 

@@ -21,16 +21,25 @@ class ForeignLearner:
 
     def __init__(self, classifier: Any) -> None:
         takes_gaps = get_tags(classifier).input_tags.allow_nan
-        numbers = "passthrough" if takes_gaps else SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+        numbers = (
+            "passthrough"
+            if takes_gaps
+            else SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+        )
         encoder = make_column_transformer(
-            (OneHotEncoder(handle_unknown="ignore", sparse_output=False), make_column_selector(dtype_exclude="number")),
+            (
+                OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+                make_column_selector(dtype_exclude="number"),
+            ),
             remainder=numbers,
         )
         self.pipeline = make_pipeline(encoder, clone(classifier))
 
     def fit_values(self, values: Values, y: np.ndarray) -> Self:
         if not values:
-            raise InputError("No feature was found for this classifier to learn from. Check the entities and `exclude`.")
+            raise InputError(
+                "No feature was found for this classifier to learn from. Check the entities and `exclude`."
+            )
         self.features = list(values)
         self.classes_ = self.pipeline.fit(self.table(values), y).classes_
         return self

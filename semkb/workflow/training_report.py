@@ -32,7 +32,11 @@ class TrainingReport:
             "classes": dict(zip(map(as_text, model.classes_), model.class_names_, strict=True)),
             "decisive": decisive
             and self.score_without
-            and {"feature": decisive.feature.name, "term": decisive.term, "score_without": asdict(self.score_without)},
+            and {
+                "feature": decisive.feature.name,
+                "term": decisive.term,
+                "score_without": asdict(self.score_without),
+            },
             "hidden": model.hidden_,
             "model": str(model),
             "tests": model.n_tests_,

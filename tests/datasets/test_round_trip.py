@@ -13,9 +13,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 from semkb import KnowledgeBase
 
 MOMENTS = st.datetimes(datetime.datetime(1700, 1, 1), datetime.datetime(2200, 1, 1))
-ANYTHING = st.one_of(
-    st.booleans(), st.integers(), st.floats(), st.text(), st.dates(), MOMENTS, st.times(), st.binary()
-)
+ANYTHING = st.one_of(st.booleans(), st.integers(), st.floats(), st.text(), st.dates(), MOMENTS, st.times(), st.binary())
 CELLS = [
     ("int8", st.integers(-128, 127)),
     ("uint64", st.integers(0, 2**64 - 1)),

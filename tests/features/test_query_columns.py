@@ -228,10 +228,7 @@ def test_hidden_facts_are_as_if_never_stated(store, tmp_path, pattern):
     query, entities = f"SELECT ?entity ?v {{ {pattern} }}", [*PEOPLE, EX + "eve"]
     with warnings.catch_warnings(action="ignore"):
         hidden, unstated, shown = (
-            {
-                name: values.tolist()
-                for name, values in table(facts, query, entities, hide, aggregate="each").items()
-            }
+            {name: values.tolist() for name, values in table(facts, query, entities, hide, aggregate="each").items()}
             for facts, hide in ((store, LABELS), (load(tmp_path, turtle), NOTHING), (store, NOTHING))
         )
     assert hidden == unstated != shown
@@ -239,9 +236,7 @@ def test_hidden_facts_are_as_if_never_stated(store, tmp_path, pattern):
 
 def test_naming_a_hidden_term_is_reported(store):
     with pytest.warns(SemkbWarning, match=rf"names {EX}Ill.*`keep`"):
-        found = table(
-            store, "SELECT ?entity (EXISTS { ?entity a :Ill } AS ?v) { ?entity a :Person }", hidden=LABELS
-        )
+        found = table(store, "SELECT ?entity (EXISTS { ?entity a :Ill } AS ?v) { ?entity a :Person }", hidden=LABELS)
     assert_array_equal(found["v"], [0, 0, 0])
 
 

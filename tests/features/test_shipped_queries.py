@@ -25,9 +25,7 @@ LABELS = (RDFS.label, SKOS.prefLabel, SKOS.altLabel)
 def random_graph(rng):
     graph, classes = Graph(), [EX[f"C{number}"] for number in range(7)]
     nodes = [*ENTITIES[:-1], BNode()]
-    abroad = [
-        URIRef(f"{site}/{n}") for site in ("https://a.test", "http://a.test", "http://b.test") for n in "12"
-    ]
+    abroad = [URIRef(f"{site}/{n}") for site in ("https://a.test", "http://a.test", "http://b.test") for n in "12"]
     values = [
         *(Literal(value) for value in (1, -4, 2.5, True, "7", "tea", date(2020, 1, 2), date(1960, 5, 6))),
         *(Literal(datetime(2021, 1, 1, 8, tzinfo=UTC)), Literal("thé vert", "fr"), Literal("tea", "en")),

@@ -31,7 +31,9 @@ def patients(n, seed=0):
             "noise": draw.randn(n),
         }
     )
-    labels = np.select([table["hours"] < 6, (table["side"] == "both") | table["hours"].isna()], ["short", "wide"], "other")
+    labels = np.select(
+        [table["hours"] < 6, (table["side"] == "both") | table["hours"].isna()], ["short", "wide"], "other"
+    )
     return table, labels
 
 
@@ -66,7 +68,11 @@ def test_thresholds_lie_strictly_between_observed_values(low, gap, kind):
 
 
 def test_thresholds_are_short():
-    assert [threshold_between(*pair, "number") for pair in [(0.1234, 0.1871), (50, 51), (870, 1190)]] == [0.16, 50.5, 1000]
+    assert [threshold_between(*pair, "number") for pair in [(0.1234, 0.1871), (50, 51), (870, 1190)]] == [
+        0.16,
+        50.5,
+        1000,
+    ]
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -81,7 +87,9 @@ def test_a_planted_rule_is_learned_from_text_numbers_and_gaps(learner):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_size_limit_holds_on_real_data(learner):
     X, y = load_wine(return_X_y=True, as_frame=True)
-    search = GridSearchCV(learner(), {"max_tests": [0, 5]}, cv=3, n_jobs=2).fit(X.sample(frac=1, random_state=0), y.sample(frac=1, random_state=0))
+    search = GridSearchCV(learner(), {"max_tests": [0, 5]}, cv=3, n_jobs=2).fit(
+        X.sample(frac=1, random_state=0), y.sample(frac=1, random_state=0)
+    )
     assert 0 < search.best_estimator_.n_tests_ <= 5
     assert search.best_score_ > 0.8
 

@@ -5,7 +5,6 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
-import pytest
 import rdflib
 from pyoxigraph import DefaultGraph, RdfFormat
 
@@ -16,7 +15,17 @@ from semkb.features.walk import path_values
 
 EX = "http://example.org/"
 ENTITIES = [f"{EX}e{n}" for n in range(14)]
-NUMBERS = ["1", "2", "-7", "2.50", "1e3", "0.1", '"0.1"^^xsd:float', '"3"^^xsd:byte', "123456789012345678901234"]
+NUMBERS = [
+    "1",
+    "2",
+    "-7",
+    "2.50",
+    "1e3",
+    "0.1",
+    '"0.1"^^xsd:float',
+    '"3"^^xsd:byte',
+    "123456789012345678901234",
+]
 ODD_NUMBERS = ['"NaN"^^xsd:double', '"INF"^^xsd:double', '"n/a"', '"many"^^xsd:integer', "true"]
 DATES = [
     '"2020-03-01"^^xsd:date',
@@ -27,7 +36,14 @@ DATES = [
     '"2021-02-30"^^xsd:date',
     '"-0044-03-15"^^xsd:date',
 ]
-TEXTS = ['"Red apple"', '"pineapple, RED"@en', r'"a \"quoted\"\tpear\n} #"', '"ÉCLAIR über"@fr', '"red"^^:code', '""']
+TEXTS = [
+    '"Red apple"',
+    '"pineapple, RED"@en',
+    r'"a \"quoted\"\tpear\n} #"',
+    '"ÉCLAIR über"@fr',
+    '"red"^^:code',
+    '""',
+]
 
 
 def random_graph(seed, odd_values=True):
@@ -93,7 +109,9 @@ def test_every_column_equals_its_own_query(kb_of):
 
 def test_a_second_engine_gives_the_same_columns(kb_of):
     kb = kb_of(random_graph(7, odd_values=False))
-    graph = rdflib.Graph().parse(data=kb.oxigraph.dump(format=RdfFormat.N_TRIPLES, from_graph=DefaultGraph()), format="nt")
+    graph = rdflib.Graph().parse(
+        data=kb.oxigraph.dump(format=RdfFormat.N_TRIPLES, from_graph=DefaultGraph()), format="nt"
+    )
     miner, table = mined(kb, 7, max_depth=2)
     for feature in random.Random(0).sample([f for f in miner.features_ if f.kind != "date"], 25):
         answers = {str(entity): value.toPython() for entity, value in graph.query(feature.sparql) if entity}

@@ -28,7 +28,8 @@ def test_all_that_restates_or_follows_from_a_target_property_is_hidden(kb_of):
         :needs owl:propertyChainAxiom (:diagnosis :treatedBy) .
         :Sufferer owl:equivalentClass [ owl:intersectionOf (:Adult [ owl:onProperty :finding ; owl:hasValue :ill ]) ] .
         [] a swrl:Imp ; swrl:body ([ swrl:classPredicate :Sufferer ]) ; swrl:head ([ swrl:propertyPredicate :refer ]) .
-        [] a swrl:Imp ; swrl:body ([ swrl:propertyPredicate :fever ]) ; swrl:head ([ swrl:propertyPredicate :diagnosis ]) .
+        [] a swrl:Imp ; swrl:body ([ swrl:propertyPredicate :fever ]) ;
+            swrl:head ([ swrl:propertyPredicate :diagnosis ]) .
         :p0 a :Sufferer, :Adult ; :diagnosis :ill ; :finding :ill ; :mainDiagnosis :ill ; :related :ill ;
             :needs :rest ; :refer true ; :friend :p1 ; :fever true .
         :ill :diagnosisOf :p0 ; :treatedBy :rest . :p1 a :Child .
@@ -41,7 +42,8 @@ def test_all_that_restates_or_follows_from_a_target_property_is_hidden(kb_of):
 
 
 def test_a_target_class_hides_its_hierarchy_but_not_other_types(kb_of):
-    axioms = """:Manager rdfs:subClassOf :Employee . :Employee rdfs:subClassOf :Worker . :Worker rdfs:subClassOf :Person .
+    axioms = """:Manager rdfs:subClassOf :Employee . :Employee rdfs:subClassOf :Worker .
+        :Worker rdfs:subClassOf :Person .
         :Parent rdfs:subClassOf :Person ; owl:equivalentClass [ owl:intersectionOf (:Person :Carer) ] ."""
     kb = kb_of(axioms + facts("a :Manager ; :knows :p0", "a :Person ; :knows :p1") + ":p0 a :Parent . :p3 a :Parent .")
     assert hidden_names(kb, target=":Employee") == {"Employee", "Manager", "Worker", "Person"}
@@ -77,7 +79,9 @@ def test_copies_of_the_label_and_identifiers_are_hidden(kb_of, ill, well, expect
 
 
 def test_a_rare_link_to_the_entitys_own_label_is_hidden(kb_of):
-    kb = kb_of(facts("a :P", "a :P") + ":ill :member :p0 . :well :member :p1 . :club :member :p2 . :ill :saw :p1, :p3 .")
+    kb = kb_of(
+        facts("a :P", "a :P") + ":ill :member :p0 . :well :member :p1 . :club :member :p2 . :ill :saw :p1, :p3 ."
+    )
     labels = np.array([EX + label for label in LABELS], dtype=object)
     miner = FeatureMiner(kb).fit(ENTITIES, labels)
     assert miner.summary_.hidden == {EX + "member": "it links entities to their own label"}

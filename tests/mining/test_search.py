@@ -36,7 +36,12 @@ def graph(n, positive, negative, extra=""):
         (":in :a# . :a# :in :b# . :b# :in :eu", ":in :c#", ":in a owl:TransitiveProperty .", "in+ = eu"),
         (":owns [ a :Dog ], [ a :Dog ]", ":owns [ a :Dog ], [ a :Cat ]", "", "count(owns [Dog])"),
         (":had [ :pain 9 ], [ :pain 9 ]", ":had [ :pain 9 ], [ :pain 1 ]", "", "count(had [pain = 9])"),
-        (":had [ :hours 5.# ], [ :hours 9.# ]", ":had [ :hours 1.# ], [ :hours 9.# ]", "", "min(had / hours)"),
+        (
+            ":had [ :hours 5.# ], [ :hours 9.# ]",
+            ":had [ :hours 1.# ], [ :hours 9.# ]",
+            "",
+            "min(had / hours)",
+        ),
         (
             ":has [ a :N ; :charge 1.# ], [ a :O ; :charge 5.# ]",
             ":has [ a :O ; :charge 1.# ], [ a :N ; :charge 5.# ]",
@@ -84,13 +89,18 @@ def test_the_summary_accounts_for_every_candidate(kb_of):
     assert [feature.name for feature in miner.features_] == ["walks exists"]
     (level,) = miner.summary_.levels
     assert level.candidates == level.kept + level.pruned.total()
-    assert all(level.pruned[reason] for reason in (summary.RARE, summary.CONSTANT, summary.UNRELATED, summary.DUPLICATE))
+    assert all(
+        level.pruned[reason] for reason in (summary.RARE, summary.CONSTANT, summary.UNRELATED, summary.DUPLICATE)
+    )
     assert summary.UNRELATED in str(miner.summary_)
 
 
 def test_a_number_that_is_mostly_missing_is_dropped(kb_of):
     kb = kb_of(graph(40, "a :P", "a :P", "".join(f":p{i} :level {i % 2 * 10 + i / 100} .\n" for i in range(16))))
-    names = [FeatureMiner(kb, max_missing=most, keep=":level").fit(*people(40)).get_feature_names_out() for most in (0.7, 0.5)]
+    names = [
+        FeatureMiner(kb, max_missing=most, keep=":level").fit(*people(40)).get_feature_names_out()
+        for most in (0.7, 0.5)
+    ]
     assert "level" in names[0] and "level" not in names[1]
 
 
@@ -138,7 +148,10 @@ def test_a_numeric_target_keeps_what_tracks_it(kb_of):
 def test_without_labels_the_features_that_form_clusters_stay(kb_of):
     random = np.random.RandomState(0)
     traits = "".join(
-        f":p{i} :trait :t{t} .\n" for i in range(60) for t in range(8) if random.rand() < (0.9 if i % 2 == t % 2 else 0.1)
+        f":p{i} :trait :t{t} .\n"
+        for i in range(60)
+        for t in range(8)
+        if random.rand() < (0.9 if i % 2 == t % 2 else 0.1)
     )
     noise = "".join(f":p{i} :coin :c{i // 2 % 2} .\n" for i in range(60))
     names = FeatureMiner(kb_of(traits + noise), max_depth=1).fit(people(60)[0]).get_feature_names_out()

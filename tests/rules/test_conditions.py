@@ -31,7 +31,9 @@ def kleene(condition, row):
     if isinstance(condition, Not):
         return 1 - kleene(condition.part, row)
     parts = sorted((kleene(part, row) for part in condition.parts), reverse=True)
-    return parts[condition.k - 1] if isinstance(condition, AtLeast) else {AllOf: min, AnyOf: max}[type(condition)](parts)
+    return (
+        parts[condition.k - 1] if isinstance(condition, AtLeast) else {AllOf: min, AnyOf: max}[type(condition)](parts)
+    )
 
 
 def test_truth_is_kleene_logic():

@@ -263,8 +263,7 @@ def test_whatever_the_csv_module_writes_is_read_back(read, seed):
     ]
     makers = [lambda: rng.choice(words), lambda: rng.randint(-99, 99), lambda: rng.randint(1, 999) / 4 + 0.01]
     columns = {
-        f"field {at}": [make() for _ in range(rows)]
-        for at, make in enumerate(rng.choices(makers, k=rng.randint(2, 5)))
+        f"field {at}": [make() for _ in range(rows)] for at, make in enumerate(rng.choices(makers, k=rng.randint(2, 5)))
     }
     comma = separator == ";"
     text = io.StringIO()

@@ -13,8 +13,12 @@ N = 60
 ENTITIES = [f"{EX}p{i}" for i in range(N)]
 HAS_DOG = np.arange(N) % 3 == 0
 LABELS = np.where(HAS_DOG, "walker", "sitter").astype(object)
-PETS = ':Pug rdfs:subClassOf :Dog . :Dog rdfs:label "dog"@en, "hond"@nl . :walker rdfs:label "goes walking" .' + "".join(
-    f":p{i} a :Person ; :owns [ a {(':Pug', ':Dog')[i % 2] if HAS_DOG[i] else ':Cat'} ], [ a :Cat ] .\n" for i in range(N)
+PETS = (
+    ':Pug rdfs:subClassOf :Dog . :Dog rdfs:label "dog"@en, "hond"@nl . :walker rdfs:label "goes walking" .'
+    + "".join(
+        f":p{i} a :Person ; :owns [ a {(':Pug', ':Dog')[i % 2] if HAS_DOG[i] else ':Cat'} ], [ a :Cat ] .\n"
+        for i in range(N)
+    )
 )
 STATED = "".join(f":p{i} :habit :{label} .\n" for i, label in enumerate(LABELS[:-6]))
 
@@ -30,7 +34,7 @@ def test_fit_print_save_and_predict(kb_of, learner, tmp_path):
     loaded = load_model(tmp_path / "model.semkb", other)
     assert str(loaded) == str(model)
     assert loaded.predict([":new", ":old"]).tolist() == ["walker", "sitter"]
-    with pytest.raises(InputError, match="reads features from a graph|needs a knowledge base"):
+    with pytest.raises(InputError, match=r"reads features from a graph|needs a knowledge base"):
         load_model(tmp_path / "model.semkb").predict(ENTITIES)
 
 
@@ -108,7 +112,9 @@ def test_a_stored_dataset_trains_without_leaking_and_predicts_new_rows():
 
 def test_query_columns_train_without_mining_and_are_saved(kb_of, tmp_path):
     query = tmp_path / "dogs.rq"
-    query.write_text("SELECT ?entity (COUNT(?pet) AS ?dogs) { ?entity :owns ?pet . ?pet a/rdfs:subClassOf* :Dog } GROUP BY ?entity")
+    query.write_text(
+        "SELECT ?entity (COUNT(?pet) AS ?dogs) { ?entity :owns ?pet . ?pet a/rdfs:subClassOf* :Dog } GROUP BY ?entity"
+    )
     kb = kb_of(PETS)
     SemanticClassifier(kb, "tree", queries=query, max_depth=0).fit(ENTITIES, LABELS).save(tmp_path / "m.semkb")
     query.unlink()
