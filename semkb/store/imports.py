@@ -1,5 +1,6 @@
 """Finds the local files that an `owl:imports` may mean. Nothing is downloaded."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,6 +60,14 @@ def last_segment(iri: str) -> str:
     return unquote(bare(iri).rpartition("/")[2])
 
 
+def _mentions(header: bytes, iri: str) -> bool:
+    """Whether the text has the IRI in full, or its last part after a prefix or an XML entity."""
+    whole = bare(iri).encode()
+    name = re.split(rb"[/#:]", whole)[-1]
+    abbreviated = whole.removesuffix(name) in header and (b":" + name in header or b";" + name in header)
+    return abbreviated or whole in header
+
+
 def likely_neighbours(iri: str, folders: list[Path]) -> Iterator[Path]:
     """The files that may declare `iri`: those named like it, then those that mention it near the top."""
     name = last_segment(iri)
@@ -71,5 +80,5 @@ def likely_neighbours(iri: str, folders: list[Path]) -> Iterator[Path]:
     alike = [path for path in files if path.name.split(".")[0].lower() == name.split(".")[0].lower()]
     yield from sorted(alike, key=lambda path: path.name != name)
     for path in files:
-        if path not in alike and bare(iri).encode() in read_start(path, _HEADER_BYTES).replace(b"\0", b""):
+        if path not in alike and _mentions(read_start(path, _HEADER_BYTES).replace(b"\0", b""), iri):
             yield path

@@ -2,13 +2,14 @@
 
 import io
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import pyoxigraph as ox
 
 from semkb import progress
-from semkb.errors import InputError
+from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.store.blank_nodes import is_plainly_spaced, relabelled
 from semkb.store.files import Document
 from semkb.store.owl_syntaxes import OWL_SYNTAXES, to_rdf_xml
@@ -19,6 +20,7 @@ from semkb.vocabulary import OWL, PREFIXES, RDF, SEMKB
 N_QUADS = ox.RdfFormat.N_QUADS
 _LINE_SYNTAXES = ("N-Triples", "N-Quads")
 _LINES_PER_BLOCK = 500
+_UNMAPPED_KEY = re.compile(rb"^\S+ <([^:\n]*?)> .*\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -134,18 +136,27 @@ def _parse_rdf(document: Document, syntax: str) -> Parsed:
     except MemoryError as error:
         raise InputError(f"{document.place} has a term over 16 MiB, or an unclosed quote ({error}).") from None
     if syntax == "JSON-LD":
-        _check_json_ld(parsed, document)
+        parsed.quads = _checked_json_ld(parsed.quads, document)
     return parsed
 
 
-def _check_json_ld(parsed: Parsed, document: Document) -> None:
-    if not parsed.quads and b'"@' not in document.text and document.text.strip() != b"[]":
+def _checked_json_ld(quads: bytes, document: Document) -> bytes:
+    """What the lenient parser gave, without the keys that the context leaves unmapped. A bad IRI is an error."""
+    keys = list(dict.fromkeys(key.decode() for key in _UNMAPPED_KEY.findall(quads)))
+    mapped = _UNMAPPED_KEY.sub(b"", quads)
+    if not mapped and b'"@' not in document.text and document.text.strip() != b"[]":
         raise InputError(f"{document.place} is JSON but not JSON-LD. Give it a @context.")
     try:
-        write_quads(ox.parse(parsed.quads, N_QUADS))
+        write_quads(ox.parse(mapped, N_QUADS))
+        if keys:  # the strict parser also leaves out what is nested under such a key
+            quads = write_quads(ox.parse(document.text, ox.RdfFormat.JSON_LD, base_iri=document.base))
     except SyntaxError as error:
-        statement = parsed.quads.split(b"\n")[(error.lineno or 1) - 1].decode()[:200]
+        statement = mapped.split(b"\n")[(error.lineno or 1) - 1].decode()[:200]
         raise InputError(f"{document.place}: not valid JSON-LD: {_cause(error)}, in {statement}") from None
+    if keys:
+        message = f"{document.place}: keys with no IRI were left out: {some_of(keys)}. Add them to its @context."
+        warnings.warn(message, SemkbWarning, stacklevel=2)
+    return quads
 
 
 def _parse_turtle(document: Document, skip_bad_lines: bool) -> Parsed:

@@ -37,6 +37,7 @@ def test_a_graph_parsed_again_adds_nothing_and_an_edited_one_replaces():
     assert len(store) == 1
 
 
+@pytest.mark.filterwarnings("ignore:Dataset.* is deprecated:DeprecationWarning")
 def test_an_rdflib_dataset_keeps_its_graphs():
     dataset, store = rdflib.Dataset(), Store()
     dataset.add((EX.a, EX.p, EX.b)).add((EX.a, EX.p, EX.c, EX.g))

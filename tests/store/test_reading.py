@@ -45,6 +45,7 @@ def rdf_xml(body, prolog=""):
     return f'{prolog}<rdf:RDF {RDF} xmlns:ex="{EX}">\n{body}\n</rdf:RDF>'
 
 
+@pytest.mark.filterwarnings("ignore:Dataset.* is deprecated:DeprecationWarning")
 @pytest.mark.parametrize("hidden", [False, True])
 @pytest.mark.parametrize(
     ("form", "suffix"),
@@ -162,6 +163,15 @@ def test_a_bad_file_gets_place_and_cause(write, name):
     content, message = BAD_FILES[name]
     with pytest.raises(InputError, match=message):
         loaded(write(name, content))
+
+
+@pytest.mark.filterwarnings("ignore:ConjunctiveGraph is deprecated:DeprecationWarning")
+def test_json_ld_keys_without_an_iri_are_left_out_and_named(write):
+    text = """{"@context": {"name": "urn:name"}, "@id": "urn:a", "name": "Ann", "my note": "a: b",
+        "extra": {"@id": "urn:b", "name": "Bob"}}"""
+    with pytest.warns(SemkbWarning, match="left out: .*my note.*extra"):
+        store = loaded(write("d.jsonld", text))
+    assert isomorphic(store.to_rdflib(), rdflib.Graph().parse(data=text, format="json-ld"))
 
 
 def test_a_mistyped_path_gets_the_near_miss(write):

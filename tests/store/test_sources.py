@@ -160,6 +160,7 @@ def test_a_refused_export_leaves_the_file(write):
     assert path.read_text() == "mine"
 
 
+@pytest.mark.filterwarnings("ignore:Dataset.* is deprecated:DeprecationWarning")
 def test_n_quads_hold_the_whole_store(store, turtle, tmp_path):
     original, backup = Store(), tmp_path / "all.nq"
     original.load(turtle("a.trig", ":a :p [ :q 1 ], 7 . :g { :b :p 2 }"))
