@@ -1,6 +1,7 @@
 """Turns SPARQL results in TSV into a typed DataFrame, working on whole columns."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from string import ascii_letters, digits
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from semkb.errors import SemkbWarning, some_of
 from semkb.vocabulary import XSD
 
 _TEXT = pa.large_string()
@@ -163,6 +165,11 @@ def _cast(rows: np.ndarray, texts: pa.Array, target: pa.DataType, *tidy: str) ->
     tidied = pc.replace_substring_regex(texts, *tidy) if tidy else texts
     bad = _where(pc.is_in(tidied, pa.array(_unfit(tidied.unique(), target), _TEXT)))
     if bad.any():
+        kind = "numbers" if target == pa.float64() else "dates (YYYY-MM-DD)"
+        unfit = some_of([repr(text) for text in texts.filter(bad).unique().to_pylist()])
+        warnings.warn(
+            f"Some values are typed as {kind} but cannot be read so, and stay text: {unfit}.", SemkbWarning, 2
+        )
         yield rows[bad], _unescaped(texts.filter(bad))
     if not bad.all():
         yield rows[~bad], tidied.filter(~bad).cast(target)

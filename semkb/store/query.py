@@ -11,7 +11,7 @@ from semkb import progress
 from semkb.errors import InputError, StoreError
 from semkb.store.files import decode, require_file
 from semkb.store.frames import typed_frame
-from semkb.store.query_checks import explained, refuse_service
+from semkb.store.query_checks import explained, in_written_order, refuse_service
 
 
 def query_text(content: bytes, place: str) -> str:
@@ -71,7 +71,8 @@ def run_query(
             graph.extend(ox.Quad(*triple) for triple in answer)
             return run_query(graph, "SELECT ?subject ?predicate ?object { ?subject ?predicate ?object }", {})
         names = [variable.value for variable in answer.variables]
-        return typed_frame(answer.serialize(format=ox.QueryResultsFormat.TSV) or b"", names)
+        frame = typed_frame(answer.serialize(format=ox.QueryResultsFormat.TSV) or b"", names)
+        return frame if (order := in_written_order(names, text)) == names else frame[order]
     except (RuntimeError, OSError) as error:
         if re.search("corrupt|checksum|sst", str(error), re.IGNORECASE):
             raise StoreError(f"The store is damaged ({error}). Load your files into a new folder.") from None

@@ -1,4 +1,4 @@
-"""Keeps a query from reaching the network, and explains why one does not parse."""
+"""Keeps a query from reaching the network, explains why one does not parse, and orders its columns."""
 
 import re
 import warnings
@@ -16,6 +16,7 @@ _NOT_CODE = re.compile(
 )  # fmt: skip
 _PREFIXED_NAME = re.compile(r"(PREFIX\s*)?(?<![^\W\d])([^\W\d][\w.-]*+|):[\w:%-]*", re.IGNORECASE)
 _SERVICE = re.compile(r"(?<![\w:])service\s*(silent)?\s*(~+|[\w.-]*:[^\s{]*)\s*\{", re.IGNORECASE)
+_SELECTION = re.compile(r"(?<![\w:])select(?![\w:])\s*(?:distinct|reduced)?\s*(.)", re.IGNORECASE)
 _UPDATE = re.compile(
     r"\s*((prefix\s*\S*:|base)\s*~+\s*)*(insert|delete|load|clear|drop|create|copy|move|add|with)\b", re.I
 )
@@ -23,7 +24,7 @@ _LETTER_ESCAPE = re.compile(r"\\\\|\\(?:u|U0000)00([46][1-9A-Fa-f]|[57][0-9Aa])"
 
 
 def _code(text: str) -> str:
-    """The text with comments blanked, and strings, IRIs and variables as tildes. Only messages rely on it."""
+    """The text with comments blanked, and strings, IRIs and variables as tildes. No guard relies on it."""
     return _NOT_CODE.sub(lambda found: re.sub(".", " " if found[0][0] == "#" else "~", found[0]), text)
 
 
@@ -37,6 +38,14 @@ def _undeclared_prefixes(text: str) -> dict[str, int]:
         elif found[2] not in declared:
             used.setdefault(found[2], found.start())
     return used
+
+
+def in_written_order(names: list[str], text: str) -> list[str]:
+    """A query's columns. For `SELECT *`, Oxigraph sorts them, and this puts them as they are first written."""
+    if not (selection := _SELECTION.search(_code(text))) or selection[1] != "*":
+        return names
+    written = [found[0][1:] for found in _NOT_CODE.finditer(text) if found[0][0] in "?$"]
+    return sorted(names, key=[*written, *names].index)
 
 
 def _position(text: str, offset: int) -> str:
@@ -71,6 +80,8 @@ def refuse_service(text: str, prefixes: Mapping[str, str], name: str) -> None:
 
 def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: str) -> InputError:
     """Oxigraph's syntax error as a message with line, column and, where it can be told, the real cause."""
+    if not _code(text).strip():
+        return InputError(f"{name} is empty. Write a SPARQL query, such as SELECT * {{ ?s ?p ?o }} LIMIT 10.")
     if update := _UPDATE.match(_code(text)):
         return InputError(
             f"{name}: {update[3].upper()} is an update, and queries only read. Change the store with load and remove."

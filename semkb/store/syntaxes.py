@@ -29,6 +29,7 @@ _STARTS = {
     "Manchester syntax": rb"(Prefix|Ontology|Class|ObjectProperty|DataProperty|Individual):\s",
     "N-Quads": _TRIPLE + _NODE + rb"[ \t]*\.",
 }
+_BY_SUFFIX = {".nt": "N-Triples", ".nq": "N-Quads", ".jsonld": "JSON-LD", ".json": "JSON-LD"}
 _DIRECTIVE = re.compile(rb"@?(prefix|base)\s", re.IGNORECASE)
 
 
@@ -43,8 +44,8 @@ def syntax_of(document: Document) -> str:
     for syntax, pattern in _STARTS.items():
         if re.compile(pattern).match(document.text, start):
             return syntax
-    if document.suffix in (".nt", ".nq") and not _DIRECTIVE.match(document.text, start):
-        return "N-Triples" if document.suffix == ".nt" else "N-Quads"
+    if document.suffix in _BY_SUFFIX and not _DIRECTIVE.match(document.text, start):
+        return _BY_SUFFIX[document.suffix]
     return "TriG" if document.suffix == ".trig" else "Turtle"
 
 

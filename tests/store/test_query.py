@@ -19,6 +19,7 @@ def values(series):
     return [None if pd.isna(value) else value for value in series.tolist()]
 
 
+@pytest.mark.filterwarnings("ignore:Some values are typed as")
 @pytest.mark.parametrize(
     ("terms", "dtype", "expected"),
     [
@@ -79,6 +80,23 @@ def test_forms_of_query(turtle):
     assert sorted(store.query("DESCRIBE :a")["object"]) == [1, 2]
 
 
+def test_a_misspelt_date_stays_text_and_is_named():
+    with pytest.warns(SemkbWarning, match="typed as dates.*'01/02/1983'"):
+        assert column('"01/02/1983"^^xsd:date').tolist() == ["01/02/1983"]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("# SELECT ?o\nSELECT DISTINCT * { ?s ?p $o }", "spo"),
+        ("PREFIX select: <urn:select> select*{ ?z select:p '?a' . ?b ?a 1 }", "zba"),
+        ("SELECT (STR(?a) AS ?b) ?a { SELECT * { ?a ?p ?o } }", "ba"),
+    ],
+)
+def test_columns_come_in_the_order_written(text, columns):
+    assert list(Store().query(text).columns) == list(columns)
+
+
 def test_query_files(write):
     path = write("my query.rq", "ASK {\r\n FILTER('é' = '\\u00e9') }".encode("utf-16"))
     assert Store().query(path) is Store().query(str(path)) is True
@@ -101,7 +119,7 @@ def test_files_that_differ_on_a_prefix(turtle, write):
         ("SELECT (<urn:f>(1) AS ?x) {}", "urn:f"),
         ("# add\nPREFIX x: <urn:> INSERT DATA { x:a x:b 1 }", "INSERT is an update"),
         ("LOAD <urn:a>", "LOAD is an update"),
-        ("", "not valid SPARQL"),
+        ("# only a comment\n", "query is empty"),
     ],
 )
 def test_errors(text, message):

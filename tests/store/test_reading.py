@@ -147,6 +147,7 @@ BAD_FILES = {
     ),
     "a.json": ('{"name": "Ann"}', "JSON but not JSON-LD"),
     "a.jsonld": ('{"@id": "urn:a b", "urn:p": 1}', "not valid JSON-LD.*urn:a b"),
+    "comment.jsonld": ('// mine\n{"@id": "urn:a"}', r"comment\.jsonld:1:1: not valid JSON-LD"),
     "page.owl": ("<!DOCTYPE html>\n<html><p>Not found<br></html>", "a web page"),
     "a.xml": ('<?xml version="1.0"?><rows><row/></rows>', "XML of <rows>"),
     "laughs.rdf": (rdf_xml('<ex:A ex:p="&e12;"/>', f"<!DOCTYPE r [{LAUGHS}]>"), "over 10 times as long"),
