@@ -9,7 +9,7 @@ import time
 import pandas as pd
 import pytest
 
-from semkb.cli import console, main
+from semkb.cli import console
 from semkb.cli.progress_line import ProgressLine
 
 PEOPLE = """@prefix : <https://example.org/> .
@@ -20,21 +20,12 @@ SEMKB = [sys.executable, "-m", "semkb"]
 
 
 @pytest.fixture
-def semkb(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder that has people.ttl and a store of it; gives stdout and stderr."""
-
-    def run(*arguments, status=0):
-        with pytest.raises(SystemExit) as exit_:
-            main(arguments)
-        output = capsys.readouterr()
-        assert exit_.value.code == status, output.err
-        return output
-
-    monkeypatch.chdir(tmp_path)
+def semkb(semkb, tmp_path):
+    """Runs commands in a folder that has people.ttl, a store of it, and visits.csv."""
     (tmp_path / "people.ttl").write_text(PEOPLE)
     (tmp_path / "visits.csv").write_text("id,age,outcome\np1,30,well\np2,,ill\n")
-    run("load", "my.kb", "people.ttl")
-    return run
+    semkb("load", "my.kb", "people.ttl")
+    return semkb
 
 
 def test_load_says_what_changed(semkb, tmp_path):
