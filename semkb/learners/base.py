@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from semkb.errors import InputError
 from semkb.features.columns import Column, as_text, column_values, columns_of
-from semkb.learners.training import Grow, Training, choose
+from semkb.learners.training import Grow, Training, fit_best
 from semkb.rules.conditions import Rule, Values
 from semkb.rules.models import Model, Scorecard, Tree, features_of, tests_of
 from semkb.rules.text import model_text
@@ -87,7 +87,7 @@ class ReadableClassifier(ClassifierMixin, BaseEstimator):
         weights = compute_sample_weight(self.class_weight, self.classes_[classes])
         training = Training(values, classes, weights / weights.mean(), [as_text(c) for c in self.classes_])
         random = check_random_state(self.random_state)
-        self.model_ = choose(training, self._growers, self.max_tests, random).fit(training)
+        self.model_ = fit_best(training, self._growers, self.max_tests, random)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

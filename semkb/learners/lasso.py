@@ -8,10 +8,14 @@ import numpy as np
 from semkb.learners.training import Training
 
 _PENALTY_STEP = 0.8
-_LEAST_PENALTY = 0.003
+_LEAST_PENALTY = 0.02
 _RIDGE = 0.3
 # A weight's price falls as it grows, so that strong tests are not held back and need no near copies beside them.
 _RELIEF = 2.0
+# The last fit starts from this many times the tests that it may keep, since the first to enter are not the best few.
+_SURPLUS = 1.5
+# The penalty that keeps a fit small would also keep its weights small. The chosen tests are refitted with no more.
+_MOST_REFIT_PENALTY = 5.0
 _NEW_TESTS = 15
 _MOST_ROWS = 20_000
 _MOST_ITERATIONS = 300
@@ -25,6 +29,7 @@ class Fit:
     tests: np.ndarray
     weights: np.ndarray
     base: np.ndarray
+    penalty: float = np.inf
 
 
 def log_loss(scores: np.ndarray, masses: np.ndarray) -> float:
@@ -33,7 +38,7 @@ def log_loss(scores: np.ndarray, masses: np.ndarray) -> float:
 
 
 def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> list[Fit]:
-    """For each size, the least penalised fit that has no more tests.
+    """For each size, the least penalised fit that has no more tests; then one that fills the largest size.
 
     The penalty is a group lasso, a group being one test's weights for all classes. Each step solves it on
     the tests in use and those that the gradient pulls at hardest.
@@ -41,7 +46,7 @@ def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> li
     candidates, n_classes = training.candidates, len(training.labels)
     fit = Fit(np.zeros(0, dtype=int), np.zeros((0, n_classes)), np.log(training.outcome(rows).probabilities))
     if not len(candidates) or not max(sizes) or n_classes < 2:
-        return [fit] * len(sizes)
+        return [fit] * (len(sizes) + 1)
     rows, masses = _thinned(training, rows)
     on_rows, row_weights = candidates.on(rows), masses.sum(axis=1, keepdims=True)
     share = on_rows.sums(row_weights)[0] / row_weights.sum()
@@ -54,9 +59,8 @@ def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> li
     pulls = pulls_at(masses - row_weights * np.exp(fit.base))
     penalty, least = pulls.max(), max(pulls.max() * _LEAST_PENALTY, 0.05)
     path, passes = [fit], np.zeros((len(rows), 0))
-    while len(fit.tests) <= max(sizes) * 1.2 and penalty > least:
-        # Smaller steps near the size limit come closer to it.
-        penalty *= _PENALTY_STEP ** (1 if len(fit.tests) < 0.6 * max(sizes) else 0.5)
+    while len(fit.tests) <= max(sizes) * _SURPLUS and penalty > least:
+        penalty *= _PENALTY_STEP
         new = _newcomers(np.where(pulls > penalty, pulls, 0), training, rows, passes)
         tests, passes = np.append(fit.tests, list(new)).astype(int), np.column_stack([passes, *new.values()])
         start = np.vstack([fit.weights, np.zeros((len(new), n_classes))])
@@ -64,11 +68,31 @@ def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> li
         if len(tests):
             weights, base, residuals = solve(passes, masses, start, fit.base, penalties, penalty * _RIDGE)
             used = weights.any(axis=1)
-            fit, passes = Fit(tests[used], weights[used], base), passes[:, used]
+            fit, passes = Fit(tests[used], weights[used], base, penalty), passes[:, used]
             path.append(fit)
             pulls = pulls_at(residuals)
             pulls[fit.tests] = 0
-    return [next(fit for fit in reversed(path) if len(fit.tests) <= size) for size in sizes]
+    *fits, beyond = (
+        next(fit for fit in reversed(path) if len(fit.tests) <= size) for size in (*sizes, max(sizes) * _SURPLUS)
+    )
+    return [*fits, _cut_down(beyond, max(sizes), candidates.matrix(beyond.tests, rows), masses, prices[beyond.tests])]
+
+
+def _cut_down(fit: Fit, size: int, passes: np.ndarray, masses: np.ndarray, prices: np.ndarray) -> Fit:
+    """Refits, and drops the tests with the least Wald statistic, until at most `size` are left."""
+    tests, weights, base, penalty = fit.tests, fit.weights, fit.base, min(fit.penalty, _MOST_REFIT_PENALTY)
+    while len(tests):
+        penalties = penalty * prices / (1 + _RELIEF * np.linalg.norm(weights, axis=1))
+        weights, base, residuals = solve(passes, masses, weights, base, penalties, penalty * _RIDGE)
+        if len(tests) <= size:
+            break
+        design = np.column_stack([passes, np.ones(len(passes))])
+        curvature = (design.T * (np.abs(residuals).sum(axis=1) / 2 + 0.02)) @ design
+        curvature += np.diag(np.append(np.full(len(tests), penalty * _RIDGE), 0))
+        worth = np.round((weights**2).sum(axis=1) / np.diag(np.linalg.inv(curvature))[:-1] / prices, 7)
+        kept = np.sort(np.argsort(-worth, kind="stable")[: size + (len(tests) - size) // 3])
+        tests, weights, passes, prices = tests[kept], weights[kept], passes[:, kept], prices[kept]
+    return Fit(tests, weights, base, penalty)
 
 
 def _thinned(training: Training, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

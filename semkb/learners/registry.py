@@ -7,13 +7,9 @@ from semkb.learners.tree import KnowledgeTreeClassifier
 
 
 class AutoClassifier(ReadableClassifier):
-    """Whichever of a scorecard, a tree and a rule list predicts held-out training rows best."""
+    """A scorecard, or a tree or rule list if it predicts held-out training rows clearly better."""
 
-    _growers = (
-        *KnowledgeTreeClassifier._growers,
-        *RuleListClassifier._growers,
-        *ScorecardClassifier._growers,
-    )
+    _growers = (*ScorecardClassifier._growers, *KnowledgeTreeClassifier._growers, *RuleListClassifier._growers)
 
 
 LEARNERS: dict[str, type[ReadableClassifier]] = {

@@ -1,27 +1,25 @@
 """Ordered rules, learned by separate-and-conquer."""
 
-from collections.abc import Sequence
-from functools import partial
-
 import numpy as np
 
 from semkb.learners.base import ReadableClassifier
-from semkb.learners.training import Training, largest_within
+from semkb.learners.training import Training, largest_within, sizes_up_to
 from semkb.rules.conditions import Rule, conjunction
 from semkb.rules.models import Model, Outcome, RuleList
 
 _LONGEST_RULE = 4
 _CLASSES_TRIED = 3
+# The share of the rows that a rule's precision is smoothed with: more gives broader rules.
+_CAUTION = 0.1
 
 
-def grow_rule_list(training: Training, rows: np.ndarray, sizes: Sequence[int], caution: float) -> list[Model]:
-    """`caution` is the share of the rows that a rule's precision is smoothed with: more gives broader rules."""
+def grow_rule_list(training: Training, rows: np.ndarray, max_tests: int) -> list[Model]:
     candidates = training.candidates
     prior = np.array(training.outcome(rows).probabilities)
     rules: list[Rule] = []
     outcomes: list[Outcome] = []
     models = [RuleList((), (training.outcome(rows),))]
-    budget, smoothing = max(sizes) if len(candidates) else 0, max(1.0, caution * len(rows))
+    budget, smoothing = max_tests if len(candidates) else 0, max(1.0, _CAUTION * len(rows))
     while budget > 0 and len(np.unique(training.classes[rows])) > 1:
         tests, covered = _best_rule(training, rows, smoothing, min(budget, _LONGEST_RULE))
         if not tests:
@@ -30,7 +28,7 @@ def grow_rule_list(training: Training, rows: np.ndarray, sizes: Sequence[int], c
         rules.append(Rule(outcomes[-1].label, conjunction(tuple(map(candidates.condition, tests)))))
         rows, budget = np.setdiff1d(rows, covered, assume_unique=True), budget - len(tests)
         models.append(RuleList(tuple(rules), (*outcomes, training.outcome(rows, prior))))
-    return largest_within(models, sizes)
+    return largest_within(models, sizes_up_to(max_tests))
 
 
 def _best_rule(training: Training, rows: np.ndarray, smoothing: float, longest: int) -> tuple[list[int], np.ndarray]:
@@ -74,4 +72,4 @@ class RuleListClassifier(ReadableClassifier):
     Each rule is the conjunction with the best m-estimate of precision on the rows that no earlier rule covers.
     """
 
-    _growers = (partial(grow_rule_list, caution=0.1),)
+    _growers = (grow_rule_list,)

@@ -1,27 +1,23 @@
 """Scorecards: a sparse logistic model over tests, rounded to whole points."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from semkb.learners.base import ReadableClassifier
 from semkb.learners.lasso import Fit, lasso_path, log_loss
-from semkb.learners.training import Training
+from semkb.learners.training import Training, sizes_up_to
 from semkb.rules.models import Item, Model, Scorecard
 
 _LARGEST_POINTS = (3, 5, 10, 20, 50, 100)
 _LOSS_FROM_ROUNDING = 0.01
 
 
-def grow_scorecard(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> list[Model]:
-    return [_in_points(fit, training, rows) for fit in lasso_path(training, rows, sizes)]
+def grow_scorecard(training: Training, rows: np.ndarray, max_tests: int) -> list[Model]:
+    return [_in_points(fit, training, rows) for fit in lasso_path(training, rows, sizes_up_to(max_tests))]
 
 
 def _in_points(fit: Fit, training: Training, rows: np.ndarray) -> Scorecard:
     """The smallest whole numbers that fit the training rows about as well as the exact weights."""
-    passes = np.zeros((len(rows), len(fit.tests)))
-    for column, test in enumerate(fit.tests):
-        passes[:, column] = training.candidates.passes(test, rows)
+    passes = training.candidates.matrix(fit.tests, rows)
     weights, base = _zeroed(fit.weights), _zeroed(fit.base)
     masses, shares = training.masses[rows], passes.mean(axis=0)
     allowed = log_loss(passes @ weights + base, masses) * (1 + _LOSS_FROM_ROUNDING)

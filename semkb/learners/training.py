@@ -9,7 +9,7 @@ import numpy as np
 from semkb import progress
 from semkb.learners.candidates import Candidates
 from semkb.rules.conditions import Values
-from semkb.rules.models import Model, Outcome, tests_of
+from semkb.rules.models import Model, Outcome, features_of, tests_of
 
 _FOLDS = 5
 _FEWEST_TO_VALIDATE = 12
@@ -53,39 +53,44 @@ class Training:
         return Outcome(self.labels[probabilities.argmax()], tuple(probabilities.tolist()), self.support(rows))
 
 
-Grow = Callable[[Training, np.ndarray, Sequence[int]], list[Model]]
-"""Learns from some rows one model for each size, with at most that many tests."""
+Grow = Callable[[Training, np.ndarray, int], list[Model]]
+"""Learns from some rows a series of models, simplest first, with at most so many tests.
+
+The length of the series depends on that limit alone, so that a position means the same for any rows.
+"""
 
 
-@dataclass(frozen=True)
-class Choice:
-    """A way to grow a model and its size, with the Brier score that they had on held-out rows."""
-
-    grow: Grow
-    size: int
-    loss: float
-
-    def fit(self, training: Training) -> Model:
-        return self.grow(training, np.arange(len(training.classes)), [self.size])[0]
-
-
-def choose(training: Training, growers: Sequence[Grow], max_tests: int, random: np.random.RandomState) -> Choice:
-    """The grower and size that predict held-out training rows best; of those nearly as good, the smallest."""
+def sizes_up_to(max_tests: int) -> list[int]:
+    """The numbers of tests worth trying."""
     steps = int(np.log(max(max_tests, 1)) / np.log(_SIZE_RATIO))
-    sizes = sorted({0, 1, 2, *(round(max_tests / _SIZE_RATIO**step) for step in range(steps + 1))})
-    sizes = [size for size in sizes if size <= max_tests]
+    sizes = {0, 1, 2, *(round(max_tests / _SIZE_RATIO**step) for step in range(steps + 1))}
+    return sorted(size for size in sizes if size <= max_tests)
+
+
+def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random: np.random.RandomState) -> Model:
+    """Grows on all rows the model that predicts held-out ones best; of those nearly as good, the smallest.
+
+    The best of many is partly the luckiest, so a later grower must beat the first by a standard error.
+    """
     folds = list(_folds(training.classes, random))
-    losses = np.zeros((len(growers), len(sizes)))
+    losses: list[list[np.ndarray]] = [[] for _ in growers]
     for done, (train, test) in enumerate(folds):
         progress.report("Choosing the model", done, len(folds))
-        values = {feature: column[test] for feature, column in training.values.items()}
-        for position, grow in enumerate(growers):
-            for column, model in enumerate(grow(training, train, sizes)):
-                errors = ((model.probabilities(values, len(test)) - training.one_hot[test]) ** 2).sum(axis=1)
-                losses[position, column] += errors @ training.weights[test]
-    losses /= sum(training.weights[test].sum() for _, test in folds)
-    position, column = np.unravel_index(np.argmin(losses + _TEST_PRICE * np.array(sizes)), losses.shape)
-    return Choice(growers[position], sizes[column], float(losses[position, column]))
+        for series, grow in zip(losses, growers, strict=True):
+            series.append(np.array([_losses(model, training, test) for model in grow(training, train, max_tests)]))
+    per_row = [np.hstack(series) for series in losses]
+    positions = [int(np.argmin(np.round(series.mean(axis=1), 9))) for series in per_row]
+    excess = np.array([series[position] for series, position in zip(per_row, positions, strict=True)])
+    excess -= excess[0].copy()
+    winner = int(np.argmin(np.round(excess.mean(axis=1) + excess.std(axis=1) / np.sqrt(excess.shape[1]), 9)))
+    return growers[winner](training, np.arange(len(training.classes)), max_tests)[positions[winner]]
+
+
+def _losses(model: Model, training: Training, rows: np.ndarray) -> np.ndarray:
+    """Each row's Brier score, with the price of the model's tests."""
+    values = {feature: training.values[feature][rows] for feature in features_of(model)}
+    errors = ((model.probabilities(values, len(rows)) - training.one_hot[rows]) ** 2).sum(axis=1)
+    return errors * training.weights[rows] + _TEST_PRICE * len(tests_of(model))
 
 
 def _folds(classes: np.ndarray, random: np.random.RandomState) -> Iterator[tuple[np.ndarray, np.ndarray]]:

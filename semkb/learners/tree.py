@@ -1,12 +1,11 @@
 """Decision trees, grown best split first."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from semkb.learners.base import ReadableClassifier
-from semkb.learners.training import Training
+from semkb.learners.training import Training, sizes_up_to
 from semkb.rules.models import Model, Outcome, Split, Tree
 
 # Leaves that predict the same class are worth telling apart only if their confidence differs by this much.
@@ -25,8 +24,8 @@ class _Node:
     children: tuple["_Node", "_Node"] | None = None
 
 
-def grow_tree(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> list[Model]:
-    candidates = training.candidates
+def grow_tree(training: Training, rows: np.ndarray, max_tests: int) -> list[Model]:
+    candidates, sizes = training.candidates, sizes_up_to(max_tests)
     if not len(candidates):
         return [Tree(training.outcome(rows))] * len(sizes)
     tests = np.flatnonzero(candidates.primary)
@@ -48,7 +47,7 @@ def grow_tree(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> lis
 
     root = leaf(rows, sums_of(rows), None)
     leaves = [root]
-    for order in range(max(sizes)):
+    for order in range(max_tests):
         node = leaves.pop(int(np.argmax([leaf.gain for leaf in leaves])))
         if node.gain < 1e-7 or node.sums is None:
             break
