@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from semkb.errors import SemkbWarning, some_of
 from semkb.vocabulary import XSD
@@ -18,6 +17,7 @@ from semkb.vocabulary import XSD
 _TEXT = pa.large_string()
 _TIME, _UTC_TIME = pa.timestamp("us"), pa.timestamp("us", "UTC")
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f"}
+_BLOCK_BYTES = 2**18
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 # Some rows of a column, and their values, which are all of one type. A list holds very large integers.
@@ -28,33 +28,48 @@ def typed_frame(tsv: bytes, names: list[str]) -> pd.DataFrame:
     """The frame for results with the variables `names`."""
     if not names or tsv.index(b"\n") + 1 == len(tsv):
         return pd.DataFrame(index=range(tsv.count(b"\n") - 1), columns=names, dtype=object)
-    table = csv.read_csv(
-        pa.py_buffer(tsv),
-        csv.ReadOptions(column_names=names, skip_rows=1, block_size=min(len(tsv) + 1, 2**30), use_threads=False),
-        csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, _TEXT), check_utf8=False),
-    )
-    cells = (each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns)
-    return pd.DataFrame(dict(zip(names, map(_column, cells), strict=True)), copy=False)
+    data, width = np.frombuffer(tsv, np.uint8), len(names)
+    ends = _cell_ends(data)
+    columns = {
+        name: _column(data, ends[width + position - 1 : -1 : width] + 1, ends[width + position :: width])
+        for position, name in enumerate(names)
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
-def _column(cells: pa.Array) -> pd.Series:
-    parts = _with_one_number_type(list(_parts(cells)))
+def _cell_ends(data: np.ndarray) -> np.ndarray:
+    """Where the tabs and line ends are. Within a term both are escaped, so cells can be read in place."""
+    blocks = ((start, data[start : start + _BLOCK_BYTES]) for start in range(0, len(data), _BLOCK_BYTES))
+    return np.concatenate([start + np.flatnonzero((each == ord("\t")) | (each == ord("\n"))) for start, each in blocks])
+
+
+def _texts(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pa.Array:
+    """Pieces of the data, in one copy: every other item of an array that also has the gaps between them."""
+    offsets = np.column_stack([starts, stops]).ravel()
+    with_gaps = pa.Array.from_buffers(_TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+    # Arrow's own pool is slower than the system's to hand out memory for the first time.
+    return pc.take(with_gaps, np.arange(0, len(offsets), 2), memory_pool=pa.system_memory_pool())
+
+
+def _column(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pd.Series:
+    parts = _with_one_number_type(list(_parts(data, starts, stops)))
     arrays = [values for _, values in parts if isinstance(values, pa.Array)]
     if len(arrays) == len(parts) and len({values.type for values in arrays}) == 1:
         values = pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0]
-        if len(arrays) > 1 or len(values) < len(cells):
-            order = np.full(len(cells), -1)
+        if len(arrays) > 1 or len(values) < len(starts):
+            order = np.full(len(starts), -1)
             order[np.concatenate([rows for rows, _ in parts])] = np.arange(len(values))
             values = values.take(pa.array(order, mask=order < 0))
         return values.to_pandas(types_mapper=_NULLABLE.get if values.null_count else None)
-    mixed = np.full(len(cells), None, dtype=object)
+    mixed = np.full(len(starts), None, dtype=object)
     for rows, values in parts:
         if isinstance(values, list):
             mixed[rows] = np.array(values, dtype=object)
+        elif pa.types.is_timestamp(values.type):  # a Timestamp is slow to make, and dates recur
+            coded = values.dictionary_encode()
+            mixed[rows] = coded.dictionary.to_pandas().to_numpy(object)[coded.indices.to_numpy()]
         else:
-            timed = pa.types.is_timestamp(values.type)
-            mixed[rows] = values.to_pandas().astype(object) if timed else values.to_numpy(zero_copy_only=False)
+            mixed[rows] = values.to_numpy(zero_copy_only=False)
     return pd.Series(mixed, dtype=object, copy=False)
 
 
@@ -74,21 +89,17 @@ def _inside(cells: pa.Array, start: int, stop: int) -> pa.Array:
     return pc.binary_slice(cells.view(pa.large_binary()), start, stop).view(_TEXT)
 
 
-def _parts(cells: pa.Array) -> Iterator[Part]:
+def _parts(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Iterator[Part]:
     """Sort the cells, which are Turtle terms, by their first and last characters."""
-    _, offset_buffer, data_buffer = cells.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64)[cells.offset : cells.offset + len(cells) + 1]
-    bound = offsets[1:] > offsets[:-1]
-    if not bound.any():
-        return
-    data = np.frombuffer(data_buffer, np.uint8)
-    first, last = data.take(offsets[:-1], mode="clip") * bound, data.take(offsets[1:] - 1, mode="clip")
+    bound = stops > starts
+    first, last = data[starts], data[stops - 1]
     quoted, bracketed = first == ord('"'), first == ord("<")
-    triple = bracketed & (data.take(offsets[:-1] + 1, mode="clip") == ord("<"))
+    triple = bracketed & (data.take(starts + 1, mode="clip") == ord("<"))
     verbatim, boolean = triple | (first == ord("_")), (first == ord("t")) | (first == ord("f"))
     typed = quoted & (last == ord(">"))
+    if len(rows := np.flatnonzero(bracketed & ~triple)):
+        yield rows, _texts(data, starts[rows] + 1, stops[rows] - 1)
     readers = (
-        (bracketed & ~triple, lambda rows, some: [(rows, _inside(some, 1, -1))]),
         (verbatim, lambda rows, some: [(rows, some)]),
         (boolean, lambda rows, some: [(rows, pc.equal(some, "true"))]),
         (bound & ~(quoted | bracketed | verbatim | boolean), _numbers),
@@ -96,8 +107,8 @@ def _parts(cells: pa.Array) -> Iterator[Part]:
         (typed, _typed_literals),
     )
     for chosen, read in readers:
-        if chosen.any():
-            yield from read(*_split(np.arange(len(cells)), cells, chosen))
+        if len(rows := np.flatnonzero(chosen)):
+            yield from read(rows, _texts(data, starts[rows], stops[rows]))
 
 
 def _where(mask: pa.Array) -> np.ndarray:
