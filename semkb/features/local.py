@@ -11,7 +11,7 @@ from semkb.features.literals import language_of, lexical_form
 from semkb.features.paths import PathFeature
 from semkb.features.source import Neighbourhood
 from semkb.features.survey import LocalNeighbourhood
-from semkb.features.walk import path_values
+from semkb.features.walk import Walk, path_values
 from semkb.features.words import Words
 from semkb.store import Store
 from semkb.vocabulary import LABEL, OWL, RDFS, SKOS, SUBCLASS_OF, TYPE, local_name
@@ -41,7 +41,7 @@ class LocalSource:
         return LocalNeighbourhood(self, self.index.iri_ids(entities), hidden, max_pairs)
 
     def values(self, entities: Sequence[str | None], features: Sequence[PathFeature]) -> list[np.ndarray]:
-        return path_values(self.index, self.index.iri_ids(entities), features, _PAIRS_PER_BATCH)
+        return path_values(Walk(self.index, self.index.iri_ids(entities), _PAIRS_PER_BATCH), features)
 
     def superclasses(self, iri: str) -> set[str]:
         found: set[int] = set()

@@ -58,6 +58,9 @@ class Neighbourhood(Protocol):
     def fingerprint(self, path: Path) -> Hashable:
         """Equal for paths that reach the same nodes from each entity; None if they reach only literals."""
 
+    def values(self, features: Sequence[PathFeature]) -> list[np.ndarray]:
+        """As `Source.values`, from what the search has fetched already."""
+
 
 class Source(Protocol):
     """A graph that can be mined."""

@@ -33,7 +33,7 @@ from semkb.features.sparse import (
     rows_of,
     scrambled,
 )
-from semkb.features.walk import Walk, aggregate
+from semkb.features.walk import Walk, aggregate, path_values
 from semkb.vocabulary import TYPE
 
 if TYPE_CHECKING:
@@ -95,6 +95,9 @@ class LocalNeighbourhood:
             frontier = _Frontier(self, path, steps)
             yield frontier.counts()
             yield from frontier.measures(min_support)
+
+    def values(self, features: Sequence[PathFeature]) -> list[np.ndarray]:
+        return path_values(self.walk, features)
 
     def visible_classes(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The named, unhidden classes of the nodes as (node position, rank) pairs, and the classes by rank.
@@ -202,7 +205,7 @@ class _Frontier:
         def feature(column: int, counted: bool) -> PathFeature:
             step = surveyed[steps[column]]
             if column >= first_word:
-                step = step.requiring(Contains(words[word_ranks[column - first_word]]))
+                step = step.requiring(Contains(words[word_ranks[column - first_word]].as_py()))
             elif column >= first_value:
                 step = step.requiring(Is(view.index.terms[value_terms[column - first_value]].as_py()))
                 if counted:

@@ -75,13 +75,13 @@ class Walk:
     """
 
     def __init__(self, index: GraphIndex, entity_ids: np.ndarray, limit: float) -> None:
-        self.index, self.limit = index, limit
+        self.index, self.entity_ids, self.limit = index, entity_ids, limit
         self._known = np.flatnonzero(entity_ids != NOWHERE)
         self._ids, columns = compact(entity_ids[self._known], index.n_terms)
         self._start = relation(self._known, columns, (len(entity_ids), len(self._ids)))
-        self._forget()
+        self.forget()
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         self._reached: dict[Path, tuple[csr_array, Nodes]] = {
             (): (self._start, Nodes(self.index, self._ids, self.limit))
         }
@@ -91,7 +91,7 @@ class Walk:
         if path in self._reached:
             return self._reached[path]
         if self._held > 2 * self.limit:
-            self._forget()
+            self.forget()
         step = path[-1]
         if step.where:
             pairs, nodes = self.reach((*path[:-1], step.bare()))
@@ -146,11 +146,8 @@ def aggregate(pairs: csr_array, owners: np.ndarray, measures: np.ndarray, how: A
         return np.where(count > 0, total / count if how == "mean" else total, np.nan)
 
 
-def path_values(
-    index: GraphIndex, entity_ids: np.ndarray, features: Sequence[PathFeature], limit: float
-) -> list[np.ndarray]:
+def path_values(walk: Walk, features: Sequence[PathFeature]) -> list[np.ndarray]:
     """The features' values. Where hubs make the walk too large, the entities are done in halves."""
-    walk = Walk(index, entity_ids, limit if len(entity_ids) > 1 else np.inf)
     columns: dict[int, np.ndarray] = {}
     too_large = []
     for position in sorted(range(len(features)), key=lambda position: _route(features[position])):
@@ -158,10 +155,13 @@ def path_values(
             columns[position] = walk.values(features[position])
         except OverBudget:
             too_large.append(position)
-    del walk
     if too_large:
+        walk.forget()
         rest = [features[position] for position in too_large]
-        halves = [path_values(index, half, rest, limit) for half in np.array_split(entity_ids, 2)]
+        halves = [
+            path_values(Walk(walk.index, half, walk.limit if len(half) > 1 else np.inf), rest)
+            for half in np.array_split(walk.entity_ids, 2)
+        ]
         columns.update(zip(too_large, map(np.concatenate, zip(*halves, strict=True)), strict=True))
     return [columns[position] for position in range(len(features))]
 

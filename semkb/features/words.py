@@ -1,9 +1,12 @@
 """Proposes the words of text literals as features."""
 
 import re
+from itertools import chain, count
 from threading import Lock
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from semkb.features.index import GraphIndex
@@ -21,32 +24,33 @@ class Words:
         self._index = index
         self._lock = Lock()
         self._numbers: dict[str, int] = {}
-        self._words: list[str] = []
+        self._words = pa.array([], pa.string())
         self._alphabetical = np.zeros(0, dtype=np.int64)
         self._found = np.zeros(0, dtype=np.int32)
         self._starts = np.full(index.n_literals, -1)
         self._sizes = np.zeros(index.n_literals, dtype=np.int32)
 
-    def of(self, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def of(self, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, pa.Array]:
         """Per word of each text, the text's position and the word's rank; and the words by rank."""
         with self._lock:
             self._split(np.unique(texts[self._starts[texts] < 0]))
             sizes = self._sizes[texts]
             numbers = self._found[ranges(self._starts[texts], sizes)]
             used, ranks = compact(self._alphabetical[numbers], len(self._words))
-            return np.repeat(np.arange(len(texts)), sizes), ranks, self._sorted[used]
+            return np.repeat(np.arange(len(texts)), sizes), ranks, self._words.take(used)
 
     def _split(self, texts: np.ndarray) -> None:
-        found: list[int] = []
-        sizes = []
-        for term in self._index.spell(texts):
-            words = set(_WORD.findall(lexical_form(term).lower())) - _NOT_WORDS
-            found += [self._numbers.setdefault(word, len(self._numbers)) for word in words]
-            sizes.append(len(words))
+        if not len(texts):
+            return
+        split = [set(_WORD.findall(lexical_form(term).lower())) - _NOT_WORDS for term in self._index.spell(texts)]
+        sizes = np.fromiter(map(len, split), np.int32, len(split))
         self._sizes[texts] = sizes
         self._starts[texts] = len(self._found) + np.cumsum(sizes) - sizes
-        self._found = np.concatenate([self._found, np.array(found, dtype=np.int32)]) if found else self._found
-        if len(self._numbers) > len(self._words) or not self._words:
-            self._words = sorted(self._numbers)
-            self._sorted = np.array(self._words, dtype=object)
-            self._alphabetical = np.argsort(np.array([self._numbers[word] for word in self._words], dtype=int))
+        self._numbers.update(zip(set().union(*split).difference(self._numbers), count(len(self._numbers))))
+        found = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(split)), np.int32, sizes.sum())
+        self._found = np.concatenate([self._found, found])
+        if len(self._numbers) > len(self._words):
+            words = pa.array(self._numbers, pa.string())
+            order = pc.sort_indices(words).to_numpy()
+            self._words = words.take(order)
+            self._alphabetical = np.argsort(order)

@@ -11,7 +11,7 @@ _PENALTY_STEP = 0.8
 _LEAST_PENALTY = 0.02
 _RIDGE = 0.3
 # A weight's price falls as it grows, so that strong tests are not held back and need no near copies beside them.
-_RELIEF = 2.0
+_RELIEF = 1.0
 # The last fit starts from this many times the tests that it may keep, since the first to enter are not the best few.
 _SURPLUS = 1.5
 # The penalty that keeps a fit small would also keep its weights small. The chosen tests are refitted with no more.

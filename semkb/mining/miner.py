@@ -1,6 +1,8 @@
 """`FeatureMiner`: the search as a scikit-learn transformer."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import fields
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -23,6 +25,8 @@ from semkb.features.transformer import EntityTransformer
 from semkb.mining.search import Settings, search
 from semkb.mining.target import target_classes
 from semkb.store import Store
+
+Evaluate = Callable[[Sequence[PathFeature]], list[np.ndarray]]
 
 
 class FeatureMiner(EntityTransformer):
@@ -142,6 +146,10 @@ class FeatureMiner(EntityTransformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Search from the entities `X` for features related to `y`, or without `y` to their clusters."""
+        self._fit(X, y)
+        return self
+
+    def _fit(self, X: Any, y: Any) -> tuple[list[str | None], Evaluate]:
         self._validate_params()
         entities = as_entities(X, self.kb.prefixes)
         if not entities:
@@ -149,11 +157,15 @@ class FeatureMiner(EntityTransformer):
         classes = None if y is None else target_classes(y, len(entities))
         unknown = warn_unknown(self.kb, entities, required=True)
         hidden = find_hidden(self.kb, entities, y, target=self.target, exclude=self.exclude, keep=self.keep)
-        self.search(entities, classes, hidden).summary_.unknown_entities = unknown
-        return self
+        evaluate = self.search(entities, classes, hidden)
+        self.summary_.unknown_entities = unknown
+        return entities, evaluate
 
-    def search(self, entities: list[str | None], classes: np.ndarray | None, hidden: Hidden) -> Self:
-        """`fit` for a caller that has checked the entities, numbered the classes and decided what is hidden."""
+    def search(self, entities: list[str | None], classes: np.ndarray | None, hidden: Hidden) -> Evaluate:
+        """`fit` for a caller that has checked the entities, numbered the classes and decided what is hidden.
+
+        Gives a function that computes features on these entities, reusing what the search has walked.
+        """
         self._validate_params()
         source = source_of(self.kb)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
@@ -163,20 +175,19 @@ class FeatureMiner(EntityTransformer):
         self.summary_.hidden = dict(hidden.reasons)
         dropped = named([PathFeature(path) for path in found.too_large], source, self.language)
         self.summary_.too_large = [feature.name.removesuffix(" exists") for feature in dropped]
-        return self
+        return found.view.values if found.summary.sample == len(entities) else partial(source.values, entities)
 
     def transform(self, X: Any) -> pd.DataFrame:
         """The fitted features of the entities `X`, a row for each."""
         check_is_fitted(self)
         entities = as_entities(X, self.kb.prefixes)
         warn_unknown(self.kb, entities)
-        return self._table(X, entities)
+        return self._table(X, entities, partial(source_of(self.kb).values, entities))
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         """`fit`, then `transform`, with one warning about unknown entities instead of two."""
-        return self.fit(X, y)._table(X, as_entities(X, self.kb.prefixes))
+        return self._table(X, *self._fit(X, y))
 
-    def _table(self, X: Any, entities: list[str | None]) -> pd.DataFrame:
+    def _table(self, X: Any, entities: list[str | None], evaluate: Evaluate) -> pd.DataFrame:
         progress.report("Computing features")
-        values = source_of(self.kb).values(entities, self.features_)
-        return to_frame(self.features_, values, row_index(X, entities), self.dates)
+        return to_frame(self.features_, evaluate(self.features_), row_index(X, entities), self.dates)

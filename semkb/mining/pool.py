@@ -1,6 +1,6 @@
 """Screens candidates as they come, and picks the features to keep."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from semkb.features.paths import IsA, PathFeature
-from semkb.features.source import Counts, Measures, Source
+from semkb.features.source import Counts, Measures, Neighbourhood, Source
 from semkb.features.sparse import binary, scrambled
 from semkb.mining import summary
 from semkb.mining.gain import Gain
@@ -49,6 +49,7 @@ class Pool:
         self._weights = scrambled(np.arange(n_entities))
         self._seen: set[int] = set()
         self._entries: list[_Entry] = []
+        self._floor = -np.inf
 
     def screen(self, block: Counts | Measures, gain: Gain, level: summary.Level) -> Screening:
         """Take in the block's candidates that are common enough, related to the target and new."""
@@ -111,26 +112,25 @@ class Pool:
         chance = self.limits.significance / (level.depth**2 if self.limits.significance < 1 else 1)
         related = np.flatnonzero(fair >= least_gain(chance, len(gain.totals)))
         _prune(level, summary.UNRELATED, len(gains) - len(related))
-        ranks: Counter[int] = Counter()
         related = related[np.argsort(-fair[related], kind="stable")]
-        fresh = 0
-        for position, digest, step, merit in zip(
-            related.tolist(),
-            digests[related].tolist(),
-            steps[related].tolist(),
-            fair[related].tolist(),
-            strict=True,
-        ):
-            if digest not in self._seen:
-                self._seen.add(digest)
-                ranks[step] += 1
-                fresh += 1
-                # Many features of one path mostly say the same, so each next one counts for less.
-                priority = (merit + 3) / (level.depth * ranks[step]) ** 0.5
-                self._entries.append(_Entry(priority, merit, level, partial(feature, position)))
-        _prune(level, summary.DUPLICATE, len(related) - fresh)
-        if self.size and len(self._entries) > 4 * self.size:
-            self._trim(2 * self.size)
+        firsts = dict(zip(digests[related[::-1]].tolist(), related[::-1].tolist(), strict=True))
+        fresh = related[np.isin(related, [firsts[digest] for digest in firsts.keys() - self._seen])]
+        self._seen.update(firsts)
+        _prune(level, summary.DUPLICATE, len(related) - len(fresh))
+        # Many features of one path mostly say the same, so each next one counts for less.
+        by_step = np.argsort(steps[fresh], kind="stable")
+        ranks = np.empty(len(fresh))
+        ranks[by_step] = np.arange(1, len(fresh) + 1) - np.searchsorted(*[steps[fresh[by_step]]] * 2)
+        priorities = (fair[fresh] + 3) / np.sqrt(level.depth * ranks)
+        hopeful = priorities > self._floor
+        _prune(level, summary.OUTRANKED, np.count_nonzero(~hopeful))
+        self._entries += [
+            _Entry(priority, float(fair[position]), level, partial(feature, position))
+            for priority, position in zip(priorities[hopeful].tolist(), fresh[hopeful].tolist(), strict=True)
+        ]
+        if self.size and len(self._entries) > 2 * self.size:
+            self._trim(self.size)
+            self._floor = self._entries[-1].priority
         return Screening(fair, steps)
 
     def _trim(self, size: int) -> None:
@@ -139,11 +139,11 @@ class Pool:
             _prune(entry.level, summary.OUTRANKED, 1)
         del self._entries[size:]
 
-    def choose(self, source: Source, entities: list[str | None]) -> list[PathFeature]:
+    def choose(self, source: Source, view: Neighbourhood) -> list[PathFeature]:
         """The features to keep, best first."""
         self._trim(self.size or len(self._entries))
         built = {entry.build(): entry for entry in self._entries}
-        for feature in _redundant(built, source, entities, self.limits.min_support):
+        for feature in _redundant(built, source, view, self.limits.min_support):
             _prune(built.pop(feature).level, summary.REDUNDANT, 1)
         for entry in built.values():
             entry.level.kept += 1
@@ -161,7 +161,7 @@ def _prune(level: summary.Level, reason: str, count: int | np.integer, new: bool
 
 
 def _redundant(
-    features: dict[PathFeature, _Entry], source: Source, entities: list[str | None], min_support: int
+    features: dict[PathFeature, _Entry], source: Source, view: Neighbourhood, min_support: int
 ) -> list[PathFeature]:
     """The features about a class that say no more than the same feature about a superclass."""
     families = defaultdict(list)
@@ -179,6 +179,6 @@ def _redundant(
         if features[narrow].gain < features[wide].gain and superclass in above(subclass)
     ]
     involved = list(dict.fromkeys(feature for pair in pairs for feature in pair))
-    values = dict(zip(involved, source.values(entities, involved), strict=True))
+    values = dict(zip(involved, view.values(involved), strict=True))
     near = (narrow for narrow, wide in pairs if np.count_nonzero(values[narrow] != values[wide]) < min_support)
     return list(dict.fromkeys(near))

@@ -9,7 +9,7 @@ import numpy as np
 from semkb import progress
 from semkb.features.hidden import Hidden
 from semkb.features.paths import Path, PathFeature, Step
-from semkb.features.source import Counts, Measures, Source, StepCount
+from semkb.features.source import Counts, Measures, Neighbourhood, Source, StepCount
 from semkb.mining import summary
 from semkb.mining.gain import Gain
 from semkb.mining.pool import Limits, Pool, least_gain
@@ -46,6 +46,8 @@ class Found:
     features: list[PathFeature]
     summary: summary.MiningSummary
     too_large: list[Path]
+    view: Neighbourhood
+    """The graph around the sample that the search ended on."""
 
 
 def search(
@@ -109,7 +111,7 @@ class _Search:
                 self.summary.stopped = f"no useful feature in {idle} level{'s' * (idle > 1)} (patience)"
             elif not (frontier := self._extend(merits, level)):
                 self.summary.stopped = "no path leads further"
-        return Found(self.pool.choose(self.source, self.sample), self.summary, self.too_large)
+        return Found(self.pool.choose(self.source, self.view), self.summary, self.too_large, self.view)
 
     def _batches(self, path: Path, level: summary.Level) -> list[list[Step]]:
         """The steps worth taking from the path, in groups that each fit the memory budget."""

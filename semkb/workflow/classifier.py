@@ -25,7 +25,7 @@ from semkb.rules.text import model_text
 from semkb.store import Store
 from semkb.store.names import matching_terms, resolve_term
 from semkb.workflow.decisive import find_decisive
-from semkb.workflow.examples import Rows, read_rows, with_labels
+from semkb.workflow.examples import Rows, column_named, read_rows, with_labels
 from semkb.workflow.feature_set import Naming, compute, gather
 from semkb.workflow.foreign import ForeignLearner
 from semkb.workflow.graph_labels import refuse_several_labels
@@ -128,7 +128,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         elif isinstance(y, pd.Series) and isinstance(y.name, str) and not targets:
             targets = [y.name]
         rows = read_rows(self.kb, X, self.entity)
-        self._check_target(rows)
+        self._check_target(rows, y)
         self.classes_, classes = encode_labels(y)
         labels = self.classes_[classes]
         self._check_examples(rows, labels)
@@ -223,10 +223,11 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
     def _queries(self) -> list[Any]:
         return [self.queries] if isinstance(self.queries, str | PathLike) else list(self.queries or ())
 
-    def _check_target(self, rows: Rows) -> None:
+    def _check_target(self, rows: Rows, y: Any) -> None:
         """A mistyped target would hide nothing."""
         for name in as_names(self.target):
-            if self.kb is not None and not len(rows.table.columns) and rows.entity_column is None:
+            is_column = column_named(rows.table, name) is not None or name == getattr(y, "name", None)
+            if self.kb is not None and rows.entities is not None and not is_column:
                 resolve_term(self.kb, name)
 
     def _check_examples(self, rows: Rows, labels: np.ndarray) -> None:

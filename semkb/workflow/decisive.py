@@ -28,12 +28,20 @@ class Decisive:
 def find_decisive(values: Values, classes: np.ndarray) -> Decisive | None:
     rows = slice(None, None, -(-len(classes) // _MOST_ROWS))
     classes = classes[rows]
-    if len(classes) < _FEWEST_ROWS or not values:
+    if len(classes) < _FEWEST_ROWS:
         return None
-    baseline = np.bincount(classes).max() / len(classes)
-    accuracies = {feature: _accuracy_alone(column[rows], classes) for feature, column in values.items()}
-    best = max(accuracies, key=accuracies.__getitem__)
-    if baseline == 1 or accuracies[best] < baseline + _DECISIVE * (1 - baseline):
+    sizes = np.bincount(classes)
+    baseline = sizes.max() / len(classes)
+    needed = baseline + _DECISIVE * (1 - baseline)
+    # Yes or no can tell at most two classes apart.
+    two_suffice = np.sort(sizes)[-2:].sum() >= needed * len(classes)
+    accuracies = {
+        feature: _accuracy_alone(column[rows], classes)
+        for feature, column in values.items()
+        if two_suffice or feature.kind != "boolean"
+    }
+    best = max(accuracies, key=accuracies.__getitem__, default=None)
+    if best is None or baseline == 1 or accuracies[best] < needed:
         return None
     return Decisive(best, accuracies[best], _term(best))
 

@@ -102,7 +102,6 @@ def with_labels(store: Store | None, X: Any, targets: list[str], entity: str | N
     is_table = isinstance(X, pd.DataFrame)
     if is_table and (store is None or column_named(X, targets[0]) is not None):
         labels = X[required_column(X, targets[0], "labels")]
-        X = X.drop(columns=labels.name)
     elif store is None:
         raise InputError("Labels from a property or a class need a knowledge base. Give one as `kb`.")
     elif X is None:

@@ -66,8 +66,9 @@ def gather(
             offered += answers
             usable += [(column, values) for column, values in answers if not _is_excluded(column, naming)]
         if miner is not None:
-            mined = _beyond_the_table(miner.search(rows.entities, classes, found.hidden).features_, store, columns)
-            usable += zip(mined, source_of(store).values(rows.entities, mined), strict=True)
+            evaluate = miner.search(rows.entities, classes, found.hidden)
+            mined = _beyond_the_table(miner.features_, store, columns)
+            usable += zip(mined, evaluate(mined), strict=True)
     _check_names(store, naming, [feature for feature, _ in offered], rows)
     features = with_unique_names(feature for feature, _ in usable)
     found.values = {feature: values for feature, (_, values) in zip(features, usable, strict=True)}

@@ -1,6 +1,7 @@
 """Trains a classifier and gives the account that a user should read before trusting it."""
 
 import warnings
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -63,9 +64,10 @@ class TrainingReport:
             lines[0] += f" Mining kept {summary.kept:,} of {summary.candidates:,} candidate features."
             if summary.over_budget:
                 lines.append(f"{summary.over_budget:,} paths were too large for the memory budget; see `semkb mine`.")
-        terms = dict(self.model.hidden_terms_.reasons)
+        terms, by_reason = dict(self.model.hidden_terms_.reasons), defaultdict(list)
         for name, reason in self.model.hidden_.items():
-            lines.append(f"Hidden: {local_name(name) if name in terms else 'the column ' + name} ({reason})")
+            by_reason[reason].append(local_name(name) if name in terms else f"the column {name}")
+        lines += [f"Hidden: {', '.join(names)} ({reason})" for reason, names in by_reason.items()]
         return "\n".join(lines)
 
     def _score(self) -> str:

@@ -11,7 +11,7 @@ from pyoxigraph import DefaultGraph, RdfFormat
 from semkb import FeatureMiner
 from semkb.features.index import index_of
 from semkb.features.paths import Aggregate, Has, IsA, NodeTest, NoneOf, PathFeature, Step
-from semkb.features.walk import path_values
+from semkb.features.walk import Walk, path_values
 
 EX = "http://example.org/"
 ENTITIES = [f"{EX}e{n}" for n in range(14)]
@@ -130,7 +130,7 @@ def test_tests_anywhere_on_a_path_agree_with_sparql(kb_of):
         PathFeature((Step(EX + "absent"),), "count"),
     ]
     index = index_of(kb)
-    for feature, column in zip(features, path_values(index, index.iri_ids(ENTITIES), features, 1e9), strict=True):
+    for feature, column in zip(features, path_values(Walk(index, index.iri_ids(ENTITIES), 1e9), features), strict=True):
         assert_same(column, feature, oxigraph_answers(kb, feature))
 
 
@@ -138,7 +138,7 @@ def test_a_tight_budget_splits_the_entities_and_cuts_no_value(kb_of):
     kb = kb_of(random_graph(1))
     features = mined(kb, 1, max_depth=2)[0].features_[::10]
     index = index_of(kb)
-    roomy, tight = (path_values(index, index.iri_ids(ENTITIES), features, limit) for limit in (1e9, 3))
+    roomy, tight = (path_values(Walk(index, index.iri_ids(ENTITIES), limit), features) for limit in (1e9, 3))
     np.testing.assert_array_equal(roomy, tight)
 
 
