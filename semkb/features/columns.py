@@ -1,6 +1,6 @@
 """Features that are a table's own columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from semkb.errors import InputError, did_you_mean
 from semkb.features.feature import Feature, Kind, to_seconds
 
 _KINDS: dict[str, Kind] = {
-    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], "number"),
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty", "timedelta64"], "number"),
     **dict.fromkeys(["datetime64", "datetime", "date"], "date"),
     "boolean": "boolean",
 }
@@ -27,10 +27,14 @@ class Column(Feature):
 
 def columns_of(table: pd.DataFrame) -> list[Column]:
     """A feature for each column, of the kind that its values have."""
+    refuse_repeated_columns(table)
+    return [Column(str(name), name=str(name), kind=_kind(cells)) for name, cells in table.items()]
+
+
+def refuse_repeated_columns(table: pd.DataFrame) -> None:
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()][0]
         raise InputError(f"The table has two columns named {repeated!r}. Rename or drop one of them.")
-    return [Column(str(name), name=str(name), kind=_kind(cells)) for name, cells in table.items()]
 
 
 def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.ndarray]:
@@ -51,6 +55,24 @@ def as_text(cell: Any) -> str:
     return str(cell).lower() if isinstance(cell, bool | np.bool_) else str(cell)
 
 
+def respelt(cells: pd.Series, categories: Iterable[str]) -> pd.Series:
+    """Gives back their spelling to categories that a reader took for numbers, dates or true and false.
+
+    The code "1.10" is text beside "V2", but 1.1 in a file that happens to hold only such codes.
+    """
+    texts = pd.Series(sorted(set(categories)), dtype=object)
+    kind = _kind(cells)
+    if kind == "category" or texts.empty:
+        return cells
+    read = {
+        "number": lambda: pd.to_numeric(texts, errors="coerce"),
+        "date": lambda: pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None),
+        "boolean": texts.str.lower,
+    }[kind]()
+    spelling = {as_text(value): text for value, text in zip(read, texts, strict=True)} | {text: text for text in texts}
+    return cells.astype(object).map(lambda cell: spelling.get(as_text(cell), as_text(cell)), na_action="ignore")
+
+
 def _kind(cells: pd.Series) -> Kind:
     if cells.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {cells.name!r}. Use its real part or its size.")
@@ -65,6 +87,8 @@ def _values(cells: pd.Series, feature: Column) -> np.ndarray:
         is_number = cells.dtype.kind in "iuf"
         moments = pd.to_datetime(cells.mask([is_number] * len(cells)), format="ISO8601", utc=True, errors="coerce")
         values = to_seconds(moments)
+    elif cells.dtype.kind == "m":
+        return (cells / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
     elif cells.dtype.kind in "biuf":
         return cells.to_numpy(float, na_value=np.nan)
     elif feature.kind == "boolean":

@@ -18,12 +18,14 @@ from semkb.store import Store
 from semkb.store.names import expand
 from semkb.vocabulary import local_name
 
+_NO_IRI = "(rows without an IRI)"
 _SHOWN = 3
 _MOST_COMPARED = 200_000
 
 
 def as_entities(X: Any, prefixes: Mapping[str, str]) -> list[str | None]:
     """One IRI per row, None for an empty cell. `X` is a list, a Series, or a table of one column."""
+    refuse_unordered(X)
     if isinstance(X, str | NamedNode):
         X = [X]
     if isinstance(X, pd.DataFrame) and X.shape[1] != 1 and X.index.name == "entity":
@@ -42,6 +44,11 @@ def as_entities(X: Any, prefixes: Mapping[str, str]) -> list[str | None]:
     ]
 
 
+def refuse_unordered(X: Any) -> None:
+    if isinstance(X, set | frozenset):
+        raise InputError("A set has no order, so labels and results cannot be matched to it. Pass a list.")
+
+
 def _text(cell: Any) -> str:
     if type(cell) is str:
         return cell
@@ -57,7 +64,7 @@ def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool
     """Warn about the entities that occur in no fact, and return them. If `required`, some must be known."""
     index = index_of(store)
     absent = np.flatnonzero(index.iri_ids(entities) == NOWHERE)
-    unknown = list(dict.fromkeys(entities[row] or "(empty)" for row in absent.tolist()))
+    unknown = list(dict.fromkeys(entities[row] or _NO_IRI for row in absent.tolist()))
     if unknown:
         examples = some_of([*(_with_near_miss(index, iri) for iri in unknown[:_SHOWN]), *unknown[_SHOWN:]], _SHOWN)
         if required and len(absent) == len(entities):

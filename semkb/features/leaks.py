@@ -10,21 +10,28 @@ from semkb.datasets import column_properties
 from semkb.features.derivation import Axioms
 from semkb.features.hidden import Hidden
 from semkb.features.index import NOWHERE, GraphIndex, index_of
-from semkb.features.sparse import rows_of
-from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier
+from semkb.features.sparse import rows_of, scrambled
+from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier, is_named_identifier
 from semkb.store import Store
 from semkb.store.names import expand, resolve_term
-from semkb.vocabulary import TYPE, local_name
+from semkb.vocabulary import OWL, RDF, TYPE, local_name
 
 Names = str | Iterable[str] | None
 
 _MOST_CHECKED = 20_000
 # A few entities with a second or outdated label must not let a copy through.
 _NEARLY_ALWAYS = 0.95
+# The two ways to describe a fact: the property that names its predicate, and those that name its ends.
+_REIFICATIONS = {
+    RDF + "predicate": (RDF + "subject", RDF + "object"),
+    OWL + "annotatedProperty": (OWL + "annotatedSource", OWL + "annotatedTarget"),
+}
 
 
 def as_names(names: Names) -> list[str]:
-    return [] if names is None else [str(names)] if isinstance(names, str) else [str(name) for name in names]
+    if names is None:
+        return []
+    return [str(name) for name in names] if np.iterable(names) and not isinstance(names, str) else [str(names)]
 
 
 def find_hidden(
@@ -70,6 +77,9 @@ def find_hidden(
         for terms, relation in ((restating, "restates"), (derived, "follows from")):
             for term in terms:
                 reasons.setdefault(term, f"it {relation} {local_name(iri)}")
+    for iri, described in _reifying(index, reasons.keys() - left_out.keys()):
+        if iri not in kept:
+            reasons.setdefault(iri, f"it restates {local_name(described)}")
 
     properties = reasons.keys() & index.properties
     used_classes = {iri for iri in reasons if np.isin(index.iri_ids([iri]), classes).item()}
@@ -78,6 +88,15 @@ def find_hidden(
         frozenset(used_classes),
         tuple((iri, reasons[iri]) for iri in sorted(properties | used_classes)),
     )
+
+
+def _reifying(index: GraphIndex, terms: set[str]) -> Iterator[tuple[str, str]]:
+    """The properties through which reified statements repeat the facts of these terms, each with such a term."""
+    ids = index.iri_ids(sorted(terms))
+    for predicate, (subject, object_) in _REIFICATIONS.items():
+        named = [index.facts(iri)[1] for iri in (predicate, object_) if iri in index.properties]
+        for described in index.iris(np.intersect1d(ids, np.concatenate([ids[:0], *named])))[:1]:
+            yield from ((subject, described), (object_, described))
 
 
 def _label_ids(store: Store, labels: np.ndarray) -> np.ndarray:
@@ -101,17 +120,30 @@ def _suspect_terms(
             is_label = np.isin(targets, label_ids)
             if is_label.any() and np.mean(targets[is_label] == label_ids[rows[is_label]]) >= _NEARLY_ALWAYS:
                 yield iri, "it links entities to their own label"
-        if len(rows) == len(having):
-            numbers = index.measures(targets, "number")
+        single = np.bincount(rows)[rows] == 1
+        if np.count_nonzero(single) >= _NEARLY_ALWAYS * len(having):
+            numbers = index.measures(targets[single], "number")
             is_numeric = not np.isnan(numbers).any()
             values = np.full(len(ids), np.nan)
-            values[rows] = numbers if is_numeric else targets
+            values[rows[single]] = numbers if is_numeric else targets[single]
             if labels is not None and copies_label(values, labels):
                 yield iri, COPY
             if is_numeric and is_identifier(local_name(iri), values):
                 yield iri, IDENTIFIER
+            # Titles do not repeat either, and their words are features. So only its name marks a text as an id.
+            if index.is_text(targets).all() and is_named_identifier(local_name(iri), targets):
+                yield iri, IDENTIFIER
+        elif labels is not None and copies_label(_value_sets(len(ids), rows, targets), labels):
+            yield iri, COPY
     if labels is not None and label_ids is not None:
         yield from _label_classes(index, ids, labels, label_ids)
+
+
+def _value_sets(n_rows: int, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Per row, one value that stands for all its targets, such as a text in several languages."""
+    digests = np.zeros(n_rows, dtype=np.int64)
+    np.add.at(digests, rows, scrambled(targets))
+    return np.where(np.bincount(rows, minlength=n_rows) > 0, digests.astype(object), np.nan)
 
 
 def _label_classes(

@@ -9,7 +9,9 @@ from scipy.special import gammaln
 COPY = "its values are a copy of the label"
 IDENTIFIER = "it is an identifier"
 
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|row|nr|no)\.?$|^id[\W_]|^unnamed)|[a-z]I[Dd]$")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|identifier|uuid|guid|key|index|row|nr|no)\.?$|^id[\W_]|^unnamed)|[a-z]I([Dd]|dentifier)$"
+)
 _MOSTLY = 0.8
 _BEYOND_CHANCE = 1e-6
 _FEWEST_ROWS = 10
@@ -33,6 +35,18 @@ def copies_label(values: np.ndarray, labels: np.ndarray) -> bool:
     return bool(known.mean() >= _MOSTLY or log_chance < np.log(_BEYOND_CHANCE))
 
 
+def is_named_identifier(name: str, values: np.ndarray) -> bool:
+    """Whether the values have few repeats, under a name such as `id`."""
+    return bool(_IDENTIFIER_NAME.search(name)) and len(pd.unique(values)) > max(2, len(values) / 2)
+
+
+def text_among_numbers(values: np.ndarray) -> str | None:
+    """The first cell that is no number, in a text column that mostly holds numbers."""
+    texts = pd.Series(values).dropna()
+    stray = pd.to_numeric(texts, errors="coerce").isna()
+    return str(texts[stray].iloc[0]) if 0 < stray.mean() <= 1 - _MOSTLY else None
+
+
 def is_identifier(name: str, values: np.ndarray) -> bool:
     """Whether the values name rows instead of describing them.
 
@@ -44,7 +58,7 @@ def is_identifier(name: str, values: np.ndarray) -> bool:
     if len(values) < 2 or not (is_text or np.array_equal(values, np.round(values))):
         return False
     distinct = len(pd.unique(values))
-    if _IDENTIFIER_NAME.search(name) and distinct > max(2, len(values) / 2):
+    if is_named_identifier(name, values):
         return True
     if is_text:
         return distinct == len(values) > 2 or (len(values) >= _FEWEST_ROWS and distinct >= 0.9 * len(values))

@@ -120,7 +120,8 @@ class Pool:
         # Many features of one path mostly say the same, so each next one counts for less.
         by_step = np.argsort(steps[fresh], kind="stable")
         ranks = np.empty(len(fresh))
-        ranks[by_step] = np.arange(1, len(fresh) + 1) - np.searchsorted(*[steps[fresh[by_step]]] * 2)
+        in_order = steps[fresh[by_step]]
+        ranks[by_step] = np.arange(1, len(fresh) + 1) - np.searchsorted(in_order, in_order)
         priorities = (fair[fresh] + 3) / np.sqrt(level.depth * ranks)
         hopeful = priorities > self._floor
         _prune(level, summary.OUTRANKED, np.count_nonzero(~hopeful))

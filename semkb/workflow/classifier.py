@@ -1,6 +1,8 @@
 """`SemanticClassifier`: from entities and labels to a readable model."""
 
 import warnings
+from collections import defaultdict
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
@@ -11,8 +13,8 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from semkb.errors import InputError, SemkbWarning
-from semkb.features.columns import Column, as_text
+from semkb.errors import InputError, SemkbWarning, did_you_mean
+from semkb.features.columns import Column, as_text, respelt
 from semkb.features.feature import Feature
 from semkb.features.leaks import Names, as_names
 from semkb.features.local import source_of
@@ -20,12 +22,13 @@ from semkb.features.naming import term_labels
 from semkb.learners.base import ReadableClassifier, encode_labels
 from semkb.learners.registry import LEARNERS
 from semkb.mining.miner import FeatureMiner
-from semkb.rules.models import Model, features_of
+from semkb.rules.conditions import Compare
+from semkb.rules.models import Model, features_of, tests_of
 from semkb.rules.text import model_text
 from semkb.store import Store
 from semkb.store.names import matching_terms, resolve_term
 from semkb.workflow.decisive import find_decisive
-from semkb.workflow.examples import Rows, column_named, read_rows, with_labels
+from semkb.workflow.examples import Rows, check_labels, column_named, read_rows, with_labels
 from semkb.workflow.feature_set import Naming, compute, gather
 from semkb.workflow.foreign import ForeignLearner
 from semkb.workflow.graph_labels import refuse_several_labels
@@ -33,6 +36,22 @@ from semkb.workflow.graph_labels import refuse_several_labels
 
 def _gives_probabilities(model: "SemanticClassifier") -> bool:
     return isinstance(model.learner, str) or hasattr(model.learner, "predict_proba")
+
+
+def _spelt_as_in(model: Model, table: pd.DataFrame) -> pd.DataFrame:
+    categories = defaultdict(list)
+    for test in tests_of(model):
+        if isinstance(test, Compare) and isinstance(test.feature, Column) and isinstance(test.value, str):
+            categories[test.feature.column].append(test.value)
+    table = table.copy(deep=False)
+    for name in table.columns:
+        if str(name) in categories:
+            table[name] = respelt(table[name], categories[str(name)])
+    return table
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, SemkbWarning, stacklevel=3)
 
 
 class SemanticClassifier(ClassifierMixin, BaseEstimator):
@@ -51,7 +70,8 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         The column, the property, or the classes that hold the label. They are hidden, and give the labels
         when `fit` gets no `y`.
     entity : str, optional
-        The table's column of IRIs. By default it is the one whose values the graph knows.
+        The table's column of IRIs. By default it is the one whose values the graph knows. Without a graph, the
+        column that says whose row each is.
     queries : str, path or list of them, optional
         SPARQL feature queries, as `SPARQLFeatures` takes them.
     exclude, keep : str or list of str, optional
@@ -125,10 +145,13 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         learner, targets = self._new_learner(), as_names(self.target)
         if y is None:
             X, y = with_labels(self.kb, X, targets, self.entity)
+        elif X is None:
+            raise InputError("There are labels but no `X`. Pass the entities or the table that they belong to.")
         elif isinstance(y, pd.Series) and isinstance(y.name, str) and not targets:
             targets = [y.name]
         rows = read_rows(self.kb, X, self.entity)
         self._check_target(rows, y)
+        check_labels(y)
         self.classes_, classes = encode_labels(y)
         labels = self.classes_[classes]
         self._check_examples(rows, labels)
@@ -139,11 +162,14 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         if rows.entities is not None and not any(isinstance(feature, Column) for feature in found.values):
             refuse_several_labels(rows.entities, labels)
         self.learner_ = learner.fit_values(found.values, labels)
+        if not found.values:
+            _warn("No feature was found, so the model is a constant. Check the entities, the depth and what is hidden.")
         self.class_names_ = self._class_names(targets)
+        self.n_features_in_ = rows.width or 1
         self.entity_column_ = rows.entity_column
         self.hidden_terms_ = found.hidden
         self.hidden_ = dict(found.hidden.reasons) | found.dropped
-        self.decisive_ = find_decisive(found.values, classes)
+        self.decisive_ = find_decisive(found.values, classes, rows.names)
         self.mining_summary_ = miner.summary_ if miner else None
         return self
 
@@ -184,7 +210,8 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.one_d_array = self.kb is not None
         return tags
 
     def _apply(self, method: str, X: Any) -> np.ndarray:
@@ -194,12 +221,22 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         is_table = getattr(X, "ndim", 1) == 2
         entity = self.entity_column_ if self.entity_column_ in getattr(X, "columns", ()) else self.entity
         rows = read_rows(self.kb if reads_graph or not is_table else None, X, entity if reads_graph else None)
+        # An array's columns have only their position to go by.
+        expected = getattr(self, "n_features_in_", rows.width)
+        if not isinstance(X, pd.DataFrame) and rows.table.shape[1] and rows.width != expected:
+            raise InputError(
+                f"X has {rows.width} features, but SemanticClassifier is expecting {expected} features as input."
+            )
+        if not isinstance(self.learner_, ForeignLearner):
+            rows = replace(rows, table=_spelt_as_in(self.model_, rows.table))
         values = compute(self.kb, rows, features, self.hidden_terms_)
         if isinstance(self.learner_, ForeignLearner):
             return getattr(self.learner_.pipeline, method)(self.learner_.table(values))
         return self.model_.probabilities(values, len(rows.table))
 
     def _new_learner(self) -> ReadableClassifier | ForeignLearner:
+        if self.class_weight is not None and not isinstance(self.learner, str):
+            raise InputError("`class_weight` is for a learner given by name. Set it on the learner itself.")
         if isinstance(self.learner, ReadableClassifier):
             return clone(self.learner)
         if isinstance(self.learner, str) and self.learner in LEARNERS:
@@ -227,25 +264,29 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         """A mistyped target would hide nothing."""
         for name in as_names(self.target):
             is_column = column_named(rows.table, name) is not None or name == getattr(y, "name", None)
-            if self.kb is not None and rows.entities is not None and not is_column:
+            if is_column:
+                continue
+            if self.kb is not None and rows.entities is not None:
                 resolve_term(self.kb, name)
+            elif hint := did_you_mean(name, map(str, rows.table.columns)):
+                _warn(f"The target {name!r} is no column of the table, so it hides none.{hint}")
 
     def _check_examples(self, rows: Rows, labels: np.ndarray) -> None:
         if len(labels) != len(rows.table):
             raise InputError(f"There are {len(rows.table):,} rows but {len(labels):,} labels. Give one label per row.")
+        if not len(labels):
+            raise InputError("There are no examples to learn from.")
         if len(self.classes_) < 2:
             raise InputError(
-                f"All {len(labels):,} examples have one class, {as_text(labels[0]) if len(labels) else 'none'}. "
+                f"All {len(labels):,} examples have one class, {as_text(labels[0])}. "
                 "A classifier needs examples of at least two."
             )
         if rows.entities is None and self._queries():
             raise InputError("Feature queries need a knowledge base, and a column of its entities' IRIs.")
         if rows.entities is None and self.kb is not None:
-            warnings.warn(
+            _warn(
                 "No column holds IRIs that the graph knows, so only the table's own columns are used. "
-                "Name the column with `entity` (`--entity`) to see what is wrong with it.",
-                SemkbWarning,
-                stacklevel=3,
+                "Name the column with `entity` (`--entity`) to see what is wrong with it."
             )
 
     def _class_names(self, targets: list[str]) -> list[str]:

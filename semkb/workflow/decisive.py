@@ -1,5 +1,6 @@
 """Finds a single feature that all but decides the label, which is more often a leak than a discovery."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +26,11 @@ class Decisive:
     term: str
 
 
-def find_decisive(values: Values, classes: np.ndarray) -> Decisive | None:
-    rows = slice(None, None, -(-len(classes) // _MOST_ROWS))
+def find_decisive(values: Values, classes: np.ndarray, owners: Sequence[object] | None = None) -> Decisive | None:
+    """Of the rows of one owner only the first counts, since any value that they share would predict the others."""
+    named = pd.Series(owners or range(len(classes)), dtype=object)
+    rows = np.flatnonzero(~named.duplicated() | named.isna())
+    rows = rows[:: -(-len(rows) // _MOST_ROWS)]
     classes = classes[rows]
     if len(classes) < _FEWEST_ROWS:
         return None

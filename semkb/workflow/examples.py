@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
-from semkb.features.entities import as_entities
+from semkb.features.columns import refuse_repeated_columns
+from semkb.features.entities import as_entities, refuse_unordered
 from semkb.features.index import NOWHERE, index_of
 from semkb.store import Store
 from semkb.store.names import matching_terms
@@ -27,34 +29,64 @@ class Rows:
     entities: list[str | None] | None
     table: pd.DataFrame
     entity_column: str | None = None
+    keys: list[Any] | None = None
+    """Without a graph, the cells of the entity column."""
+
+    @property
+    def width(self) -> int:
+        """The columns of the table as it was given; none for a list of entities."""
+        return self.table.shape[1] + (self.entity_column is not None)
+
+    @property
+    def names(self) -> list[Any] | None:
+        """What tells whose row each is."""
+        return self.entities or self.keys
 
 
 def column_named(table: pd.DataFrame, name: str) -> Any:
     """The column with this name, or else the one that differs from it only in case and outer spaces."""
+    name = str(name)
     exact = [column for column in table.columns if str(column) == name]
     loose = [column for column in table.columns if str(column).strip().lower() == name.strip().lower()]
     return exact[0] if exact else loose[0] if len(loose) == 1 else None
 
 
 def required_column(table: pd.DataFrame, name: str, role: str) -> Any:
+    refuse_repeated_columns(table)
     if (column := column_named(table, name)) is None:
         names = [str(column) for column in table.columns]
-        hint = did_you_mean(name, names) or f" Its columns are {some_of(names, 10)}."
+        hint = did_you_mean(str(name), names) or f" Its columns are {some_of(names, 10)}."
         raise InputError(f"The table has no column {name!r} to take the {role} from.{hint}")
     return column
 
 
 def read_rows(store: Store | None, X: Any, entity: str | None) -> Rows:
     """`X` is a list of entities or a table. A table's entities are in the column `entity`, or are looked for."""
-    if isinstance(X, str) or not hasattr(X, "shape"):
+    refuse_unordered(X)
+    if isinstance(X, dict) and not issparse(X):
+        raise InputError("`X` is a list of entities or a table, not a dict. Pass `pd.DataFrame(X)`, or `list(X)`.")
+    if issparse(X):
+        raise InputError("A sparse matrix is not supported. Pass `X.toarray()`, or a DataFrame.")
+    if hasattr(X, "__array__") and not hasattr(X, "shape"):
+        X = np.asarray(X)
+    elif isinstance(X, str) or not hasattr(X, "shape"):
         X = np.array([X] if isinstance(X, str) or not np.iterable(X) else list(X), dtype=object)
     if X.ndim == 1:
         if store is None:
-            raise InputError("A list of entities needs a knowledge base. Give one as `kb`, or pass a table.")
+            raise InputError(
+                "A list of entities needs a knowledge base: give one as `kb`. Reshape your data if it is a table."
+            )
         return Rows(as_entities(X, store.prefixes), pd.DataFrame(index=range(len(X))))
+    if not isinstance(X, pd.DataFrame) and not X.shape[1]:
+        raise InputError(f"The array has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
     table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).infer_objects().add_prefix("x")
+    refuse_repeated_columns(table)
     if store is None:
-        return Rows(None, table if entity is None else table.drop(columns=column_named(table, entity) or []))
+        if entity is None:
+            return Rows(None, table)
+        column = required_column(table, entity, "entities")
+        keys = [None if pd.isna(cell) else cell for cell in table[column].tolist()]
+        return Rows(None, table.drop(columns=column), str(column), keys)
     if table.index.name == ENTITY and (entity is None or column_named(table, entity) is None):
         # A dataset's key column stays in the table, where it is recognised as an identifier.
         return Rows(as_entities(table.index, store.prefixes), table)
@@ -98,9 +130,17 @@ def with_labels(store: Store | None, X: Any, targets: list[str], entity: str | N
     Without `X`, the rows are all the entities that the graph gives a label.
     """
     if not targets:
-        raise InputError("There are no labels: y is None. Pass `y`, or name a column, property or class as `target`.")
+        raise InputError(
+            "A classifier requires y to be passed, but the target y is None. "
+            "Pass `y`, or name a column, property or class as `target`."
+        )
     is_table = isinstance(X, pd.DataFrame)
     if is_table and (store is None or column_named(X, targets[0]) is not None):
+        if len(columns := {column_named(X, name) for name in targets} - {None}) > 1:
+            raise InputError(
+                f"The target names {len(columns)} columns, but a model learns one. Train a model for each, "
+                "and name the others in `exclude` (`--exclude`)."
+            )
         labels = X[required_column(X, targets[0], "labels")]
     elif store is None:
         raise InputError("Labels from a property or a class need a knowledge base. Give one as `kb`.")
@@ -118,7 +158,7 @@ def with_labels(store: Store | None, X: Any, targets: list[str], entity: str | N
 
 def labelled(X: Any, labels: pd.Series) -> tuple[Any, np.ndarray]:
     """Leaves out, with a warning, the rows whose label is missing."""
-    present = labels.notna().to_numpy()
+    present = (labels.notna() & (labels.astype(str).str.strip() != "")).to_numpy()
     if not present.any():
         raise InputError(f"None of the {len(present):,} rows has a label. Check the target and the entities.")
     if not present.all():
@@ -131,3 +171,22 @@ def labelled(X: Any, labels: pd.Series) -> tuple[Any, np.ndarray]:
     if values.dtype.kind == "M":
         values = values.astype(str)
     return X[present], values.to_numpy()
+
+
+def check_labels(y: Any) -> None:
+    """Refuses measurements, and warns of one class under two spellings."""
+    distinct = pd.Series(np.ravel(np.asarray(y, dtype=object))).dropna().infer_objects()
+    if distinct.dtype.kind == "f" and len(fractions := distinct[distinct != distinct.round()]):
+        raise InputError(
+            f"Unknown label type: continuous. The labels are numbers such as {fractions.iloc[0]:g}, and a classifier "
+            "needs classes. Check the target, or cut the numbers into named ranges first."
+        )
+    texts = distinct.astype(str).drop_duplicates().sort_values()
+    folded = texts.str.strip().str.casefold()
+    if len(alike := texts[folded.duplicated(keep=False)]):
+        warnings.warn(
+            f"The labels {some_of(map(repr, alike), 6)} differ only in case or spaces, and are learned as different "
+            "classes. If they mean the same, spell them alike.",
+            SemkbWarning,
+            stacklevel=3,
+        )

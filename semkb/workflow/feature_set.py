@@ -18,7 +18,7 @@ from semkb.features.leaks import find_hidden
 from semkb.features.local import source_of
 from semkb.features.paths import IsA, PathFeature
 from semkb.features.query_column import QueryColumn, fit_query, query_values
-from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier
+from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier, text_among_numbers
 from semkb.mining.miner import FeatureMiner
 from semkb.store import Store
 from semkb.store.names import is_built_in, matching_terms, resolve_term
@@ -96,7 +96,8 @@ def _screened(
         elif classes is not None and copies_label(values, classes):
             dropped[column.name] = COPY
         elif column.kind != "date" and is_identifier(column.name, values):
-            dropped[column.name] = IDENTIFIER
+            stray = text_among_numbers(values)
+            dropped[column.name] = IDENTIFIER if stray is None else f"{stray!r} makes its numbers text; empty that cell"
     return [(column, values) for column, values in columns if column.name not in dropped]
 
 

@@ -11,13 +11,15 @@ from pyoxigraph import NamedNode
 
 from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.features.columns import as_text
+from semkb.features.derivation import Axioms
 from semkb.features.index import NOWHERE, index_of
 from semkb.store import Store
 from semkb.store.names import expand, matching_terms, resolve_term
 from semkb.tables import read_lines
-from semkb.vocabulary import SUBCLASS_OF, local_name
+from semkb.vocabulary import SUBCLASS_OF, TYPE, local_name
 
 _QUERY = re.compile(r"\bselect\b.*\{", re.IGNORECASE | re.DOTALL)
+_FILE_NAME = re.compile(r"[^:]+\.[A-Za-z]{2,4}")
 
 
 def population(store: Store, description: str) -> list[str]:
@@ -31,6 +33,8 @@ def population(store: Store, description: str) -> list[str]:
         found = [expand(line, store.prefixes) for line in read_lines(description)]
     elif not matching_terms(store, description, ("class",)) and _is_known(store, description):
         found = [expand(description, store.prefixes)]
+    elif _FILE_NAME.fullmatch(description) and not matching_terms(store, description, ("class",)):
+        raise InputError(f"{description}: there is no such file of entities, and no such class.")
     else:
         found = _named(members(store, resolve_term(store, description, ("class",))))
     if not found:
@@ -74,7 +78,11 @@ def stated_labels(store: Store, targets: Sequence[str], entities: Sequence[str |
         rows = [(entity, iri) for iri in terms for entity in members(store, iri)]
         pairs = pd.DataFrame(rows, columns=["entity", "label"])
     if pairs.empty:
-        raise InputError(f"The graph states {some_of(targets)} for no entity, so there are no labels to learn from.")
+        raise InputError(
+            f"The graph states {some_of(targets)} for no entity, so there are no labels to learn from. "
+            "Labels are stated facts: what an axiom or a rule implies does not count."
+        )
+    _warn_of_restated_labels(store, terms, set(pairs["entity"]), entities)
     if not properties and len(terms) == 1:
         if entities is None:
             raise InputError(
@@ -88,6 +96,32 @@ def stated_labels(store: Store, targets: Sequence[str], entities: Sequence[str |
         raise InputError(f"Some values of {targets[0]} are blank nodes, which cannot be labels. Give them IRIs.")
     refuse_several_labels(pairs["entity"].tolist(), pairs["label"].to_numpy())
     return pairs.set_index("entity")["label"].astype(object).reindex(wanted)
+
+
+def _warn_of_restated_labels(
+    store: Store, terms: list[str], labelled: set[str], entities: Sequence[str | None] | None
+) -> None:
+    """An entity whose label only an inverse, equivalent or sub-property gives is easily lost or mislabelled."""
+    index, axioms = index_of(store), Axioms(store.oxigraph)
+    labelled_ids = index.iri_ids(sorted(labelled))
+    wanted = None if entities is None else index.iri_ids(entities)
+    missed = {}
+    for iri in sorted({other for term in terms for other in axioms.restatements(term)} - {*terms}):
+        if iri in index.properties:
+            ends = np.stack(index.facts(iri))
+        elif TYPE in index.properties:
+            individuals, classes = index.facts(TYPE)
+            ends = individuals[classes == index.iri_ids([iri])[0]][None]
+        else:
+            continue
+        lost = ~np.isin(ends, labelled_ids).any(axis=0)
+        if count := np.count_nonzero(lost if wanted is None else lost & np.isin(ends, wanted).any(axis=0)):
+            missed[local_name(iri)] = count
+    if missed:
+        _warn(
+            f"{sum(missed.values()):,} facts give a label only through {some_of(missed, 3)}, and are not counted. "
+            f"To count them, state them with {some_of(map(local_name, terms))} itself."
+        )
 
 
 def refuse_several_labels(entities: Sequence[str | None], labels: np.ndarray) -> None:

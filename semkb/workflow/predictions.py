@@ -36,6 +36,6 @@ def _row_names(model: SemanticClassifier | ReadableClassifier, X: Any) -> dict[s
         if model.kb is not None and (entities := read_rows(model.kb, X, None).entities):
             return {ENTITY: entities}
         for name, reason in model.hidden_.items():
-            if reason == IDENTIFIER and name in X and name not in ("prediction", "name", "confidence"):
-                return {name: X[name].to_numpy()}
+            if reason == IDENTIFIER and name in X:
+                return {ENTITY if name in ("prediction", "name", "confidence") else name: X[name].to_numpy()}
     return {"row": np.arange(1, len(X) + 1)}

@@ -33,7 +33,7 @@ def cross_validated(model: SemanticClassifier, X: Any, y: np.ndarray, folds: int
     """Mines and learns afresh inside each stratified fold. The rows of one entity stay in one fold."""
     classes, codes = encode_labels(y)
     y = classes[codes]
-    entities = read_rows(model.kb, X, model.entity).entities
+    entities = read_rows(model.kb, X, model.entity).names
     named = pd.factorize(pd.Series(entities or [None] * len(y), dtype=object))[0]
     _, firsts, groups = np.unique(np.where(named < 0, -1 - np.arange(len(y)), named), True, True)
     order = np.random.RandomState(seed).permutation(len(firsts))
@@ -56,16 +56,29 @@ def cross_validated(model: SemanticClassifier, X: Any, y: np.ndarray, folds: int
 
 def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: tuple[Any, np.ndarray]) -> Score:
     """Scores a fitted model on test rows, which must not share entities with the training rows."""
-    seen, new = (read_rows(model.kb, X, model.entity).entities or () for X, _ in (training, test))
-    if shared := sorted(filter(None, {*seen} & {*new})):
+    seen, new = (read_rows(model.kb, X, model.entity).names or () for X, _ in (training, test))
+    if shared := sorted({*seen} & {*new} - {None}, key=str):
         raise InputError(
             f"{len(shared):,} test entities are also training entities ({some_of(shared, 2)}), which would flatter "
             "the score. Remove them from one of the two, or leave out the test set to cross-validate."
+        )
+    if not new and (repeats := _repeated_rows(training[0], test[0])):
+        warnings.warn(
+            f"{repeats:,} of {len(test[1]):,} test rows equal a training row in every column. If they are the same "
+            "cases, the score is too high.",
+            SemkbWarning,
+            2,
         )
     if unseen := sorted({*map(as_text, test[1])} - {*map(as_text, model.classes_)}):
         warnings.warn(f"The test rows have labels that no training row has: {some_of(unseen)}.", SemkbWarning, 2)
     commonest = model.classes_[np.bincount(encode_labels(training[1])[1]).argmax()]
     return _score("held-out test set", test[1], model.predict(test[0]), [commonest] * len(test[1]))
+
+
+def _repeated_rows(training: pd.DataFrame, test: pd.DataFrame) -> int:
+    columns = training.columns.intersection(test.columns)
+    seen, new = (pd.util.hash_pandas_object(table[columns].map(as_text), index=False) for table in (training, test))
+    return int(new.isin(seen).sum())
 
 
 def _score(method: str, *columns: Any) -> Score:

@@ -1,5 +1,6 @@
 """Trains a classifier and gives the account that a user should read before trusting it."""
 
+import shlex
 import warnings
 from collections import defaultdict
 from dataclasses import asdict, dataclass
@@ -55,7 +56,7 @@ class TrainingReport:
         return (
             f"Check this first: `{self.model.decisive_.feature}` alone all but decides the label.\n"
             f"Accuracy is {self.score.accuracy:.1%} with it and {self.score_without.accuracy:.1%} without it. "
-            f"If it gives the answer away, add: --exclude {self.model.decisive_.term}"
+            f"If it gives the answer away, add: --exclude {shlex.quote(self.model.decisive_.term)}"
         )
 
     def _inputs(self) -> str:

@@ -68,6 +68,9 @@ def test_the_target_is_hidden_on_every_step(kb_of):
         ("a :P . :ward1 :holds :p#", "a :P . :ward2 :holds :p#", {"holds"}),
         ("a :Sick, :P", "a :Healthy, :P", {"Sick", "Healthy"}),
         (":rank #", ":rank #", {"rank"}),
+        (':text "ill"@en, "ziek"@nl', ':text "well"@en, "gezond"@nl', {"text"}),
+        (':caseId "ILL-#"', ':caseId "WELL-#"', {"caseId"}),
+        (':note "fever #"', ':note "rested #"', set()),
         (":temperature 39.#", ":temperature 36.#", set()),
         (":cough true", "a :P", set()),
     ],
@@ -94,3 +97,22 @@ def test_a_rare_property_that_agrees_by_chance_stays(kb_of):
 def test_an_exclude_entry_that_matches_nothing_is_an_error(kb_of):
     with pytest.raises(InputError, match=r"temprature.*temperature"):
         FeatureMiner(kb_of(facts(":temperature 39", ":temperature 37")), exclude="temprature").fit(ENTITIES, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("ends", "predicate"),
+    [
+        (("rdf:subject", "rdf:object"), "rdf:predicate"),
+        (("owl:annotatedSource", "owl:annotatedTarget"), "owl:annotatedProperty"),
+    ],
+)
+def test_reified_statements_of_the_target_are_hidden(kb_of, ends, predicate):
+    ill, well = (f":status :{s} . [] {ends[0]} :p# ; {predicate} :status ; {ends[1]} :{s}" for s in ("ill", "well"))
+    kb = kb_of(facts(ill, well) + ":p0 :other 1 .")
+    assert hidden_names(kb, target="status") == {"status", *(end.partition(":")[2] for end in ends)}
+    assert hidden_names(kb, target="other") == {"other"}
+    assert not FeatureMiner(kb, target="status").fit(ENTITIES, LABELS).features_
+
+
+def test_a_few_second_values_do_not_let_a_copy_through(kb_of):
+    assert hidden_names(kb_of(facts(':code "X"', ':code "Y"') + ':p0 :code "old" .'), LABELS) == {"code"}

@@ -80,7 +80,7 @@ def survey():
 
 def test_a_tables_columns_join_the_mined_features_but_identifiers_and_copies_do_not(kb_of):
     model = SemanticClassifier(kb_of(PETS), "tree", target="sport").fit(survey())
-    assert set(model.hidden_) == {"id", "name", "code"}
+    assert set(model.hidden_) == {"id", "name", "code", "sport"}
     assert {type(feature).__name__ for feature in model.features_} == {"Column", "PathFeature"}
     assert model.score(survey()[["age", "who"]], survey()["sport"]) == 1
     with pytest.raises(InputError, match="column 'age'"):
