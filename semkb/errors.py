@@ -39,3 +39,8 @@ def some_of(items: Iterable[object], limit: int = 5) -> str:
     texts = [str(item) for item in items]
     more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + more
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, as in "1 rule" and "1,200 rules"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -44,18 +44,19 @@ def mine(
 
     import pandas as pd
 
-    from semkb.cli.selection import Selection, check_output, opened
+    from semkb.cli.selection import Selection, opened
     from semkb.cli.table_formats import choose_format
     from semkb.errors import InputError
     from semkb.features.feature import Feature, to_frame, with_unique_names
     from semkb.mining.miner import FeatureMiner
     from semkb.mining.target import target_classes
+    from semkb.store.atomic import check_output
     from semkb.workflow.examples import read_rows
     from semkb.workflow.feature_set import Naming, gather
 
     form = "json" if as_json else form
     choose_format(output, form)
-    check_output(output, *(sources or ()), table, positive, negative)
+    check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, positive, negative)
     selection = Selection(table, dataset, entities, reading, positive, negative)
     with opened(sources) as kb:
         if kb is None:

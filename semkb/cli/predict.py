@@ -29,16 +29,17 @@ def predict(
     semkb predict model.semkb clinic.kb --entities ex:Patient
     semkb predict model.semkb graph.ttl --table new.csv -o predictions.csv
     """
-    from semkb.cli.selection import Selection, check_output, opened
+    from semkb.cli.selection import Selection, opened
     from semkb.cli.table_formats import choose_format
     from semkb.errors import InputError
+    from semkb.store.atomic import check_output
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.loading import load_model
     from semkb.workflow.predictions import prediction_table
 
     form = "json" if as_json else form
     choose_format(output, form)
-    check_output(output, model_file, *(sources or ()), table)
+    check_output(output, model_file, *(sources or ()), *(entities or ()), table)
     selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)
     with opened(sources) as kb:

@@ -27,11 +27,13 @@ def query(
     import pandas as pd
 
     from semkb.cli.table_formats import choose_format
+    from semkb.store.atomic import check_output
     from semkb.store.query import query_text, read_query
     from semkb.workflow.knowledge_base import KnowledgeBase
 
     form = "json" if as_json else form
     choose_format(output, form)
+    check_output(output, *sources, sparql)
     name: str | None
     if sparql == "-":
         text, name = query_text(sys.stdin.buffer.read(), "stdin"), "stdin"

@@ -10,7 +10,6 @@ import numpy as np
 
 from semkb.cli.table_options import read_table_with
 from semkb.errors import InputError
-from semkb.store.atomic import check_writable
 from semkb.store.names import expand
 from semkb.tables import read_lines
 from semkb.workflow.examples import labelled, with_labels
@@ -58,6 +57,9 @@ class Selection:
             return kb.dataset(self.dataset)
         if self.positive and self.negative:
             lists = {"positive": read_lines(self.positive), "negative": read_lines(self.negative)}
+            for path, lines in zip((self.positive, self.negative), lists.values(), strict=True):
+                if not lines:
+                    raise InputError(f"{path} lists no examples. Put one IRI on each line.")
             pairs = [(expand(line, kb.prefixes), label) for label, lines in lists.items() for line in lines]
             examples = np.array(list(dict.fromkeys(pairs)), dtype=object).reshape(-1, 2)
             return examples[:, 0], examples[:, 1]
@@ -79,12 +81,3 @@ class Selection:
                 "--target; --dataset; or --positive with --negative."
             )
         return with_labels(kb, X, targets, entity) if targets else (X, None)
-
-
-def check_output(output: Path | None, *inputs: Path | None) -> None:
-    """Refuses, before the work starts, an output that cannot be written or that would replace an input."""
-    if output is None:
-        return
-    check_writable(output)
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is an input of this command too. Give the output another name.")

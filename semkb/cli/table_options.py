@@ -1,5 +1,7 @@
 """Passes `--read NAME=VALUE` on to `read_table`."""
 
+import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,8 +39,15 @@ def read_table_with(path: Path, settings: list[str] | None) -> "pd.DataFrame":
                 "as in `--read day_first=true`."
             ) from None
     try:
-        return read_table(path, **options)
+        with warnings.catch_warnings(record=True) as caught:
+            table = read_table(path, **options)
     except InputError as error:
-        if any(f"`{name}=" in str(error) for name in _OPTIONS):
-            raise InputError(f"{error} On the command line that is `--read NAME=VALUE`.") from error
-        raise
+        raise InputError(_in_command_words(str(error))) from error
+    for warning in caught:
+        warnings.warn(_in_command_words(str(warning.message)), warning.category, stacklevel=2)
+    return table
+
+
+def _in_command_words(message: str) -> str:
+    option = rf"`({'|'.join(_OPTIONS)})=([^`]*)`"
+    return re.sub(option, lambda found: f"`--read {found[1]}={found[2].lower() or '...'}`", message)

@@ -41,13 +41,14 @@ def train(
     semkb train graph.owl --positive pos.txt --negative neg.txt
     semkb train --table patients.csv --target diagnosis
     """
-    from semkb.cli.selection import Selection, check_output, opened
+    from semkb.cli.selection import Selection, opened
     from semkb.errors import InputError
+    from semkb.store.atomic import check_output
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.training_report import train_and_score
 
     selection = Selection(table, dataset, entities, reading, positive, negative)
-    check_output(output, *(sources or ()), table, test, positive, negative)
+    check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, test, positive, negative)
     with opened(sources) as kb:
         X, y = selection.examples(kb, target or [], entity)
         if y is None:

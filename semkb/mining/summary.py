@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from semkb.errors import some_of
+from semkb.errors import counted, some_of
 
 RARE = "too rare or too many missing values"
 CONSTANT = "the same for every entity"
@@ -62,11 +62,10 @@ class MiningSummary:
         scored += f"{self.entities:,} entities"
         lines = [f"Kept {self.kept:,} of {self.candidates:,} candidate features, scored on {scored}."]
         for level in self.levels:
-            lines.append(
-                f"Level {level.depth}: {level.paths:,} paths, {level.candidates:,} candidates, {level.kept:,} kept"
-            )
-            for what, reasons in (("features", level.pruned), ("paths", level.pruned_paths)):
-                lines += [f"  {n:>9,} {what}: {reason}" for reason, n in reasons.most_common() if n]
+            explored = f"{counted(level.paths, 'path')}, {counted(level.candidates, 'candidate')}"
+            lines.append(f"Level {level.depth}: {explored}, {level.kept:,} kept")
+            for what, reasons in (("feature", level.pruned), ("path", level.pruned_paths)):
+                lines += [f"  {n:>9,} {what}{'s' * (n > 1)}: {reason}" for reason, n in reasons.most_common() if n]
         lines.append(f"Stopped: {self.stopped}.")
         if self.too_large:
             lines.append(f"Too large to follow: {some_of(self.too_large, 3)}.")

@@ -37,3 +37,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_output(output: Path | None, *inputs: str | Path | None) -> None:
+    """Refuse, before the work starts, an output that cannot be written or that would replace an input."""
+    if output is None:
+        return
+    check_writable(output)
+    # Some inputs are queries and names, which need not be valid paths.
+    if output.exists() and any(path and os.path.exists(path) and output.samefile(path) for path in inputs):  # noqa: PTH110
+        raise InputError(f"{output} is an input of this command too. Give the output another name.")
