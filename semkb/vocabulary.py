@@ -6,11 +6,23 @@ OWL = "http://www.w3.org/2002/07/owl#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
 SKOS = "http://www.w3.org/2004/02/skos/core#"
 SWRL = "http://www.w3.org/2003/11/swrl#"
+SWRLB = "http://www.w3.org/2003/11/swrlb#"
+SWRLA = "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#"
 PROV = "http://www.w3.org/ns/prov#"
 SEMKB = "urn:semkb:"
+NAMES = SEMKB + "name/"
+INFERRED = SEMKB + "inferred"
 MODEL_FORMAT = "semkb-model"
 
 PREFIXES = {"rdf": RDF, "rdfs": RDFS, "owl": OWL, "xsd": XSD, "skos": SKOS, "swrl": SWRL, "semkb": SEMKB}
+RULE_PREFIXES = PREFIXES | {
+    "swrlb": SWRLB,
+    "swrla": SWRLA,
+    "swrlx": "http://swrl.stanford.edu/ontologies/built-ins/3.3/swrlx.owl#",
+    "swrlm": "http://swrl.stanford.edu/ontologies/built-ins/3.4/swrlm.owl#",
+    "temporal": "http://swrl.stanford.edu/ontologies/built-ins/3.3/temporal.owl#",
+    "sqwrl": "http://sqwrl.stanford.edu/ontologies/built-ins/3.4/sqwrl.owl#",
+}
 
 TYPE = RDF + "type"
 LABEL = RDFS + "label"

@@ -48,10 +48,10 @@ def mine(
     from semkb.cli.table_formats import choose_format
     from semkb.errors import InputError
     from semkb.features.feature import Feature, to_frame, with_unique_names
+    from semkb.features.rows import read_rows
     from semkb.mining.miner import FeatureMiner
     from semkb.mining.target import target_classes
     from semkb.store.atomic import check_output
-    from semkb.workflow.examples import read_rows
     from semkb.workflow.feature_set import Naming, gather
 
     form = "json" if as_json else form

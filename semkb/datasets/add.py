@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -11,15 +13,20 @@ from pyoxigraph import Literal
 
 from semkb.datasets.facts import column_facts
 from semkb.datasets.individuals import row_individuals
-from semkb.datasets.minting import column_iri, is_minted, row_iris
+from semkb.datasets.mapped_facts import mapped_columns, mapped_term
+from semkb.datasets.mapping import ColumnMapping, TableMapping
+from semkb.datasets.mapping_file import MappingLike, read_mapping
+from semkb.datasets.mapping_records import mapping_quads
+from semkb.datasets.minting import COLUMNS, column_iri, is_minted, row_iris
 from semkb.datasets.properties import PropertyValues, column_property, matching_properties
 from semkb.datasets.records import DatasetColumn, write_records
 from semkb.errors import InputError, did_you_mean, some_of
 from semkb.progress import report
 from semkb.store import Store
 from semkb.store.files import COMPRESSIONS
+from semkb.store.parsing import write_quads
 from semkb.tables import read_table
-from semkb.vocabulary import LABEL
+from semkb.vocabulary import LABEL, TYPE
 
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
@@ -31,6 +38,7 @@ def add_dataset(
     name: str | None = None,
     entity: Hashable | None = None,
     target: Hashable | None = None,
+    mapping: MappingLike | None = None,
 ) -> str:
     """Put a table in the store, in place of any dataset of that name, and return the name."""
     frame, name = _named_frame(table, name)
@@ -40,25 +48,34 @@ def add_dataset(
     individuals, keyed = row_iris(name, len(frame)) if entity is None else [], False
     if entity is not None:
         individuals, keyed = row_individuals(frame.iloc[:, roles.index("entity")], name, store)
+    meant = TableMapping() if mapping is None else read_mapping(mapping)
+    meant.check([str(column) for column in frame.columns])
     columns = [
-        DatasetColumn(name, text, _property(store, text, role, keyed), role)
+        DatasetColumn(name, text, _property(store, meant.of(text), role, keyed), role)
         for text, role in zip(map(str, frame.columns), roles, strict=True)
     ]
     records = write_records(frame, individuals, columns)
+    records += b"" if mapping is None else write_quads(mapping_quads(meant, name))
 
     subjects, facts = np.array([f"<{iri}>" for iri in individuals], dtype=object), []
+    if meant.rows:
+        facts.append("".join(subjects + f" <{TYPE}> <{mapped_term(store, meant.rows, 'class')}> .\n").encode())
     for position, column in enumerate(columns):
         report(f"Adding {name}", position, len(columns))
         if column.role == "entity" and not keyed:
             continue
-        try:
-            facts.append(column_facts(subjects, frame.iloc[:, position], PropertyValues(store, column.property)))
-        except UnicodeError as error:
-            raise InputError(
-                f"Column {column.column!r} holds text that is not valid Unicode. Read it with the right encoding."
-            ) from error
-        if is_minted(column.property):
-            facts.append(f"<{column.property}> <{LABEL}> {Literal(column.column)} .\n".encode())
+        mapped = meant.of(column.column)
+        if column.role == "target" and PropertyValues(store, column.property).are_individuals:
+            mapped = replace(mapped, values=mapped.values or meant.labels)
+        for iri, cells in mapped_columns(frame.iloc[:, position], mapped, column.property):
+            try:
+                facts.append(column_facts(subjects, cells, PropertyValues(store, iri)))
+            except UnicodeError as error:
+                raise InputError(
+                    f"Column {column.column!r} holds text that is not valid Unicode. Read it with the right encoding."
+                ) from error
+            if is_minted(iri):
+                facts.append(f"<{iri}> <{LABEL}> {Literal(unquote(iri.removeprefix(COLUMNS)))} .\n".encode())
     store.put(name, b"".join(facts), records)
     return name
 
@@ -95,7 +112,10 @@ def _roles(frame: pd.DataFrame, name: str, entity: Hashable | None, target: Hash
     return roles
 
 
-def _property(store: Store, column: str, role: str, keyed: bool) -> str:
+def _property(store: Store, mapped: ColumnMapping, role: str, keyed: bool) -> str:
+    column = mapped.column
+    if mapped.property:
+        return mapped_term(store, mapped.property, "property")
     # An entity column called "patient" names the row. It is not the link `ex:patient`, which the leak rules
     # would then hide as an identifier.
     if role == "entity" and (

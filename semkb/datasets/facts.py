@@ -14,10 +14,8 @@ from semkb.datasets.individuals import iri_fault, written_iri
 from semkb.datasets.minting import is_minted
 from semkb.datasets.properties import PropertyValues
 from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.tables.cells import TRUTHS
 from semkb.vocabulary import XSD
-
-_TRUTHS = {"true": True, "yes": True, "y": True, "t": True, "1": True, "1.0": True}
-_TRUTHS |= {"false": False, "no": False, "n": False, "f": False, "0": False, "0.0": False}
 
 
 def column_facts(subjects: np.ndarray, column: pd.Series, values: PropertyValues) -> bytes:
@@ -83,7 +81,7 @@ def _as_declared(cell: Any, datatype: str | None) -> Any:
         case "string", _:
             return _spelling(cell)[0]
         case "boolean", _:
-            return _TRUTHS.get(str(cell).lower(), cell)
+            return TRUTHS.get(str(cell).lower(), cell)
         case "date", _ if _is_whole_day(cell):
             return cell.date()
         case "double", int() if abs(cell) < 2**53:

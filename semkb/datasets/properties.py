@@ -7,12 +7,12 @@ from semkb.datasets.minting import column_iri, is_minted
 from semkb.errors import InputError, some_of
 from semkb.store import Store
 from semkb.store.names import OBJECT_PROPERTY_TYPES, is_built_in, name_index, select_iris
-from semkb.vocabulary import OWL, RDFS, TYPE, XSD
+from semkb.vocabulary import NAMES, OWL, RDFS, TYPE, XSD
 
 
 def _theirs(iris: set[str]) -> set[str]:
     # A column called "label" or "type" does not mean rdfs:label or rdf:type.
-    return {iri for iri in iris if not is_built_in(iri) and not is_minted(iri)}
+    return {iri for iri in iris if not is_built_in(iri) and not is_minted(iri) and not iri.startswith(NAMES)}
 
 
 def matching_properties(store: Store, column: str) -> list[str]:

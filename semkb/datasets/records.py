@@ -14,6 +14,9 @@ from semkb.errors import InputError, StoreError, did_you_mean, some_of
 from semkb.store import Store
 from semkb.vocabulary import LABEL, RDF, SEMKB, TYPE
 
+MAPPED_DATASET = "semkb_dataset"
+"""The key in a table's `attrs` under which it names the dataset whose mapping applies to it."""
+
 _COLUMNS = f"""
 SELECT DISTINCT ?dataset ?position ?column ?property ?role {{
   GRAPH ?graph {{
@@ -116,6 +119,8 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
     table = pd.DataFrame({at: cells(_column_node(graph, at), "cells") for at in range(len(roles))})
     table.columns = pd.Index(header, dtype=header.dtype)
     table.index = pd.Index(individuals.tolist(), name="entity")
+    if next(store.oxigraph.quads_for_pattern(graph, NamedNode(SEMKB + "mapping"), None, graph), None):
+        table.attrs[MAPPED_DATASET] = name
     if "target" not in roles:
         return table, None
     target = table.columns[roles.index("target")]

@@ -1,34 +1,61 @@
 """Features that are a table's own columns."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from semkb.datasets.mapping import TableMapping
 from semkb.errors import InputError, did_you_mean
 from semkb.features.feature import Feature, Kind, to_seconds
+from semkb.tables.cells import as_text, letter_codes, without_gaps
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty", "timedelta64"], "number"),
     **dict.fromkeys(["datetime64", "datetime", "date"], "date"),
     "boolean": "boolean",
 }
+_ROWS_SEEN, _MOST_SPELLINGS = 100_000, 1000
 _TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
 
 
 @dataclass(frozen=True)
 class Column(Feature):
-    """The column of this name in the table that the entity is a row of."""
+    """The column of this name in the table that the entity is a row of.
+
+    With `position`, one letter of it: which, from 0, and of how many. `gaps` are the cells that mean no value.
+    `categories` are the training spellings, by which the same values are recognised in another file.
+    """
 
     column: str
+    position: tuple[int, int] | None = None
+    gaps: tuple[str, ...] = ()
+    categories: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
 
-def columns_of(table: pd.DataFrame) -> list[Column]:
-    """A feature for each column, of the kind that its values have."""
+def read_columns(table: pd.DataFrame, mapping: TableMapping | None = None) -> dict[Column, np.ndarray]:
+    """A feature for each column, of the kind that its values have, with those values."""
     refuse_repeated_columns(table)
-    return [Column(str(name), name=str(name), kind=_kind(cells)) for name, cells in table.items()]
+    columns = []
+    for name, cells in table.items():
+        mapped = (mapping or TableMapping()).of(str(name))
+        if letters := mapped.position_names():
+            columns += [
+                Column(str(name), (at, len(letters)), mapped.missing, name=letter, kind="category")
+                for at, letter in enumerate(letters)
+            ]
+        else:
+            kind = _kind(without_gaps(cells, mapped.missing))
+            columns.append(Column(str(name), None, mapped.missing, name=str(name), kind=kind))
+    found = {}
+    for column, values in zip(columns, column_values(table, columns), strict=True):
+        if column.kind == "category":
+            seen = pd.unique(values[:_ROWS_SEEN])
+            column = replace(column, categories=tuple(sorted(filter(None, seen[:_MOST_SPELLINGS]))))
+        found[column] = values
+    return found
 
 
 def refuse_repeated_columns(table: pd.DataFrame) -> None:
@@ -45,32 +72,42 @@ def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.nda
                 f"The model uses the column {feature.column!r}, which the table does not have."
                 f"{did_you_mean(feature.column, names) or ' Pass a table with the training columns.'}"
             )
-    return [_values(table[names[feature.column]], feature) for feature in columns]
+
+    @cache
+    def cells(column: str, gaps: tuple[str, ...]) -> pd.Series:
+        return without_gaps(table[names[column]], gaps)
+
+    @cache
+    def letters(column: str, gaps: tuple[str, ...], length: int) -> np.ndarray:
+        return letter_codes(cells(column, gaps), length)
+
+    def values(feature: Column) -> np.ndarray:
+        if feature.position is None:
+            return _values(cells(feature.column, feature.gaps), feature)
+        codes, distinct = pd.factorize(letters(feature.column, feature.gaps, feature.position[1])[feature.position[0]])
+        texts = [chr(code) if code and chr(code) not in feature.gaps else "" for code in distinct.tolist()]
+        return _respelt(texts, "category", feature.categories)[codes]
+
+    return [values(feature) for feature in columns]
 
 
-def as_text(cell: Any) -> str:
-    """One spelling for a value, so that 1, 1.0 and "1" are the same category."""
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        return str(int(cell))
-    return str(cell).lower() if isinstance(cell, bool | np.bool_) else str(cell)
-
-
-def respelt(cells: pd.Series, categories: Iterable[str]) -> pd.Series:
-    """Gives back their spelling to categories that a reader took for numbers, dates or true and false.
+def _respelt(texts: list[str], kind: Kind, categories: Sequence[str]) -> np.ndarray:
+    """The texts as the training rows spelt them, and then None. `kind` is what a reader took them for.
 
     The code "1.10" is text beside "V2", but 1.1 in a file that happens to hold only such codes.
     """
-    texts = pd.Series(sorted(set(categories)), dtype=object)
-    kind = _kind(cells)
-    if kind == "category" or texts.empty:
-        return cells
-    read = {
-        "number": lambda: pd.to_numeric(texts, errors="coerce"),
-        "date": lambda: pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None),
-        "boolean": texts.str.lower,
-    }[kind]()
-    spelling = {as_text(value): text for value, text in zip(read, texts, strict=True)} | {text: text for text in texts}
-    return cells.astype(object).map(lambda cell: spelling.get(as_text(cell), as_text(cell)), na_action="ignore")
+    spelling = {text: text for text in categories}
+    if categories and not spelling.keys() >= set(texts):
+        known = pd.Series(categories, dtype=object)
+        read = known
+        if kind == "number":
+            read = pd.to_numeric(known, errors="coerce")
+        elif kind == "date":
+            read = pd.to_datetime(known, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
+        keys = pd.Series([as_text(value).strip().casefold() for value in read])
+        alike = dict(zip(keys[~keys.duplicated(keep=False)], known[~keys.duplicated(keep=False)], strict=True))
+        spelling = {text: alike.get(text.strip().casefold(), text) for text in texts} | spelling
+    return np.array([*(spelling.get(text, text) or None for text in texts), None], dtype=object)
 
 
 def _kind(cells: pd.Series) -> Kind:
@@ -82,7 +119,7 @@ def _kind(cells: pd.Series) -> Kind:
 def _values(cells: pd.Series, feature: Column) -> np.ndarray:
     if feature.kind == "category":
         codes, distinct = pd.factorize(cells.map(str, na_action="ignore") if _holds_containers(cells) else cells)
-        return np.array([*(as_text(cell) or None for cell in distinct), None], dtype=object)[codes]
+        return _respelt([as_text(cell) for cell in distinct], _kind(pd.Series(distinct)), feature.categories)[codes]
     if feature.kind == "date":
         is_number = cells.dtype.kind in "iuf"
         moments = pd.to_datetime(cells.mask([is_number] * len(cells)), format="ISO8601", utc=True, errors="coerce")

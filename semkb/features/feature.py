@@ -4,6 +4,7 @@ Inside semkb a feature's values are one array: floats with NaN for unknown (0 or
 seconds since 1970 UTC for a date), or, for a category, strings with None for unknown.
 """
 
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
@@ -12,6 +13,15 @@ import numpy as np
 import pandas as pd
 
 Kind = Literal["boolean", "count", "number", "date", "category"]
+Operator = Literal["<", "<=", ">", ">=", "=", "!="]
+OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "!=": operator.ne,
+}
 SECONDS_PER_DAY = 86_400
 
 
@@ -56,6 +66,14 @@ def to_frame(
 
 def to_datetimes(seconds: np.ndarray) -> np.ndarray:
     return np.round(np.asarray(seconds, dtype=float) * 1e6).astype("datetime64[us]")
+
+
+def measure_text(value: float, is_date: bool) -> str:
+    """A number or a date as briefly as is exact."""
+    if not is_date:
+        return repr(float(value)).removesuffix(".0")
+    moment = np.datetime_as_string(to_datetimes(np.array(value)), "auto" if value % SECONDS_PER_DAY else "D")
+    return str(moment).replace("T", " ")
 
 
 def to_seconds(moments: pd.Series) -> np.ndarray:

@@ -136,7 +136,7 @@ class FeatureQuery:
         """
         positions: dict[ox.NamedNode, list[int]] = {}
         for position, entity in enumerate(entities):
-            positions.setdefault(_node(entity), []).append(position)
+            positions.setdefault(entity_node(entity), []).append(position)
         found: dict[str, tuple[list[int], list[str]]] = {variable: ([], []) for variable in self.variables}
         for text, batch in self._batches(positions):
             for row in _select(facts, text):
@@ -162,7 +162,7 @@ def _select(facts: ox.Store, text: str) -> ox.QuerySolutions:
     return answer
 
 
-def _node(entity: str | None) -> ox.NamedNode:
+def entity_node(entity: str | None) -> ox.NamedNode:
     try:
         return ox.NamedNode(entity or "")
     except ValueError:

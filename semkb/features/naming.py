@@ -6,9 +6,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from semkb.features.feature import with_unique_names
+from semkb.features.feature import measure_text, with_unique_names
 from semkb.features.literals import language_of, lexical_form
-from semkb.features.paths import Contains, Has, Is, IsA, NodeTest, NoneOf, Path, PathFeature, Step
+from semkb.features.paths import (
+    Called,
+    Contains,
+    Either,
+    Fails,
+    Has,
+    Is,
+    IsA,
+    NodeTest,
+    NoneOf,
+    Path,
+    PathFeature,
+    Step,
+    Within,
+)
 from semkb.features.source import Source
 from semkb.vocabulary import TYPE, local_name
 
@@ -59,6 +73,10 @@ def _terms(steps: Path, tests: Sequence[NodeTest] = ()) -> Iterator[tuple[str, b
                 yield term[1:-1], False
             case Has(step):
                 yield from _terms((step,))
+            case Either(options):
+                yield from _terms((), [each for option in options for each in option])
+            case Fails(inner):
+                yield from _terms((), inner)
 
 
 class _Namer:
@@ -84,7 +102,7 @@ class _Namer:
         route = self.path((*path[:-1], path[-1].bare()))
         if not tests:
             return f"{route} exists"
-        return f"{route} {'some ' if isinstance(tests[0], IsA) else ''}{self.test(tests[0])}"
+        return f"{route} {'some ' if isinstance(tests[0], IsA | Called) else ''}{self.test(tests[0])}"
 
     def path(self, path: Path) -> str:
         return " / ".join(map(self.step, path))
@@ -107,8 +125,18 @@ class _Namer:
                 return f'= "{_shortened(lexical_form(term))}"{"@" + tag if tag else ""}'
             case Contains(word):
                 return f'contains "{word}"'
-            case Has(step):
-                return self.statement((step,))
+            case Within(operator, value, is_date):
+                return f"{operator} {measure_text(value, is_date)}"
+            case Has(step, at_least):
+                return self.statement((step,)) if at_least == 1 else f"count({self.step(step)}) >= {at_least}"
+            case Called(name):
+                return name
+            case Either(options, at_least) if at_least != 1:
+                return f"{at_least} of ({', '.join(' and '.join(map(self.test, option)) for option in options)})"
+            case Either(options):
+                return f"({' or '.join(' and '.join(map(self.test, option)) for option in options)})"
+            case Fails(tests):
+                return f"not ({' and '.join(map(self.test, tests))})"
         raise AssertionError(test)
 
 

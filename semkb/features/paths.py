@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from semkb.features.feature import Feature, Kind
+from semkb.features.feature import Feature, Kind, Operator
 
 Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]
 NUMBER_AGGREGATES: tuple[Aggregate, ...] = ("mean", "min", "max", "sum")
@@ -48,13 +48,46 @@ class Contains:
 
 
 @dataclass(frozen=True)
+class Within:
+    """The node is a number, or a date in seconds since 1970, that compares so with the value."""
+
+    operator: Operator
+    value: float
+    is_date: bool = False
+
+
+@dataclass(frozen=True)
 class Has:
-    """The step leads somewhere from the node."""
+    """The step leads from the node to at least so many others."""
 
     step: "Step"
+    at_least: int = 1
 
 
-NodeTest = IsA | Is | NoneOf | Contains | Has
+@dataclass(frozen=True)
+class Either:
+    """The node passes every test of at least so many of the options."""
+
+    options: tuple[tuple["NodeTest", ...], ...]
+    at_least: int = 1
+
+
+@dataclass(frozen=True)
+class Called:
+    """The node passes the tests that define a class, and is shown by that name."""
+
+    name: str
+    tests: tuple["NodeTest", ...]
+
+
+@dataclass(frozen=True)
+class Fails:
+    """The node does not pass all of these tests."""
+
+    tests: tuple["NodeTest", ...]
+
+
+NodeTest = IsA | Is | NoneOf | Contains | Within | Has | Either | Called | Fails
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,24 @@
 from collections.abc import Iterator
 from itertools import count
 
+import numpy as np
 from pyoxigraph import Literal, NamedNode
 
-from semkb.features.paths import Contains, Has, Is, IsA, NodeTest, NoneOf, PathFeature, Step
+from semkb.features.feature import to_datetimes
+from semkb.features.paths import (
+    Called,
+    Contains,
+    Either,
+    Fails,
+    Has,
+    Is,
+    IsA,
+    NodeTest,
+    NoneOf,
+    PathFeature,
+    Step,
+    Within,
+)
 from semkb.vocabulary import RDF, RDFS, XSD
 
 _PROLOGUE = f"PREFIX rdf: <{RDF}>\nPREFIX rdfs: <{RDFS}>\nPREFIX xsd: <{XSD}>\n"
@@ -17,11 +32,21 @@ BIND(xsd:double(STR({0})) AS ?measure)
 FILTER(?measure - ?measure = 0)"""
 
 # Moments with and without a zone do not compare, so all become UTC moments first.
-_AS_DATE = """FILTER(DATATYPE({0}) IN (xsd:dateTime, xsd:date, xsd:gYear) && REGEX(STR({0}), "^[0-9]{{4}}($|[^0-9])"))
-BIND(xsd:dateTime(IF(DATATYPE({0}) = xsd:gYear, CONCAT(SUBSTR(STR({0}), 1, 4), "-01-01T00:00:00Z"),
+_IS_DATE = 'DATATYPE({0}) IN (xsd:dateTime, xsd:date, xsd:gYear) && REGEX(STR({0}), "^[0-9]{{4}}($|[^0-9])")'
+_MOMENT = """xsd:dateTime(IF(DATATYPE({0}) = xsd:gYear, CONCAT(SUBSTR(STR({0}), 1, 4), "-01-01T00:00:00Z"),
   IF(DATATYPE({0}) = xsd:date, CONCAT(SUBSTR(STR({0}), 1, 10), "T00:00:00Z"),
-  CONCAT(STR({0}), IF(TZ({0}) = "", "Z", ""))))) AS ?measure)
-FILTER(BOUND(?measure))"""
+  CONCAT(STR({0}), IF(TZ({0}) = "", "Z", "")))))"""
+_AS_DATE = f"FILTER({_IS_DATE})\nBIND({_MOMENT} AS ?measure)\nFILTER(BOUND(?measure))"
+
+
+def compared(node: str, operator: str, value: float, *, is_date: bool) -> str:
+    """Compares a node with a number or a date as features do. It is false or an error for any other node."""
+    if is_date:
+        moment = f'"{np.datetime_as_string(to_datetimes(np.array(value)))}Z"^^xsd:dateTime'
+        return f"{_IS_DATE} && {_MOMENT} {operator} ".format(node).replace("\n ", "") + moment
+    if value.is_integer() and abs(value) < 2**24:
+        return f"{node} {operator} {value:.0f}" if operator != "!=" else f"isNumeric({node}) && {node} != {value:.0f}"
+    return f"isNumeric({node}) && xsd:double(STR({node})) {operator} {value!r}{'' if 'e' in repr(value) else 'e0'}"
 
 
 def feature_query(feature: PathFeature) -> str:
@@ -68,6 +93,20 @@ def _test_lines(test: NodeTest, node: str, fresh: Iterator[str]) -> list[str]:
         case Contains(word):
             is_text = f"DATATYPE({node}) IN (xsd:string, rdf:langString)"
             return [f"FILTER({is_text} && CONTAINS(LCASE(STR({node})), {Literal(word)}))"]
-        case Has(step):
+        case Within(operator, value, is_date):
+            return [f"FILTER({compared(node, operator, value, is_date=is_date)})"]
+        case Has(step, 1):
             guard = [f"FILTER(!isLiteral({node}))"] if step.inverse else []
             return [*guard, *_step_lines(step, node, next(fresh), fresh)]
+        case Has(step, at_least):
+            edges = _group(_step_lines(step, node, other := next(fresh), fresh))
+            having = f"GROUP BY {node} HAVING(COUNT(DISTINCT {other}) >= {at_least} && !isLiteral({node}))"
+            return f"FILTER EXISTS {{ SELECT {node} WHERE {edges} {having} }}".split("\n")
+        case Called(_, tests):
+            return [line for each in tests for line in _test_lines(each, node, fresh)]
+    options = test.options if isinstance(test, Either) else (test.tests,)
+    groups = (_group([line for each in option for line in _test_lines(each, node, fresh)]) for option in options)
+    if isinstance(test, Either) and test.at_least != 1:
+        return f"FILTER({' + '.join(f'IF(EXISTS {group}, 1, 0)' for group in groups)} >= {test.at_least})".split("\n")
+    passes = " || ".join(f"EXISTS {group}" for group in groups) or "false"
+    return f"FILTER({'!' * isinstance(test, Fails)}({passes}))".split("\n")

@@ -6,9 +6,25 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
+from semkb.features.feature import OPERATORS
 from semkb.features.index import NOWHERE, GraphIndex
 from semkb.features.literals import lexical_form
-from semkb.features.paths import Aggregate, Contains, Has, Is, IsA, NodeTest, NoneOf, Path, PathFeature, Step
+from semkb.features.paths import (
+    Aggregate,
+    Called,
+    Contains,
+    Either,
+    Fails,
+    Has,
+    Is,
+    IsA,
+    NodeTest,
+    NoneOf,
+    Path,
+    PathFeature,
+    Step,
+    Within,
+)
 from semkb.features.sparse import OverBudget, compact, compose, reduce_rows, relation, rows_of
 
 _DIGITS_OF_A_SUM = 12
@@ -52,9 +68,18 @@ class Nodes:
             case Contains(word):
                 positions, texts = self._texts
                 passed[positions] = [word in text for text in texts]
-            case Has(step):
+            case Within(operator, value, is_date):
+                measures = self.index.measures(self.ids, "date" if is_date else "number")
+                passed = OPERATORS[operator](measures, value) & ~np.isnan(measures)
+            case Has(step, at_least):
                 matrix, reached = self.hop(step)
-                passed = matrix @ reached.passing(step.where) > 0
+                passed = matrix @ reached.passing(step.where) >= at_least
+            case Either(options, at_least):
+                passed = sum(map(self.passing, options), passed.astype(int)) >= at_least
+            case Called(_, tests):
+                passed = self.passing(tests)
+            case Fails(tests):
+                passed = ~self.passing(tests)
         return passed
 
     @cached_property

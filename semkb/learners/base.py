@@ -15,11 +15,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from semkb.errors import InputError
-from semkb.features.columns import Column, as_text, column_values, columns_of
+from semkb.features.columns import Column, column_values, read_columns
 from semkb.learners.training import Grow, Training, fit_best
 from semkb.rules.conditions import Rule, Values
 from semkb.rules.models import Model, Scorecard, Tree, features_of, tests_of
 from semkb.rules.text import model_text
+from semkb.tables.cells import as_text
 
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -75,8 +76,7 @@ class ReadableClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the table `X` and the labels `y`."""
         table = self._as_table(X, reset=True)
-        columns = columns_of(table)
-        values = dict(zip(columns, column_values(table, columns), strict=True))
+        values = read_columns(table)
         check_consistent_length(table, None if y is None else np.asarray(y))
         return self.fit_values(values, y)  # type: ignore[arg-type]
 

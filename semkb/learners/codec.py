@@ -8,7 +8,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 # Importing these makes them subclasses of `Feature` that a file may name.
-from semkb.features import columns, paths, query_column  # noqa: F401
+from semkb.features import columns, paths, pattern, query_column  # noqa: F401
 
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
@@ -53,4 +53,5 @@ def _options(annotation: Any) -> Iterator[Any]:
     else:
         yield annotation
         if isinstance(annotation, type) and is_dataclass(annotation):
-            yield from annotation.__subclasses__()
+            for subclass in annotation.__subclasses__():
+                yield from _options(subclass)

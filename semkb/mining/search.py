@@ -194,7 +194,7 @@ class _Search:
 
 def _is_about_individuals(path: Path, step: Step) -> bool:
     """Whether the step stays with the data. Type tests already cover the class hierarchy."""
-    if step.property == TYPE and step.inverse:
+    if step.property in (TYPE, RDF + "first") and step.inverse:
         return False
     if path and path[-1].property == TYPE:
         return not step.inverse and not step.property.startswith((RDF, RDFS, OWL, SWRL))

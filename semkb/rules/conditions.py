@@ -1,27 +1,13 @@
-"""Conditions on features, their combinations, and rules. Truth has three values, as in Kleene's logic."""
+"""Conditions on features, their combinations, and rules."""
 
-import operator
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
-from semkb.features.feature import Feature
+from semkb.features.feature import OPERATORS, Feature, Operator
 
-FALSE, UNKNOWN, TRUE = np.int8(0), np.int8(1), np.int8(2)
-Operator = Literal["<", "<=", ">", ">=", "=", "!="]
 Values = Mapping[Feature, np.ndarray]
-
-_OPERATORS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "=": operator.eq,
-    "!=": operator.ne,
-}
 
 
 @dataclass(frozen=True)
@@ -38,6 +24,34 @@ class Missing:
     """The feature has no value. This is never unknown."""
 
     feature: Feature
+
+
+@dataclass(frozen=True)
+class Among:
+    """A category is one of `values`. If `others` lists those for which that is false, any further one is unknown."""
+
+    feature: Feature
+    values: tuple[str, ...]
+    others: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Stands for a condition that the data cannot settle."""
+
+    about: str
+
+
+@dataclass(frozen=True)
+class Holds:
+    """Another rule's head, with the condition under which it holds."""
+
+    head: str
+    body: "Condition"
+
+    def __hash__(self) -> int:
+        # Heads are shared between rules, so hashing each body again would take exponential time.
+        return hash(self.head)
 
 
 @dataclass(frozen=True)
@@ -61,50 +75,107 @@ class AtLeast:
     parts: tuple["Condition", ...]
 
 
-Test = Compare | Missing
-Condition = Compare | Missing | Not | AllOf | AnyOf | AtLeast
+Test = Compare | Missing | Among | Unknown | Holds
+Condition = Compare | Missing | Among | Unknown | Holds | Not | AllOf | AnyOf | AtLeast
+ALWAYS, NEVER = AllOf(()), AnyOf(())
 
 
 @dataclass(frozen=True)
 class Rule:
-    """The head holds where the body is true. An unknown body does not fire."""
+    """The head holds where the body is true. If `necessary`, the body holds for all that have the head."""
 
     head: str
     body: Condition
     name: str = ""
+    necessary: bool = False
 
 
-def truth(condition: Condition, values: Values, n_rows: int) -> np.ndarray:
-    """`FALSE`, `UNKNOWN` or `TRUE` for each row."""
-    match condition:
-        case Compare(feature, symbol, value):
-            column = values[feature]
-            return np.where(pd.isna(column), UNKNOWN, _OPERATORS[symbol](column, value) * TRUE)
-        case Missing(feature):
-            return pd.isna(values[feature]) * TRUE
-        case Not(part):
-            return TRUE - truth(part, values, n_rows)
-    needed = (
+@dataclass(frozen=True)
+class RuleFeature(Feature):
+    """Whether an expert's rule holds or, as a number, its graded match: the share of its parts that hold."""
+
+    body: Condition
+    cost: float = field(default=0.0, compare=False)
+
+    @property
+    def complexity(self) -> float:
+        return self.cost
+
+
+def parts_of(condition: Condition) -> tuple[Condition, ...]:
+    if isinstance(condition, AllOf | AnyOf | AtLeast):
+        return condition.parts
+    return (condition.part,) if isinstance(condition, Not) else ()
+
+
+def needed(condition: AllOf | AnyOf | AtLeast) -> int:
+    """How many of its parts must hold."""
+    return (
         condition.k if isinstance(condition, AtLeast) else len(condition.parts) if isinstance(condition, AllOf) else 1
     )
-    surely, possibly = np.zeros((2, n_rows), dtype=np.int32)
-    for part in condition.parts:
-        result = truth(part, values, n_rows)
-        surely += result == TRUE
-        possibly += result != FALSE
-    return (surely >= needed).astype(np.int8) + (possibly >= needed)
 
 
-def fires(condition: Condition, values: Values, n_rows: int) -> np.ndarray:
-    return truth(condition, values, n_rows) == TRUE
+def at_least(k: int, parts: Iterable[Condition]) -> Condition:
+    """The simplest condition that says so."""
+    given = list(parts)
+    kept = tuple(part for part in given if part not in (ALWAYS, NEVER))
+    k -= given.count(ALWAYS)
+    if k <= 0 or k > len(kept):
+        return ALWAYS if k <= 0 else NEVER
+    if 1 < k < len(kept):
+        return AtLeast(k, kept)
+    kind = AllOf if k == len(kept) else AnyOf
+    flat = tuple(dict.fromkeys(each for part in kept for each in (parts_of(part) if type(part) is kind else (part,))))
+    return kept[0] if len(kept) == 1 else flat[0] if len(flat) == 1 else kind(flat)
+
+
+def all_of(parts: Iterable[Condition]) -> Condition:
+    return at_least(len(given := list(parts)), given)
+
+
+def any_of(parts: Iterable[Condition]) -> Condition:
+    return at_least(1, parts)
+
+
+def negated(condition: Condition) -> Condition:
+    if condition in (ALWAYS, NEVER):
+        return NEVER if condition == ALWAYS else ALWAYS
+    return condition.part if isinstance(condition, Not) else Not(condition)
+
+
+def alternatives(condition: Condition) -> list[tuple[Condition, ...]]:
+    """The parts that a graded match counts, for each way in which the condition can hold."""
+    if isinstance(condition, Holds):
+        return alternatives(condition.body)
+    if isinstance(condition, AnyOf):
+        return [parts for each in condition.parts for parts in alternatives(each)]
+    return [condition.parts if isinstance(condition, AllOf | AtLeast) else (condition,)]
 
 
 def atomic_tests(condition: Condition) -> Iterator[Test]:
-    if isinstance(condition, Compare | Missing):
+    """The tests that a reader sees. An expert's rule is one."""
+    if isinstance(condition, Test):
         yield condition
-    else:
-        for part in (condition.part,) if isinstance(condition, Not) else condition.parts:
-            yield from atomic_tests(part)
+    for part in parts_of(condition):
+        yield from atomic_tests(part)
+
+
+def descendants(conditions: Iterable[Condition]) -> Iterator[Condition]:
+    """The conditions and all that they rest on, inside other rules too, each once."""
+    seen: dict[int, Condition] = {}
+    pending = list(conditions)[::-1]
+    while pending:
+        if id(condition := pending.pop()) not in seen:
+            seen[id(condition)] = condition
+            yield condition
+            inner = condition if isinstance(condition, Holds) else getattr(condition, "feature", None)
+            pending += [inner.body] if isinstance(inner, Holds | RuleFeature) else parts_of(condition)[::-1]
+
+
+def features_in(conditions: Iterable[Condition]) -> list[Feature]:
+    """The features that must be computed from the data to evaluate the conditions."""
+    found = (each.feature for each in descendants(conditions) if isinstance(each, Compare | Missing | Among))
+    return list(dict.fromkeys(feature for feature in found if not isinstance(feature, RuleFeature)))
 
 
 def conjunction(parts: tuple[Condition, ...]) -> Condition:
@@ -121,5 +192,5 @@ def _is_tighter(one: Condition, other: Condition) -> bool:
         and one.operator not in ("=", "!=")
         and one.feature == other.feature
         and one.value != other.value
-        and bool(_OPERATORS[one.operator](one.value, other.value))
+        and bool(OPERATORS[one.operator](one.value, other.value))
     )

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import softmax
 
 from semkb.features.feature import Feature
-from semkb.rules.conditions import Condition, Rule, Test, Values, atomic_tests, conjunction, fires
+from semkb.rules.conditions import Condition, Rule, Test, Values, atomic_tests, conjunction, features_in
+from semkb.rules.truth import Evaluator
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,9 @@ class RuleList:
         return [rule.body for rule in self.rules]
 
     def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
-        first = np.full(n_rows, len(self.rules))
+        first, fires = np.full(n_rows, len(self.rules)), Evaluator(values, n_rows).fires
         for position in reversed(range(len(self.rules))):
-            first[fires(self.rules[position].body, values, n_rows)] = position
+            first[fires(self.rules[position].body)] = position
         return np.array([outcome.probabilities for outcome in self.outcomes])[first]
 
 
@@ -63,10 +64,12 @@ class Tree:
         return RuleList(rules, tuple(leaf for leaf, _ in leaves))
 
     def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
+        fires = Evaluator(values, n_rows).fires
+
         def below(node: Split | Outcome) -> np.ndarray:
             if isinstance(node, Outcome):
                 return np.broadcast_to(node.probabilities, (n_rows, len(node.probabilities)))
-            return np.where(fires(node.condition, values, n_rows)[:, None], below(node.then), below(node.otherwise))
+            return np.where(fires(node.condition)[:, None], below(node.then), below(node.otherwise))
 
         return np.array(below(self.root))
 
@@ -101,9 +104,9 @@ class Scorecard:
         return [item.condition for item in self.items]
 
     def points(self, values: Values, n_rows: int) -> np.ndarray:
-        totals = np.tile(self.base, (n_rows, 1))
+        totals, fires = np.tile(self.base, (n_rows, 1)), Evaluator(values, n_rows).fires
         for item in self.items:
-            totals[fires(item.condition, values, n_rows)] += item.points
+            totals[fires(item.condition)] += item.points
         return totals
 
     def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
@@ -119,4 +122,4 @@ def tests_of(model: Model) -> list[Test]:
 
 
 def features_of(model: Model) -> list[Feature]:
-    return list(dict.fromkeys(test.feature for test in tests_of(model)))
+    return features_in(model.conditions())

@@ -5,9 +5,24 @@ from math import ceil, floor
 
 import numpy as np
 
-from semkb.features.feature import SECONDS_PER_DAY, to_datetimes
+from semkb.errors import some_of
+from semkb.features.feature import measure_text
 from semkb.features.paths import PathFeature
-from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Compare, Condition, Missing, Not, Test
+from semkb.rules.conditions import (
+    AllOf,
+    Among,
+    AnyOf,
+    AtLeast,
+    Compare,
+    Condition,
+    Holds,
+    Missing,
+    Not,
+    RuleFeature,
+    Test,
+    Unknown,
+    alternatives,
+)
 from semkb.rules.models import Model, Outcome, RuleList, Scorecard, Split, Tree, tests_of
 
 
@@ -17,6 +32,12 @@ def condition_text(condition: Condition) -> str:
             return f"{feature} is missing"
         case Not(Missing(feature)):
             return f"{feature} is known"
+        case Among(feature, (value,)):
+            return f"{feature} = {value}"
+        case Among(feature, values):
+            return f"{feature} in {{{some_of(values, 12)}}}"
+        case Holds(name) | Unknown(name):
+            return name
         case Not(part):
             return f"not ({condition_text(part)})"
         case AllOf(parts):
@@ -37,16 +58,27 @@ def _comparison(test: Compare) -> str:
     feature, symbol, value = test.feature, test.operator, test.value
     if isinstance(value, str):
         return f"{feature} {symbol} {value}"
+    if isinstance(feature, RuleFeature) and feature.kind != "boolean":
+        return _graded(feature, symbol, value)
     if feature.kind == "boolean" and symbol == "=":
         return str(feature) if value else f"not ({feature})"
     if feature.kind == "count" and symbol in ("<=", ">") and value % 1:
         if symbol == ">":
             return f"{feature} >= {ceil(value)}"
         return f"{feature} <= {floor(value)}" if value > 1 else f"{feature} = 0"
-    if feature.kind == "date":
-        moment = np.datetime_as_string(to_datetimes(np.array(value)), "auto" if value % SECONDS_PER_DAY else "D")
-        return f"{feature} {symbol} {str(moment).replace('T', ' ')}"
-    return f"{feature} {symbol} {repr(float(value)).removesuffix('.0')}"
+    return f"{feature} {symbol} {measure_text(value, feature.kind == 'date')}"
+
+
+def _graded(feature: RuleFeature, symbol: str, share: float) -> str:
+    options = alternatives(feature.body)
+    sizes = sorted({len(parts) for parts in options})
+    rule = feature.name.removeprefix("match of ")
+    whose = rule if len(options) == 1 else f"a rule for {rule}"
+    if len(sizes) > 1:
+        return f"{'over' if symbol == '>' else 'at most'} {100 * share:g}% of the conditions of {whose}"
+    fewest = floor(share * sizes[0]) + 1
+    amount = f"at least {fewest}" if symbol == ">" else f"at most {fewest - 1}"
+    return f"{amount} of the {sizes[0]} conditions of {whose}"
 
 
 def model_text(model: Model, labels: Sequence[str]) -> str:
@@ -67,8 +99,9 @@ def model_text(model: Model, labels: Sequence[str]) -> str:
 
 
 def _can_be_unknown(test: Test) -> bool:
-    is_certain = isinstance(test.feature, PathFeature) and test.feature.kind in ("boolean", "count")
-    return isinstance(test, Compare) and not is_certain
+    if not isinstance(test, Compare):
+        return not isinstance(test, Missing)
+    return not (isinstance(test.feature, PathFeature) and test.feature.kind in ("boolean", "count"))
 
 
 def _verdict(outcome: Outcome, labels: Sequence[str]) -> str:

@@ -5,9 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from semkb.store.source import digest_of
+from semkb.vocabulary import SEMKB
 
 # A line of N-Quads has one literal at most, so a label is outside it at the start or with no quote after it.
 _LABEL = re.compile(rb'_:(?:(?<![^\n]_:)|(?<=<<\( _:)(?=\S+ <)|(?<= _:)(?=[^"\n]*\n))([^\s<#]+)(?<!\.)(?= )')
+ANONYMOUS = SEMKB + "node/"
+_STAND_IN = re.compile(rb"<%s([^>]+)>(?= <| \.\n)" % ANONYMOUS.encode())
 _OURS = re.compile(rb"k[0-9a-f]{20}n\d+").fullmatch
 
 
@@ -26,6 +29,16 @@ def relabelled(quads: bytes, scope: str = "") -> bytes:
     names = {label: stem + number if number.isdigit() else b"_:" + label for label, number in numbers.items()}
     pieces[1::2] = map(names.__getitem__, labels)
     return b"".join(pieces)
+
+
+def as_iris(triples: bytes) -> bytes:
+    """N-Triples, as Oxigraph writes them, with an IRI in place of each blank node."""
+    return _LABEL.sub(rb"<%s\1>" % ANONYMOUS.encode(), triples) if b"_:" in triples else triples
+
+
+def as_blank_nodes(triples: bytes) -> bytes:
+    """The reverse of `as_iris`."""
+    return _STAND_IN.sub(rb"_:\1", triples) if ANONYMOUS.encode() in triples else triples
 
 
 def is_plainly_spaced(quads: bytes) -> bool:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from pyoxigraph import DefaultGraph, Literal, NamedNode
 
 from semkb.errors import InputError, did_you_mean, some_of
-from semkb.vocabulary import LABEL, OWL, RDF, RDFS, SKOS, SWRL, XSD, local_name
+from semkb.vocabulary import LABEL, NAMES, OWL, RDF, RDFS, SKOS, SWRL, XSD, local_name
 
 if TYPE_CHECKING:
     from semkb.store import Store
@@ -65,7 +65,8 @@ def is_built_in(iri: str) -> bool:
     return iri.startswith(_BUILT_IN)
 
 
-def _loose(name: str) -> str:
+def loosely(name: str) -> str:
+    """The name without case, spaces, underscores and hyphens."""
     return _IGNORED.sub("", unicodedata.normalize("NFKC", name)).casefold()
 
 
@@ -77,16 +78,17 @@ class NameIndex:
         self.exact: dict[str, set[str]] = defaultdict(set)
         self._loose: dict[str, set[str]] = defaultdict(set)
         for iri in self.iris:
-            for name in (unquote(local_name(iri)), *_labels(store, iri)):
+            for name in (unquote(local_name(iri)), *labels_of(store, iri)):
                 self.exact[name].add(iri)
-                self._loose[_loose(name)].add(iri)
+                self._loose[loosely(name)].add(iri)
 
     def spellings(self, name: str) -> tuple[set[str], set[str]]:
         """The IRIs with exactly this name, and those that have it when case and spacing are ignored."""
-        return self.exact.get(name.strip(), set()), self._loose.get(_loose(name) or " ", set())
+        return self.exact.get(name.strip(), set()), self._loose.get(loosely(name) or " ", set())
 
 
-def _labels(store: Store, iri: str) -> list[str]:
+def labels_of(store: Store, iri: str) -> list[str]:
+    """The IRI's labels in all languages."""
     return [
         quad.object.value
         for label in _LABELS
@@ -99,6 +101,14 @@ def select_iris(store: Store, pattern: str) -> set[str]:
     """The IRIs that `?term` takes in a graph pattern."""
     solutions = store.oxigraph.query(f"SELECT DISTINCT ?term {{ {pattern} }}")
     return {row[0].value for row in solutions if isinstance(row[0], NamedNode)}  # type: ignore[union-attr]
+
+
+def has_facts(store: Store, iri: str) -> bool:
+    """Whether the text is the IRI of a property that some fact has."""
+    try:
+        return next(store.oxigraph.quads_for_pattern(None, NamedNode(iri), None, DefaultGraph()), None) is not None
+    except ValueError:
+        return False
 
 
 def name_index(store: Store, kind: str) -> NameIndex:
@@ -120,14 +130,18 @@ def matching_terms(store: Store, name: str, kinds: Sequence[str] = ("property", 
     "label" finds `ex:Label` before `rdfs:label`), and an exact spelling over one that differs in case,
     spaces, underscores or hyphens.
     """
-    indexes = [name_index(store, kind) for kind in kinds]
     iri = expand(name, store.prefixes)
+    if "property" in kinds and has_facts(store, iri):
+        return [iri]
+    indexes = [name_index(store, kind) for kind in kinds]
     if any(iri in index.iris for index in indexes):
         return [iri]
     spellings = [index.spellings(name) for index in indexes]
     exact, loose = ({iri for found in spellings for iri in found[tier]} for tier in (0, 1))
     own_exact, own_loose = ({iri for iri in found if not is_built_in(iri)} for found in (exact, loose))
-    return sorted(own_exact or own_loose or exact or loose)
+    # A name in rule text is a term of its own only if it stands for no other.
+    unnamed = ({iri for iri in found if not iri.startswith(NAMES)} for found in (own_exact, own_loose))
+    return sorted(next(filter(None, (*unnamed, own_exact, own_loose, exact)), loose))
 
 
 def resolve_term(store: Store, name: str, kinds: Sequence[str] = ("property", "class")) -> str:

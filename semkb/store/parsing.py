@@ -50,7 +50,7 @@ def parse(document: Document, *, skip_bad_lines: bool = False) -> Parsed:
     syntax = syntax_of(document)
     if skip_bad_lines and syntax in _LINE_SYNTAXES:
         parsed = _good_lines(document, syntax)
-    elif syntax == "N-Triples" and is_plainly_spaced(text := document.text) and not _has_spare_lines(text):
+    elif syntax == "N-Triples" and is_plainly_spaced(text := _trimmed(document.text)) and not _has_spare_lines(text):
         parsed = Parsed(text, syntax)
     elif syntax == XML:
         parsed = _parse_xml(document)
@@ -65,6 +65,10 @@ def parse(document: Document, *, skip_bad_lines: bool = False) -> Parsed:
         parsed.quads = with_graphs_as_facts(parsed.quads)
     parsed.prefixes = usable_prefixes(parsed.prefixes)
     return parsed
+
+
+def _trimmed(text: bytes) -> bytes:
+    return text.rstrip() + b"\n" if text.endswith(b"\n\n") else text
 
 
 def _has_spare_lines(text: bytes) -> bool:

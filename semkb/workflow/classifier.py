@@ -1,8 +1,6 @@
 """`SemanticClassifier`: from entities and labels to a readable model."""
 
 import warnings
-from collections import defaultdict
-from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
@@ -14,40 +12,30 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError, SemkbWarning, did_you_mean
-from semkb.features.columns import Column, as_text, respelt
+from semkb.features.columns import Column
+from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
 from semkb.features.leaks import Names, as_names
 from semkb.features.local import source_of
 from semkb.features.naming import term_labels
+from semkb.features.rows import Rows, column_named, read_rows
 from semkb.learners.base import ReadableClassifier, encode_labels
 from semkb.learners.registry import LEARNERS
 from semkb.mining.miner import FeatureMiner
-from semkb.rules.conditions import Compare
-from semkb.rules.models import Model, features_of, tests_of
+from semkb.rules.models import Model, features_of
 from semkb.rules.text import model_text
 from semkb.store import Store
 from semkb.store.names import matching_terms, resolve_term
+from semkb.tables.cells import as_text
 from semkb.workflow.decisive import find_decisive
-from semkb.workflow.examples import Rows, check_labels, column_named, read_rows, with_labels
-from semkb.workflow.feature_set import Naming, compute, gather
+from semkb.workflow.examples import check_labels, with_labels
+from semkb.workflow.feature_set import Naming, gather
 from semkb.workflow.foreign import ForeignLearner
 from semkb.workflow.graph_labels import refuse_several_labels
 
 
 def _gives_probabilities(model: "SemanticClassifier") -> bool:
     return isinstance(model.learner, str) or hasattr(model.learner, "predict_proba")
-
-
-def _spelt_as_in(model: Model, table: pd.DataFrame) -> pd.DataFrame:
-    categories = defaultdict(list)
-    for test in tests_of(model):
-        if isinstance(test, Compare) and isinstance(test.feature, Column) and isinstance(test.value, str):
-            categories[test.feature.column].append(test.value)
-    table = table.copy(deep=False)
-    for name in table.columns:
-        if str(name) in categories:
-            table[name] = respelt(table[name], categories[str(name)])
-    return table
 
 
 def _warn(message: str) -> None:
@@ -217,18 +205,16 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
     def _apply(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
         features = self.features_
-        reads_graph = not all(isinstance(feature, Column) for feature in features)
+        in_graph = reads_graph(features)
         is_table = getattr(X, "ndim", 1) == 2
         entity = self.entity_column_ if self.entity_column_ in getattr(X, "columns", ()) else self.entity
-        rows = read_rows(self.kb if reads_graph or not is_table else None, X, entity if reads_graph else None)
+        rows = read_rows(self.kb if in_graph or not is_table else None, X, entity if in_graph else None)
         # An array's columns have only their position to go by.
         expected = getattr(self, "n_features_in_", rows.width)
         if not isinstance(X, pd.DataFrame) and rows.table.shape[1] and rows.width != expected:
             raise InputError(
                 f"X has {rows.width} features, but SemanticClassifier is expecting {expected} features as input."
             )
-        if not isinstance(self.learner_, ForeignLearner):
-            rows = replace(rows, table=_spelt_as_in(self.model_, rows.table))
         values = compute(self.kb, rows, features, self.hidden_terms_)
         if isinstance(self.learner_, ForeignLearner):
             return getattr(self.learner_.pipeline, method)(self.learner_.table(values))

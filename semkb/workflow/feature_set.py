@@ -1,6 +1,5 @@
 """Gathers a model's features from the table, the queries and the miner, under one set of leak rules."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,21 +7,20 @@ from typing import Any
 import numpy as np
 
 from semkb.datasets import column_properties
-from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
-from semkb.features.columns import Column, column_values, columns_of
+from semkb.errors import InputError, did_you_mean
+from semkb.features.columns import Column, read_columns
 from semkb.features.entities import warn_unknown
 from semkb.features.feature import Feature, with_unique_names
 from semkb.features.hidden import Hidden
 from semkb.features.index import index_of
 from semkb.features.leaks import find_hidden
-from semkb.features.local import source_of
 from semkb.features.paths import IsA, PathFeature
-from semkb.features.query_column import QueryColumn, fit_query, query_values
+from semkb.features.query_column import QueryColumn, fit_query
+from semkb.features.rows import Rows, column_named
 from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier, text_among_numbers
 from semkb.mining.miner import FeatureMiner
 from semkb.store import Store
 from semkb.store.names import is_built_in, matching_terms, resolve_term
-from semkb.workflow.examples import Rows, column_named
 
 
 @dataclass(frozen=True)
@@ -55,8 +53,8 @@ def gather(
     language: str,
 ) -> FeatureSet:
     found = FeatureSet()
-    columns = columns_of(rows.table)
-    offered: list[tuple[Feature, np.ndarray]] = list(zip(columns, column_values(rows.table, columns), strict=True))
+    cells = read_columns(rows.table)
+    columns, offered = list(cells), list[tuple[Feature, np.ndarray]](cells.items())
     usable = _screened(offered, classes, naming, rows, found.dropped)
     if store is not None and rows.entities is not None:
         warn_unknown(store, rows.entities, required=True)
@@ -156,33 +154,3 @@ def _check_names(store: Store | None, naming: Naming, offered: list[Feature], ro
             if store is None or (hint and not matching_terms(store, name)):
                 raise InputError(f"`{option}` names {name!r}, which is no column, property or class.{hint}")
             resolve_term(store, name)
-
-
-def compute(store: Store | None, rows: Rows, features: Sequence[Feature], hidden: Hidden) -> dict[Feature, np.ndarray]:
-    """The values of fitted features on any rows."""
-    columns = [feature for feature in features if isinstance(feature, Column)]
-    paths = [feature for feature in features if isinstance(feature, PathFeature)]
-    answers = [feature for feature in features if isinstance(feature, QueryColumn)]
-    arrays = column_values(rows.table, columns)
-    if paths or answers:
-        if store is None:
-            raise InputError(
-                "This model reads features from a graph. Give it one: `load_model(path, kb)`, or a store or "
-                "RDF file after the model on the command line."
-            )
-        if rows.entities is None:
-            raise InputError("This model reads features from a graph, but no column of the table holds entities' IRIs.")
-        warn_unknown(store, rows.entities)
-        _warn_of_absent_properties(store, paths)
-        arrays += source_of(store).values(rows.entities, paths)
-        arrays += query_values(store, answers, rows.entities, hidden)
-    return dict(zip([*columns, *paths, *answers], arrays, strict=True))
-
-
-def _warn_of_absent_properties(store: Store, paths: list[PathFeature]) -> None:
-    if absent := sorted({step.property for path in paths for step in path.steps} - {*index_of(store).properties}):
-        warnings.warn(
-            f"The graph has no fact with {some_of(absent, 3)}, which the model uses. Is a file not loaded?",
-            SemkbWarning,
-            stacklevel=4,
-        )

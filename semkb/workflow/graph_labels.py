@@ -10,12 +10,12 @@ import pandas as pd
 from pyoxigraph import NamedNode
 
 from semkb.errors import InputError, SemkbWarning, some_of
-from semkb.features.columns import as_text
 from semkb.features.derivation import Axioms
 from semkb.features.index import NOWHERE, index_of
 from semkb.store import Store
 from semkb.store.names import expand, matching_terms, resolve_term
 from semkb.tables import read_lines
+from semkb.tables.cells import as_text
 from semkb.vocabulary import SUBCLASS_OF, TYPE, local_name
 
 _QUERY = re.compile(r"\bselect\b.*\{", re.IGNORECASE | re.DOTALL)

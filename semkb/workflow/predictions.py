@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semkb.features.columns import as_text
+from semkb.features.rows import ENTITY, column_named, read_rows
 from semkb.features.suspects import IDENTIFIER
 from semkb.learners.base import ReadableClassifier
+from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
-from semkb.workflow.examples import ENTITY, column_named, read_rows
 
 
 def prediction_table(model: SemanticClassifier | ReadableClassifier, X: Any, probabilities: bool) -> pd.DataFrame:

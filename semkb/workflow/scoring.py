@@ -11,10 +11,10 @@ from sklearn.utils import _safe_indexing
 
 from semkb import progress
 from semkb.errors import InputError, SemkbWarning, some_of
-from semkb.features.columns import as_text
+from semkb.features.rows import read_rows
 from semkb.learners.base import encode_labels
+from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
-from semkb.workflow.examples import read_rows
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.base import clone
 
 from semkb.errors import SemkbWarning
-from semkb.features.columns import as_text
 from semkb.features.leaks import as_names
+from semkb.tables.cells import as_text
 from semkb.vocabulary import local_name
 from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.scoring import Score, cross_validated, held_out

@@ -13,11 +13,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from semkb import InputError, KnowledgeTreeClassifier, RuleListClassifier, ScorecardClassifier, load_model
-from semkb.features.columns import column_values, columns_of
+from semkb.features.columns import read_columns
 from semkb.learners.candidates import Candidates
 from semkb.learners.lasso import solve
 from semkb.learners.thresholds import threshold_between
-from semkb.rules.conditions import fires
+from semkb.rules.truth import Evaluator
 
 LEARNERS = [KnowledgeTreeClassifier, RuleListClassifier, ScorecardClassifier]
 
@@ -41,8 +41,7 @@ def patients(n, seed=0):
 
 
 def values_of(table):
-    columns = columns_of(table)
-    return dict(zip(columns, column_values(table, columns), strict=True))
+    return read_columns(table)
 
 
 @parametrize_with_checks([learner(max_tests=6) for learner in LEARNERS])
@@ -57,7 +56,7 @@ def test_the_sums_of_every_candidate_equal_those_of_its_condition():
     rows, quantities = np.arange(0, 600, 2), np.random.RandomState(1).randn(300, 2)
     sums = candidates.on(rows).sums(quantities)
     for test in range(len(candidates)):
-        holds = fires(candidates.condition(test), values, 600)[rows]
+        holds = Evaluator(values, 600).fires(candidates.condition(test))[rows]
         np.testing.assert_array_equal(candidates.passes(test, rows), holds)
         np.testing.assert_allclose(sums[:, test], holds @ quantities, atol=1e-9)
 
@@ -127,7 +126,9 @@ def test_adding_up_a_scorecards_points_gives_its_predictions():
     table, labels = patients(300)
     model = ScorecardClassifier().fit(table, labels)
     values = values_of(table)
-    totals = model.model_.base + sum(np.outer(fires(i.condition, values, 300), i.points) for i in model.model_.items)
+    totals = model.model_.base + sum(
+        np.outer(Evaluator(values, 300).fires(i.condition), i.points) for i in model.model_.items
+    )
     assert totals.dtype.kind == "i"
     np.testing.assert_array_equal(model.classes_[totals.argmax(axis=1)], model.predict(table))
 

@@ -10,7 +10,7 @@ from pyoxigraph import DefaultGraph, RdfFormat
 
 from semkb import FeatureMiner
 from semkb.features.index import index_of
-from semkb.features.paths import Aggregate, Has, IsA, NodeTest, NoneOf, PathFeature, Step
+from semkb.features.paths import Aggregate, Contains, Has, Is, IsA, NoneOf, PathFeature, Step
 from semkb.features.walk import Walk, path_values
 
 EX = "http://example.org/"
@@ -103,7 +103,7 @@ def test_every_column_equals_its_own_query(kb_of):
 
     steps = [step for feature in checked for step in feature.steps]
     assert {feature.aggregate for feature in checked} == set(get_args(Aggregate))
-    assert {type(test) for step in steps for test in step.where} == set(get_args(NodeTest))
+    assert {type(test) for step in steps for test in step.where} == {IsA, Is, NoneOf, Contains, Has}
     assert any(step.inverse and step.transitive for step in steps)
 
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from semkb.features.columns import Column
-from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Compare, Missing, Not, conjunction, truth
+from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Compare, Missing, Not, conjunction
 from semkb.rules.text import condition_text
+from semkb.rules.truth import Evaluator
 
 FEATURES = [Column(name, name=name) for name in "abc"]
 ROWS = list(itertools.product([0.0, 1.0, np.nan], repeat=3))
@@ -40,7 +41,7 @@ def test_truth_is_kleene_logic():
     pick = random.Random(0)
     for _ in range(200):
         condition = random_condition(pick, 3)
-        assert (truth(condition, VALUES, len(ROWS)) / 2).tolist() == [kleene(condition, row) for row in ROWS]
+        assert (Evaluator(VALUES, len(ROWS)).truth(condition) / 2).tolist() == [kleene(condition, row) for row in ROWS]
 
 
 def test_a_conjunction_keeps_only_the_tightest_bounds():

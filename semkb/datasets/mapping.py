@@ -1,0 +1,84 @@
+"""Says what a table's columns, cells and labels mean in an ontology's or a rule's words."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from semkb.errors import InputError, did_you_mean
+
+MAX_POSITIONS = 100_000
+_POSITIONS = re.compile(r"(.*?)([+-]?\d{1,9})\s*\.\.\s*(?:\1)?([+-]?\d{1,9})")
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class ColumnMapping:
+    """One column's meaning.
+
+    Attributes
+    ----------
+    column : str
+    property : str
+        The property that the column gives values of. Several columns may share one.
+    values : tuple of (str, str)
+        A cell, and what it stands for: a name, a number, a range such as `240..4319`, or "" for no value.
+    positions : str
+        For a column of sequences, the first and last position, as in `@-30..@30`.
+    missing : tuple of str
+        The cells that mean "not known".
+    """
+
+    column: str
+    property: str = ""
+    values: Pairs = ()
+    positions: str = ""
+    missing: tuple[str, ...] = ()
+
+    def position_names(self) -> list[str]:
+        """A name for each letter. Numbers that start below 0 and end above it skip 0, as in genetics."""
+        if not self.positions:
+            return []
+        found = _POSITIONS.fullmatch(self.positions.strip())
+        first, last = (int(found[2]), int(found[3])) if found else (0, -1)
+        if not found or not 0 <= last - first < MAX_POSITIONS:
+            raise InputError(
+                f"The positions of column {self.column!r} are {self.positions!r}. Give the first and the last, "
+                f"as in '@-30..@30' or 'p1..p57', for at most {MAX_POSITIONS:,} letters."
+            )
+        return [f"{found[1]}{number}" for number in range(first, last + 1) if number or not first < 0 < last]
+
+
+@dataclass(frozen=True)
+class TableMapping:
+    """A table's meaning. A name in it is an IRI, a CURIE, a local name, a label, or a name in the rules.
+
+    Attributes
+    ----------
+    rows : str
+        The class that every row belongs to.
+    labels : tuple of (str, str)
+        A label, and the class, individual or rule head that it stands for.
+    columns : tuple of ColumnMapping
+    """
+
+    rows: str = ""
+    labels: Pairs = ()
+    columns: tuple[ColumnMapping, ...] = ()
+
+    def of(self, column: str) -> ColumnMapping:
+        """The column's entry, which is empty if it has none. Case and outer spaces do not matter."""
+        return self._by_name.get(column) or self._by_name.get(column.strip().casefold()) or ColumnMapping(column)
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnMapping]:
+        loose = {each.column.strip().casefold(): each for each in self.columns}
+        return loose | {each.column: each for each in self.columns}
+
+    def check(self, columns: list[str]) -> None:
+        """Refuse entries for columns that the table lacks."""
+        used = {self.of(column).column for column in columns}
+        for each in self.columns:
+            if each.column not in used:
+                hint = did_you_mean(each.column, columns) or " Remove its entry, or check the table."
+                raise InputError(f"The mapping has an entry for {each.column!r}, which is no column.{hint}")

@@ -1,0 +1,113 @@
+"""The last resort for a rule's condition that is neither a column nor a path: a SPARQL pattern over `?entity`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyoxigraph as ox
+
+from semkb.errors import InputError
+from semkb.features.columns import Column, column_values
+from semkb.features.feature import Feature, Kind, to_datetimes
+from semkb.features.feature_query import BATCH_SIZE, entity_node
+from semkb.store import Store
+from semkb.store.closure import SUBCLASS_RULES, Closure, Inference
+from semkb.store.functions import FUNCTIONS
+from semkb.store.query_checks import refuse_service
+from semkb.vocabulary import PREFIXES, SEMKB, XSD
+
+Strata = tuple[tuple[Inference, ...], ...]
+
+
+@dataclass(frozen=True)
+class _Pattern(Feature):
+    """Whether the pattern matches, once the rules in `supports` have derived the facts that it reads."""
+
+    pattern: str
+    supports: Strata = ()
+    kind: Kind = field(init=False, default="boolean", compare=False)
+
+
+@dataclass(frozen=True)
+class GraphPattern(_Pattern):
+    @property
+    def sparql(self) -> str:
+        prologue = "".join(f"PREFIX {prefix}: <{iri}>\n" for prefix, iri in PREFIXES.items())
+        return f"{prologue}SELECT DISTINCT ?entity (true AS ?value) WHERE {{ {self.pattern} }}"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column as values of a property. `terms` pairs a category with the RDF term that it stands for, or ""."""
+
+    column: Column
+    property: str
+    terms: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class RowPattern(_Pattern):
+    """Matched against each row's own cells. Where it fails and one of them is empty, it is unknown."""
+
+    cells: tuple[Cells, ...] = ()
+
+
+def graph_pattern_values(store: Store, feature: GraphPattern, entities: Sequence[str | None]) -> np.ndarray:
+    def closed() -> ox.Store:
+        triples = store.oxigraph.dump(format=ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph()) or b""
+        return _closure(triples, feature.supports)
+
+    facts = store.cached(("derived", feature.supports), closed) if feature.supports else store.oxigraph
+    return _matching(facts, feature, [str(entity_node(entity)) for entity in entities])
+
+
+def row_pattern_values(table: pd.DataFrame, feature: RowPattern) -> np.ndarray:
+    arrays = column_values(table, [each.column for each in feature.cells])
+    codes = np.column_stack([np.zeros(len(table), dtype=int), *(pd.factorize(array)[0] for array in arrays)])
+    _, firsts, distinct_of = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+    subjects = [f"<{SEMKB}row/{number}>" for number in range(len(firsts))]
+    lines = [
+        f"{subject} {ox.NamedNode(each.property)} {term} .\n"
+        for each, array in zip(feature.cells, arrays, strict=True)
+        for subject, cell in zip(subjects, array[firsts].tolist(), strict=True)
+        if not pd.isna(cell) and (term := _term(cell, each))
+    ]
+    matches = _matching(_closure("".join(lines).encode(), feature.supports), feature, subjects)[distinct_of.ravel()]
+    return np.where((matches == 0) & (codes < 0).any(axis=1), np.nan, matches)
+
+
+def _term(cell: Any, cells: Cells) -> str:
+    if cells.column.kind == "category":
+        return next((term for text, term in cells.terms if text == cell), str(ox.Literal(cell)))
+    if cells.column.kind == "date":
+        moment = str(to_datetimes(np.array(cell)))
+        day, _, time = moment.partition("T")
+        return f'"{moment}"^^<{XSD}dateTime>' if time.strip("0:.") else f'"{day}"^^<{XSD}date>'
+    is_whole = cell.is_integer() and abs(cell) < 2**53
+    return str(ox.Literal(bool(cell) if cells.column.kind == "boolean" else int(cell) if is_whole else cell))
+
+
+def _closure(triples: bytes, supports: Strata) -> ox.Store:
+    try:
+        closure = Closure(triples)
+    except SyntaxError as error:
+        raise InputError(f"A rule's value is not valid RDF ({error.msg}).") from None
+    for position, stratum in enumerate(supports):
+        closure.extend([*stratum, *(() if position else SUBCLASS_RULES)])
+    return closure.store
+
+
+def _matching(facts: ox.Store, feature: _Pattern, nodes: list[str]) -> np.ndarray:
+    template = f"SELECT DISTINCT ?entity {{ VALUES ?entity {{ %s }} {feature.pattern.replace('%', '%%')} }}"
+    refuse_service(template % "", PREFIXES, feature.name)
+    distinct, found = list(dict.fromkeys(nodes)), set[str]()
+    for start in range(0, len(distinct), BATCH_SIZE):
+        text = template % " ".join(distinct[start : start + BATCH_SIZE])
+        try:
+            solutions: Any = facts.query(text, prefixes=PREFIXES, custom_functions=FUNCTIONS)
+            found.update(str(row[0]) for row in solutions)
+        except (SyntaxError, RuntimeError) as error:
+            raise InputError(f"The condition `{feature}` cannot be run: {str(error)[:200]}") from None
+    return np.array([node in found for node in nodes], dtype=float)

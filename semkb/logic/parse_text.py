@@ -1,0 +1,63 @@
+"""Reads rule text, in which Horn rules and SWRL rules may be mixed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from semkb.logic.clauses import Clause, Link, Member, Named
+from semkb.logic.parse_horn import horn_rule, starts_horn_rule
+from semkb.logic.parse_swrl import swrl_rule
+from semkb.logic.terms import short_name
+from semkb.logic.tokens import Tokens
+
+
+def parse_text(text: str, place: str) -> tuple[list[Clause], dict[str, str]]:
+    """The clauses, and the prefixes that the text declares."""
+    tokens, clauses = Tokens(text, place), []
+    while tokens.peek().kind != "end":
+        if tokens.accept("@prefix", "PREFIX", "Prefix:"):
+            _prefix(tokens)
+            continue
+        line, enabled, name = tokens.peek().line, not tokens.accept("@disabled"), _name(tokens)
+        clause = horn_rule(tokens) if starts_horn_rule(tokens) else swrl_rule(tokens)
+        clauses.append(replace(clause, name=name, enabled=enabled, place=f"{place}:{line}"))
+    return with_names(clauses), tokens.prefixes
+
+
+def _prefix(tokens: Tokens) -> None:
+    if not tokens.peek().text.endswith(":") or tokens.peek(1).kind != "iri":
+        tokens.expected("a prefix and its namespace, as in `@prefix ex: <https://example.org/>`")
+    prefix = tokens.take().text[:-1]
+    tokens.prefixes[prefix] = tokens.iri()
+    tokens.accept(".")
+
+
+def _name(tokens: Tokens) -> str:
+    if tokens.at_name() and tokens.peek(1).text == ":":
+        name, _ = tokens.text(), tokens.take()
+        return name
+    if tokens.peek().kind == "word" and tokens.peek().text.endswith(":"):
+        name = tokens.take().text[:-1]
+        return "" if name == "Rule" else name
+    return ""
+
+
+def default_name(clause: Clause) -> str:
+    """What a rule without a name is called: what it concludes, or for a necessary condition its class."""
+    match (*(clause.body if clause.is_necessary else clause.head), None)[0]:
+        case Member(Named(iri)) | Link(iri):
+            return short_name(iri) + " requires" * clause.is_necessary
+    return "rule"
+
+
+def with_names(clauses: Sequence[Clause]) -> list[Clause]:
+    """Names the clauses that have no name, and numbers those that share one."""
+    names = [clause.name or default_name(clause) for clause in clauses]
+    totals, seen, named = Counter(names), Counter[str](), []
+    for clause, name in zip(clauses, names, strict=True):
+        numbered = name
+        while totals[name] > 1 and numbered in totals:
+            seen[name] += 1
+            numbered = f"{name} {seen[name]}"
+        named.append(clause if numbered == clause.name else replace(clause, name=numbered))
+    return named

@@ -1,0 +1,90 @@
+"""What a cell says: its one spelling, its truth, its letters, or the range of numbers that it stands for."""
+
+import re
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semkb.errors import InputError
+
+TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True)
+TRUTHS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0"), False)
+
+_NUMBER = r"([+-]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d{1,3})?)"
+_BETWEEN = re.compile(rf"{_NUMBER}(?:\s*(?:-|\u2013|\.\.|to)\s*{_NUMBER})?")
+_BRACKETS = re.compile(rf"([\[(])\s*{_NUMBER}\s*[,;]\s*{_NUMBER}\s*([\])])")
+_ONE_SIDED = re.compile(rf"(<=|>=|<|>|≤|≥)\s*{_NUMBER}|{_NUMBER}\s*\+")
+
+
+def as_text(cell: Any) -> str:
+    """One spelling for a value, so that 1, 1.0 and "1" are the same category."""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell).lower() if isinstance(cell, bool | np.bool_) else str(cell)
+
+
+def without_gaps(cells: pd.Series, gaps: tuple[str, ...]) -> pd.Series:
+    """The cells, empty where they spell one of `gaps`. Numbers that only a gap made text are numbers again."""
+    if not gaps:
+        return cells
+    cells = cells.mask(cells.isin([cell for cell in cells.dropna().unique() if as_text(cell) in gaps]))
+    numbers = pd.to_numeric(cells, errors="coerce") if cells.dtype.kind == "O" else cells
+    return numbers if numbers.count() == cells.count() else cells
+
+
+def letter_codes(cells: pd.Series, length: int) -> np.ndarray:
+    """For each position of a column of sequences, each row's code point; 0 for an empty cell."""
+    texts = cells.astype("string").str.strip().fillna("")
+    lengths = texts.str.len().to_numpy(int)
+    for row in np.flatnonzero((lengths != length) & (lengths > 0))[:1]:
+        raise InputError(
+            f"Column {cells.name!r}, row {row + 1}: the sequence has {lengths[row]:,} letters, and the mapping "
+            f"names {length:,} positions. Correct the cell, or the mapping's `positions`."
+        )
+    return np.array(texts.tolist(), dtype=f"U{length}").view(np.uint32).reshape(-1, length).T
+
+
+@dataclass(frozen=True)
+class Range:
+    """The numbers from `low` to `high`. An open end is not among them."""
+
+    low: float
+    high: float
+    open_low: bool = False
+    open_high: bool = False
+
+    def compare(self, operator: str, value: float) -> bool | None:
+        """Whether all of the numbers compare so with the value, none of them do, or (None) only some."""
+        below = self.high < value or (self.high == value and self.open_high)
+        above = self.low > value or (self.low == value and self.open_low)
+        always, never = {
+            "<": (below, self.low >= value),
+            "<=": (self.high <= value, above),
+            ">": (above, self.high <= value),
+            ">=": (self.low >= value, below),
+            "=": (self.low == self.high == value, below or above),
+        }[operator]
+        return always if always or never else None
+
+
+def as_range(text: str) -> Range | None:
+    """The numbers that a cell stands for, if it is a number or a range.
+
+    >>> as_range("5-9").compare(">=", 5), as_range("5-9").compare(">=", 7), as_range("<1").compare(">=", 1)
+    (True, None, False)
+    """
+    text = text.strip()
+    if found := _ONE_SIDED.fullmatch(text):
+        symbol, value = found[1] or ">=", float(found[2] or found[3])
+        is_open = symbol in ("<", ">")
+        return Range(-inf, value, True, is_open) if symbol[0] in "<≤" else Range(value, inf, is_open, True)
+    if found := _BRACKETS.fullmatch(text):
+        span = Range(float(found[2]), float(found[3]), found[1] == "(", found[4] == ")")
+    elif found := _BETWEEN.fullmatch(text):
+        span = Range(float(found[1]), float(found[2] or found[1]))
+    else:
+        return None
+    return span if span.low <= span.high else None
