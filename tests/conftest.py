@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,17 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the public data sets in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Skips a test whose server, browser or Java is absent; with SEMKB_REQUIRE_ALL set, as in CI, fails it."""
+
+    def check(condition, reason):
+        if not condition:
+            (pytest.fail if os.environ.get("SEMKB_REQUIRE_ALL") else pytest.skip)(reason)
+
+    return check
 
 
 @pytest.fixture
