@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from semkb.errors import InputError, SemkbError, SemkbWarning, StoreError
     from semkb.features.sparql_features import SPARQLFeatures
+    from semkb.knowledge.reading import parse_rules, read_rules
+    from semkb.knowledge.rule_set import RuleSet
     from semkb.learners.rule_list import RuleListClassifier
     from semkb.learners.scorecard import ScorecardClassifier
     from semkb.learners.tree import KnowledgeTreeClassifier
@@ -22,6 +24,7 @@ _HOMES = {
     "KnowledgeBase": "workflow.knowledge_base",
     "KnowledgeTreeClassifier": "learners.tree",
     "RuleListClassifier": "learners.rule_list",
+    "RuleSet": "knowledge.rule_set",
     "SPARQLFeatures": "features.sparql_features",
     "ScorecardClassifier": "learners.scorecard",
     "SemanticClassifier": "workflow.classifier",
@@ -29,6 +32,8 @@ _HOMES = {
     "SemkbWarning": "errors",
     "StoreError": "errors",
     "load_model": "workflow.loading",
+    "parse_rules": "knowledge.reading",
+    "read_rules": "knowledge.reading",
     "read_table": "tables",
 }
 
@@ -38,6 +43,7 @@ __all__ = [
     "KnowledgeBase",
     "KnowledgeTreeClassifier",
     "RuleListClassifier",
+    "RuleSet",
     "SPARQLFeatures",
     "ScorecardClassifier",
     "SemanticClassifier",
@@ -45,6 +51,8 @@ __all__ = [
     "SemkbWarning",
     "StoreError",
     "load_model",
+    "parse_rules",
+    "read_rules",
     "read_table",
 ]
 

@@ -10,9 +10,12 @@ from semkb.cli import console
 from semkb.cli.demo import demo
 from semkb.cli.info import info
 from semkb.cli.load import load
+from semkb.cli.map import map_table
 from semkb.cli.mine import mine
 from semkb.cli.predict import predict
 from semkb.cli.query import query
+from semkb.cli.reason import reason
+from semkb.cli.rules import rules
 from semkb.cli.train import train
 
 app = typer.Typer(
@@ -22,8 +25,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (load, info, query, mine, train, predict, demo):
-    app.command()(command)
+for command in (load, info, query, map_table, mine, reason, rules, train, predict, demo):
+    app.command(command.__name__.removesuffix("_table"))(command)
 
 
 def _show_version(asked: bool) -> None:

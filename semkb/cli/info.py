@@ -77,7 +77,7 @@ def _counted(terms: list[dict[str, Any]]) -> list[str]:
 
 def _print(summary: dict[str, Any], sources: list[str], limit: int | None) -> None:
     totals = [f"Facts: {summary['facts']:,}", f"Classes: {len(summary['classes']):,}"]
-    totals += [f"Properties: {len(summary['properties']):,}", f"SWRL rules: {summary['swrl_rules']:,}"]
+    totals += [f"Properties: {len(summary['properties']):,}", f"Rules: {summary['rules']:,}"]
     console.say("   ".join(totals))
     _section("Sources", sources)
     _section("Imports that are not loaded", summary["missing_imports"], limit)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.errors import InputError
+from semkb.errors import InputError, counted
+from semkb.vocabulary import INFERRED
 
 if TYPE_CHECKING:
     from semkb.store import Source
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 def load(
     store: Annotated[Path, typer.Argument(help="The store's folder, which is created if need be.")],
     files: Annotated[
-        list[Path] | None, typer.Argument(help="RDF and OWL files, and tables.", show_default=False)
+        list[Path] | None, typer.Argument(help="RDF, OWL and rule files, and tables.", show_default=False)
     ] = None,
     remove: Annotated[
         list[str] | None, typer.Option("--remove", help="A file or dataset to take out. Repeatable.")
@@ -26,6 +27,7 @@ def load(
     name: Annotated[str | None, typer.Option("--name", help="A table's name. Default: its file's.")] = None,
     entity: Annotated[str | None, typer.Option("--entity", help="A table's column of IRIs or keys.")] = None,
     target: Annotated[str | None, typer.Option("--target", help="A table's column of labels.")] = None,
+    mapping: options.MappingFile = None,
     reading: options.Reading = None,
     as_json: options.Json = False,
 ) -> None:
@@ -50,14 +52,15 @@ def load(
         raise typer.BadParameter("name a file to load, or a source to --remove.")
     if not files and not store.exists():
         raise InputError(f"There is no store {store} to remove anything from.")
-    tables = _named_tables(files, name, expected=bool(name or entity or target or reading))
-    with KnowledgeBase(store) as kb, kb.transaction():
-        before = {source.name: source.digest for source in kb.sources()}
-        kb.remove(*remove or [])
-        report = kb.load([path for path in files if path not in tables.values()], skip_bad_lines=skip_bad_lines)
-        for dataset, path in tables.items():
-            kb.add_dataset(read_table_with(path, reading), dataset, entity=entity, target=target)
-        sources, facts = {source.name: source for source in kb.sources()}, len(kb)
+    tables = _named_tables(files, name, expected=bool(name or entity or target or mapping or reading))
+    with KnowledgeBase(store) as kb:
+        with kb.transaction():
+            before = {source.name: source.digest for source in kb.sources() if source.name != INFERRED}
+            kb.remove(*remove or [])
+            report = kb.load([path for path in files if path not in tables.values()], skip_bad_lines=skip_bad_lines)
+            for dataset, path in tables.items():
+                kb.add_dataset(read_table_with(path, reading), dataset, entity=entity, target=target, mapping=mapping)
+        sources, facts, inferred = {source.name: source for source in kb.sources()}, len(kb), kb.n_inferred
 
     outcomes: dict[str, list[str]] = {"added": [], "replaced": [], "unchanged": []}
     for each in (*report.added, *report.replaced, *report.unchanged, *tables):
@@ -71,7 +74,7 @@ def load(
     for outcome, names in outcomes.items():
         for each in names:
             console.say(f"{outcome:<9}  {describe(sources[each]) if each in sources else short_path(each)}")
-    console.say(f"{store} holds {facts:,} fact{'' if facts == 1 else 's'}.")
+    console.say(f"{store} holds {counted(facts, 'fact')}" + ("." if inferred is None else f", {inferred:,} inferred."))
 
 
 def _named_tables(files: list[Path], name: str | None, *, expected: bool) -> dict[str, Path]:
@@ -81,7 +84,7 @@ def _named_tables(files: list[Path], name: str | None, *, expected: bool) -> dic
     # With a table's options, a file such as iris.data is a table too.
     paths = [path for path in files if is_table(path) or (expected and inner_suffix(path) not in RDF_SUFFIXES)]
     if expected and not paths:
-        raise typer.BadParameter("--name, --entity, --target and --read are for tables, and no file is one.")
+        raise typer.BadParameter("--name, --entity, --target, --mapping and --read are for tables, and no file is one.")
     tables = {name or path.name[: path.name.lower().rfind(inner_suffix(path))]: path for path in paths}
     if len(tables) < len(set(paths)):
         raise InputError("Two tables would get the same name. Load them one at a time, each with a --name.")
@@ -96,6 +99,8 @@ def short_path(name: str) -> str:
 
 def describe(source: "Source") -> str:
     """A source in one line."""
+    if source.name == INFERRED:
+        return f"{counted(source.statements // 2, 'inferred fact')} (`semkb reason --clear` removes them)"
     if source.kind == "generated":
         return f"{source.name} (dataset)"
     details = [source.syntax, f"{source.statements:,} statement{'' if source.statements == 1 else 's'}"]

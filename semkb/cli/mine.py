@@ -44,7 +44,8 @@ def mine(
 
     import pandas as pd
 
-    from semkb.cli.selection import Selection, opened
+    from semkb.cli.selection import Selection
+    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.errors import InputError
     from semkb.features.feature import Feature, to_frame, with_unique_names

@@ -54,3 +54,12 @@ Reading = Annotated[
         help="How to read an ambiguous table: sheet, header, skip, separator, decimal, day_first, missing, encoding.",
     ),
 ]
+MappingFile = Annotated[
+    Path | None, typer.Option("--mapping", help="What the table's columns and values mean; `semkb map` drafts it.")
+]
+Heads = Annotated[
+    list[str] | None, typer.Option("--head", metavar="HEAD=LABEL", help="Tie a rule's head to a label. Repeatable.")
+]
+InferredLabels = Annotated[
+    bool, typer.Option("--inferred-labels", help="Also take labels that `semkb reason` has inferred.")
+]

@@ -29,7 +29,8 @@ def predict(
     semkb predict model.semkb clinic.kb --entities ex:Patient
     semkb predict model.semkb graph.ttl --table new.csv -o predictions.csv
     """
-    from semkb.cli.selection import Selection, opened
+    from semkb.cli.selection import Selection
+    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.errors import InputError
     from semkb.store.atomic import check_output

@@ -26,10 +26,10 @@ def query(
     """
     import pandas as pd
 
+    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.store.atomic import check_output
     from semkb.store.query import query_text, read_query
-    from semkb.workflow.knowledge_base import KnowledgeBase
 
     form = "json" if as_json else form
     choose_format(output, form)
@@ -39,7 +39,8 @@ def query(
         text, name = query_text(sys.stdin.buffer.read(), "stdin"), "stdin"
     else:
         text, name = read_query(sparql)
-    with KnowledgeBase.from_sources(sources) as kb:
+    with opened(sources) as kb:
+        assert kb is not None
         answer = kb.query(text, name=name)
     if not isinstance(answer, bool):
         console.write_table(answer, output, form=form)

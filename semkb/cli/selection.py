@@ -1,7 +1,5 @@
 """Turns a command's options into the rows that it works on, and their labels."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,20 +8,12 @@ import numpy as np
 
 from semkb.cli.table_options import read_table_with
 from semkb.errors import InputError
+from semkb.features.rows import column_named, required_column
 from semkb.store.names import expand
 from semkb.tables import read_lines
 from semkb.workflow.examples import labelled, with_labels
 from semkb.workflow.graph_labels import population
 from semkb.workflow.knowledge_base import KnowledgeBase
-
-
-@contextmanager
-def opened(sources: list[Path] | None) -> Iterator[KnowledgeBase | None]:
-    if not sources:
-        yield None
-        return
-    with KnowledgeBase.from_sources(sources) as kb:
-        yield kb
 
 
 @dataclass(frozen=True)
@@ -36,6 +26,7 @@ class Selection:
     reading: list[str] | None
     positive: Path | None = None
     negative: Path | None = None
+    inferred_labels: bool = False
 
     def __post_init__(self) -> None:
         options = {"--table": self.table, "--dataset": self.dataset, "--entities": self.entities}
@@ -66,18 +57,25 @@ class Selection:
         found = [iri for description in self.entities or () for iri in population(kb, description)]
         return np.array(list(dict.fromkeys(found)) if len(self.entities or ()) > 1 else found, dtype=object), None
 
-    def examples(self, kb: KnowledgeBase | None, targets: list[str], entity: str | None) -> tuple[Any, Any]:
-        """The rows that have a label, and their labels. With no target and no labels: all rows, and None."""
+    def examples(
+        self, kb: KnowledgeBase | None, targets: list[str], entity: str | None, *, unlabelled: bool = False
+    ) -> tuple[Any, Any]:
+        """The rows that have a label, and their labels. With no target and no labels: all rows, and None.
+
+        With `unlabelled`, a table keeps its rows without a label, so that their numbers stay those of the file.
+        """
         X, y = self.rows(kb)
         if X is None and not targets and kb is not None and len(kb.datasets()) == 1:
             X, y = kb.dataset(kb.datasets()[0])
         if self.positive:
             return X, y
         if y is not None and targets in ([], [y.name]):
-            return labelled(X, y)
+            return (X, y) if unlabelled else labelled(X, y)
+        if unlabelled and self.table and targets and (kb is None or column_named(X, targets[0]) is not None):
+            return X, X[required_column(X, targets[0], "labels")]
         if X is None and (kb is None or not targets):
             raise InputError(
                 "Say what to learn from: --target with a property, or with a class and --entities; --table with "
                 "--target; --dataset; or --positive with --negative."
             )
-        return with_labels(kb, X, targets, entity) if targets else (X, None)
+        return with_labels(kb, X, targets, entity, self.inferred_labels) if targets else (X, None)

@@ -41,7 +41,8 @@ def train(
     semkb train graph.owl --positive pos.txt --negative neg.txt
     semkb train --table patients.csv --target diagnosis
     """
-    from semkb.cli.selection import Selection, opened
+    from semkb.cli.selection import Selection
+    from semkb.cli.sources import opened
     from semkb.errors import InputError
     from semkb.store.atomic import check_output
     from semkb.workflow.classifier import SemanticClassifier

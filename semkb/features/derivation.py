@@ -1,11 +1,15 @@
 """Which terms of an ontology say the same as a given term, or follow from it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+from urllib.parse import unquote
 
 import pyoxigraph as ox
 
-from semkb.vocabulary import OWL, RDF, RDFS, SUBCLASS_OF, SWRL
+from semkb.store import Store
+from semkb.store.names import matching_terms, select_iris
+from semkb.vocabulary import NAMES, OWL, RDF, RDFS, SEMKB, SUBCLASS_OF, SWRL
 
 _SUBPROPERTY_OF = RDFS + "subPropertyOf"
 _SYMMETRIC = (OWL + "equivalentClass", OWL + "equivalentProperty", OWL + "inverseOf")
@@ -15,6 +19,7 @@ _BUILT_FROM = (
     *(OWL + name for name in ("onProperty", "someValuesFrom", "allValuesFrom", "onClass", "complementOf")),
     *(OWL + name for name in ("intersectionOf", "unionOf", "propertyChainAxiom")),
     *(RDF + "first", RDF + "rest", SWRL + "body"),
+    *(SEMKB + "unless", SEMKB + "of"),
     *_PREDICATES_OF_ATOMS,
 )
 
@@ -22,8 +27,9 @@ _BUILT_FROM = (
 class Axioms:
     """Walks the axioms and SWRL rules of a store, outward from a few terms."""
 
-    def __init__(self, facts: ox.Store) -> None:
-        self._facts = facts
+    def __init__(self, store: Store) -> None:
+        self._facts = store.oxigraph
+        self._aliases = store.cached("names in rule text", lambda: _aliases(store))
 
     def restatements(self, iri: str) -> set[str]:
         """The term with its inverses, equivalents, sub-properties and subclasses."""
@@ -45,6 +51,7 @@ class Axioms:
 
         def neighbours(node: Any) -> Iterator[Any]:
             seen.add(node)
+            yield from self._aliases.get(node, ())
             weak.extend(self._objects(node, RDFS + "domain", RDFS + "range"))
             yield from self._subjects(node, *_BUILT_FROM, OWL + "inverseOf")
             yield from self._objects(node, _SUBPROPERTY_OF, OWL + "inverseOf")
@@ -93,6 +100,16 @@ class Axioms:
     def _quads(self, subject: Any, properties: Iterable[str], object_: Any) -> Iterator[ox.Quad]:
         for iri in properties:
             yield from self._facts.quads_for_pattern(subject, ox.NamedNode(iri), object_, ox.DefaultGraph())
+
+
+def _aliases(store: Store) -> dict[Any, list[Any]]:
+    """Each name in rule text and the terms that it may stand for, under each other."""
+    found = defaultdict(list)
+    for name in select_iris(store, f"?term a <{SEMKB}Name>"):
+        for iri in matching_terms(store, unquote(name.removeprefix(NAMES))):
+            found[ox.NamedNode(name)].append(ox.NamedNode(iri))
+            found[ox.NamedNode(iri)].append(ox.NamedNode(name))
+    return found
 
 
 def _is_node(term: Any) -> bool:

@@ -49,7 +49,7 @@ def find_hidden(
     is derived from them; identifiers; and what `exclude` names, with whatever restates it. What `keep` names
     is not hidden, and nothing is hidden on its account.
     """
-    index, axioms = index_of(store), Axioms(store.oxigraph)
+    index, axioms = index_of(store), Axioms(store)
     rows = np.unique(np.linspace(0, len(entities) - 1, min(len(entities), _MOST_CHECKED)).astype(int))
     ids = index.iri_ids([entities[row] for row in rows])
     labels = None if y is None else np.asarray(y).ravel()[rows][ids != NOWHERE]

@@ -56,8 +56,7 @@ class RowPattern(_Pattern):
 
 def graph_pattern_values(store: Store, feature: GraphPattern, entities: Sequence[str | None]) -> np.ndarray:
     def closed() -> ox.Store:
-        triples = store.oxigraph.dump(format=ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph()) or b""
-        return _closure(triples, feature.supports)
+        return _closure(store.triples(), feature.supports)
 
     facts = store.cached(("derived", feature.supports), closed) if feature.supports else store.oxigraph
     return _matching(facts, feature, [str(entity_node(entity)) for entity in entities])

@@ -48,12 +48,12 @@ class _NotHorn(Exception):
     pass
 
 
-def clauses_text(clauses: Sequence[Clause], prefixes: Mapping[str, str]) -> str:
+def clauses_text(clauses: Sequence[Clause], prefixes: Mapping[str, str], *, horn: bool = True) -> str:
     """A whole file: the prefixes in use, then a rule a line."""
     writer, lines = TextWriter(prefixes), []
     for clause, unnamed in zip(clauses, with_names([replace(each, name="") for each in clauses]), strict=True):
         label = "" if clause.name == unnamed.name else f"{_word(clause.name)}: "
-        lines.append(f"{'' if clause.enabled else '@disabled '}{label}{writer.clause(clause)}\n")
+        lines.append(f"{'' if clause.enabled else '@disabled '}{label}{writer.clause(clause, horn)}\n")
     header = [f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in sorted(writer.used.items())]
     return "".join(header) + "\n" * bool(header) + "".join(lines)
 
@@ -72,9 +72,9 @@ class TextWriter:
         self._prefixes = sorted({**prefixes, **RULE_PREFIXES}.items(), key=lambda pair: (len(pair[0]), pair))
         self.used: dict[str, str] = {}
 
-    def clause(self, clause: Clause) -> str:
+    def clause(self, clause: Clause, horn: bool = True) -> str:
         match clause.head:
-            case (Member(Named(iri), subject),) if is_name(iri) and is_variable(subject):
+            case (Member(Named(iri), subject),) if horn and is_name(iri) and is_variable(subject):
                 body = as_expression(clause.body, subject)
                 try:
                     if body is not None:

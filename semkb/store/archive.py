@@ -26,7 +26,7 @@ _GRAPH = ox.NamedNode(SEMKB + "export")
 _IN_GRAPH = f" {_GRAPH} .\n".encode()
 _GENERATED = SEMKB + "source:"
 _PREFIX, _STATES = ox.NamedNode(SEMKB + "prefix"), ox.NamedNode(SEMKB + "states")
-_FORMATS = {
+FORMATS = {
     ".nq": N_QUADS,
     ".nt": ox.RdfFormat.N_TRIPLES,
     ".ttl": ox.RdfFormat.TURTLE,
@@ -40,10 +40,10 @@ _FORMATS = {
 
 def export(snapshot: Snapshot, path: Path) -> None:
     """Write the store in the syntax, and with the compression, that the suffix names."""
-    form = _FORMATS.get(inner_suffix(path))
+    form = FORMATS.get(inner_suffix(path))
     if form is None or path.suffix.lower() == ".zip":
         raise InputError(
-            f"{path}: the suffix must be one of {', '.join(_FORMATS)}, "
+            f"{path}: the suffix must be one of {', '.join(FORMATS)}, "
             f"with {', '.join(COMPRESSIONS)} after it to compress."
         )
     _, codec = COMPRESSIONS.get(path.suffix.lower(), (b"", None))

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,11 +13,11 @@ from semkb import progress
 from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
 from semkb.store import archive, imports
 from semkb.store.blank_nodes import relabelled
-from semkb.store.files import is_table, read_documents, require_file
-from semkb.store.parsing import N_QUADS, BadLine, Parsed, parse, syntax_error, usable_prefixes, write_quads
+from semkb.store.files import Document, is_table, read_documents, require_file
+from semkb.store.parsing import N_QUADS, BadLine, Parsed, syntax_error, usable_prefixes, write_quads
 from semkb.store.snapshot import Sources
 from semkb.store.source import Source, digest_of
-from semkb.vocabulary import SEMKB
+from semkb.vocabulary import INFERRED, SEMKB
 
 
 @dataclass
@@ -45,7 +45,8 @@ class LoadReport:
 class Change:
     """The sources of the next state, as files are loaded and sources are put or removed."""
 
-    def __init__(self, before: Sources, folder: Path | None = None) -> None:
+    def __init__(self, before: Sources, folder: Path | None, parse: Callable[[Document, bool], Parsed]) -> None:
+        self._parse = parse
         self._before = before
         self._folder = folder
         self._touched: dict[str, None] = {}
@@ -106,7 +107,7 @@ class Change:
             if known.fingerprint == fingerprint and not known.skipped:
                 return replace(known, name=name), [], []
         progress.report(f"Parsing {path.name}")
-        parts = [parse(document, skip_bad_lines=self._skip_bad_lines) for document in documents]
+        parts = [self._parse(document, self._skip_bad_lines) for document in documents]
         whole = Parsed(
             b"".join(part.quads for part in parts),
             " and ".join(dict.fromkeys(part.syntax for part in parts)),
@@ -145,7 +146,7 @@ class Change:
         old = self.sources.get(source.name)
         for part in generated:
             present = self.sources.get(part.name)
-            if not present or (old and part.name in old.brings and not present.requested):
+            if not present or part.name == INFERRED or (old and part.name in old.brings and not present.requested):
                 self.add(part)
             elif present.digest != part.digest:
                 raise InputError(
@@ -207,7 +208,7 @@ class Change:
             needed += [each for each in self.sources[name].brings if each in self.sources and each not in needed]
         self.sources = {name: source for name, source in self.sources.items() if name in needed}
         report = self.report
-        for name in filter(self.sources.__contains__, self._touched):
+        for name in (name for name in self._touched if name in self.sources and name != INFERRED):
             old = self._before.get(name)
             same = old and old.digest == self.sources[name].digest
             (report.unchanged if same else report.replaced if old else report.added).append(name)

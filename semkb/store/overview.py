@@ -33,6 +33,7 @@ def overview(store: Store) -> dict[str, Any]:
     declared = {bare(iri) for source in sources for iri in source.declares}
     return {
         "facts": len(store),
+        "inferred": store.n_inferred,
         "sources": [
             {key: getattr(source, key) for key in ("name", "kind", "syntax", "statements", "skipped", "requested")}
             for source in sources
@@ -40,6 +41,6 @@ def overview(store: Store) -> dict[str, Any]:
         "missing_imports": sorted({iri for each in sources for iri in each.missing if bare(iri) not in declared}),
         "classes": classes,
         "properties": _counts(store, "?s ?term ?o", _PROPERTY_TYPES),
-        "swrl_rules": sum(each["count"] for each in classes if each["iri"] == SWRL + "Imp"),
+        "rules": sum(each["count"] for each in classes if each["iri"] == SWRL + "Imp"),
         "prefixes": store.prefixes,
     }

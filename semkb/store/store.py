@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +13,23 @@ import pyoxigraph as ox
 
 from semkb.errors import InputError, StoreError
 from semkb.store import archive, interop
+from semkb.store.files import Document
 from semkb.store.folder import Folder, Generation
 from semkb.store.loading import Change, LoadReport
-from semkb.store.snapshot import Snapshot
+from semkb.store.parsing import Parsed, parse
+from semkb.store.snapshot import Snapshot, Sources
 from semkb.store.source import Source
+from semkb.vocabulary import INFERRED
 
 if TYPE_CHECKING:
     import pandas as pd
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
+
+
+def _digests(sources: Sources) -> set[str]:
+    return {source.digest for source in sources.values()}
 
 
 class Store:
@@ -53,6 +60,7 @@ class Store:
         self._state: Snapshot | None = self._folder.open(generation) if self._folder else Snapshot({})
         self._write_lock = threading.RLock()
         self._in_transaction = False
+        self._outdated: Source | None = None
         self._objects: list[tuple[weakref.ref[Any], str]] = []
 
     @classmethod
@@ -66,13 +74,32 @@ class Store:
         if len(given) == len(stores) == 1:
             return stores[0]
         combined = cls()
-        with combined._changing() as change:
+        with combined.transaction():
+            combined._take(stores)
+            combined.load([path for path in given if not path.is_dir()])
+        return combined
+
+    @classmethod
+    def joined(cls, stores: Sequence["Store"]) -> "Store":
+        """The one store, or a store in memory with the sources of all."""
+        if len(stores) == 1:
+            return stores[0]
+        combined = cls()
+        combined._take(stores)
+        return combined
+
+    def _take(self, stores: Sequence["Store"]) -> None:
+        with self._changing() as change:
             for source in (source for store in stores for source in store.sources()):
-                if change.sources.get(source.name, source).digest != source.digest:
+                if source.name != INFERRED and change.sources.get(source.name, source).digest != source.digest:
                     raise InputError(f"Two of the stores have different sources called {source.name!r}.")
                 change.add(replace(source, content=source.packed()))
-            change.load_files([path for path in given if not path.is_dir()], skip_bad_lines=False)
-        return combined
+
+    def pinned(self) -> "Store":
+        """A store that goes on showing the present state, whatever becomes of this one."""
+        view = Store()
+        view.path, view._state = self.path, self._snapshot
+        return view
 
     @property
     def _snapshot(self) -> Snapshot:
@@ -117,26 +144,59 @@ class Store:
                 before, self._in_transaction = (self._snapshot, self._objects), True
                 try:
                     yield
+                    if outdated := self._outdated:
+                        self._outdated = None
+                        self._infer_again(outdated)
                     if self._folder and isinstance(self._state, Generation) and self._state is not before[0]:
                         self._folder.publish(self._state)
                 except BaseException:
                     self._state, self._objects = before
                     raise
                 finally:
-                    self._in_transaction = False
+                    self._in_transaction, self._outdated = False, None
                     del before  # frees the old generation for cleaning
 
     @contextmanager
     def _changing(self) -> Iterator[Change]:
         with self.transaction():
-            change = Change(self._snapshot.sources, self.path)
+            change = Change(self._snapshot.sources, self.path, self._parse)
             yield change
             sources = change.finish()
-            if sources != self._snapshot.sources and self._folder:
-                self._state = self._folder.build(self._snapshot, sources)
-            elif sources != self._snapshot.sources:
-                self._state = self._snapshot.followed_by(sources)
+            if INFERRED in sources and _digests(sources) != _digests(self._snapshot.sources):
+                self._outdated = sources[INFERRED]
+                sources = {name: source for name, source in sources.items() if name != INFERRED}
+            self._move_to(sources)
         change.warn()
+
+    def _move_to(self, sources: Sources) -> None:
+        if sources != self._snapshot.sources:
+            before = self._snapshot
+            self._state = self._folder.build(before, sources) if self._folder else before.followed_by(sources)
+
+    def _parse(self, document: Document, skip_bad_lines: bool) -> Parsed:
+        return parse(document, skip_bad_lines=skip_bad_lines)
+
+    def _infer_again(self, outdated: Source) -> None:
+        """Called at the end of a change that has dropped the inferred facts, since their premises changed."""
+
+    def set_inferred(self, quads: bytes | None) -> None:
+        """Replace the inferred facts, or with None remove them. Any other change drops them too."""
+        with self.transaction():
+            self._outdated = None
+            sources = {name: source for name, source in self._snapshot.sources.items() if name != INFERRED}
+            if quads is not None:
+                sources[INFERRED] = Source.of(quads, name=INFERRED, kind="generated", syntax="N-Quads")
+            self._move_to(sources)
+
+    @property
+    def n_inferred(self) -> int | None:
+        """How many of the facts are inferred; None if the store has not been reasoned with."""
+        source = self._snapshot.sources.get(INFERRED)
+        return source.statements // 2 if source else None
+
+    def triples(self) -> bytes:
+        """The facts as N-Triples."""
+        return self.oxigraph.dump(format=ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph()) or b""
 
     def load(self, *sources: Any, skip_bad_lines: bool = False) -> LoadReport:
         """Add files and graphs: all of them or, after an error, none.

@@ -13,7 +13,9 @@ from semkb.store.names import matching_terms
 from semkb.workflow.graph_labels import stated_labels
 
 
-def with_labels(store: Store | None, X: Any, targets: list[str], entity: str | None) -> tuple[Any, np.ndarray]:
+def with_labels(
+    store: Store | None, X: Any, targets: list[str], entity: str | None, inferred: bool = False
+) -> tuple[Any, np.ndarray]:
     """The rows of `X` that have a label, and their labels, from the column, property or classes in `targets`.
 
     Without `X`, the rows are all the entities that the graph gives a label.
@@ -34,13 +36,13 @@ def with_labels(store: Store | None, X: Any, targets: list[str], entity: str | N
     elif store is None:
         raise InputError("Labels from a property or a class need a knowledge base. Give one as `kb`.")
     elif X is None:
-        labels = stated_labels(store, targets, None)
+        labels = stated_labels(store, targets, None, inferred)
         X = labels.index.to_numpy(object)
     else:
         entities = read_rows(store, X, entity).entities
         if is_table and (entities is None or not matching_terms(store, targets[0])):
             required_column(X, targets[0], "labels")
-        labels = stated_labels(store, targets, entities)
+        labels = stated_labels(store, targets, entities, inferred)
         X = X if is_table else np.array(entities, dtype=object)
     return labelled(X, labels)
 

@@ -16,7 +16,7 @@ from semkb.store import Store
 from semkb.store.names import expand, matching_terms, resolve_term
 from semkb.tables import read_lines
 from semkb.tables.cells import as_text
-from semkb.vocabulary import SUBCLASS_OF, TYPE, local_name
+from semkb.vocabulary import INFERRED, SUBCLASS_OF, TYPE, local_name
 
 _QUERY = re.compile(r"\bselect\b.*\{", re.IGNORECASE | re.DOTALL)
 _FILE_NAME = re.compile(r"[^:]+\.[A-Za-z]{2,4}")
@@ -49,8 +49,15 @@ def _is_known(store: Store, name: str) -> bool:
     return bool(index_of(store).iri_ids([expand(name, store.prefixes)])[0] != NOWHERE)
 
 
-def members(store: Store, iri: str) -> list[str]:
-    table = store.query(f"SELECT DISTINCT ?entity {{ ?class <{SUBCLASS_OF}>* {NamedNode(iri)} . ?entity a ?class }}")
+def _facts(store: Store, pattern: str, inferred: bool) -> str:
+    if inferred or store.n_inferred is None:
+        return pattern
+    return f"{pattern} FILTER NOT EXISTS {{ GRAPH <{INFERRED}> {{ {pattern} }} }}"
+
+
+def members(store: Store, iri: str, inferred: bool = True) -> list[str]:
+    typed = _facts(store, "?entity a ?class", inferred)
+    table = store.query(f"SELECT DISTINCT ?entity {{ ?class <{SUBCLASS_OF}>* {NamedNode(iri)} . {typed} }}")
     return table["entity"].tolist()  # type: ignore[index]
 
 
@@ -62,7 +69,9 @@ def _named(entities: Sequence[str]) -> list[str]:
     return named
 
 
-def stated_labels(store: Store, targets: Sequence[str], entities: Sequence[str | None] | None) -> pd.Series:
+def stated_labels(
+    store: Store, targets: Sequence[str], entities: Sequence[str | None] | None, inferred: bool = False
+) -> pd.Series:
     """Each entity's label, missing where it has none. Without `entities`, all that have one.
 
     A property gives its value; one class gives membership, true or false; several classes give the class.
@@ -72,15 +81,17 @@ def stated_labels(store: Store, targets: Sequence[str], entities: Sequence[str |
     if properties and len(terms) > 1:
         raise InputError(f"The target is one property, or one or more classes, but got {some_of(targets)}.")
     if properties:
-        pairs = store.query(f"SELECT ?entity ?label {{ ?entity {NamedNode(terms[0])} ?label }}")
+        stated = _facts(store, f"?entity {NamedNode(terms[0])} ?label", inferred)
+        pairs = store.query(f"SELECT ?entity ?label {{ {stated} }}")
         assert isinstance(pairs, pd.DataFrame)
     else:
-        rows = [(entity, iri) for iri in terms for entity in members(store, iri)]
+        rows = [(entity, iri) for iri in terms for entity in members(store, iri, inferred)]
         pairs = pd.DataFrame(rows, columns=["entity", "label"])
     if pairs.empty:
         raise InputError(
             f"The graph states {some_of(targets)} for no entity, so there are no labels to learn from. "
-            "Labels are stated facts: what an axiom or a rule implies does not count."
+            "Labels are stated facts. For those that axioms or rules imply, reason first, and add "
+            "`inferred_labels=True` (--inferred-labels)."
         )
     _warn_of_restated_labels(store, terms, set(pairs["entity"]), entities)
     if not properties and len(terms) == 1:
@@ -102,7 +113,7 @@ def _warn_of_restated_labels(
     store: Store, terms: list[str], labelled: set[str], entities: Sequence[str | None] | None
 ) -> None:
     """An entity whose label only an inverse, equivalent or sub-property gives is easily lost or mislabelled."""
-    index, axioms = index_of(store), Axioms(store.oxigraph)
+    index, axioms = index_of(store), Axioms(store)
     labelled_ids = index.iri_ids(sorted(labelled))
     wanted = None if entities is None else index.iri_ids(entities)
     missed = {}

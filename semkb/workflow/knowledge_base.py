@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from semkb.store import Store
+from semkb.errors import SemkbError, SemkbWarning, some_of
+from semkb.store import Source, Store
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from semkb.datasets.add import Table
+    from semkb.datasets.mapping_file import MappingLike
+    from semkb.knowledge.rule_set import RuleSet
+    from semkb.reasoning.inferred import Reasoning
+    from semkb.store.files import Document
+    from semkb.store.parsing import Parsed
 
 
 class KnowledgeBase(Store):
     """Ontologies, RDF data and tables in one triple store, with nothing to start.
 
-    `load` reads RDF and OWL, `query` answers SPARQL, `add_dataset` turns a table into individuals, and
+    `load` reads RDF, OWL and rule files, `query` answers SPARQL, `add_dataset` turns a table into individuals, and
     `remove` takes a file or a dataset out again. A fact counts once, however many of them state it.
 
     Parameters
@@ -45,6 +52,7 @@ class KnowledgeBase(Store):
         *,
         entity: Hashable | None = None,
         target: Hashable | None = None,
+        mapping: MappingLike | None = None,
     ) -> str:
         """State each row of a table as facts about an individual, and keep the table for `dataset`.
 
@@ -62,6 +70,8 @@ class KnowledgeBase(Store):
             Without it, each row is a new individual.
         target : column name, optional
             The column of labels. Its property is hidden from mined and queried features.
+        mapping : path or dict, optional
+            What the columns, cells and labels mean, as `semkb map` drafts it. It is kept with the dataset.
 
         Returns
         -------
@@ -75,7 +85,7 @@ class KnowledgeBase(Store):
         """
         from semkb.datasets import add_dataset
 
-        return add_dataset(self, table, name=name, entity=entity, target=target)
+        return add_dataset(self, table, name=name, entity=entity, target=target, mapping=mapping)
 
     def dataset(self, name: str) -> tuple[pd.DataFrame, pd.Series | None]:
         """Get a table back, with the rows, order, types and gaps that it was added with.
@@ -96,3 +106,55 @@ class KnowledgeBase(Store):
         from semkb.datasets import dataset_names
 
         return dataset_names(self)
+
+    def rules(self) -> RuleSet:
+        """The SWRL rules, OWL definitions and loaded rule text, as they are now."""
+        from semkb.knowledge.reading import stored_rules
+
+        return stored_rules(self)
+
+    def reason(self, engine: str = "semkb", *, max_rounds: int = 1000, closed_world: bool = False) -> Reasoning:
+        """Add the facts that follow by RDFS, OWL 2 RL and the rules. Later changes keep them up to date.
+
+        They are facts like any other, and are also in the graph `semkb:inferred`. `clear_inferred` removes them.
+
+        Parameters
+        ----------
+        engine : {"semkb", "hermit", "pellet"}
+            The last two do all of OWL DL, and need owlready2 and Java.
+        max_rounds : int
+            A recursive rule that still computes new values after so many rounds is an error.
+        closed_world : bool
+            Also use definitions with complements, `only` and cardinalities, taking what is not stated as false.
+
+        Returns
+        -------
+        Reasoning
+            The new facts by rule, the inconsistencies, and the rules that were not used.
+        """
+        from semkb.reasoning.inferred import reason
+
+        result = reason(self, engine, max_rounds, closed_world)
+        if result.inconsistencies:
+            warnings.warn(f"The facts are inconsistent: {some_of(result.inconsistencies, 3)}.", SemkbWarning, 2)
+        return result
+
+    def clear_inferred(self) -> None:
+        """Remove the inferred facts, and infer no more when the store changes."""
+        self.set_inferred(None)
+
+    def _infer_again(self, outdated: Source) -> None:
+        from semkb.reasoning.inferred import settings_in
+
+        try:
+            self.reason(**settings_in(outdated.quads()))
+        except (SemkbError, StopIteration, TypeError, ValueError) as error:
+            warnings.warn(f"The inferred facts are removed, since reasoning now fails: {error}", SemkbWarning, 5)
+
+    def _parse(self, document: Document, skip_bad_lines: bool) -> Parsed:
+        if document.suffix in (".rules", ".swrl"):
+            from semkb.knowledge.reading import rules_as_rdf
+
+            if parsed := rules_as_rdf(document):
+                return parsed
+        return super()._parse(document, skip_bad_lines)

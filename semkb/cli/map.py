@@ -1,0 +1,41 @@
+"""The `map` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from semkb.cli import console, options
+
+
+def map_table(
+    sources: Annotated[list[Path], typer.Argument(help="Ontologies, rule files and stores.", show_default=False)],
+    table: Annotated[Path, typer.Option("--table", help="The table to map.", show_default=False)],
+    target: Annotated[str | None, typer.Option("--target", help="Its column of labels.")] = None,
+    reading: options.Reading = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the draft to a new file.")] = None,
+) -> None:
+    """Draft what a table's columns, values and labels mean in an ontology or in rules.
+
+    Correct the draft, and pass it to `load`, `rules` and `train` with --mapping.
+
+    
+    semkb map headache.ttl ichd.ttl --table migbase.csv --target CLASS -o migbase.toml
+    """
+    from semkb.cli.table_options import read_table_with
+    from semkb.errors import InputError
+    from semkb.features.rows import required_column
+    from semkb.knowledge.draft import draft_mapping
+    from semkb.knowledge.reading import read_rules
+    from semkb.store.atomic import replacing
+
+    if output and output.is_file():
+        raise InputError(f"{output} exists, and may hold your corrections. Remove it, or choose another name.")
+    cells = read_table_with(table, reading)
+    draft = draft_mapping(cells, read_rules(sources), target and required_column(cells, target, "labels"))
+    if not output:
+        console.say(draft.rstrip())
+        return
+    with replacing(output) as file:
+        file.write(draft.encode())
+    console.note(f"Wrote {output}. Check its guesses, and fill in what it marks TO DO.")

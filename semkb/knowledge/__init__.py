@@ -1,0 +1,1 @@
+"""Experts' rules as users meet them: read, written, tied to data and labels, evaluated and audited."""

@@ -1,0 +1,96 @@
+"""Applies rules to rows or entities."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from semkb.errors import InputError, SemkbWarning, counted, some_of
+from semkb.features.columns import read_columns
+from semkb.features.compute import compute
+from semkb.features.entities import row_index, warn_unknown
+from semkb.features.feature import Feature
+from semkb.features.rows import Rows, read_rows
+from semkb.knowledge.compiler import Compiler
+from semkb.knowledge.data import Data, mapping_for
+from semkb.knowledge.theory import refuse_mistakes
+from semkb.logic.clauses import variables_of
+from semkb.logic.rollup import conclusions
+from semkb.rules.conditions import Condition, features_in
+from semkb.rules.truth import TRUE, UNKNOWN, Evaluator
+from semkb.store import Store
+
+if TYPE_CHECKING:
+    from semkb.knowledge.rule_set import RuleSet
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Two tables with a row for each row given, and a column for each head or rule.
+
+    Attributes
+    ----------
+    truth : DataFrame
+        True, False, or `<NA>` for unknown.
+    match : DataFrame
+        The share of the body's parts that are true, in its best alternative.
+    """
+
+    truth: pd.DataFrame
+    match: pd.DataFrame
+
+
+def data_of(rules: "RuleSet", X: Any, kb: Store | None, entity: str | None = None) -> tuple[Rows, Data]:
+    """Without `kb`, a list of entities is looked up in the store that the rules came from."""
+    store = rules.ontology if kb is None and not isinstance(X, pd.DataFrame) else kb
+    rows, mapping = read_rows(store, X, entity), mapping_for(X, kb or rules.ontology, rules.mapping)
+    if store is not None and rows.entities is not None:
+        warn_unknown(store, rows.entities, required=True)
+    return rows, Data(read_columns(rows.table, mapping), mapping, store, rows.entities)
+
+
+def evaluator_for(conditions: Sequence[Condition], rows: Rows, data: Data) -> Evaluator:
+    values = dict[Feature, np.ndarray](data.columns.items())
+    others = [feature for feature in features_in(conditions) if feature not in values]
+    return Evaluator(values | compute(data.store, rows, others, data.hidden, warn=False), len(rows.table))
+
+
+def every_rule(compiler: Compiler) -> dict[str, Condition]:
+    """Each usable clause's body, about the first variable that it concludes something of."""
+    for head in compiler.in_order():
+        compiler.head(head)
+    found = {}
+    for clause in compiler.clauses:
+        subject = (*(term for term, _ in conclusions(clause)), *variables_of(clause.head + clause.body), "?x")[0]
+        if body := compiler.rule(clause, subject, clause.head if clause.is_necessary else None):
+            found[clause.name] = body
+    return found
+
+
+def evaluate(rules: "RuleSet", X: Any, kb: Store | None, entity: str | None, by: str) -> Evaluation:
+    if by not in ("head", "rule"):
+        raise InputError(f"`by` is 'head' or 'rule', not {by!r}.")
+    rows, data = data_of(rules, X, kb, entity)
+    compiler = Compiler(rules.clauses, rules.ontology, data)
+    conditions = every_rule(compiler)
+    if by == "head":
+        conditions = {}
+        for head in compiler.definers:
+            name = compiler.head_name(head)
+            conditions[f"{name} ({len(conditions) + 1})" if name in conditions else name] = compiler.head(head)
+    problems = list(compiler.problems.values())
+    refuse_mistakes(problems if rules.is_strict else [])
+    remarks = [f"{counted(len(problems), 'rule')} cannot be used: {some_of(problems, 3)}"] * bool(problems)
+    for remark in (*remarks, *compiler.table.notes):
+        warnings.warn(remark, SemkbWarning, stacklevel=3)
+
+    evaluator = evaluator_for(list(conditions.values()), rows, data)
+    index = row_index(X, rows.entities or [])
+    truths = ((name, evaluator.truth(condition)) for name, condition in conditions.items())
+    exact = {name: pd.arrays.BooleanArray(truth == TRUE, truth == UNKNOWN) for name, truth in truths}
+    graded = {name: evaluator.match(condition) for name, condition in conditions.items()}
+    index = index if len(index) == evaluator.n_rows else pd.RangeIndex(evaluator.n_rows)
+    return Evaluation(pd.DataFrame(exact, index=index, copy=False), pd.DataFrame(graded, index=index, copy=False))

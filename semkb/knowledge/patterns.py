@@ -1,0 +1,96 @@
+"""Compiles the atoms that are neither a column's test nor a path into a SPARQL pattern."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from semkb.features.pattern import GraphPattern, RowPattern, Strata
+from semkb.knowledge.on_table import TableCompiler
+from semkb.logic.clauses import (
+    DIFFERENT,
+    ENTITY,
+    SAME,
+    Atom,
+    Clause,
+    Member,
+    Named,
+    Unusable,
+    all_of,
+    conjuncts,
+    variables_of,
+    with_terms,
+)
+from semkb.logic.dependencies import NegationCycle, derives, reads, strata
+from semkb.logic.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
+from semkb.logic.lexicon import Lexicon
+from semkb.logic.sparql import SparqlWriter
+from semkb.logic.terms import Term, short_name
+from semkb.logic.write_text import TextWriter
+from semkb.store.closure import Inference
+
+
+class PatternCompiler:
+    """`is_given` tells the classes that every row belongs to, which need no test."""
+
+    def __init__(self, clauses: Sequence[Clause], lexicon: Lexicon, is_given: Callable[[str], bool]) -> None:
+        self.lexicon, self.is_given = lexicon, is_given
+        self.sources: dict[str, list[Clause]] = defaultdict(list)
+        for clause in clauses:
+            for iri in {above for each in derives(clause) for above in lexicon.superclasses(each)}:
+                self.sources[iri].append(clause)
+
+    def needs(self, atoms: Sequence[Atom]) -> tuple[list[Clause], list[str]]:
+        """The clauses that the atoms rest on, and the terms that all of these read."""
+        clauses, terms = dict[Clause, None](), list(dict.fromkeys(iri for iri, _ in reads(atoms)))
+        for iri in terms:
+            for clause in map(self._unguarded, self.sources.get(iri, ())):
+                clauses[clause] = None
+                terms += [each for each in dict.fromkeys(iri for iri, _ in reads(clause.body)) if each not in terms]
+        return list(clauses), [iri for iri in terms if iri not in (SAME, DIFFERENT)]
+
+    def feature(self, atoms: Sequence[Atom], subject: Term, table: TableCompiler | None) -> GraphPattern | RowPattern:
+        clauses, terms = self.needs(atoms)
+        names = {each: f"{each}_" for each in variables_of(atoms)} | {subject: ENTITY}
+        writer = SparqlWriter(definitions_of(clauses), INDIVIDUALS, hierarchy=not clauses)
+        pattern = str(writer.body([with_terms(atom, lambda term: names.get(term, term)) for atom in atoms], [ENTITY]))
+        text = _ShortWriter(self.lexicon.prefixes)
+        name, supports = " ^ ".join(map(text.atom, atoms)), self._strata(clauses, writer)
+        if table is None:
+            return GraphPattern(pattern, supports, name=name)
+        cells = tuple(table.cells(column, iri) for iri in terms for column in table.columns_of(iri))
+        return RowPattern(pattern, supports, cells, name=name)
+
+    def _strata(self, clauses: list[Clause], writer: SparqlWriter) -> Strata:
+        implied = implied_by(clauses, self.lexicon)
+        try:
+            groups, recursive = strata(clauses, implied), recursive_clauses(clauses, implied)
+        except NegationCycle as error:
+            raise Unusable(str(error)) from None
+
+        def inference(clause: Clause) -> Inference:
+            try:
+                return as_inference(clause, writer, clause in recursive)
+            except Unusable as error:
+                raise Unusable(f"it rests on the rule {clause.name!r}: {error}") from None
+
+        return tuple(tuple(map(inference, group)) for group in groups if group)
+
+    def _unguarded(self, clause: Clause) -> Clause:
+        def kept(atom: Atom) -> list[Atom]:
+            if not isinstance(atom, Member):
+                return [atom]
+            parts = [p for p in conjuncts(atom.expression) if not (isinstance(p, Named) and self.is_given(p.iri))]
+            return [Member(all_of(parts), atom.term)] if parts else []
+
+        return replace(clause, body=tuple(each for atom in clause.body for each in kept(atom)) or clause.body)
+
+
+def implied_by(clauses: Sequence[Clause], lexicon: Lexicon) -> list[tuple[str, str]]:
+    """Each class that a clause derives, paired with its superclasses."""
+    derived = {iri for clause in clauses for iri in derives(clause)}
+    return sorted((iri, above) for iri in derived for above in lexicon.superclasses(iri) if above != iri)
+
+
+class _ShortWriter(TextWriter):
+    def iri(self, iri: str) -> str:
+        return short_name(iri)

@@ -1,0 +1,64 @@
+"""Writes a `RuleSet` as text, SWRL or SPARQL."""
+
+import os
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.knowledge.patterns import implied_by
+from semkb.knowledge.rule_set import RuleSet
+from semkb.logic.binding import bind
+from semkb.logic.clauses import Clause
+from semkb.logic.expansion import expanded
+from semkb.logic.lexicon import Lexicon
+from semkb.logic.write_rdf import RdfWriter, plain_atoms
+from semkb.logic.write_sparql import clauses_sparql
+from semkb.logic.write_text import clauses_text
+from semkb.store import Store
+from semkb.store.archive import FORMATS
+from semkb.store.atomic import replacing
+from semkb.store.files import inner_suffix
+from semkb.vocabulary import NAMES, OWL, SWRLA, SWRLB, TYPE
+
+_SPARQL_SUFFIXES = (".ru", ".rq", ".sparql")
+
+
+def as_sparql(rules: RuleSet) -> str:
+    lexicon = Lexicon([rules.ontology])
+    clauses = bind(rules.clauses, lexicon)
+    text, problems = clauses_sparql(clauses, implied_by(clauses, lexicon))
+    if problems:
+        warnings.warn(f"These rules have no SPARQL form: {some_of(problems)}", SemkbWarning, stacklevel=3)
+    return text
+
+
+def write_rules(rules: RuleSet, path: str | os.PathLike[str], expand: bool) -> None:
+    file = Path(path).expanduser()
+    suffix, lexicon = file.suffix.lower(), Lexicon([rules.ontology])
+    if suffix not in (".rules", ".swrl", *_SPARQL_SUFFIXES) and inner_suffix(file) not in FORMATS:
+        raise InputError(f"{file}: the suffix must be .rules, .swrl, .ru or one of {', '.join(FORMATS)}.")
+    if left_out := [each.rule for each in rules.problems if each.rule not in {clause.name for clause in rules}]:
+        warnings.warn(f"What is malformed is left out: {some_of(dict.fromkeys(left_out))}.", SemkbWarning, 3)
+    if suffix == ".rules" or suffix in _SPARQL_SUFFIXES:
+        text = str(rules) if suffix == ".rules" else as_sparql(rules)
+    elif suffix == ".swrl":
+        plain = [replace(each, body=tuple(plain_atoms(each.body))) for each in _in_swrl(rules, lexicon, expand)]
+        text = clauses_text(plain, rules.prefixes, horn=False)
+    else:
+        writer = RdfWriter(declare=True, data_properties=lexicon.select(f"?term a <{OWL}DatatypeProperty>"))
+        writer.add("<urn:semkb:rules>", TYPE, f"<{OWL}Ontology>")
+        writer.add(f"<{SWRLA}isRuleEnabled>", TYPE, f"<{OWL}AnnotationProperty>")
+        writer.clauses(_in_swrl(rules, lexicon, expand))
+        store = Store()
+        store.put("rules", writer.triples(), prefixes=rules.prefixes | {"name": NAMES, "swrlb": SWRLB, "swrla": SWRLA})
+        store.export(file)
+        return
+    with replacing(file) as output:
+        output.write(text.encode())
+
+
+def _in_swrl(rules: RuleSet, lexicon: Lexicon, expand: bool) -> list[Clause]:
+    if not expand:
+        return list(rules.clauses)
+    return expanded(bind(rules.clauses, lexicon), lexicon) + [each for each in rules.clauses if not each.enabled]

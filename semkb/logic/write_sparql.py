@@ -1,0 +1,45 @@
+"""Writes clauses as a SPARQL 1.1 Update that inserts what they conclude."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+
+from semkb.datasets.minting import column_iri
+from semkb.logic.clauses import Clause, Link, Problem, Unusable, expressions_in
+from semkb.logic.dependencies import dependency_graph, derives
+from semkb.logic.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
+from semkb.logic.sparql import SparqlWriter
+from semkb.logic.terms import is_name, short_name
+from semkb.vocabulary import PREFIXES
+
+
+def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]) -> tuple[str, list[Problem]]:
+    """One INSERT per clause, each after those that it depends on; and the clauses that have none.
+
+    A name that stands for a column becomes the property that `add_dataset` gives that column.
+    """
+    clauses = [clause for clause in clauses if not clause.is_necessary]
+    groups = nx.condensation(dependency_graph(clauses, implied))
+    order = (
+        sorted(n for n in groups.nodes[group]["members"] if isinstance(n, int)) for group in nx.topological_sort(groups)
+    )
+    writer, recursive = SparqlWriter(definitions_of(clauses), INDIVIDUALS, hierarchy=True), recursive_clauses(clauses)
+    updates, problems = [], []
+    for clause in (clauses[position] for positions in order for position in positions):
+        try:
+            rule = as_inference(clause, writer, False)
+        except Unusable as error:
+            problems.append(error.problem(clause))
+            continue
+        head, body = (" ".join(f"{' '.join(triple)} ." for triple in part) for part in (rule.head, rule.triples))
+        remark = ascii(clause.name)[1:-1].replace("\\", "/") + " (recursive: repeat until nothing is new)" * (
+            clause in recursive
+        )
+        updates.append(f"# {remark}\nINSERT {{ {head} }}\nWHERE {{ {body} {rule.rest} }}")
+    text = " ;\n\n".join(updates)
+    roles = {each.role.iri for clause in clauses for each in expressions_in(clause.body) if hasattr(each, "role")}
+    roles |= {atom.iri for clause in clauses for atom in clause.body if isinstance(atom, Link)}
+    for iri in filter(is_name, roles - {iri for clause in clauses for iri in derives(clause)}):
+        text = text.replace(f"<{iri}>", f"<{column_iri(short_name(iri))}>")
+    prologue = "".join(f"PREFIX {prefix}: <{PREFIXES[prefix]}>\n" for prefix in ("rdf", "rdfs", "owl", "xsd"))
+    return f"{prologue}\n{text}\n", problems

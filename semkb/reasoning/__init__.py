@@ -1,0 +1,1 @@
+"""Derives facts by RDFS, OWL 2 RL and SWRL, and finds inconsistencies."""

@@ -1,0 +1,136 @@
+"""The rules of RDFS and OWL 2 RL (W3C, *OWL 2 Profiles*, section 4.3), less those that state only the obvious."""
+
+from collections.abc import Iterator
+
+import pyoxigraph as ox
+
+from semkb.logic.clauses import Unusable
+from semkb.logic.read_owl import OwlReader
+from semkb.store.closure import SUBCLASS_RULES, Closure, Inference, inference
+from semkb.vocabulary import OWL, TYPE
+
+_A = f"<{TYPE}>"
+_MEMBERS = "LATERAL { ?list rdf:rest*/rdf:first ?m }"
+_TWO = "FILTER(!sameTerm(?x, ?y))"
+_SOME, _ONLY, _VALUE = (
+    [f"?{c} owl:{kind} ?{y}, ?{c} owl:onProperty ?{p}" for c, y, p in ("cyp", "dzp", "dyq")]
+    for kind in ("someValuesFrom", "allValuesFrom", "hasValue")
+)
+
+# Name, body, head, the rest of the pattern, and how many of the body's triples are about the ontology.
+_RULES: list[tuple[str, str, str, str, int]] = [
+    ("equivalent classes", "?c owl:equivalentClass ?d", "?c rdfs:subClassOf ?d, ?d rdfs:subClassOf ?c", "", 0),
+    ("equivalent classes", "?x rdfs:subClassOf ?y, ?y rdfs:subClassOf ?x", "?x owl:equivalentClass ?y", _TWO, 0),
+    ("subproperty", "?p rdfs:subPropertyOf ?q, ?x ?p ?y", "?x ?q ?y", "", 1),
+    ("subproperty", "?p rdfs:subPropertyOf ?q, ?q rdfs:subPropertyOf ?r", "?p rdfs:subPropertyOf ?r", "", 0),
+    (
+        "equivalent properties",
+        "?p owl:equivalentProperty ?q",
+        "?p rdfs:subPropertyOf ?q, ?q rdfs:subPropertyOf ?p",
+        "",
+        0,
+    ),
+    (
+        "equivalent properties",
+        "?x rdfs:subPropertyOf ?y, ?y rdfs:subPropertyOf ?x",
+        "?x owl:equivalentProperty ?y",
+        _TWO,
+        0,
+    ),
+    ("domain", "?p rdfs:domain ?c, ?x ?p ?y", "?x a ?c", "", 1),
+    ("range", "?p rdfs:range ?c, ?x ?p ?y", "?y a ?c", "", 1),
+    *(
+        rule
+        for end in ("domain", "range")
+        for rule in (
+            (end, f"?p rdfs:{end} ?c, ?c rdfs:subClassOf ?d", f"?p rdfs:{end} ?d", "", 1),
+            (end, f"?p rdfs:subPropertyOf ?q, ?q rdfs:{end} ?c", f"?p rdfs:{end} ?c", "", 1),
+        )
+    ),
+    ("inverse", "?p owl:inverseOf ?q, ?x ?p ?y", "?y ?q ?x", "", 1),
+    ("inverse", "?p owl:inverseOf ?q, ?x ?q ?y", "?y ?p ?x", "", 1),
+    ("symmetric", "?p a owl:SymmetricProperty, ?x ?p ?y", "?y ?p ?x", "", 1),
+    ("same as", "?x owl:sameAs ?y", "?y owl:sameAs ?x", _TWO, 0),
+    ("same as", "?x owl:sameAs ?y, ?x ?p ?o", "?y ?p ?o", "", 1),
+    ("same as", "?x owl:sameAs ?y, ?s ?x ?o", "?s ?y ?o", "", 1),
+    ("same as", "?x owl:sameAs ?y, ?s ?p ?x", "?s ?p ?y", "", 1),
+    ("intersection", "?c owl:intersectionOf ?list", "?c rdfs:subClassOf ?m", _MEMBERS, 0),
+    ("union", "?c owl:unionOf ?list", "?m rdfs:subClassOf ?c", _MEMBERS, 0),
+    ("one of", "?c owl:oneOf ?list", "?m a ?c", _MEMBERS, 0),
+    ("some values", f"{_SOME[0]}, ?v a ?y, ?u ?p ?v", "?u a ?c", "", 2),
+    ("some values", "?c owl:someValuesFrom owl:Thing, ?c owl:onProperty ?p, ?u ?p ?v", "?u a ?c", "", 2),
+    ("all values", f"{_ONLY[0]}, ?u a ?c, ?u ?p ?v", "?v a ?y", "", 2),
+    ("has value", f"{_VALUE[0]}, ?u a ?c", "?u ?p ?y", "", 2),
+    ("has value", f"{_VALUE[0]}, ?u ?p ?y", "?u a ?c", "", 2),
+    ("has self", "?c owl:hasSelf true, ?c owl:onProperty ?p, ?u a ?c", "?u ?p ?u", "", 2),
+    *(
+        (
+            "cardinality",
+            f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?u a ?c, ?u ?p ?x, ?u ?p ?y",
+            "?x owl:sameAs ?y",
+            _TWO,
+            2,
+        )
+        for bound in ("maxCardinality", "cardinality")
+    ),
+    *(
+        (
+            "cardinality",
+            f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?c owl:onClass {of}, ?u a ?c, ?u ?p ?x, ?u ?p ?y{typed}",
+            "?x owl:sameAs ?y",
+            _TWO,
+            3,
+        )
+        for bound in ("maxQualifiedCardinality", "qualifiedCardinality")
+        for of, typed in (("?d", ", ?x a ?d, ?y a ?d"), ("owl:Thing", ""))
+    ),
+    *(
+        rule
+        for (one, same_property, same_filler), pair in (
+            (_SOME, "?c rdfs:subClassOf ?d"),
+            (_ONLY, "?d rdfs:subClassOf ?c"),
+        )
+        for rule in (
+            ("restrictions", f"{one}, {same_property}", "?c rdfs:subClassOf ?d", "FILTER(?y = ?z)", 2),
+            ("restrictions", f"{one}, ?y rdfs:subClassOf ?z, {same_property}", "?c rdfs:subClassOf ?d", "", 2),
+            ("restrictions", f"{one}, ?p rdfs:subPropertyOf ?q, {same_filler}", pair, "", 2),
+        )
+    ),
+    ("restrictions", f"{_VALUE[0]}, ?p rdfs:subPropertyOf ?q, {_VALUE[2]}", "?c rdfs:subClassOf ?d", "", 2),
+]
+# These get a rule for each property of the kind, which Oxigraph joins far better than one over all of them.
+_PER_PROPERTY = {
+    "Transitive": ("transitive", "?x {0} ?z, ?z {0} ?y", "?x {0} ?y", ""),
+    "Functional": ("functional", "?u {0} ?x, ?u {0} ?y", "?x owl:sameAs ?y", f"{_TWO} FILTER(!isLiteral(?y))"),
+    "InverseFunctional": ("inverse functional", "?x {0} ?v, ?y {0} ?v", "?x owl:sameAs ?y", _TWO),
+}
+
+
+def owl_rules(closure: Closure) -> Iterator[Inference]:
+    """The general rules, and those that the ontology's properties, intersections, chains and keys call for."""
+    yield from SUBCLASS_RULES
+    yield from (inference(*rule) for rule in _RULES)
+    for kind, (name, body, head, rest) in _PER_PROPERTY.items():
+        for iri in sorted(str(row[0]) for row in closure.query(f"SELECT ?p {{ ?p a owl:{kind}Property }}")):
+            yield inference(name, body.format(iri), head.format(iri), rest, 0)
+    for owner, members in lists_of(closure, "intersectionOf"):
+        yield Inference("intersection", (("?x", _A, owner),), tuple(("?x", _A, each) for each in members))
+    for owner, members in lists_of(closure, "propertyChainAxiom"):
+        steps = tuple((f"?n{at}", each, f"?n{at + 1}") for at, each in enumerate(members))
+        yield Inference("property chain", (("?n0", owner, f"?n{len(members)}"),), steps)
+    for owner, members in lists_of(closure, "hasKey"):
+        shared = tuple((node, each, f"?k{at}") for at, each in enumerate(members) for node in ("?x", "?y"))
+        yield Inference("key", (("?x", f"<{OWL}sameAs>", "?y"),), (*shared, ("?x", _A, owner), ("?y", _A, owner)), _TWO)
+
+
+def lists_of(closure: Closure, name: str) -> Iterator[tuple[str, list[str]]]:
+    """Each subject of an OWL property whose value is a sound list, with the list's items."""
+    reader = OwlReader(closure.store)
+    for owner, first in sorted(map(tuple, closure.query(f"SELECT ?s ?o {{ ?s owl:{name} ?o }}")), key=str):
+        members = reader.members({OWL + name: [first]}, OWL + name)
+        try:
+            reader.checked()
+        except Unusable:  # reading the rules reports it
+            continue
+        if members and all(isinstance(each, ox.NamedNode) for each in members):
+            yield str(owner), list(map(str, members))
