@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semkb.errors import InputError, SemkbError, SemkbWarning, StoreError
+    from semkb.errors import InputError, SemkbError, SemkbWarning, SolverError, StoreError
     from semkb.features.sparql_features import SPARQLFeatures
     from semkb.knowledge.reading import parse_rules, read_rules
     from semkb.knowledge.rule_set import RuleSet
+    from semkb.learners.easvm import EASVMClassifier
+    from semkb.learners.kbann import KBANNClassifier
+    from semkb.learners.ksvm import KSVMClassifier
     from semkb.learners.rule_list import RuleListClassifier
     from semkb.learners.scorecard import ScorecardClassifier
     from semkb.learners.tree import KnowledgeTreeClassifier
@@ -21,6 +24,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "FeatureMiner": "mining.miner",
     "InputError": "errors",
+    "EASVMClassifier": "learners.easvm",
+    "KBANNClassifier": "learners.kbann",
+    "KSVMClassifier": "learners.ksvm",
+    "SolverError": "errors",
     "KnowledgeBase": "workflow.knowledge_base",
     "KnowledgeTreeClassifier": "learners.tree",
     "RuleListClassifier": "learners.rule_list",
@@ -38,8 +45,11 @@ _HOMES = {
 }
 
 __all__ = [
+    "EASVMClassifier",
     "FeatureMiner",
     "InputError",
+    "KBANNClassifier",
+    "KSVMClassifier",
     "KnowledgeBase",
     "KnowledgeTreeClassifier",
     "RuleListClassifier",
@@ -49,6 +59,7 @@ __all__ = [
     "SemanticClassifier",
     "SemkbError",
     "SemkbWarning",
+    "SolverError",
     "StoreError",
     "load_model",
     "parse_rules",

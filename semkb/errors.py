@@ -15,6 +15,10 @@ class StoreError(SemkbError):
     """A store folder is locked, damaged, closed or of another format."""
 
 
+class SolverError(SemkbError):
+    """An optimiser failed, or ran out of time."""
+
+
 class SemkbWarning(UserWarning):
     """The work went on, but something was left out or looks wrong."""
 

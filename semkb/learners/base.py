@@ -1,7 +1,7 @@
-"""What the readable classifiers share: input, fitting, prediction, printing and saving."""
+"""What all learners share: rules and input, fitting, prediction, printing and saving."""
 
+import warnings
 from collections.abc import Sequence
-from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -9,112 +9,140 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from semkb.errors import InputError
-from semkb.features.columns import Column, column_values, read_columns
-from semkb.learners.training import Grow, Training, fit_best
-from semkb.rules.conditions import Rule, Values
-from semkb.rules.models import Model, Scorecard, Tree, features_of, tests_of
+from semkb.errors import InputError, SemkbWarning
+from semkb.features.columns import read_columns
+from semkb.features.compute import compute, reads_graph
+from semkb.features.feature import Feature
+from semkb.features.hidden import Hidden
+from semkb.features.rows import Rows
+from semkb.learners.labels import encode_labels, with_classes
+from semkb.learners.training import Training
+from semkb.rules.conditions import Holds, Rule, Values
+from semkb.rules.models import Model, Outcome, Preceded, RuleList, features_of, tests_of
 from semkb.rules.text import model_text
+from semkb.rules.theory import Theory
+from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
 
-
-def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, and each row's position among them."""
-    if y is None:
-        raise InputError("A classifier requires y to be passed, but the target y is None.")
-    labels = column_or_1d(y, warn=True)
-    if pd.isna(labels).any():
-        raise InputError(f"Row {pd.isna(labels).argmax() + 1} has no label (NaN). Leave such rows out of `fit`.")
-    if labels.dtype == object and not all(isinstance(label, str) for label in labels):
-        is_mixed = any(isinstance(label, str) for label in labels)
-        labels = np.array([as_text(label) for label in labels], dtype=object) if is_mixed else np.array(labels.tolist())
-    check_classification_targets(labels)
-    return np.unique(labels, return_inverse=True)
+OTHER = "other"
 
 
-class ReadableClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier whose fitted form is a rule list, a tree or a scorecard, whichever predicts best.
+class Learner(ClassifierMixin, BaseEstimator):
+    """A classifier that learns from rows and from experts' rules, and trusts the rules as far as the rows allow.
 
-    It takes a DataFrame with text, numbers, dates and missing values as it is. The model's size is chosen
-    by cross-validation on the training rows.
+    It takes a DataFrame with text, numbers, dates and missing values as it is. For rules about a graph, name the
+    learner to `SemanticClassifier`.
 
     Parameters
     ----------
-    max_tests : int
-        The most atomic tests in the model.
+    rules : RuleSet, path, KnowledgeBase or a list of them, optional
     class_weight : dict, "balanced" or None
         As in scikit-learn.
     random_state : int, RandomState or None
-        Draws the folds.
 
     Attributes
     ----------
-    model_ : RuleList, Tree or Scorecard
+    model_ : the fitted model, which `print` shows.
     classes_ : ndarray
+        The labels of the training rows, and any that only rules give.
+    theory_ : Theory
+        The rules that were used, and why the others were not.
+    trust_ : dict
+        For each rule's name, from 0 to 1, how far the training rows bear it out.
     n_tests_ : int
-        The atomic tests in the model.
+        The atomic tests in the model. An expert's rule counts as one.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "max_tests": [Interval(Integral, 0, None, closed="left")],
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "rules": "no_validation",
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "random_state": ["random_state"],
     }
-    _growers: ClassVar[Sequence[Grow]]
+    rules: Any
+    class_weight: Any
+    random_state: Any
     model_: Model
 
-    def __init__(self, *, max_tests: int = 40, class_weight: Any = None, random_state: Any = 0) -> None:
-        self.max_tests = max_tests
-        self.class_weight = class_weight
-        self.random_state = random_state
+    def _learn(self, training: Training, random: np.random.RandomState) -> Model:
+        """The model of training rows that have at least two classes."""
+        raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the table `X` and the labels `y`."""
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the table `X` and the labels `y`. Without labels, the rules alone predict."""
         table = self._as_table(X, reset=True)
-        values = read_columns(table)
         check_consistent_length(table, None if y is None else np.asarray(y))
-        return self.fit_values(values, y)  # type: ignore[arg-type]
+        if self.rules is None:
+            return self.fit_values(read_columns(table), y)  # type: ignore[arg-type]
+        from semkb.knowledge.tabular import table_theory
 
-    def fit_values(self, values: Values, y: Any) -> Self:
+        labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
+        values, theory = table_theory(self.rules, X, table, labels, getattr(y, "name", None))
+        for note in theory.notes:
+            warnings.warn(note, SemkbWarning, stacklevel=2)
+        return self.fit_values(values, y, theory)
+
+    def fit_values(self, values: Values, y: Any, theory: Theory | None = None, n_virtual: int = 0) -> Self:
         """`fit` on the values of any features, which the model then refers to."""
         self._validate_params()
-        self.classes_, classes = encode_labels(y)
-        weights = compute_sample_weight(self.class_weight, self.classes_[classes])
-        training = Training(values, classes, weights / weights.mean(), [as_text(c) for c in self.classes_])
-        random = check_random_state(self.random_state)
-        self.model_ = fit_best(training, self._growers, self.max_tests, random)
+        self.theory_, self.trust_ = theory or Theory(), dict[str, float]()
+        if self.theory_.rules and (y is None or not len(y)):
+            seen, classes = np.array(self.theory_.defaults or [OTHER], dtype=object), np.zeros(0, dtype=int)
+        else:
+            seen, classes = encode_labels(y)
+        labels = [as_text(label) for label in seen]
+        self.classes_ = with_classes(seen, self.theory_.labels)
+        if len(seen) < 2 or not len(classes):
+            support = tuple(np.bincount(classes, minlength=len(seen)).tolist())
+            model: Any = RuleList((), (Outcome(labels[0], (1 / len(seen),) * len(seen), support),))
+        else:
+            weights = compute_sample_weight(self._weights_of(seen), seen[classes])
+            rules = [rule for rule in self.theory_.rules if rule.head in labels]
+            training = Training(values, classes, weights / weights.mean(), labels, rules, n_virtual)
+            model = self._learn(training, check_random_state(self.random_state))
+            self.trust_ = {rule.name: round(trust, 3) for rule, trust in training.advice.rules.items()}
+        names = [as_text(label) for label in self.classes_]
+        unseen = [rule for rule in self.theory_.rules if not rule.necessary and rule.head not in labels]
+        if names != labels:
+            first = tuple(Rule(rule.head, Holds(f"rule {rule.name}", rule.body), rule.name) for rule in unseen)
+            positions = tuple(names.index(rule.head) for rule in unseen)
+            model = Preceded(first, positions, model, tuple(map(names.index, labels)), len(names))
+        self.model_ = model
         return self
+
+    def _weights_of(self, seen: np.ndarray) -> Any:
+        if not isinstance(self.class_weight, dict):
+            return self.class_weight
+        only_in_rules = set(self.theory_.labels) - set(map(as_text, seen))
+        return {label: weight for label, weight in self.class_weight.items() if as_text(label) not in only_in_rules}
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, for each row. A DataFrame's columns are found by name."""
         check_is_fitted(self)
-        table = self._as_table(X, reset=False)
-        used = features_of(self.model_)
-        columns = [feature for feature in used if isinstance(feature, Column)]
-        if len(columns) < len(used):
-            raise InputError("This model reads a graph. Predict through the SemanticClassifier that holds it.")
-        return self.model_.probabilities(dict(zip(used, column_values(table, columns), strict=True)), len(table))
+        return self.model_.probabilities(*self._values(X, features_of(self.model_)))
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class for each row; on a tie, the first of `classes_`."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def conflicts(self, X: Any) -> np.ndarray:
+        """For each row, whether the rules give it two labels, or give it one and rule that out."""
+        check_is_fitted(self)
+        return self.theory_.conflicts(Evaluator(*self._values(X, self.theory_.features)), self.theory_.labels)
+
+    def _values(self, X: Any, features: Sequence[Feature]) -> tuple[Values, int]:
+        if reads_graph(features):
+            raise InputError("This model reads a graph. Predict through the SemanticClassifier that holds it.")
+        table = self._as_table(X, reset=False)
+        return compute(None, Rows(None, table), features, Hidden()), len(table)
+
     @property
     def n_tests_(self) -> int:
         return len(tests_of(self.model_))
-
-    @property
-    def rules_(self) -> tuple[Rule, ...]:
-        """A tree or rule list as ordered rules."""
-        if isinstance(self.model_, Scorecard):
-            raise AttributeError("A scorecard has no rules; its conditions and points are in `model_.items`.")
-        return (self.model_.as_rule_list() if isinstance(self.model_, Tree) else self.model_).rules
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model as JSON, for `semkb.load_model`."""

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from semkb.features.feature import Feature
 from semkb.learners.thresholds import threshold_between
-from semkb.rules.conditions import Compare, Condition, Missing, Not, Values
+from semkb.rules.conditions import Compare, Condition, Missing, Not, RuleFeature, Values
 
 _MOST_BINS = 255
 _CLOSEST = 1e-10
@@ -26,11 +26,12 @@ class Candidates:
     ----------
     features : the position of each test's feature.
     cost : in nats, what a test should gain extra for its feature's complexity and its many thresholds.
+    handicap : in nats, what it should gain extra because the rules favour other features.
     primary : marks one of each two tests that are each other's opposite on the training rows. It is the
         rarer one, so that a value that is first missing at prediction goes with the majority.
     """
 
-    def __init__(self, values: Values, n_rows: int) -> None:
+    def __init__(self, values: Values, n_rows: int, handicaps: np.ndarray | None = None) -> None:
         self._features = list(values)
         self._codes = np.zeros((len(values), n_rows), dtype=np.uint8)
         self._edges: list[np.ndarray] = []
@@ -50,6 +51,7 @@ class Candidates:
         self.primary = primary.astype(bool)
         self.cost = np.log(np.maximum(known - 1, 1)) / 2
         self.cost += np.array([feature.complexity for feature in values])[self.features]
+        self.handicap = (np.zeros(len(values)) if handicaps is None else handicaps)[self.features]
 
         self._starts = np.array(bins_before)
         self._commonest = self._starts[:-1] + np.array(commonest, dtype=int)
@@ -154,6 +156,10 @@ def _tests(feature: Feature, sizes: np.ndarray) -> Iterator[tuple[int, np.ndarra
         return
     bins = np.arange(len(known) - 1)
     # What is there reads better than what is not.
-    above_first = feature.kind in ("boolean", "count") or np.cumsum(known)[:-1] * 2 >= known.sum()
+    above_first = (
+        feature.kind in ("boolean", "count")
+        or isinstance(feature, RuleFeature)
+        or np.cumsum(known)[:-1] * 2 >= known.sum()
+    )
     yield _ABOVE, bins, has_missing | above_first
     yield _BELOW, bins, has_missing | np.logical_not(above_first)

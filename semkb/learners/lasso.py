@@ -16,6 +16,7 @@ _RELIEF = 1.0
 _SURPLUS = 1.5
 # The penalty that keeps a fit small would also keep its weights small. The chosen tests are refitted with no more.
 _MOST_REFIT_PENALTY = 5.0
+_HANDICAP = 2.0
 _NEW_TESTS = 15
 _MOST_ROWS = 20_000
 _MOST_ITERATIONS = 300
@@ -52,6 +53,7 @@ def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> li
     share = on_rows.sums(row_weights)[0] / row_weights.sum()
     spread = np.maximum(4 * share * (1 - share), 1e-12)
     prices = np.where(candidates.primary & (spread > 1e-9), spread**0.25 * (1 + candidates.cost / 10), np.inf)
+    prices *= 1 + _HANDICAP * candidates.handicap / np.sqrt(len(rows))
 
     def pulls_at(residuals: np.ndarray) -> np.ndarray:
         return np.round(np.sqrt((on_rows.sums(residuals) ** 2).sum(axis=0)) / prices, 7)

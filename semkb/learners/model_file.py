@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from semkb.errors import InputError, SemkbError
-from semkb.learners.base import ReadableClassifier
+from semkb.learners.base import Learner
 from semkb.learners.codec import decode, encode
 from semkb.learners.registry import LEARNERS
 from semkb.rules.models import Model, features_of
+from semkb.rules.theory import Theory
 from semkb.store.atomic import replacing
 from semkb.vocabulary import MODEL_FORMAT
 
@@ -21,7 +22,7 @@ VERSION = 1
 
 
 def write_model(path: str | PathLike[str], content: Mapping[str, Any]) -> None:
-    text = json.dumps({"format": MODEL_FORMAT, "version": VERSION, **content}, indent=1, allow_nan=False)
+    text = json.dumps({"format": MODEL_FORMAT, "version": VERSION, **content}, allow_nan=False)
     with replacing(Path(path)) as file:
         file.write(text.encode())
 
@@ -69,18 +70,20 @@ def restored_parameters(plain: Mapping[str, Any]) -> dict[str, Any]:
     return {name: dict(value["items"]) if isinstance(value, dict) else value for name, value in plain.items()}
 
 
-def learner_state(learner: ReadableClassifier) -> dict[str, Any]:
+def learner_state(learner: Learner) -> dict[str, Any]:
     return {
-        "name": next(name for name, kind in LEARNERS.items() if kind._growers is learner._growers),
-        "parameters": plain_parameters(learner.get_params()),
+        "name": next(name for name, kind in LEARNERS.items() if isinstance(learner, kind)),
+        "parameters": plain_parameters(learner.get_params(deep=False) | {"rules": None}),
         "classes": learner.classes_.tolist(),
         "n_columns": getattr(learner, "n_features_in_", None),
         "columns": list(learner.feature_names_in_) if hasattr(learner, "feature_names_in_") else None,
+        "theory": encode(learner.theory_),
+        "trust": encode(tuple(learner.trust_.items())),
         "model": encode(learner.model_),
     }
 
 
-def restore_learner(state: Mapping[str, Any]) -> ReadableClassifier:
+def restore_learner(state: Mapping[str, Any]) -> Learner:
     learner = LEARNERS[state["name"]](**restored_parameters(state["parameters"]))
     classes = decode(state["classes"], tuple[str | bool | int | float, ...])
     learner.classes_ = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
@@ -89,6 +92,8 @@ def restore_learner(state: Mapping[str, Any]) -> ReadableClassifier:
     if state["columns"] is not None:
         learner.feature_names_in_ = np.array(decode(state["columns"], tuple[str, ...]), dtype=object)
     learner.model_ = decode(state["model"], Model)
+    learner.theory_ = decode(state["theory"], Theory)
+    learner.trust_ = dict(decode(state["trust"], tuple[tuple[str, float], ...]))
     # Printing, and predicting a row without values, touch every part of the model.
     str(learner)
     nothing = {

@@ -1,6 +1,10 @@
 """The learners by the names that `SemanticClassifier`, the command line and model files use."""
 
-from semkb.learners.base import ReadableClassifier
+from semkb.learners.base import Learner
+from semkb.learners.easvm import EASVMClassifier
+from semkb.learners.kbann import KBANNClassifier
+from semkb.learners.ksvm import KSVMClassifier
+from semkb.learners.readable import ReadableClassifier
 from semkb.learners.rule_list import RuleListClassifier
 from semkb.learners.scorecard import ScorecardClassifier
 from semkb.learners.tree import KnowledgeTreeClassifier
@@ -12,9 +16,12 @@ class AutoClassifier(ReadableClassifier):
     _growers = (*ScorecardClassifier._growers, *KnowledgeTreeClassifier._growers, *RuleListClassifier._growers)
 
 
-LEARNERS: dict[str, type[ReadableClassifier]] = {
+LEARNERS: dict[str, type[Learner]] = {
     "auto": AutoClassifier,
     "tree": KnowledgeTreeClassifier,
     "rules": RuleListClassifier,
     "scorecard": ScorecardClassifier,
+    "kbann": KBANNClassifier,
+    "ksvm": KSVMClassifier,
+    "easvm": EASVMClassifier,
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from semkb.learners.base import ReadableClassifier
+from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, largest_within, sizes_up_to
 from semkb.rules.conditions import Rule, conjunction
 from semkb.rules.models import Model, Outcome, RuleList
@@ -39,7 +39,9 @@ def _best_rule(training: Training, rows: np.ndarray, smoothing: float, longest: 
 
     def merits(right: np.ndarray, covered: np.ndarray, share: np.ndarray) -> np.ndarray:
         # The m-estimate, with a test's cost counted as rows that it got wrong.
-        return np.round((right - candidates.cost / 2 + smoothing * share) / (covered + smoothing), 9)
+        return np.round(
+            (right - (candidates.cost + candidates.handicap) / 2 + smoothing * share) / (covered + smoothing), 9
+        )
 
     sums = candidates.on(rows).sums(training.masses[rows])
     first = merits(sums, sums.sum(axis=0), shares[:, None])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from semkb.learners.base import ReadableClassifier
 from semkb.learners.lasso import Fit, lasso_path, log_loss
+from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
 from semkb.rules.models import Item, Model, Scorecard
 

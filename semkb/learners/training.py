@@ -1,15 +1,18 @@
 """The training rows as learners see them, and the choice of a model's size by cross-validation."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from semkb import progress
+from semkb.features.feature import Feature
+from semkb.learners.advice import Advice, weigh
 from semkb.learners.candidates import Candidates
-from semkb.rules.conditions import Values
-from semkb.rules.models import Model, Outcome, features_of, tests_of
+from semkb.rules.conditions import Rule, Values
+from semkb.rules.models import Model, Outcome, tests_of
+from semkb.rules.truth import Evaluator
 
 _FOLDS = 5
 _FEWEST_TO_VALIDATE = 12
@@ -18,6 +21,24 @@ _MOST_TO_VALIDATE = 20_000
 _SIZE_RATIO = 1.4
 # In Brier score, what one more test must gain.
 _TEST_PRICE = 1e-4
+# The favour shown to a feature that a rule tests, and to a rule that another rests on, beside a rule for a label.
+_MENTIONED, _PART = 0.4, 0.4
+
+
+class Sliced(Mapping[Feature, np.ndarray]):
+    """The values of some rows, each feature's taken on first use."""
+
+    def __init__(self, values: Values, rows: np.ndarray) -> None:
+        self._values, self._taken = values, cache(lambda feature: values[feature][rows])
+
+    def __getitem__(self, feature: Feature) -> np.ndarray:
+        return self._taken(feature)
+
+    def __iter__(self) -> Iterator[Feature]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
 
 
 @dataclass(frozen=True)
@@ -28,10 +49,38 @@ class Training:
     classes: np.ndarray
     weights: np.ndarray
     labels: Sequence[str]
+    rules: Sequence[Rule] = ()
+    n_virtual: int = 0
+    """How many of the rows, the last ones, are made up. Rules are not judged on those, nor do they count as support."""
+    n_tutored: int = 0
+    """How many of those, the last ones, are the tutor's, which a model is also judged on."""
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.values, len(self.classes))
+
+    @cached_property
+    def advice(self) -> Advice:
+        n_real = len(self.classes) - self.n_virtual
+        real = Evaluator(Sliced(self.values, np.arange(n_real)), n_real) if self.n_virtual else self.evaluator
+        return weigh(self.rules, real, self.classes[:n_real], self.labels, set(self.values))
+
+    @cached_property
+    def offered(self) -> Values:
+        """The features' values, after those that the rules give."""
+        advice = self.advice
+        features = (*advice.heads, *advice.parts, *self.values, *advice.mentioned)
+        return {feature: self.evaluator.values(feature) for feature in dict.fromkeys(features)}
 
     @cached_property
     def candidates(self) -> Candidates:
-        return Candidates(self.values, len(self.classes))
+        """A feature that no trusted rule points to must make up for being one of many, which enough rows do."""
+        advice, many = self.advice, np.log(len(self.values) + 1)
+        favours = dict.fromkeys(self.offered, 0.0)
+        for trusts, share in ((advice.mentioned, _MENTIONED), (advice.parts, _PART), (advice.heads, 1)):
+            favours |= {feature: trust * share * many for feature, trust in trusts.items()}
+        handicaps = max(favours.values(), default=0) - np.array(list(favours.values()))
+        return Candidates(self.offered, len(self.classes), handicaps)
 
     @cached_property
     def one_hot(self) -> np.ndarray:
@@ -43,7 +92,8 @@ class Training:
         return self.one_hot * self.weights[:, None]
 
     def support(self, rows: np.ndarray) -> tuple[int, ...]:
-        return tuple(np.bincount(self.classes[rows], minlength=len(self.labels)).tolist())
+        real = rows[rows < len(self.classes) - self.n_virtual]
+        return tuple(np.bincount(self.classes[real], minlength=len(self.labels)).tolist())
 
     def outcome(self, rows: np.ndarray, expected: np.ndarray | None = None) -> Outcome:
         """The prediction for these rows, drawn by one row's weight toward what was `expected`."""
@@ -72,12 +122,20 @@ def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random
 
     The best of many is partly the luckiest, so a later grower must beat the first by a standard error.
     """
-    folds = list(_folds(training.classes, random))
+    n_rows = len(training.classes)
+    sampled = np.arange(n_rows - training.n_virtual, n_rows - training.n_tutored)
+    judged = np.setdiff1d(np.arange(n_rows), sampled)
+    folds = [
+        (np.append(judged[train], sampled), judged[test]) for train, test in _folds(training.classes[judged], random)
+    ]
     losses: list[list[np.ndarray]] = [[] for _ in growers]
     for done, (train, test) in enumerate(folds):
         progress.report("Choosing the model", done, len(folds))
+        values = Sliced(training.offered, test)
         for series, grow in zip(losses, growers, strict=True):
-            series.append(np.array([_losses(model, training, test) for model in grow(training, train, max_tests)]))
+            series.append(
+                np.array([_losses(model, training, values, test) for model in grow(training, train, max_tests)])
+            )
     per_row = [np.hstack(series) for series in losses]
     positions = [int(np.argmin(np.round(series.mean(axis=1), 9))) for series in per_row]
     excess = np.array([series[position] for series, position in zip(per_row, positions, strict=True)])
@@ -86,9 +144,8 @@ def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random
     return growers[winner](training, np.arange(len(training.classes)), max_tests)[positions[winner]]
 
 
-def _losses(model: Model, training: Training, rows: np.ndarray) -> np.ndarray:
+def _losses(model: Model, training: Training, values: Values, rows: np.ndarray) -> np.ndarray:
     """Each row's Brier score, with the price of the model's tests."""
-    values = {feature: training.values[feature][rows] for feature in features_of(model)}
     errors = ((model.probabilities(values, len(rows)) - training.one_hot[rows]) ** 2).sum(axis=1)
     return errors * training.weights[rows] + _TEST_PRICE * len(tests_of(model))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semkb.learners.base import ReadableClassifier
+from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
 from semkb.rules.models import Model, Outcome, Split, Tree
 
@@ -29,6 +29,7 @@ def grow_tree(training: Training, rows: np.ndarray, max_tests: int) -> list[Mode
     if not len(candidates):
         return [Tree(training.outcome(rows))] * len(sizes)
     tests = np.flatnonzero(candidates.primary)
+    costs = (candidates.cost + candidates.handicap)[tests]
     smallest = min(_SMALLEST_LEAF, len(rows) // 4) * training.weights.min()
 
     def sums_of(rows: np.ndarray) -> np.ndarray:
@@ -41,7 +42,7 @@ def grow_tree(training: Training, rows: np.ndarray, max_tests: int) -> list[Mode
         possible = np.flatnonzero(np.minimum(inside, totals.sum() - inside) > max(smallest - 1e-6, 1e-6))
         if len(possible) and np.count_nonzero(totals) > 1:
             gains = _spread(totals) - _spread(sums[:, possible]) - _spread(totals - sums[:, possible])
-            best = np.argmax(np.round(gains - candidates.cost[tests[possible]], 7))
+            best = np.argmax(np.round(gains - costs[possible], 7))
             node.test, node.gain = tests[possible[best]], float(gains[best])
         return node
 

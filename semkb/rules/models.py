@@ -1,4 +1,4 @@
-"""The readable models: an ordered list of rules, a tree, and a scorecard.
+"""The fitted models. The readable ones are an ordered list of rules, a tree, and a scorecard.
 
 Each gives a probability per class, in the order of the classifier's `classes_`. The prediction is the most
 probable class, and the first of them on a tie.
@@ -13,6 +13,7 @@ from scipy.special import softmax
 from semkb.features.feature import Feature
 from semkb.rules.conditions import Condition, Rule, Test, Values, atomic_tests, conjunction, features_in
 from semkb.rules.truth import Evaluator
+from semkb.rules.weighted import Input, Layer, Machines, activations, input_conditions, input_matrix
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,65 @@ class Scorecard:
         return softmax(self.points(values, n_rows) * self.unit, axis=1)
 
 
-Model = RuleList | Tree | Scorecard
+@dataclass(frozen=True)
+class Refinement:
+    """Rules that stand in for a network.
+
+    Attributes
+    ----------
+    rules : RuleList
+    fidelity : float
+        The share of the training rows to which they give the network's label.
+    fidelity_unseen : float
+        The same on new rows, mixed from the training rows.
+    changes : tuple of str
+        How they differ from the expert's rules.
+    """
+
+    rules: RuleList
+    fidelity: float
+    fidelity_unseen: float
+    changes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Network:
+    """The last layer has a unit for each class, whose value is its log odds."""
+
+    inputs: tuple[Input, ...]
+    layers: tuple[Layer, ...]
+    refined: Refinement | None = None
+
+    def conditions(self) -> list[Condition]:
+        return input_conditions(self.inputs)
+
+    def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
+        inputs = input_matrix(self.inputs, Evaluator(values, n_rows))
+        return softmax(self.layers[-1](activations(self.layers[:-1], inputs)), axis=1)
+
+
+@dataclass(frozen=True)
+class Preceded:
+    """Experts' rules for the classes that no training row had, and then a model of those at the positions `learned`."""
+
+    rules: tuple[Rule, ...]
+    positions: tuple[int, ...]
+    model: RuleList | Tree | Scorecard | Machines | Network
+    learned: tuple[int, ...]
+    n_classes: int
+
+    def conditions(self) -> list[Condition]:
+        return [*(rule.body for rule in self.rules), *self.model.conditions()]
+
+    def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
+        result, fires = np.zeros((n_rows, self.n_classes)), Evaluator(values, n_rows).fires
+        result[:, self.learned] = self.model.probabilities(values, n_rows)
+        for rule, position in reversed(list(zip(self.rules, self.positions, strict=True))):
+            result[fires(rule.body)] = np.eye(self.n_classes)[position]
+        return result
+
+
+Model = RuleList | Tree | Scorecard | Machines | Network | Preceded
 
 
 def tests_of(model: Model) -> list[Test]:

@@ -5,7 +5,7 @@ from math import ceil, floor
 
 import numpy as np
 
-from semkb.errors import some_of
+from semkb.errors import counted, some_of
 from semkb.features.feature import measure_text
 from semkb.features.paths import PathFeature
 from semkb.rules.conditions import (
@@ -23,7 +23,10 @@ from semkb.rules.conditions import (
     Unknown,
     alternatives,
 )
-from semkb.rules.models import Model, Outcome, RuleList, Scorecard, Split, Tree, tests_of
+from semkb.rules.models import Model, Network, Outcome, Preceded, RuleList, Scorecard, Split, Tree, tests_of
+from semkb.rules.weighted import Input, Machines, Scaled
+
+_WEIGHTS_SHOWN = 10
 
 
 def condition_text(condition: Condition) -> str:
@@ -83,6 +86,19 @@ def _graded(feature: RuleFeature, symbol: str, share: float) -> str:
 
 def model_text(model: Model, labels: Sequence[str]) -> str:
     """The whole model, with `labels` as the names of its classes."""
+    if isinstance(model, Preceded):
+        first = [
+            f"  if {condition_text(rule.body)} -> {labels[at]}"
+            for rule, at in zip(model.rules, model.positions, strict=True)
+        ]
+        rest = model_text(model.model, [labels[position] for position in model.learned])
+        return (
+            "\n".join(["Rules for the classes that no training row had:", *first, f"Otherwise: {rest}"])
+            if first
+            else rest
+        )
+    if isinstance(model, Machines | Network):
+        return "\n".join(_machines(model, labels) if isinstance(model, Machines) else _network(model, labels))
     tests = tests_of(model)
     size = f"{len(tests)} test{'s' * (len(tests) != 1)}"
     if isinstance(model, Scorecard):
@@ -106,7 +122,7 @@ def _can_be_unknown(test: Test) -> bool:
 
 def _verdict(outcome: Outcome, labels: Sequence[str]) -> str:
     best = int(np.argmax(outcome.probabilities))
-    return f"{labels[best]} ({outcome.support[best]:,} of {sum(outcome.support):,})"
+    return labels[best] + f" ({outcome.support[best]:,} of {sum(outcome.support):,})" * any(outcome.support)
 
 
 def _rules(model: RuleList, labels: Sequence[str]) -> Iterator[str]:
@@ -143,3 +159,38 @@ def _scorecard(model: Scorecard, labels: Sequence[str], size: str) -> Iterator[s
             if points := item.points[position]:
                 support = f"{item.support[position]:,} of {sum(item.support):,}"
                 yield f"{points:+6}  {condition_text(item.condition)} ({support})"
+
+
+def input_text(given: Input) -> str:
+    return f"{given.feature} (per {given.scale:.3g})" if isinstance(given, Scaled) else condition_text(given)
+
+
+def _machines(model: Machines, labels: Sequence[str]) -> Iterator[str]:
+    size = f"{counted(len(model.machines), 'support vector machine')} on {counted(len(model.inputs), 'input')}"
+    if model.kernel:
+        yield f"{size}, with the kernel {model.kernel.name} and {len(model.kernel.landmarks):,} landmarks."
+    else:
+        yield f"{size}. The largest weights:"
+    for machine in () if model.kernel else model.machines:
+        rest = "the rest" if machine.negative is None else labels[machine.negative]
+        yield f"For {labels[machine.positive]} against {rest}:"
+        order = np.argsort(-np.abs(machine.weights), kind="stable")[:_WEIGHTS_SHOWN]
+        yield from (
+            f"{machine.weights[at]:+8.2f}  {input_text(model.inputs[at])}" for at in order if machine.weights[at]
+        )
+    if model.slacks:
+        yield "How far the data overruled each rule (0: not at all; over 1: the model can contradict it):"
+        yield from (f"{slack:8.2f}  {name}" for name, slack in model.slacks)
+
+
+def _network(model: Network, labels: Sequence[str]) -> Iterator[str]:
+    units = sum(len(layer.names) for layer in model.layers[:-1])
+    yield f"Network of {counted(units, 'unit')} on {counted(len(model.inputs), 'input')}."
+    if refined := model.refined:
+        yield (
+            f"These refined rules give its answer for {refined.fidelity:.1%} of the training rows and "
+            f"{refined.fidelity_unseen:.1%} of new mixtures of them:"
+        )
+        yield from _rules(refined.rules, labels)
+        yield "Changes from the expert's rules:" if refined.changes else "The expert's rules are unchanged."
+        yield from (f"  {change}" for change in refined.changes)

@@ -16,7 +16,8 @@ class Theory:
     """The rules that reach a label, which is their head.
 
     `found` counts the clauses that were at hand, and `used` those that these rules are made of. `unused` says of
-    the others why not, and `notes` holds what may be a slip.
+    the others why not, and `notes` holds what may be a slip. `defaults` are the labels that a mapping lists
+    and no rule gives.
     """
 
     rules: tuple[Rule, ...] = ()
@@ -24,6 +25,7 @@ class Theory:
     used: int = 0
     unused: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    defaults: tuple[str, ...] = ()
 
     @property
     def labels(self) -> list[str]:

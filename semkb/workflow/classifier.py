@@ -19,7 +19,8 @@ from semkb.features.leaks import Names, as_names
 from semkb.features.local import source_of
 from semkb.features.naming import term_labels
 from semkb.features.rows import Rows, column_named, read_rows
-from semkb.learners.base import ReadableClassifier, encode_labels
+from semkb.learners.base import Learner
+from semkb.learners.labels import encode_labels
 from semkb.learners.registry import LEARNERS
 from semkb.mining.miner import FeatureMiner
 from semkb.rules.models import Model, features_of
@@ -220,10 +221,10 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
             return getattr(self.learner_.pipeline, method)(self.learner_.table(values))
         return self.model_.probabilities(values, len(rows.table))
 
-    def _new_learner(self) -> ReadableClassifier | ForeignLearner:
+    def _new_learner(self) -> Learner | ForeignLearner:
         if self.class_weight is not None and not isinstance(self.learner, str):
             raise InputError("`class_weight` is for a learner given by name. Set it on the learner itself.")
-        if isinstance(self.learner, ReadableClassifier):
+        if isinstance(self.learner, Learner):
             return clone(self.learner)
         if isinstance(self.learner, str) and self.learner in LEARNERS:
             return LEARNERS[self.learner](

@@ -5,7 +5,7 @@ from typing import Any
 
 from semkb.errors import InputError
 from semkb.features.hidden import Hidden
-from semkb.learners.base import ReadableClassifier
+from semkb.learners.base import Learner
 from semkb.learners.codec import decode, encode
 from semkb.learners.model_file import (
     learner_state,
@@ -29,7 +29,7 @@ _FITTED: dict[str, Any] = {
 
 
 def save_classifier(model: SemanticClassifier, path: str | PathLike[str]) -> None:
-    if not isinstance(model.learner_, ReadableClassifier):
+    if not isinstance(model.learner_, Learner):
         raise InputError(
             f"A {type(model.learner).__name__} cannot be saved without pickle. Use one of semkb's learners, "
             "or pickle the model yourself if you trust those who will load it."
@@ -45,7 +45,7 @@ def save_classifier(model: SemanticClassifier, path: str | PathLike[str]) -> Non
     write_model(path, {"learner": state, "semantic": semantic})
 
 
-def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticClassifier | ReadableClassifier:
+def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticClassifier | Learner:
     """Read a model that `save` or `semkb train` wrote. The file is data: nothing in it is run as code.
 
     Parameters

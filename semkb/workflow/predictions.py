@@ -7,12 +7,12 @@ import pandas as pd
 
 from semkb.features.rows import ENTITY, column_named, read_rows
 from semkb.features.suspects import IDENTIFIER
-from semkb.learners.base import ReadableClassifier
+from semkb.learners.base import Learner
 from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
 
 
-def prediction_table(model: SemanticClassifier | ReadableClassifier, X: Any, probabilities: bool) -> pd.DataFrame:
+def prediction_table(model: SemanticClassifier | Learner, X: Any, probabilities: bool) -> pd.DataFrame:
     """For each row: what names it, the prediction, its name in the ontology if that differs, and the confidence."""
     chances = model.predict_proba(X)
     best = chances.argmax(axis=1)
@@ -27,7 +27,7 @@ def prediction_table(model: SemanticClassifier | ReadableClassifier, X: Any, pro
     return pd.DataFrame(columns)
 
 
-def _row_names(model: SemanticClassifier | ReadableClassifier, X: Any) -> dict[str, Any]:
+def _row_names(model: SemanticClassifier | Learner, X: Any) -> dict[str, Any]:
     if isinstance(model, SemanticClassifier):
         if not isinstance(X, pd.DataFrame):
             return {ENTITY: X}

@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 from semkb import progress
 from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.features.rows import read_rows
-from semkb.learners.base import encode_labels
+from semkb.learners.labels import encode_labels
 from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
 

@@ -1,0 +1,165 @@
+"""The explanation-augmented support vector machine."""
+
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from semkb.learners.design import Design, design_of
+from semkb.learners.hinges import Demand, Hinges
+from semkb.learners.svm import POSITIVE, SupportVectorLearner, Task, without_idle_inputs
+from semkb.learners.training import Training
+from semkb.rules.conditions import AllOf, AtLeast, Condition, alternatives, descendants, features_in
+from semkb.rules.models import Model
+from semkb.rules.weighted import Kernel, Machines, as_matrix
+
+MAX_LANDMARKS = 300
+# An explanation weighs as much as a row until there are this many rows, and from there all share that weight.
+_ENOUGH_ROWS = 100
+
+
+class EASVMClassifier(SupportVectorLearner):
+    """An SVM that should score each row as it scores the row's explanation: the features that its rule is about.
+
+    It follows Sun and DeJong, as Holloway and Shekhar describe them. Their 2-norm form is
+    `explanations="exact", C=1e4, Q=1`, and their 1-norm form `explanations="exact", norm=1, C=1000, Q=1000,
+    multi_class="vote"`. See `SupportVectorLearner` for `C`, `norm`, `multi_class` and `time_limit`.
+
+    Parameters
+    ----------
+    rules : RuleSet, path or KnowledgeBase, optional
+    explanations : {"partial", "exact"}
+        "partial" explains a row by all the rules of its class that it matches best, and a row of a class without
+        rules by the features of the others. "exact" takes one rule that fires, at random, without its k-of-n.
+    Q : float or "auto"
+        The cost of a difference between the two scores. With "auto" it follows the rules' trust, and fades as
+        rows grow.
+    kernel : {"linear", "rbf", "poly"}
+        The last two are exact up to `MAX_LANDMARKS` rows and explanations, and beyond that use a sample of them.
+    gamma : float or "scale"
+    degree : int
+        As in scikit-learn's SVC. The polynomial's constant is 1.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = SupportVectorLearner._parameter_constraints | {
+        "explanations": [StrOptions({"partial", "exact"})],
+        "Q": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
+        "kernel": [StrOptions({"linear", "rbf", "poly"})],
+        "gamma": [POSITIVE, StrOptions({"scale"})],
+        "degree": [Interval(Integral, 1, 10, closed="both")],
+    }
+
+    def __init__(
+        self,
+        rules: Any = None,
+        *,
+        explanations: str = "partial",
+        norm: int = 2,
+        C: float | str = "auto",
+        Q: float | str = "auto",
+        kernel: str = "linear",
+        gamma: float | str = "scale",
+        degree: int = 2,
+        multi_class: str = "rest",
+        time_limit: float = 600,
+        class_weight: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.rules = rules
+        self.explanations = explanations
+        self.norm = norm
+        self.C = C
+        self.Q = Q
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.multi_class = multi_class
+        self.time_limit = time_limit
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _learn(self, training: Training, random: np.random.RandomState) -> Model:
+        design, is_partial = design_of(training, matches=False), self.explanations == "partial"
+        kept, trusts = _partial(design, training) if is_partial else _exact(design, training, random)
+        cost, scales = self._costs(design, training, favour=is_partial)
+        explained = np.where(kept[:, design.owners], design.matrix, 0)
+        kernel, basis = None, np.zeros(0)
+        if self.kernel != "linear" and design.inputs:
+            kernel, basis = self._kernel(design.matrix, explained[trusts > 0], scales / scales.max(), random)
+            design, explained = replace(design, matrix=kernel(design.matrix) @ basis), kernel(explained) @ basis
+            cost, scales = 10.0 if isinstance(self.C, str) else self.C, np.ones(basis.shape[1])
+        fading = cost * min(1, _ENOUGH_ROWS / len(trusts))
+        prices = fading * trusts * (trusts > 0.01) if isinstance(self.Q, str) else self.Q * (trusts > 0)
+
+        def knowledge(task: Task) -> tuple[Hinges, dict[Demand, str]]:
+            rows = task.rows[prices[task.rows] > 0]
+            rest, own = design.matrix[rows] - explained[rows], task.hinges
+            rest, rows = rest[rest.any(axis=1)], rows[rest.any(axis=1)]
+            zeros, costs = np.zeros(2 * len(rows)), np.tile((prices * training.weights)[rows], 2)
+            parts: Any = (
+                (own.rows, np.vstack([rest, -rest])),
+                (own.signs, zeros),
+                (own.margins, zeros),
+                (own.costs, costs),
+            )
+            return Hinges(*map(np.concatenate, parts)), {}
+
+        model = self._machines(design, training, cost, scales, knowledge)
+        if kernel is None or not isinstance(model, Machines):
+            return without_idle_inputs(model)
+        machines = tuple(replace(each, weights=tuple((basis @ each.weights).tolist())) for each in model.machines)
+        return replace(model, machines=machines, kernel=kernel)
+
+    def _kernel(
+        self, rows: np.ndarray, explained: np.ndarray, scales: np.ndarray, random: np.random.RandomState
+    ) -> tuple[Kernel, np.ndarray]:
+        """The kernel, and an orthonormal basis of its landmarks' span, in which the problem is linear again.
+
+        Solving it there gives the bias directly, where the dual form leaves it unstable.
+        """
+        points = np.unique(np.vstack([rows, explained]), axis=0)
+        points = points[np.sort(random.permutation(len(points))[:MAX_LANDMARKS])]
+        gamma = 1 / (2 * (rows * scales).var(axis=0).sum() or 1) if isinstance(self.gamma, str) else self.gamma
+        kernel = Kernel(self.kernel, float(gamma), self.degree, as_matrix(points * scales), tuple(scales.tolist()))  # type: ignore[arg-type]
+        sizes, directions = np.linalg.eigh(kernel(points))
+        is_real = sizes > 1e-9 * sizes[-1]
+        return kernel, directions[:, is_real] / np.sqrt(sizes[is_real])
+
+
+def _mentions(design: Design, parts: tuple[Condition, ...]) -> np.ndarray:
+    mentioned = set(features_in(parts))
+    return np.array([feature in mentioned for feature in design.features], dtype=bool)
+
+
+def _partial(design: Design, training: Training) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the features that explain it, and the trust in that: the rule's, times the row's match."""
+    n_rows = len(training.classes)
+    kept, best, trusts = np.zeros((n_rows, len(design.features)), dtype=bool), np.zeros(n_rows), np.zeros(n_rows)
+    for rule, trust in training.advice.rules.items():
+        has_label = training.classes == training.labels.index(rule.head)
+        for parts in alternatives(rule.body):
+            match = training.evaluator.match(AllOf(parts)) * has_label
+            kept[match > best] = False
+            explained = (match >= best) & (match > 0)
+            kept[explained] |= _mentions(design, parts)
+            trusts[explained], best = trust * match[explained], np.maximum(best, match)
+    if training.rules:
+        # Being of a class without rules is explained by failing the others' rules.
+        without = ~np.isin(training.classes, [training.labels.index(rule.head) for rule in training.rules])
+        kept[without] = _mentions(design, tuple(rule.body for rule in training.rules))
+        trusts[without] = min(training.advice.rules.values())
+    return kept, trusts
+
+
+def _exact(design: Design, training: Training, random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
+    n_rows = len(training.classes)
+    kept, draws = np.zeros((n_rows, len(design.features)), dtype=bool), np.zeros(n_rows)
+    for rule in (rule for rule in training.rules if not rule.necessary):
+        has_label = training.classes == training.labels.index(rule.head)
+        for parts in alternatives(rule.body):
+            parts = tuple(part for part in parts if not any(isinstance(each, AtLeast) for each in descendants([part])))
+            drawn = (1 + random.rand(n_rows)) * (training.evaluator.fires(AllOf(parts)) & has_label) * bool(parts)
+            kept[drawn > draws], draws = _mentions(design, parts), np.maximum(draws, drawn)
+    return kept, (draws > 0).astype(float)

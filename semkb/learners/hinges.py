@@ -1,0 +1,157 @@
+"""Solves the problem behind every support vector machine here: a norm, plus hinges, plus regions.
+
+At the optimum most hinges are clearly on or clearly off. A quick smooth solution says which, and only the
+doubtful ones get a variable; each of the two other groups is one hinge of its sum, which is a lower bound. Hinges
+that turn out to be misplaced join the doubtful ones until that bound is met.
+"""
+
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+
+from semkb.errors import SolverError
+from semkb.learners.regions import Region
+
+_MISPLACED = 1e-5
+_GAP = 1e-4
+_FEWEST_DOUBTFUL = 150
+
+
+@dataclass(frozen=True)
+class Hinges:
+    """The cost `costs @ max(0, margins - rows @ weights - signs * bias)`."""
+
+    rows: np.ndarray
+    signs: np.ndarray
+    margins: np.ndarray
+    costs: np.ndarray
+
+    def shortfalls(self, weights: np.ndarray, bias: float) -> np.ndarray:
+        return self.margins - self.rows @ weights - self.signs * bias
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    """All of a region should score at least 1 times `sign`, and falling short costs so much per unit.
+
+    With `typical`, the inputs that the rule does not mention have these values. Without it they are free, and
+    the dual constraints have slack too, as Fung, Mangasarian and Shavlik have it.
+    """
+
+    region: Region
+    sign: float
+    cost: float
+    typical: np.ndarray | None
+
+
+def solve(
+    hinges: Hinges, demands: Sequence[Demand], norm: int, scales: np.ndarray, deadline: float
+) -> tuple[np.ndarray, float, list[float]]:
+    """The weights, the bias and each demand's slack. The norm is that of `weights / scales`."""
+    n_doubtful = max(_FEWEST_DOUBTFUL, round(hinges.rows.shape[1] * 0.8 + 2 * np.sqrt(len(hinges.costs))))
+    doubtful, is_on = np.ones(len(hinges.costs), dtype=bool), np.zeros(len(hinges.costs), dtype=bool)
+    if len(doubtful) > 1.5 * n_doubtful:
+        shortfalls = hinges.shortfalls(*_smooth_solution(hinges, norm, scales))
+        doubtful[np.argsort(np.abs(shortfalls), kind="stable")[n_doubtful:]], is_on = False, shortfalls > 0
+    while True:
+        weights, bias, slacks, bound = _exact(hinges, doubtful, is_on, demands, norm, scales, deadline)
+        errors = np.where(doubtful, -np.inf, np.where(is_on, -1, 1) * hinges.shortfalls(weights, bias))
+        misplaced = np.flatnonzero(errors > _MISPLACED)
+        if hinges.costs[misplaced] @ errors[misplaced] <= _GAP * max(bound, 0):
+            return weights, bias, slacks
+        n_more = min(len(misplaced) + n_doubtful // 5, max(n_doubtful, doubtful.sum()))
+        doubtful[np.argsort(-errors, kind="stable")[:n_more]] = True
+
+
+def _smooth_solution(hinges: Hinges, norm: int, scales: np.ndarray) -> tuple[np.ndarray, float]:
+    """With each kink rounded off, less and less. It ignores the demands."""
+    centre = (hinges.signs * hinges.costs) @ hinges.rows / (np.abs(hinges.signs) @ hinges.costs)
+    rows = np.column_stack([(hinges.rows - np.outer(hinges.signs, centre)) * scales, hinges.signs])
+    steps = 1 / np.sqrt(hinges.costs @ rows**2 / 20 + 1)
+    rows = (rows * steps).astype(np.float32)
+
+    def cost(point: np.ndarray, width: float) -> tuple[float, np.ndarray]:
+        short = hinges.margins - rows @ point.astype(np.float32)
+        slopes, own = np.clip(short / width + 0.5, 0, 1), point[:-1] * steps[:-1]
+        loss = hinges.costs @ np.where(slopes < 1, width * slopes**2 / 2, short)
+        size = own**2 / 2 if norm == 2 else np.sqrt(own**2 + (width / 10) ** 2)
+        pull = np.append((own if norm == 2 else own / size) * steps[:-1], 0)
+        return loss + size.sum(), pull - (hinges.costs * slopes).astype(np.float32) @ rows
+
+    point = np.zeros(rows.shape[1])
+    for width in (1.0, 0.2):
+        point = minimize(cost, point, (width,), "L-BFGS-B", True, options={"maxiter": 150, "ftol": 1e-6}).x
+    weights = (point * steps)[:-1] * scales
+    return weights, float(point[-1] * steps[-1] - centre @ weights)
+
+
+def _exact(
+    hinges: Hinges,
+    doubtful: np.ndarray,
+    is_on: np.ndarray,
+    demands: Sequence[Demand],
+    norm: int,
+    scales: np.ndarray,
+    deadline: float,
+) -> tuple[np.ndarray, float, list[float], float]:
+    import cvxpy as cp
+
+    groups = [hinges.costs * mask for mask in (~doubtful & is_on, ~doubtful & ~is_on) if mask.any()]
+    shares = np.array([group / group.sum() for group in groups]).reshape(-1, len(doubtful))
+    rows, signs, margins = (
+        np.concatenate([a[doubtful], shares @ a]) for a in (hinges.rows, hinges.signs, hinges.margins)
+    )
+    costs = np.append(hinges.costs[doubtful], [group.sum() for group in groups])
+
+    bias: Any = cp.Variable()
+    shortfalls = cp.Variable(len(costs), nonneg=True)
+    if norm == 2:
+        unscaled: Any = cp.Variable(len(scales))
+        objective = cp.sum_squares(unscaled) / 2
+    else:
+        up, down = (cp.Variable(len(scales), nonneg=True) for _ in range(2))
+        unscaled, objective = up - down, cp.sum(up) + cp.sum(down)
+    weights: Any = cp.multiply(scales, unscaled)
+    objective += costs @ shortfalls
+    constraints = [csr_array(rows * scales) @ unscaled + signs * bias + shortfalls >= margins]
+    slacks = [_demanded(demand, weights, bias, constraints) for demand in demands]
+    objective += sum(demand.cost * slack for demand, slack in zip(demands, slacks, strict=True))
+    problem: Any = cp.Problem(cp.Minimize(objective), constraints)
+    failure = ""
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            seconds = min(max(deadline - time.monotonic(), 1e-6), 1e9)
+            problem.solve(cp.CLARABEL if norm == 2 else cp.HIGHS, time_limit=seconds)
+    except cp.SolverError as error:
+        failure = str(error)
+    if time.monotonic() > deadline:
+        raise SolverError("The solver ran out of time. Raise `time_limit`, or use fewer rows or features.")
+    if failure or problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+        raise SolverError(f"The solver failed ({failure or problem.status}). Try a smaller `C`, or the other norm.")
+    found = np.where(np.abs(unscaled.value) < 1e-7, 0, weights.value)
+    return found, float(bias.value), [max(float(slack.value), 0) for slack in slacks], float(problem.value)
+
+
+def _demanded(demand: Demand, weights: Any, bias: Any, constraints: list[Any]) -> Any:
+    """Adds the dual of "the least score in the region is at least 1" (Farkas), and gives its slack."""
+    import cvxpy as cp
+
+    region, n_inputs, slack = demand.region, len(demand.region.mentioned), cp.Variable(nonneg=True)
+    kept = np.flatnonzero(~region.bounds if demand.typical is None else np.ones(len(region.limits)))
+    matrix, duals = region.matrix[kept], cp.Variable(len(kept), nonneg=True)
+    if matrix.shape[1] > n_inputs:
+        constraints.append(matrix[:, n_inputs:].T @ duals == 0)
+    excess = matrix[:, :n_inputs].T @ duals + demand.sign * weights
+    if demand.typical is None:
+        constraints.append(region.limits[kept] @ duals - demand.sign * bias + 1 <= slack)
+        return slack + cp.norm1(excess)
+    rest = (demand.typical * ~region.mentioned) @ weights + bias
+    constraints += [excess[np.flatnonzero(region.mentioned)] == 0] if region.mentioned.any() else []
+    constraints.append(region.limits[kept] @ duals - demand.sign * rest + 1 <= slack)
+    return slack

@@ -1,0 +1,107 @@
+"""The knowledge-based artificial neural network."""
+
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from semkb.errors import SemkbError
+from semkb.learners.base import Learner
+from semkb.learners.refinement import refine
+from semkb.learners.training import Training
+from semkb.learners.tutor import tutored
+from semkb.learners.units import Structure
+from semkb.learners.wiring import Settings, wire
+from semkb.rules.models import Model, Refinement
+
+_POSITIVE = Interval(Real, 0, None, closed="neither")
+
+
+class KBANNClassifier(Learner):
+    """A network with a unit for each rule, which training then corrects. It needs the `torch` extra to fit.
+
+    It follows Towell and Shavlik, as Holloway and Shekhar describe them. The form of the latter is
+    `KBANNClassifier(rules, rule_weights="frozen", omega=3, phi=2, extra_units=4, alpha=0.1)`.
+    See `Learner` for what all learners have.
+
+    Parameters
+    ----------
+    rules : RuleSet, path or KnowledgeBase, optional
+    rule_weights : {"pulled", "trained", "frozen", "random"}
+        The rules' links are trained but pulled toward the rules; trained freely, as in the original; kept as they
+        are, as in the paper; or started at random, so that only the structure is the rules'.
+    omega, phi : float, optional
+        A link's weight is `omega`, and a unit with n mandatory links has the threshold `n * omega - phi`. By default
+        both are learned for each unit, and the units of labels pass on their graded sum.
+    extra_units : int
+        Hidden units beside the rules'.
+    extra_links : bool
+        Whether units also get links, at first near 0, from what their rule does not mention.
+    alpha : float or "auto"
+        The penalty on half the square of a weight's change. With "auto" each feature has its own, estimated from
+        the training rows.
+    max_iter : int
+        The steps of L-BFGS. With 0 the network is the rules.
+
+    Attributes
+    ----------
+    refined_ : Refinement
+        The rules as training left them, with their `fidelity` to the network and the `changes` to the expert's.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = Learner._parameter_constraints | {
+        "rule_weights": [StrOptions({"pulled", "trained", "frozen", "random"})],
+        "omega": [_POSITIVE, None],
+        "phi": [_POSITIVE, None],
+        "extra_units": [Interval(Integral, 0, None, closed="left")],
+        "extra_links": ["boolean"],
+        "alpha": [_POSITIVE, StrOptions({"auto"})],
+        "max_iter": [Interval(Integral, 0, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        rules: Any = None,
+        *,
+        rule_weights: str = "pulled",
+        omega: float | None = None,
+        phi: float | None = None,
+        extra_units: int = 8,
+        extra_links: bool = True,
+        alpha: float | str = "auto",
+        max_iter: int = 150,
+        class_weight: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.rules = rules
+        self.rule_weights = rule_weights
+        self.omega = omega
+        self.phi = phi
+        self.extra_units = extra_units
+        self.extra_links = extra_links
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _learn(self, training: Training, random: np.random.RandomState) -> Model:
+        try:
+            from semkb.learners.backpropagation import train
+        except ImportError as error:
+            raise SemkbError(
+                f"KBANN needs PyTorch ({error}). Install it with `pip install torch`, or semkb with its `torch` extra. "
+                "The other learners work without it."
+            ) from None
+        structure = Structure(list(training.rules))
+        settings = Settings(self.rule_weights, self.omega, self.phi, self.extra_units, self.extra_links, self.alpha)
+        is_tutored = self.max_iter > 0 and self.rule_weights == "pulled" and self.alpha == "auto"
+        taught = tutored(training, random) if is_tutored else training
+        wiring = wire(structure, taught, settings, random, is_trained=self.max_iter > 0)
+        network, self.n_iter_ = train(wiring, taught, self.max_iter)
+        return replace(network, refined=refine(network, structure, training, random))
+
+    @property
+    def refined_(self) -> Refinement:
+        return getattr(self.model_, "model", self.model_).refined  # type: ignore[union-attr, return-value]

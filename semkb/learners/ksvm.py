@@ -1,0 +1,102 @@
+"""The knowledge-based support vector machine."""
+
+import warnings
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from semkb.errors import SemkbWarning
+from semkb.learners.design import design_of
+from semkb.learners.hinges import Demand, Hinges
+from semkb.learners.regions import regions_of
+from semkb.learners.svm import SupportVectorLearner, Task, without_idle_inputs
+from semkb.learners.training import Training
+from semkb.learners.tutor import tutored
+from semkb.rules.models import Model
+
+# A trusted rule weighs as much as this many rows.
+_RULE_WEIGHT = 2.0
+
+
+class KSVMClassifier(SupportVectorLearner):
+    """A linear SVM that must also classify the region of each rule, or pay for it.
+
+    It follows Fung, Mangasarian and Shavlik, as Holloway and Shekhar describe them. Their form is
+    `KSVMClassifier(rules, form="published", norm=1, C=1, mu=1)`. See `SupportVectorLearner` for `C`, `norm`,
+    `multi_class` and `time_limit`.
+
+    Parameters
+    ----------
+    rules : RuleSet, path or KnowledgeBase, optional
+    form : {"graded", "published"}
+        "graded" adds the rules' graded matches to the inputs, and takes a region at typical values of the features
+        that its rule does not mention. "published" leaves those unbounded.
+    mu : float or "auto"
+        The cost of a rule's slack. With "auto" it follows the trust that the rule earns on the training rows.
+
+    Attributes
+    ----------
+    slacks_ : dict
+        For each rule, how far the worst point of its region falls short of the margin.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = SupportVectorLearner._parameter_constraints | {
+        "form": [StrOptions({"graded", "published"})],
+        "mu": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
+    }
+
+    def __init__(
+        self,
+        rules: Any = None,
+        *,
+        form: str = "graded",
+        norm: int = 2,
+        C: float | str = "auto",
+        mu: float | str = "auto",
+        multi_class: str = "rest",
+        time_limit: float = 600,
+        class_weight: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.rules = rules
+        self.form = form
+        self.norm = norm
+        self.C = C
+        self.mu = mu
+        self.multi_class = multi_class
+        self.time_limit = time_limit
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _learn(self, training: Training, random: np.random.RandomState) -> Model:
+        is_graded = self.form == "graded"
+        training = tutored(training, random) if is_graded else training
+        design = design_of(training, matches=is_graded)
+        cost, scales = self._costs(design, training, favour=is_graded)
+        typical = design.matrix.mean(axis=0) if is_graded else None
+        regions = {}
+        for rule in training.rules if self.mu and design.inputs else ():
+            found = regions_of(rule.body, design, holds=not rule.necessary)
+            regions[rule] = [region for region in found if not region.is_empty()]
+            if not regions[rule]:
+                verb = "break" if rule.necessary else "meet"
+                warnings.warn(f"No values can {verb} the rule {rule.name!r}, so it has no region.", SemkbWarning, 4)
+
+        def knowledge(task: Task) -> tuple[Hinges, dict[Demand, str]]:
+            demands = dict[Demand, str]()
+            for rule, own in regions.items():
+                side = task.signs[training.labels.index(rule.head)]
+                # Breaking what one class requires says nothing about which of several others it is.
+                if side and not (rule.necessary and np.count_nonzero(task.signs == side) > 1):
+                    earned = max(_RULE_WEIGHT * cost * training.advice.rules[rule], 1e-4) / max(len(own), 1)
+                    sign, price = -side if rule.necessary else side, earned if isinstance(self.mu, str) else self.mu
+                    demands |= {Demand(region, sign, price, typical): rule.name for region in own}
+            return task.hinges, demands
+
+        return without_idle_inputs(self._machines(design, training, cost, scales, knowledge))
+
+    @property
+    def slacks_(self) -> dict[str, float]:
+        return dict(getattr(getattr(self.model_, "model", self.model_), "slacks", ()))

@@ -1,0 +1,53 @@
+"""What trees, rule lists and scorecards share."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+
+from semkb.learners.base import Learner
+from semkb.learners.training import Grow, Training, fit_best
+from semkb.learners.tutor import tutored
+from semkb.rules.conditions import Rule
+from semkb.rules.models import Model, Preceded, RuleList, Tree
+
+
+class ReadableClassifier(Learner):
+    """A classifier whose fitted form is a rule list, a tree or a scorecard, whichever predicts best.
+
+    Its size is chosen by cross-validation on the training rows. The rules' heads and graded matches are
+    conditions like any other, favoured while rows are few. See `Learner` for what all learners have.
+
+    Parameters
+    ----------
+    max_tests : int
+        The most atomic tests in the model.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = Learner._parameter_constraints | {
+        "max_tests": [Interval(Integral, 0, None, closed="left")]
+    }
+    _growers: ClassVar[Sequence[Grow]]
+
+    def __init__(
+        self, rules: Any = None, *, max_tests: int = 40, class_weight: Any = None, random_state: Any = 0
+    ) -> None:
+        self.rules = rules
+        self.max_tests = max_tests
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _learn(self, training: Training, random: np.random.RandomState) -> Model:
+        return fit_best(tutored(training, random), self._growers, self.max_tests, random)
+
+    @property
+    def rules_(self) -> tuple[Rule, ...]:
+        """A tree or rule list as ordered rules."""
+        first, model = (
+            (self.model_.rules, self.model_.model) if isinstance(self.model_, Preceded) else ((), self.model_)
+        )
+        if not isinstance(model, Tree | RuleList):
+            raise AttributeError("A scorecard has no rules; its conditions and points are in `model_.items`.")
+        return (*first, *(model.as_rule_list() if isinstance(model, Tree) else model).rules)

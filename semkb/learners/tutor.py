@@ -1,0 +1,106 @@
+"""While rows are few, lets trusted rules teach a learner through made-up rows.
+
+A rule's conditions are not equally telling: a rare one says more than a common one. The tutor weighs each by naive
+Bayes, expecting it to be commoner in its rule's class than elsewhere, and labels mixtures of the training rows.
+It is heeded as far as it predicts left-out training rows as well as a linear model of all the features does.
+"""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from semkb.learners.design import design_of, relevance
+from semkb.learners.training import Training
+from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Condition, Holds, alternatives, any_of, features_in, needed
+from semkb.rules.truth import Evaluator
+from semkb.rules.weighted import input_matrix
+
+_ENOUGH_ROWS = 1000
+_MADE_ROWS = 800
+# In training rows: the weight of all made-up rows together, and of the expectation about a condition.
+_WEIGHT, _FIRMNESS = 200, 5
+# The log odds by which a trusted rule's condition is expected to be commoner in its class.
+_LIFT = 2.0
+_FROM_OWN_CLASS = 0.7
+
+
+def tutored(training: Training, random: np.random.RandomState) -> Training:
+    """The training rows, and after them the tutor's if it has anything to teach."""
+    n_real = len(training.classes) - training.n_virtual
+    if max(training.advice.rules.values(), default=0) < 0.5 or n_real >= _ENOUGH_ROWS:
+        return training
+    tutor, classes = _Tutor(training, n_real), training.classes[:n_real]
+    rival = relevance(design_of(training, matches=True), training).left_out[:n_real]
+    gains = (tutor.left_out().argmax(axis=1) == classes).astype(float) - (rival == classes)
+    heed = expit(2 * gains.sum() / np.sqrt(np.abs(gains).sum() + 1) + 1.5) * (1 - n_real / _ENOUGH_ROWS)
+    if heed < 0.2:
+        return training
+
+    kinds, mentioned = random.choice(classes, _MADE_ROWS), set(features_in(tutor.conditions))
+    order, sizes = np.argsort(classes, kind="stable"), np.bincount(classes)
+    made = {}
+    for feature, column in training.values.items():
+        alike = order[(np.cumsum(sizes) - sizes)[kinds] + random.randint(sizes[kinds])]
+        is_alike = random.rand(_MADE_ROWS) < _FROM_OWN_CLASS * (
+            feature in mentioned or feature in training.advice.heads
+        )
+        made[feature] = column[np.where(is_alike, alike, random.randint(n_real, size=_MADE_ROWS))]
+    taught = tutor.scores(input_matrix(tutor.conditions, Evaluator(made, _MADE_ROWS))).argmax(axis=1)
+    class_weights = np.bincount(training.classes, training.weights) / np.bincount(training.classes)
+    return replace(
+        training,
+        values={feature: np.concatenate([column, made[feature]]) for feature, column in training.values.items()},
+        classes=np.append(training.classes, taught),
+        weights=np.append(training.weights, class_weights[taught] * heed * _WEIGHT / _MADE_ROWS),
+        n_virtual=training.n_virtual + _MADE_ROWS,
+        n_tutored=_MADE_ROWS,
+    )
+
+
+def _expected(condition: Condition) -> dict[Condition, float]:
+    """The tests that a condition comes down to, each with the share of its cases that need it."""
+    if isinstance(condition, Holds):
+        return _expected(condition.body)
+    is_set = isinstance(condition, AnyOf) and max(map(len, alternatives(condition)), default=1) == 1
+    if is_set or not isinstance(condition, AllOf | AnyOf | AtLeast):
+        return {condition: 1.0}
+    shares = Counter[Condition]()
+    for part in condition.parts:
+        shares.update(
+            {test: share * needed(condition) / len(condition.parts) for test, share in _expected(part).items()}
+        )
+    return {test: min(share, 1.0) for test, share in shares.items()}
+
+
+class _Tutor:
+    def __init__(self, training: Training, n_real: int) -> None:
+        lifts: dict[tuple[int, Condition], float] = {}
+        for position, label in enumerate(training.labels):
+            own = {rule: trust for rule, trust in training.advice.rules.items() if rule.head == label}
+            bodies = [any_of(rule.body for rule in own if not rule.necessary), *(r.body for r in own if r.necessary)]
+            for test, share in (pair for body in bodies if body != AnyOf(()) for pair in _expected(body).items()):
+                lifts[position, test] = max(_LIFT * share * max(own.values()), lifts.get((position, test), 0))
+        self.conditions, self.lifts = [test for _, test in lifts], np.array(list(lifts.values()))
+        # Thresholds on one number say much the same, so they share one vote. So do two classes' views of it.
+        keys = [(at * (len(training.labels) > 2), *features_in([test])) for at, test in lifts]
+        twins = Counter(key for key in keys if len(key) == 2 and key[1].kind != "category")  # type: ignore[union-attr]
+        self.votes = np.eye(len(training.labels))[[at for at, _ in lifts]] / [[max(twins[key], 1)] for key in keys]
+        self.passes = input_matrix(self.conditions, training.evaluator)[:n_real]
+        self.own = training.classes[:n_real, None] == [at for at, _ in lifts]
+        self.base = np.log(training.masses[:n_real].sum(axis=0) + 1e-9)
+
+    def scores(self, passes: np.ndarray, less: float = 0) -> np.ndarray:
+        """Each class's log odds. With `less` 1 the rows are the training rows, each left out of its own counts."""
+
+        def total(counts: np.ndarray) -> np.ndarray:
+            return counts.sum(axis=0) - (counts if less else 0)
+
+        outside = (total(self.passes * ~self.own) + 0.8) / (total(1.0 * ~self.own) + 2)
+        expected = expit(logit(outside) + self.lifts)
+        inside = (total(self.passes * self.own) + _FIRMNESS * expected) / (total(1.0 * self.own) + _FIRMNESS)
+        return np.log(np.where(passes, inside / outside, (1 - inside) / (1 - outside))) @ self.votes + self.base
+
+    def left_out(self) -> np.ndarray:
+        return self.scores(self.passes, 1)
