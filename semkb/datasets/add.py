@@ -64,10 +64,13 @@ def add_dataset(
         report(f"Adding {name}", position, len(columns))
         if column.role == "entity" and not keyed:
             continue
-        mapped = meant.of(column.column)
+        mapped, *further = meant.entries(column.column)
         if column.role == "target" and PropertyValues(store, column.property).are_individuals:
             mapped = replace(mapped, values=mapped.values or meant.labels)
-        for iri, cells in mapped_columns(frame.iloc[:, position], mapped, column.property):
+        stated = list(mapped_columns(frame.iloc[:, position], mapped, column.property))
+        for each in further:
+            stated += mapped_columns(frame.iloc[:, position], each, mapped_term(store, each.property, "property"))
+        for iri, cells in stated:
             try:
                 facts.append(column_facts(subjects, cells, PropertyValues(store, iri)))
             except UnicodeError as error:

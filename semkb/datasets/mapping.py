@@ -60,6 +60,7 @@ class TableMapping:
     labels : tuple of (str, str)
         A label, and the class, individual or rule head that it stands for.
     columns : tuple of ColumnMapping
+        A column that says two things has two entries.
     """
 
     rows: str = ""
@@ -67,13 +68,19 @@ class TableMapping:
     columns: tuple[ColumnMapping, ...] = ()
 
     def of(self, column: str) -> ColumnMapping:
-        """The column's entry, which is empty if it has none. Case and outer spaces do not matter."""
-        return self._by_name.get(column) or self._by_name.get(column.strip().casefold()) or ColumnMapping(column)
+        """The column's first entry, which is empty if it has none. Case and outer spaces do not matter."""
+        return self.entries(column)[0]
+
+    def entries(self, column: str) -> list[ColumnMapping]:
+        """One for each property that the column gives values of."""
+        return self._by_name.get(column) or self._by_name.get(column.strip().casefold()) or [ColumnMapping(column)]
 
     @cached_property
-    def _by_name(self) -> dict[str, ColumnMapping]:
-        loose = {each.column.strip().casefold(): each for each in self.columns}
-        return loose | {each.column: each for each in self.columns}
+    def _by_name(self) -> dict[str, list[ColumnMapping]]:
+        exact: dict[str, list[ColumnMapping]] = {}
+        for each in self.columns:
+            exact.setdefault(each.column, []).append(each)
+        return {name.strip().casefold(): entries for name, entries in exact.items()} | exact
 
     def check(self, columns: list[str]) -> None:
         """Refuse entries for columns that the table lacks."""

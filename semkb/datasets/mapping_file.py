@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from semkb.datasets.mapping import ColumnMapping, Pairs, TableMapping
@@ -64,8 +64,16 @@ def _mapping(content: Mapping[str, Any], place: str) -> TableMapping:
             raise InputError(f"{place}: {what} has positions, which are its properties. Remove `property`.")
         return mapped
 
+    def entries(name: str, given: Any) -> list[ColumnMapping]:
+        found = [column(name, entry) for entry in (given if isinstance(given, list) else [given])]
+        if len(found) > 1 and not all(each.property for each in found):
+            raise InputError(f"{place}: column {name!r} has several entries, so each needs a `property`.")
+        gaps = tuple(dict.fromkeys(gap for each in found for gap in each.missing))
+        return [replace(each, missing=gaps) for each in found]
+
     section(content, "a mapping", TableMapping)
-    columns = tuple(column(*entry) for entry in section(content.get("columns", {}), "[columns]").items())
+    listed = section(content.get("columns", {}), "[columns]")
+    columns = tuple(each for name, given in listed.items() for each in entries(name, given))
     return TableMapping(text(content.get("rows"), "rows"), pairs(content.get("labels", {}), "[labels]"), columns)
 
 
@@ -81,7 +89,8 @@ def mapping_text(mapping: TableMapping, remarks: Mapping[tuple[str, ...], str] |
         lines += ["", "[labels]", *(line(_key(label), meaning, "", label) for label, meaning in mapping.labels)]
     for each in mapping.columns:
         setting = ("positions", each.positions) if each.positions else ("property", each.property)
-        lines += ["", f"[columns.{_key(each.column)}]", line(*setting, each.column)]
+        heading = f"[columns.{_key(each.column)}]"
+        lines += ["", f"[{heading}]" if len(mapping.entries(each.column)) > 1 else heading, line(*setting, each.column)]
         lines += [line("missing", list(each.missing))] * bool(each.missing)
         lines += [line(f"values.{_key(cell)}", meaning, each.column, cell) for cell, meaning in each.values]
     return "\n".join(lines).lstrip() + "\n"

@@ -225,9 +225,8 @@ class Compiler:
     def _absent(self, iri: str, kind: str) -> Condition:
         """A term of an ontology that the table says nothing about is unknown. A bare name is a slip."""
         for column, reason in self.data.withheld.items():
-            if self.lexicon.is_called(iri, column) or self.lexicon.is_called(
-                iri, self.data.mapping.of(column).property
-            ):
+            names = [column, *(entry.property for entry in self.data.mapping.entries(column))]
+            if any(self.lexicon.is_called(iri, name) for name in names if name):
                 raise Unusable(f"it reads the column {column!r}, which is hidden: {reason}")
         name = short_name(iri)
         if is_name(iri):
@@ -235,9 +234,7 @@ class Compiler:
             what = "is no column, rule's head or term of the ontology"
             kinds = ("class", "property") if kind == "class" else (kind,)
             raise Unusable(self.lexicon.why_unknown(name, kinds, known, what), is_mistake=True)
-        self.table.notes[f"No column stands for {name}, so conditions on it are unknown. A mapping can name one."] = (
-            None
-        )
+        self.table.note(f"No column stands for {name}, so conditions on it are unknown. A mapping can name one.")
         return Unknown(self.lexicon.label(iri, self.data.language))
 
     def _is_given(self, iri: str) -> bool:
@@ -255,9 +252,7 @@ class Compiler:
             return bool(members[index_of(data.store).iri_ids(data.entities) != NOWHERE].all())
         if rows or self._guards != [iri]:
             return False
-        self.table.notes[f"Every row is taken to be a member of {short_name(iri)}; a mapping's `rows` confirms it."] = (
-            None
-        )
+        self.table.note(f"Every row is taken to be a member of {short_name(iri)}; a mapping's `rows` confirms it.")
         return True
 
     @cached_property

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from semkb.datasets.mapping import TableMapping
+from semkb.datasets.mapping import ColumnMapping, TableMapping
 from semkb.errors import did_you_mean
 from semkb.features.columns import Column
 from semkb.features.pattern import Cells
@@ -50,20 +50,39 @@ class _Meaning:
     span: Range | None
 
 
+@dataclass(frozen=True, eq=False)
+class MappedColumn:
+    """A column, as one entry of the mapping reads it."""
+
+    feature: Column
+    entry: ColumnMapping
+
+    @property
+    def name(self) -> str:
+        return self.feature.name
+
+    @property
+    def kind(self) -> str:
+        return self.feature.kind
+
+
 class TableCompiler:
     """`notes` collects what may well be a slip, but is no error."""
 
     def __init__(self, columns: Mapping[Column, np.ndarray], mapping: TableMapping, lexicon: Lexicon) -> None:
         self.values, self.mapping, self.lexicon = columns, mapping, lexicon
         self.notes: dict[str, None] = {}
-        self._by_name: dict[str, list[Column]] = defaultdict(list)
-        for column in columns:
-            mapped = "" if column.position else mapping.of(column.column).property
-            for name in dict.fromkeys([column.name, mapped or column.name]):
+        self._by_name: dict[str, list[MappedColumn]] = defaultdict(list)
+        for column in (MappedColumn(each, entry) for each in columns for entry in mapping.entries(each.column)):
+            mapped, is_first = column.entry.property, column.entry is mapping.of(column.feature.column)
+            for name in dict.fromkeys([column.name] * (is_first or not mapped) + [mapped or column.name]):
                 iri = lexicon.resolve(name, "property") if name == mapped else None
                 for key in {name, f" {loosely(name)}", expand(name, lexicon.prefixes), iri or name}:
                     self._by_name[key].append(column)
         self.columns_of, self._cells = cache(self._columns_of), cache(self._cells_of)
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
 
     def names(self) -> list[str]:
         return [name for name in self._by_name if name[:1] != " "]
@@ -71,14 +90,14 @@ class TableCompiler:
     def has(self, name: str) -> bool:
         return name in self._by_name or f" {loosely(name)}" in self._by_name
 
-    def _columns_of(self, iri: str) -> list[Column]:
+    def _columns_of(self, iri: str) -> list[MappedColumn]:
         """The columns that give values of the property."""
         names = self.lexicon.names(iri)
         for keys in ([iri], names, [f" {loosely(name)}" for name in names]):
             found = list(dict.fromkeys(column for key in keys for column in self._by_name.get(key, ())))
             if not is_name(iri) and keys != [iri]:
                 found = [each for each in found if not self._means_another(each, iri)]
-            if len(found) > 1 and not all(self.mapping.of(column.column).property for column in found):
+            if len(found) > 1 and not all(column.entry.property for column in found):
                 raise Unusable(
                     f"{names[0]!r} could be the column {found[0].name!r} or {found[1].name!r}. Spell it exactly.",
                     is_mistake=True,
@@ -87,11 +106,11 @@ class TableCompiler:
                 return found
         return []
 
-    def _means_another(self, column: Column, iri: str) -> bool:
-        mapped = self.mapping.of(column.column).property
+    def _means_another(self, column: MappedColumn, iri: str) -> bool:
+        mapped = column.entry.property
         return bool(mapped) and not self.lexicon.is_called(iri, mapped)
 
-    def flag(self, column: Column) -> Condition:
+    def flag(self, column: MappedColumn) -> Condition:
         """A column that is used as a condition itself."""
         cells = self._cells(column)
         if column.kind == "date" or not all(each.text.lower() in TRUTHS for each in cells.values() if each.text):
@@ -107,10 +126,26 @@ class TableCompiler:
             self._note_near_misses(columns[0], expression.filler.terms)
         if isinstance(expression, owl.Some):
             return any_of(tests)
+        tests = self._by_value(columns, tests)
         too_many = NEVER if expression.most is None else at_least(expression.most + 1, tests)
         return all_of([at_least(expression.least, tests), negated(too_many)])
 
-    def cells(self, column: Column, iri: str) -> Cells:
+    def _by_value(self, columns: list[MappedColumn], tests: list[Condition]) -> list[Condition]:
+        """Tests to count. A value that two columns give counts once."""
+        givers = defaultdict[str, list[int]](list)
+        for at, column in enumerate(columns):
+            texts = (meaning.text for meaning in self._cells(column).values() if tests[at] != NEVER)
+            for text in filter(None, dict.fromkeys(texts)):
+                givers[text].append(at)
+        if all(len(found) == 1 for found in givers.values()) or len(givers) > _MOST_NAMED:
+            return tests
+
+        def gives(at: int, text: str) -> Condition:
+            return all_of([tests[at], self._where(columns[at], lambda meaning: meaning.text == text)])
+
+        return [any_of(gives(at, text) for at in found) for text, found in givers.items()]
+
+    def cells(self, column: MappedColumn, iri: str) -> Cells:
         """The column for a SPARQL pattern."""
         terms = []
         for cell, meaning in self._cells(column).items() if column.kind == "category" else ():
@@ -123,22 +158,22 @@ class TableCompiler:
                 if term is None and meaning.text == cell
                 else [(cell, literal(meaning.text) if term is None else term)]
             )
-        if column.kind != "category" and self.mapping.of(column.column).values:
+        if column.kind != "category" and column.entry.values:
             raise Unusable(f"it computes with the column {column.name!r}, whose numbers are mapped to other values")
-        return Cells(column, iri, tuple(terms))
+        return Cells(column.feature, iri, tuple(terms))
 
-    def _cells_of(self, column: Column) -> dict[str, _Meaning]:
+    def _cells_of(self, column: MappedColumn) -> dict[str, _Meaning]:
         """The column's distinct cells and those that the mapping lists."""
-        listed = dict(self.mapping.of(column.column).values)
-        seen = [cell for cell in pd.unique(self.values[column]) if not pd.isna(cell)]
+        listed = dict(column.entry.values)
+        seen = [cell for cell in pd.unique(self.values[column.feature]) if not pd.isna(cell)]
         texts = ["false", "true"] if column.kind == "boolean" else sorted(map(as_text, seen))
         loose = {loosely(cell): meaning for cell, meaning in listed.items()}
         meant = {cell: listed.get(cell, loose.get(loosely(cell), cell)) for cell in (*texts, *listed)}
         return {cell: _Meaning(text, as_range(text)) for cell, text in meant.items()}
 
-    def _test(self, column: Column, filler: Expression) -> Condition:
+    def _test(self, column: MappedColumn, filler: Expression) -> Condition:
         """Whether the cell stands for a value that is a member of the filler."""
-        is_listed = column.kind in ("category", "boolean") or bool(self.mapping.of(column.column).values)
+        is_listed = column.kind in ("category", "boolean") or bool(column.entry.values)
         match filler:
             case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
                 k = len(parts) if isinstance(filler, owl.And) else getattr(filler, "k", 1)
@@ -148,23 +183,23 @@ class TableCompiler:
                 return all_of([negated(blank), negated(self._test(column, part))])
             case owl.Named() if owl.is_anything(filler):
                 blank = self._where(column, lambda meaning: not meaning.text) if is_listed else NEVER
-                return all_of([Not(Missing(column)), negated(blank)])
+                return all_of([Not(Missing(column.feature)), negated(blank)])
             case owl.Bound(facet, value) if facet not in owl.COMPARISONS or not measure(value):
                 raise NoForm
             case owl.Named(iri) if owl.is_datatype(iri) and not (iri in NUMBER_TYPES and is_listed):
                 raise NoForm
         return self._by_cell(column, filler) if is_listed else self._by_measure(column, filler)
 
-    def _by_measure(self, column: Column, filler: Expression) -> Condition:
+    def _by_measure(self, column: MappedColumn, filler: Expression) -> Condition:
         def compared(symbol: str, term: Term) -> Condition:
             truth = TRUTHS.get(term_text(term).lower())
             kind, value = measure(term) or measure(plain_literal(term_text(term)) or '""') or ("", 0.0)
             if not kind and truth is not None and symbol == "=":
                 kind, value = "number", float(truth)
             if kind == column.kind:
-                return Compare(column, symbol, value)  # type: ignore[arg-type]
-            if np.isnan(self.values[column]).all():
-                return Unknown(f"{column} {symbol} {term_text(term)}")
+                return Compare(column.feature, symbol, value)  # type: ignore[arg-type]
+            if np.isnan(self.values[column.feature]).all():
+                return Unknown(f"{column.feature} {symbol} {term_text(term)}")
             raise self._misfit(column, repr(term_text(term)))
 
         if isinstance(filler, owl.Bound):
@@ -173,12 +208,12 @@ class TableCompiler:
             return any_of(compared("=", term) for term in filler.terms)
         raise self._misfit(column, "a class")
 
-    def _misfit(self, column: Column, what: str) -> Unusable:
+    def _misfit(self, column: MappedColumn, what: str) -> Unusable:
         held = {"category": "text", "boolean": "true and false"}.get(column.kind, f"{column.kind}s")
         reason = f"the column {column.name!r} holds {held}, which cannot be compared with {what}."
         return Unusable(f"{reason} Say what its values mean in a mapping (`semkb map`).", is_mistake=True)
 
-    def _by_cell(self, column: Column, filler: Expression) -> Condition:
+    def _by_cell(self, column: MappedColumn, filler: Expression) -> Condition:
         if isinstance(filler, owl.Bound):
             kind, value = measure(filler.value) or ("", 0.0)
             if kind != "number" or not any(meaning.span for meaning in self._cells(column).values()):
@@ -206,7 +241,7 @@ class TableCompiler:
     def _individuals(self, text: str) -> list[str]:
         return self.lexicon.meanings(text, "individual") if text else []
 
-    def _among(self, column: Column, terms: Iterable[Term]) -> Condition:
+    def _among(self, column: MappedColumn, terms: Iterable[Term]) -> Condition:
         """An exact spelling keeps out one that differs in case, as the genotype `aa` does `Aa`."""
         cells, terms = self._cells(column), list(terms)
         texts = {meaning.text for meaning in cells.values()}
@@ -226,13 +261,17 @@ class TableCompiler:
 
         # Values that no training row has may come later.
         unseen = [term_text(term) for term in terms if term not in (TRUE, FALSE)] + ["yes"] * (True in truths)
-        is_open = column.kind == "category" and not self.mapping.of(column.column).values
+        is_open = column.kind == "category" and not column.entry.values
         seen = set(map(loosely, cells))
         extra = [text for text in unseen if is_open and len(terms) <= _MOST_NAMED and loosely(text) not in seen]
         return self._where(column, verdict, True, extra)
 
     def _where(
-        self, column: Column, verdict: Callable[[_Meaning], bool | None], closed: bool = True, extra: Iterable[str] = ()
+        self,
+        column: MappedColumn,
+        verdict: Callable[[_Meaning], bool | None],
+        closed: bool = True,
+        extra: Iterable[str] = (),
     ) -> Condition:
         """The cells for which the verdict is true. If `closed`, it is false for any cell that is not yet seen."""
         verdicts = {cell: verdict(meaning) for cell, meaning in self._cells(column).items()}
@@ -243,15 +282,19 @@ class TableCompiler:
             }
 
             def one_of(cells: Iterable[str]) -> Condition:
-                return any_of(Compare(column, "=", numbers[cell]) for cell in cells if not np.isnan(numbers[cell]))
+                return any_of(
+                    Compare(column.feature, "=", numbers[cell]) for cell in cells if not np.isnan(numbers[cell])
+                )
 
             doubtful = one_of(cell for cell in verdicts if verdicts[cell] is None)
-            return any_of([one_of(true), all_of([doubtful, Unknown(f"{column} is in a range that decides it")])])
+            return any_of(
+                [one_of(true), all_of([doubtful, Unknown(f"{column.feature} is in a range that decides it")])]
+            )
         if closed and len(true) + len(false) == len(verdicts):
-            return Among(column, values) if (values := tuple(dict.fromkeys([*true, *extra]))) else NEVER
-        return Among(column, true, false)
+            return Among(column.feature, values) if (values := tuple(dict.fromkeys([*true, *extra]))) else NEVER
+        return Among(column.feature, true, false)
 
-    def _note_near_misses(self, column: Column, terms: Iterable[Term]) -> None:
+    def _note_near_misses(self, column: MappedColumn, terms: Iterable[Term]) -> None:
         if column.kind != "category":
             return
         texts = [meaning.text for meaning in self._cells(column).values()]
@@ -259,8 +302,6 @@ class TableCompiler:
             test, name = self._among(column, [term]), term_text(term)
             if isinstance(test, Among) and set(test.values).isdisjoint(self._cells(column)):
                 if len(name) > 2 and (hint := did_you_mean(name, texts)):
-                    self.notes[f"No row has {column} = {name}.{hint}"] = None
+                    self.note(f"No row has {column.name} = {name}.{hint}")
             elif twins := [text for text in texts if text != name and name in texts and loosely(text) == loosely(name)]:
-                self.notes[f"{column} = {name} does not match the column's {twins[0]!r}, which is spelt otherwise."] = (
-                    None
-                )
+                self.note(f"{column.name} = {name} does not match the column's {twins[0]!r}, which is spelt otherwise.")
