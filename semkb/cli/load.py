@@ -42,11 +42,11 @@ def load(
     semkb load clinic.kb --remove records.ttl.gz
     """
     from semkb.cli.table_options import read_table_with
-    from semkb.store.files import RDF_SUFFIXES, inner_suffix, is_table
+    from semkb.store.files import RDF_SUFFIXES, RULE_SUFFIXES, inner_suffix, is_table
     from semkb.workflow.knowledge_base import KnowledgeBase
 
     files = files or []
-    if not store.is_dir() and (inner_suffix(store) in RDF_SUFFIXES or is_table(store)):
+    if not store.is_dir() and (inner_suffix(store) in (*RDF_SUFFIXES, *RULE_SUFFIXES) or is_table(store)):
         raise InputError(f"Name the store's folder before the files, as in `semkb load my.kb {store}`.")
     if not files and not remove:
         raise typer.BadParameter("name a file to load, or a source to --remove.")
@@ -79,10 +79,11 @@ def load(
 
 def _named_tables(files: list[Path], name: str | None, *, expected: bool) -> dict[str, Path]:
     """The files that are tables, by the names of their datasets."""
-    from semkb.store.files import RDF_SUFFIXES, inner_suffix, is_table
+    from semkb.store.files import RDF_SUFFIXES, RULE_SUFFIXES, inner_suffix, is_table
 
     # With a table's options, a file such as iris.data is a table too.
-    paths = [path for path in files if is_table(path) or (expected and inner_suffix(path) not in RDF_SUFFIXES)]
+    others = {*RDF_SUFFIXES, *RULE_SUFFIXES}
+    paths = [path for path in files if is_table(path) or (expected and inner_suffix(path) not in others)]
     if expected and not paths:
         raise typer.BadParameter("--name, --entity, --target, --mapping and --read are for tables, and no file is one.")
     tables = {name or path.name[: path.name.lower().rfind(inner_suffix(path))]: path for path in paths}

@@ -100,5 +100,5 @@ def _show_audit(audit: "Audit", contradictions: Path | None, as_json: bool) -> N
         rest = {"never_fire": audit.never_fire, "problems": list(map(vars, audit.problems)), "notes": audit.notes}
         console.write_json({"rows": audit.n_rows, **tables, **rest})
         return
-    console.write_table(audit.rules.dropna(axis=1, how="all") if len(audit.rules) else audit.rules, form="table")
+    console.write_table(audit.summary, form="table")
     console.say("\n".join(["", f"Checked on {audit.n_rows:,} rows.", *audit.findings()]))

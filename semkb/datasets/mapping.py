@@ -82,10 +82,13 @@ class TableMapping:
             exact.setdefault(each.column, []).append(each)
         return {name.strip().casefold(): entries for name, entries in exact.items()} | exact
 
+    def absent(self, columns: list[str]) -> list[str]:
+        """The columns that have an entry and are not among these."""
+        used = {self.of(column).column for column in columns}
+        return list(dict.fromkeys(each.column for each in self.columns if each.column not in used))
+
     def check(self, columns: list[str]) -> None:
         """Refuse entries for columns that the table lacks."""
-        used = {self.of(column).column for column in columns}
-        for each in self.columns:
-            if each.column not in used:
-                hint = did_you_mean(each.column, columns) or " Remove its entry, or check the table."
-                raise InputError(f"The mapping has an entry for {each.column!r}, which is no column.{hint}")
+        for name in self.absent(columns):
+            hint = did_you_mean(name, columns) or " Remove its entry, or check the table."
+            raise InputError(f"The mapping has an entry for {name!r}, which is no column.{hint}")

@@ -1,7 +1,7 @@
 """Compiles clauses into conditions on the features of a table, a graph, or both."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 import networkx as nx
@@ -42,6 +42,7 @@ class Compiler:
     def __init__(self, clauses: Sequence[Clause], ontology: Store | None, data: Data) -> None:
         self.data, self.lexicon = data, Lexicon([data.store, ontology])
         self.table = TableCompiler(data.columns, data.mapping, self.lexicon)
+        self.table.note_slips(data.withheld)
         self.clauses = bind(clauses, self.lexicon, self.table.has)
         self.problems: dict[Clause, Problem] = {}
         self.used: set[Clause] = set()
@@ -95,6 +96,10 @@ class Compiler:
             terms = (iri for _, clause in pairs for iri, _ in reads(clause.body))
             graph.add_edges_from((head, other) for iri in terms for other in self._under.get(iri, ()))
         return nx.dfs_postorder_nodes(graph)
+
+    def supports(self, clauses: Iterable[Clause]) -> set[Clause]:
+        """The clauses that these rest on, whether about the entity or about what it is linked to."""
+        return set(self._patterns.needs([atom for clause in clauses for atom in clause.body])[0])
 
     def rule(self, clause: Clause, subject: Term, atoms: Sequence[Atom] | None = None) -> Condition | None:
         """The condition that the clause's body, or these atoms, put on the subject; None after a problem."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 import pandas as pd
 from rapidfuzz import fuzz
@@ -18,7 +19,7 @@ from semkb.logic.lexicon import Lexicon
 from semkb.logic.terms import is_name, measure, short_name, term_text
 from semkb.store.names import is_built_in, name_index
 from semkb.tables.cells import TRUTHS, as_range, as_text
-from semkb.vocabulary import RDFS
+from semkb.vocabulary import RDFS, SKOS
 
 _ALIKE = 0.8
 _MOST_LISTED = 30
@@ -47,10 +48,16 @@ def _likeness(one: str, other: str) -> float:
     return max(fuzz.ratio("".join(mine), "".join(theirs)) / 100, is_within * (_ALIKE + 0.1 * len(mine) / len(theirs)))
 
 
+def _starts_alike(name: str, other: str) -> bool:
+    """Whether a name of two words, such as "glucose level", starts with the word that the other starts with."""
+    return len(mine := _words(name)) == 2 and len(mine[0]) > 2 and mine[:1] == _words(other)[:1]
+
+
 class _Drafter:
     def __init__(self, rules: RuleSet) -> None:
         self.lexicon = lexicon = Lexicon([rules.ontology])
         self.remarks: dict[tuple[str, ...], str] = {}
+        self.names = cache(self._names)
         clauses = bind(rules.clauses, lexicon)
         self.heads = sorted({iri for clause in clauses for iri in derives(clause)})
         self.values: dict[str, set[str]] = defaultdict(set)
@@ -74,17 +81,29 @@ class _Drafter:
         forms = (f"{key}:{iri[len(start) :]}" for key, start in self.lexicon.prefixes.items() if iri.startswith(start))
         return min(forms, key=len, default=iri)
 
+    def _names(self, term: str) -> list[str]:
+        if term[0] != "<":
+            return [term_text(term)]
+        query = f"SELECT ?name {{ {term} <{SKOS}altLabel> ?name FILTER(isLiteral(?name)) }}"
+        synonyms = (row[0].value for store in self.lexicon.stores for row in store.oxigraph.query(query))  # type: ignore[union-attr]
+        return [*self.lexicon.names(term[1:-1]), *synonyms]
+
     def best(self, name: str, terms: Iterable[str], context: str = "") -> tuple[float, str]:
         """The term that is most like the name, alone or with its column's name; none if no term is near."""
 
+        called = {term: self.names(term) for term in terms}
+
         def likeness(term: str) -> float:
-            names = self.lexicon.names(term[1:-1]) if term[0] == "<" else [term_text(term)]
+            names = called[term]
             with_context = [f"{context} {name}"] * bool(context)
             exact = any(_words(each) == _words(other) for each in with_context for other in names)
             return 1.0 if exact else max(_likeness(name, other) for other in names)
 
-        score, term = min(((-likeness(term), term) for term in terms), default=(0.0, ""))
-        return (-score, term) if -score >= _ALIKE else (0.0, "")
+        score, term = min(((-likeness(term), term) for term in called), default=(0.0, ""))
+        if -score >= _ALIKE:
+            return -score, term
+        near = [term for term, names in called.items() if any(_starts_alike(name, other) for other in names)]
+        return (_ALIKE, near[0]) if len(near) == 1 else (0.0, "")
 
     def column(self, name: str, cells: pd.Series) -> ColumnMapping:
         distinct = sorted({as_text(cell).strip() for cell in cells.dropna().unique()})
@@ -110,15 +129,13 @@ class _Drafter:
             if names
         }
         by_values = max(sorted(shares), key=shares.__getitem__, default="")
-        iri = (
-            by_values
-            if score < 1 and shares.get(by_values, 0) > max(0.5, shares.get(by_name[1:-1], 0))
-            else by_name[1:-1]
-        )
+        iri = by_values if shares.get(by_values, 0) > max(0.5, shares.get(by_name[1:-1], 0)) else by_name[1:-1]
         if not iri:
             self.remarks[name,] = "no property is like it" + (f"; it holds {some_of(listed, 6)}" if listed else "")
             return ColumnMapping(name)
         self._doubt((name,), score if iri == by_name[1:-1] else 0)
+        if score == 1 and iri != by_name[1:-1]:
+            self.remarks[name,] = f"a guess from its values; its name is that of {self.spelt(by_name)}"
         return ColumnMapping(name, self.spelt(f"<{iri}>"), self.pairs(names, self.values[iri], name))
 
     def pairs(self, cells: Iterable[str], terms: Iterable[str], column: str) -> tuple[tuple[str, str], ...]:
@@ -126,7 +143,7 @@ class _Drafter:
         for cell, (score, term) in found.items():
             self._doubt((column, cell), score)
             if not term:
-                options = some_of(sorted(map(self.spelt, terms)), 6)
+                options = some_of(sorted(map(self.spelt, terms)), 6) or "a number or a range" * bool(column)
                 self.remarks[column, cell] = f"TO DO: say what it stands for{options and ': ' + options}"
         return tuple((cell, self.spelt(term) if term else cell) for cell, (_, term) in found.items())
 

@@ -1,7 +1,7 @@
 """Applies rules to rows or entities."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +17,9 @@ from semkb.features.rows import Rows, read_rows
 from semkb.knowledge.compiler import Compiler
 from semkb.knowledge.data import Data, mapping_for
 from semkb.knowledge.theory import refuse_mistakes
-from semkb.logic.clauses import variables_of
+from semkb.logic.clauses import Clause, variables_of
 from semkb.logic.rollup import conclusions
+from semkb.logic.terms import Term
 from semkb.rules.conditions import Condition, features_in
 from semkb.rules.truth import TRUE, UNKNOWN, Evaluator
 from semkb.store import Store
@@ -58,15 +59,16 @@ def evaluator_for(conditions: Sequence[Condition], rows: Rows, data: Data) -> Ev
     return Evaluator(values | compute(data.store, rows, others, data.hidden, warn=False), len(rows.table))
 
 
-def every_rule(compiler: Compiler) -> dict[str, Condition]:
-    """Each usable clause's body, about the first variable that it concludes something of."""
+def every_rule(compiler: Compiler, skipped: Container[Clause] = ()) -> dict[Clause, tuple[Term, Condition]]:
+    """Each usable clause's body, with the variable that it is about: the first that it concludes something of."""
     for head in compiler.in_order():
-        compiler.head(head)
+        if not all(clause in skipped for _, clause in compiler.definers[head]):
+            compiler.head(head)
     found = {}
-    for clause in compiler.clauses:
+    for clause in (each for each in compiler.clauses if each not in skipped):
         subject = (*(term for term, _ in conclusions(clause)), *variables_of(clause.head + clause.body), "?x")[0]
         if body := compiler.rule(clause, subject, clause.head if clause.is_necessary else None):
-            found[clause.name] = body
+            found[clause] = subject, body
     return found
 
 
@@ -75,7 +77,7 @@ def evaluate(rules: "RuleSet", X: Any, kb: Store | None, entity: str | None, by:
         raise InputError(f"`by` is 'head' or 'rule', not {by!r}.")
     rows, data = data_of(rules, X, kb, entity)
     compiler = Compiler(rules.clauses, rules.ontology, data)
-    conditions = every_rule(compiler)
+    conditions = {clause.name: body for clause, (_, body) in every_rule(compiler).items()}
     if by == "head":
         conditions = {}
         for head in compiler.definers:

@@ -38,10 +38,13 @@ class Labels:
         """The label that the conclusion implies or, `exactly`, is."""
         match head:
             case Named(iri):
-                return self._of_term(iri, exactly)
+                return self._of_term(iri, exactly, self.labels)
             case Some(role, OneOf((value,))) if not role.inverse and self._is_target(role.iri):
                 if value[0] == "<":
-                    return self._of_term(value[1:-1], exactly) or self._new(role.iri, value[1:-1])
+                    # A mapping that says what a label means leaves no room for a guess by its name.
+                    taken = {} if self._names_target(role.iri) else dict(self.table.mapping.labels)
+                    free = [label for label in self.labels if not taken.get(label)]
+                    return self._of_term(value[1:-1], exactly, free) or self._new(role.iri, value[1:-1])
                 text = term_text(value)
                 tied = [label for name, label in self._ties if loosely(name) == loosely(text)]
                 alike = [label for label in self.labels if _is_named(label, text, self.lexicon)]
@@ -51,17 +54,19 @@ class Labels:
 
     def _new(self, iri: str, value: str) -> str | None:
         """What a rule states of the target itself is a label, though no row has it."""
-        is_named = any(self.lexicon.is_called(iri, name) for name in (*self.targets, "target"))
-        return value if is_named else None
+        return value if self._names_target(iri) else None
 
-    def _of_term(self, iri: str, exactly: bool) -> str | None:
+    def _names_target(self, iri: str) -> bool:
+        return any(self.lexicon.is_called(iri, name) for name in (*self.targets, "target"))
+
+    def _of_term(self, iri: str, exactly: bool, labels: Sequence[str]) -> str | None:
         above = [] if exactly else sorted(self.lexicon.superclasses(iri) - {iri})
         for each in (iri, *above):
             found = [label for name, label in self._ties if self.lexicon.is_called(each, name)]
-            found += [label for label in self.labels if label in (each, short_name(each))]
+            found += [label for label in labels if label in (each, short_name(each))]
             found += [
                 label
-                for label in self.labels
+                for label in labels
                 if self.lexicon.is_called(each, label)
                 or (is_name(each) and _is_named(label, short_name(each), self.lexicon))
             ]
@@ -70,7 +75,7 @@ class Labels:
         return None
 
     def _is_target(self, iri: str) -> bool:
-        if any(self.lexicon.is_called(iri, name) for name in (*self.targets, "target")):
+        if self._names_target(iri):
             return True
         # Where the target is no property, any that only rules give values to may be meant.
         is_stated = self.table.columns_of(iri) or self.lexicon.values_by_name(iri)
@@ -82,6 +87,11 @@ class Labels:
                 known = list(map(short_name, heads))
                 hint = did_you_mean(name, known) or f" The heads are {some_of(known, 10)}."
                 raise InputError(f"No rule has the head {name!r}.{hint}")
+        for label, name in self.table.mapping.labels:
+            is_known = any(self.lexicon.meanings(name, kind) for kind in ("class", "individual"))
+            is_known = is_known or any(self.lexicon.is_called(iri, name) for iri in heads)
+            if not is_known and (hint := did_you_mean(name, map(short_name, heads))):
+                self.table.note(f"The mapping ties the label {label!r} to {name!r}, which is no head.{hint}")
 
 
 def _is_named(label: str, name: str, lexicon: Lexicon) -> bool:

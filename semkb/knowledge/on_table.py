@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from semkb.datasets.mapping import ColumnMapping, TableMapping
-from semkb.errors import did_you_mean
+from semkb.datasets.mapping_slips import mapping_slips
+from semkb.errors import did_you_mean, some_of
 from semkb.features.columns import Column
 from semkb.features.pattern import Cells
 from semkb.logic import clauses as owl
@@ -83,6 +84,14 @@ class TableCompiler:
 
     def note(self, text: str) -> None:
         self.notes[text] = None
+
+    def note_slips(self, withheld: Iterable[str]) -> None:
+        """Note the mapping's names that the ontology lacks, and its columns that the table lacks."""
+        for slip in mapping_slips(self.mapping, self.lexicon.stores):
+            self.note(slip)
+        present = [column.column for column in self.values]
+        for name in self.mapping.absent([*present, *withheld]) if present else ():
+            self.note(f"The mapping has an entry for {name!r}, which is no column.{did_you_mean(name, present)}")
 
     def names(self) -> list[str]:
         return [name for name in self._by_name if name[:1] != " "]
@@ -169,6 +178,8 @@ class TableCompiler:
         texts = ["false", "true"] if column.kind == "boolean" else sorted(map(as_text, seen))
         loose = {loosely(cell): meaning for cell, meaning in listed.items()}
         meant = {cell: listed.get(cell, loose.get(loosely(cell), cell)) for cell in (*texts, *listed)}
+        if unlisted := [cell for cell in texts if listed and loosely(cell) not in loose and not as_range(cell)]:
+            self.note(f"The mapping does not say what {some_of(map(repr, unlisted))} in {column.name!r} stands for.")
         return {cell: _Meaning(text, as_range(text)) for cell, text in meant.items()}
 
     def _test(self, column: MappedColumn, filler: Expression) -> Condition:

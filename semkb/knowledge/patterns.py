@@ -42,14 +42,18 @@ class PatternCompiler:
     def needs(self, atoms: Sequence[Atom]) -> tuple[list[Clause], list[str]]:
         """The clauses that the atoms rest on, and the terms that all of these read."""
         clauses, terms = dict[Clause, None](), list(dict.fromkeys(iri for iri, _ in reads(atoms)))
+        seen = set(terms)
         for iri in terms:
-            for clause in map(self._unguarded, self.sources.get(iri, ())):
+            for clause in self.sources.get(iri, ()):
                 clauses[clause] = None
-                terms += [each for each in dict.fromkeys(iri for iri, _ in reads(clause.body)) if each not in terms]
+                body = self._unguarded(clause).body
+                terms += (new := [each for each in dict.fromkeys(iri for iri, _ in reads(body)) if each not in seen])
+                seen.update(new)
         return list(clauses), [iri for iri in terms if iri not in (SAME, DIFFERENT)]
 
     def feature(self, atoms: Sequence[Atom], subject: Term, table: TableCompiler | None) -> GraphPattern | RowPattern:
         clauses, terms = self.needs(atoms)
+        clauses = list(map(self._unguarded, clauses))
         names = {each: f"{each}_" for each in variables_of(atoms)} | {subject: ENTITY}
         writer = SparqlWriter(definitions_of(clauses), INDIVIDUALS, hierarchy=not clauses)
         pattern = str(writer.body([with_terms(atom, lambda term: names.get(term, term)) for atom in atoms], [ENTITY]))

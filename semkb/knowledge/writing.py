@@ -18,7 +18,7 @@ from semkb.logic.write_text import clauses_text
 from semkb.store import Store
 from semkb.store.archive import FORMATS
 from semkb.store.atomic import replacing
-from semkb.store.files import inner_suffix
+from semkb.store.files import RULE_SUFFIXES, inner_suffix
 from semkb.vocabulary import NAMES, OWL, SWRLA, SWRLB, TYPE
 
 _SPARQL_SUFFIXES = (".ru", ".rq", ".sparql")
@@ -36,14 +36,17 @@ def as_sparql(rules: RuleSet) -> str:
 def write_rules(rules: RuleSet, path: str | os.PathLike[str], expand: bool) -> None:
     file = Path(path).expanduser()
     suffix, lexicon = file.suffix.lower(), Lexicon([rules.ontology])
-    if suffix not in (".rules", ".swrl", *_SPARQL_SUFFIXES) and inner_suffix(file) not in FORMATS:
+    if suffix not in (*RULE_SUFFIXES, *_SPARQL_SUFFIXES) and inner_suffix(file) not in FORMATS:
         raise InputError(f"{file}: the suffix must be .rules, .swrl, .ru or one of {', '.join(FORMATS)}.")
     if left_out := [each.rule for each in rules.problems if each.rule not in {clause.name for clause in rules}]:
         warnings.warn(f"What is malformed is left out: {some_of(dict.fromkeys(left_out))}.", SemkbWarning, 3)
     if suffix == ".rules" or suffix in _SPARQL_SUFFIXES:
         text = str(rules) if suffix == ".rules" else as_sparql(rules)
     elif suffix == ".swrl":
-        plain = [replace(each, body=tuple(plain_atoms(each.body))) for each in _in_swrl(rules, lexicon, expand)]
+        plain = [
+            each if each.origin == "axiom" else replace(each, body=tuple(plain_atoms(each.body)))
+            for each in _in_swrl(rules, lexicon, expand)
+        ]
         text = clauses_text(plain, rules.prefixes, horn=False)
     else:
         writer = RdfWriter(declare=True, data_properties=lexicon.select(f"?term a <{OWL}DatatypeProperty>"))

@@ -9,9 +9,11 @@ from math import comb
 
 import networkx as nx
 
+from semkb.logic.builtins import as_data_range
 from semkb.logic.clauses import (
     COMPARISONS,
     DIFFERENT,
+    NOTHING,
     SAME,
     And,
     Atom,
@@ -34,11 +36,13 @@ from semkb.logic.clauses import (
     any_of,
     conjuncts,
     expressions_in,
+    terms_of,
+    variables_of,
     with_children,
     with_terms,
 )
 from semkb.logic.lexicon import Lexicon
-from semkb.logic.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, literal, measure, short_name
+from semkb.logic.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, is_variable, literal, measure, short_name
 from semkb.store.names import loosely
 from semkb.tables.cells import TRUTHS
 from semkb.vocabulary import NAMES, XSD
@@ -85,6 +89,9 @@ class _Binder:
 
     def clause(self, clause: Clause) -> Clause:
         body, head = (tuple(self._atom(a, part is clause.head) for a in part) for part in (clause.body, clause.head))
+        for each in body:
+            if isinstance(each, Link) and is_variable(each.object) and self.lexicon.is_functional(each.iri):
+                body = body if each.object in variables_of(head) else _split_range(body, each)
         return replace(clause, body=body, head=head)
 
     def _iri(self, iri: str, kind: str) -> str:
@@ -165,6 +172,19 @@ class _Binder:
 
 def _is_threshold(expression: Expression) -> bool:
     return isinstance(expression, Bound) and expression.facet in COMPARISONS and measure(expression.value) is not None
+
+
+def _split_range(body: tuple[Atom, ...], single: Link) -> tuple[Atom, ...]:
+    """SWRL's `p(?x, ?v)` with several thresholds on `?v`, as one test for each, like `p some [> 1, < 5]`."""
+    tests = [atom for atom in body if atom is not single and single.object in terms_of(atom)]
+    bounds = list[Expression]()
+    for atom in tests:
+        found = as_data_range(atom) if isinstance(atom, BuiltIn) else None
+        bounds += conjuncts(atom.expression) if isinstance(atom, Member) else [found[1] if found else NOTHING]
+    if len(bounds) < 2 or not all(map(_is_threshold, bounds)) or single.subject == single.object:
+        return body
+    whole = Member(all_of(Some(Role(single.iri), bound) for bound in bounds), single.subject)
+    return tuple(whole if atom is single else atom for atom in body if atom not in tests)
 
 
 def _untyped(expression: And) -> Expression:

@@ -17,6 +17,7 @@ from semkb.logic.clauses import (
     KOf,
     Member,
     Named,
+    OneOf,
     Or,
     Problem,
     Some,
@@ -94,6 +95,13 @@ class _Expander:
                 return self._class(expression, f"not {short_name(iri)}")
             case Unless(part):
                 return self._plain(self._negation(part))
+            # Few tools read a list of literals as an atom.
+            case Some(role, OneOf((_, _, *_) as terms) as filler) if is_data_range(filler):
+                return self._class(
+                    any_of(Some(role, OneOf((term,))) for term in terms), f"{short_name(role.iri)} among"
+                )
+            case Complement(OneOf((_, _, *_) as terms)) if is_data_range(expression):
+                return all_of(Complement(OneOf((term,))) for term in terms)
             case KOf(k, parts) if k == len(parts):
                 return self._plain(all_of(parts))
             case KOf(1, parts):

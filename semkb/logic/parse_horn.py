@@ -19,8 +19,8 @@ from semkb.logic.clauses import (
     any_of,
     implication,
 )
-from semkb.logic.terms import Term, measure, name_iri, short_name
-from semkb.logic.tokens import Tokens
+from semkb.logic.terms import Term, measure, name_iri, plain_literal, short_name
+from semkb.logic.tokens import Token, Tokens
 
 _OPERATORS = (*COMPARISONS, "=", "!=")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -72,11 +72,19 @@ def _condition(tokens: Tokens) -> list[Expression]:
         return [Unless(Some(role, THING))]
     if second.text.lower() == "of" and tokens.peek(2).text == "(":
         return [_k_of(tokens)]
-    if second.text in COMPARISONS and first.kind == "word" and tokens.peek(3).text in COMPARISONS:
+    if second.text in COMPARISONS and _is_number(first) and not _is_number(tokens.peek(2)):
         low, symbol = _threshold(tokens), tokens.take().text
-        role, other = Role(tokens.iri()), tokens.take().text
-        return [Some(role, all_of([Bound(_MIRRORED[symbol], low), Bound(other, _threshold(tokens))]))]
+        role, bounds = Role(tokens.iri()), [Bound(_MIRRORED[symbol], low)]
+        if tokens.accept(*COMPARISONS):
+            bounds.append(Bound(tokens.peek(-1).text, _threshold(tokens)))
+        return [Some(role, all_of(bounds))]
+    if first.text.isdecimal() and second.text in (".", ",", ")", "") and _is_number(tokens.peek(-2)):
+        tokens.fail(f"`{tokens.peek(-2).text},{first.text}` is no number. Use a decimal point, and no other separator.")
     return _test(tokens)
+
+
+def _is_number(token: Token) -> bool:
+    return token.kind == "word" and measure(plain_literal(token.text) or '""') is not None
 
 
 def _k_of(tokens: Tokens) -> KOf:

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from semkb.logic.clauses import Clause, Link, Member, Named
+from semkb.errors import InputError
+from semkb.logic.clauses import Clause, Link, Member, Named, implication
 from semkb.logic.parse_horn import horn_rule, starts_horn_rule
 from semkb.logic.parse_swrl import swrl_rule
-from semkb.logic.terms import short_name
+from semkb.logic.terms import is_variable, short_name
 from semkb.logic.tokens import Tokens
 
 
@@ -18,10 +19,20 @@ def parse_text(text: str, place: str) -> tuple[list[Clause], dict[str, str]]:
         if tokens.accept("@prefix", "PREFIX", "Prefix:"):
             _prefix(tokens)
             continue
-        line, enabled, name = tokens.peek().line, not tokens.accept("@disabled"), _name(tokens)
+        line, enabled = tokens.peek().line, not tokens.accept("@disabled")
+        is_axiom, name = tokens.accept("@axiom"), _name(tokens)
         clause = horn_rule(tokens) if starts_horn_rule(tokens) else swrl_rule(tokens)
+        if is_axiom:
+            clause = _as_axiom(clause, f"{place}:{line}")
         clauses.append(replace(clause, name=name, enabled=enabled, place=f"{place}:{line}"))
     return with_names(clauses), tokens.prefixes
+
+
+def _as_axiom(clause: Clause, place: str) -> Clause:
+    match clause.body, clause.head:
+        case (Member(body, term),), (Member(head, other),) if term == other and is_variable(term):
+            return replace(implication(body, head), origin="axiom")
+    raise InputError(f"{place}: an @axiom has one class on each side, as in `A(?x) -> (p some B)(?x)`.")
 
 
 def _prefix(tokens: Tokens) -> None:

@@ -38,8 +38,8 @@ from semkb.logic.terms import Term, datatype_of, is_literal, is_name, is_variabl
 from semkb.logic.tokens import WORD
 from semkb.vocabulary import RULE_PREFIXES
 
-_KEYWORDS = {"not", "unless", "and", "or", "that", "of", "in", "inverse", "missing", "@prefix", "@disabled", "prefix"}
-_KEYWORDS |= {"some", "only", "value", "min", "max", "exactly", "self"}
+_KEYWORDS = {"not", "unless", "and", "or", "that", "of", "in", "inverse", "missing", "@prefix", "@disabled", "@axiom"}
+_KEYWORDS |= {"some", "only", "value", "min", "max", "exactly", "self", "prefix"}
 _WORD = re.compile(WORD)
 _FROM_BELOW = {">": "<", ">=": "<="}
 
@@ -53,7 +53,8 @@ def clauses_text(clauses: Sequence[Clause], prefixes: Mapping[str, str], *, horn
     writer, lines = TextWriter(prefixes), []
     for clause, unnamed in zip(clauses, with_names([replace(each, name="") for each in clauses]), strict=True):
         label = "" if clause.name == unnamed.name else f"{_word(clause.name)}: "
-        lines.append(f"{'' if clause.enabled else '@disabled '}{label}{writer.clause(clause, horn)}\n")
+        marks = "@disabled " * (not clause.enabled) + "@axiom " * (clause.origin == "axiom")
+        lines.append(f"{marks}{label}{writer.clause(clause, horn)}\n")
     header = [f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in sorted(writer.used.items())]
     return "".join(header) + "\n" * bool(header) + "".join(lines)
 
@@ -63,6 +64,13 @@ def _word(text: str) -> str:
     if is_plain and text.isprintable() and not plain_literal(text):
         return text
     return "'" + json.dumps(text, ensure_ascii=False)[1:-1].replace("'", "\\'") + "'"
+
+
+def _has_facets(expression: Expression) -> bool:
+    match expression:
+        case And((Named(iri), *rest)):
+            return is_datatype(iri) and all(isinstance(part, Bound) for part in rest)
+    return False
 
 
 class TextWriter:
@@ -104,8 +112,7 @@ class TextWriter:
 
     def atom(self, atom: Atom) -> str:
         if isinstance(atom, Member):
-            text = self.expression(atom.expression)
-            predicate = text if isinstance(atom.expression, Named | OneOf) or text[-1] == "]" else f"({text})"
+            predicate = self._nested(atom.expression)
         elif isinstance(atom, BuiltIn) or atom.iri not in (SAME, DIFFERENT):
             predicate = self.iri(atom.iri)
         else:
@@ -120,7 +127,7 @@ class TextWriter:
                 return f"{{{', '.join(map(self.term, terms))}}}" if terms else "owl:Nothing"
             case Bound():
                 return f"rdfs:Literal[{self._facet(expression)}]"
-            case And((Named(iri), *rest)) if is_datatype(iri) and all(isinstance(part, Bound) for part in rest):
+            case And((Named(iri), *rest)) if _has_facets(expression):
                 return f"{self.iri(iri)}[{', '.join(map(self._facet, rest))}]"  # type: ignore[arg-type]
             case And(parts) | Or(parts):
                 return (" and " if isinstance(expression, And) else " or ").join(map(self._nested, parts))
@@ -141,8 +148,7 @@ class TextWriter:
 
     def _nested(self, expression: Expression) -> str:
         text = self.expression(expression)
-        is_facets = isinstance(expression, And) and isinstance(expression.parts[-1], Bound) and " and " not in text
-        return text if is_facets or isinstance(expression, Named | OneOf | Bound) else f"({text})"
+        return text if _has_facets(expression) or isinstance(expression, Named | OneOf | Bound) else f"({text})"
 
     def _facet(self, bound: Bound) -> str:
         return f"{bound.facet} {self.term(bound.value)}"

@@ -26,6 +26,7 @@ COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
 RDF_SUFFIXES = frozenset(
     ".ttl .turtle .n3 .nt .nq .trig .rdf .rdfs .xml .owl .owx .ofn .omn .jsonld .json".split()  # noqa: SIM905
 )
+RULE_SUFFIXES = (".rules", ".swrl")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 
