@@ -19,6 +19,7 @@ from semkb.knowledge.evaluation import data_of
 from semkb.knowledge.theory import compile_theory
 
 N_COLUMNS, COLOURS, LABELS = 10, ["red", "green", "blue", "grey"], ["sick", "well"]
+COMPUTING = "n0(?x, ?a) ^ n1(?x, ?b) ^ swrlb:divide(?c, ?a, ?b) ^ swrlb:greaterThan(?c, 2) -> sick(?x)"
 
 
 def synthetic_rules(count: int) -> str:
@@ -75,6 +76,8 @@ def main() -> None:
         table = synthetic_table(rows)
         with timed(f"evaluate 100 rules on {rows:,} rows"):
             few.evaluate(table)
+        with timed(f"evaluate a rule that computes on {rows // 10:,} rows"):
+            parse_rules(COMPUTING).evaluate(table.head(rows // 10))
 
 
 if __name__ == "__main__":

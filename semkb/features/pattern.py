@@ -93,8 +93,9 @@ def _closure(triples: bytes, supports: Strata) -> ox.Store:
         closure = Closure(triples)
     except SyntaxError as error:
         raise InputError(f"A rule's value is not valid RDF ({error.msg}).") from None
-    for position, stratum in enumerate(supports):
-        closure.extend([*stratum, *(() if position else SUBCLASS_RULES)])
+    # The hierarchy comes first, since a rule may negate a class whose members are stated through a subclass.
+    for stratum in (SUBCLASS_RULES, *supports) if supports else ():
+        closure.extend(list(stratum))
     return closure.store
 
 

@@ -103,7 +103,7 @@ def audit(rules: "RuleSet", X: Any, y: Any, kb: Store | None, entity: str | None
         terms = [iri for name in targets for iri in matching_terms(data.store, name) if not is_built_in(iri)]
         data = replace(data, hidden=find_hidden(data.store, data.entities, target=terms))
 
-    compiler = Compiler(rules.clauses, rules.ontology, data)
+    compiler = Compiler(rules.clauses, rules.ontology, data, rules.prefixes)
     labelled = labelled_rules(rules, compiler, sorted(set(given) - {None}), targets)
     others, notes = _other_rules(compiler, {clause for clause, _ in labelled})
     checked: list[tuple[Rule, Condition | None]] = [(rule, None) for _, rule in labelled]

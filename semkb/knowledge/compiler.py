@@ -1,7 +1,8 @@
 """Compiles clauses into conditions on the features of a table, a graph, or both."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 
 import networkx as nx
@@ -12,7 +13,7 @@ from semkb.features.paths import IsA, PathFeature
 from semkb.knowledge.data import Data
 from semkb.knowledge.on_graph import GraphCompiler
 from semkb.knowledge.on_table import NoForm, TableCompiler
-from semkb.knowledge.patterns import PatternCompiler
+from semkb.knowledge.patterns import PatternCompiler, enlarged
 from semkb.logic import clauses as owl
 from semkb.logic.binding import bind
 from semkb.logic.clauses import Atom, Clause, Expression, Member, Named, OneOf, Problem, Some, Unusable
@@ -27,6 +28,7 @@ from semkb.store.names import loosely
 
 MAX_DEPTH = 50
 MAX_TESTS = 100_000
+_MOST_UNROLLED = 4
 
 
 class Compiler:
@@ -39,8 +41,10 @@ class Compiler:
     problems : those of the clauses that were asked for, or that these rest on.
     """
 
-    def __init__(self, clauses: Sequence[Clause], ontology: Store | None, data: Data) -> None:
-        self.data, self.lexicon = data, Lexicon([data.store, ontology])
+    def __init__(
+        self, clauses: Sequence[Clause], ontology: Store | None, data: Data, prefixes: Mapping[str, str] | None = None
+    ) -> None:
+        self.data, self.lexicon = data, Lexicon([data.store, ontology], prefixes)
         self.table = TableCompiler(data.columns, data.mapping, self.lexicon)
         self.table.note_slips(data.withheld)
         self.clauses = bind(clauses, self.lexicon, self.table.has)
@@ -60,9 +64,13 @@ class Compiler:
             for subject, each in found:
                 self.definers[each].append((subject, clause))
             self._computed |= set(derives(clause)) - {_term(each) for _, each in found}
-        for head in self.definers:
-            for iri in self.lexicon.superclasses(head.iri) if isinstance(head, Named) else [_term(head)]:
+        for head, pairs in self.definers.items():
+            above = {iri for _, clause in pairs for iri in enlarged(clause, _term(head), self.lexicon)}
+            for iri in sorted(above):
                 self._under[iri].append(head)
+        self._rests_on = self._dependencies()
+        cycles = nx.strongly_connected_components(self._rests_on)
+        self._tangled = {head for cycle in cycles if len(cycle) > _MOST_UNROLLED for head in cycle}
         self._patterns = PatternCompiler(clauses, self.lexicon, self.is_given)
         self._heads: dict[Expression, Condition] = {}
         self._sizes: dict[int, tuple[int, int, Condition]] = {}
@@ -90,12 +98,15 @@ class Compiler:
 
     def in_order(self) -> Iterator[Expression]:
         """The conclusions, each after those that it rests on, so that a long chain needs no deep recursion."""
+        return nx.dfs_postorder_nodes(self._rests_on)
+
+    def _dependencies(self) -> nx.DiGraph:
         graph = nx.DiGraph()
         for head, pairs in self.definers.items():
             graph.add_node(head)
             terms = (iri for _, clause in pairs for iri, _ in reads(clause.body))
             graph.add_edges_from((head, other) for iri in terms for other in self._under.get(iri, ()))
-        return nx.dfs_postorder_nodes(graph)
+        return graph
 
     def supports(self, clauses: Iterable[Clause]) -> set[Clause]:
         """The clauses that these rest on, whether about the entity or about what it is linked to."""
@@ -175,7 +186,12 @@ class Compiler:
             return NEVER if Named(iri) == owl.NOTHING else ALWAYS
         if self.is_given(iri):
             return ALWAYS
-        options = [self.head(head) for head in self._under.get(iri, ()) if isinstance(head, Named)]
+        heads = [head for head in self._under.get(iri, ()) if isinstance(head, Named)]
+        if self._graph and not self._tangled.isdisjoint(heads) and not self.is_label(Named(iri)):
+            # Writing out a large cycle of definitions takes factorial time.
+            with suppress(Unusable):
+                return self._pattern((Member(Named(iri), owl.ENTITY),), owl.ENTITY)
+        options = list(map(self.head, heads))
         if self.is_label(Named(iri)) and options:
             return any_of(options)
         if columns := self.table.columns_of(iri):

@@ -55,7 +55,7 @@ def _starts_alike(name: str, other: str) -> bool:
 
 class _Drafter:
     def __init__(self, rules: RuleSet) -> None:
-        self.lexicon = lexicon = Lexicon([rules.ontology])
+        self.lexicon = lexicon = Lexicon([rules.ontology], rules.prefixes)
         self.remarks: dict[tuple[str, ...], str] = {}
         self.names = cache(self._names)
         clauses = bind(rules.clauses, lexicon)

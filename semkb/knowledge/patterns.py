@@ -23,6 +23,7 @@ from semkb.logic.clauses import (
 from semkb.logic.dependencies import NegationCycle, derives, reads, strata
 from semkb.logic.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
 from semkb.logic.lexicon import Lexicon
+from semkb.logic.rollup import conclusions
 from semkb.logic.sparql import SparqlWriter
 from semkb.logic.terms import Term, short_name
 from semkb.logic.write_text import TextWriter
@@ -36,7 +37,7 @@ class PatternCompiler:
         self.lexicon, self.is_given = lexicon, is_given
         self.sources: dict[str, list[Clause]] = defaultdict(list)
         for clause in clauses:
-            for iri in {above for each in derives(clause) for above in lexicon.superclasses(each)}:
+            for iri in {above for each in derives(clause) for above in enlarged(clause, each, lexicon)}:
                 self.sources[iri].append(clause)
 
     def needs(self, atoms: Sequence[Atom]) -> tuple[list[Clause], list[str]]:
@@ -89,10 +90,24 @@ class PatternCompiler:
         return replace(clause, body=tuple(each for atom in clause.body for each in kept(atom)) or clause.body)
 
 
+def enlarged(clause: Clause, derived: str, lexicon: Lexicon) -> frozenset[str]:
+    """The derived class and those above it, less those that the body asks for and so cannot add members to.
+
+    Otherwise `Hermit = Person and knows max 0 Person` would be a cycle through negation.
+    """
+    above = lexicon.superclasses(derived)
+    subjects = [subject for subject, head in conclusions(clause) if head == Named(derived)]
+    if len(above) == 1 or len(subjects) != 1:
+        return above
+    about = (atom.expression for atom in clause.body if isinstance(atom, Member) and atom.term == subjects[0])
+    asked = (lexicon.superclasses(part.iri) for each in about for part in conjuncts(each) if isinstance(part, Named))
+    return above.difference(*asked) | {derived}
+
+
 def implied_by(clauses: Sequence[Clause], lexicon: Lexicon) -> list[tuple[str, str]]:
     """Each class that a clause derives, paired with its superclasses."""
-    derived = {iri for clause in clauses for iri in derives(clause)}
-    return sorted((iri, above) for iri in derived for above in lexicon.superclasses(iri) if above != iri)
+    pairs = {(iri, above) for each in clauses for iri in derives(each) for above in enlarged(each, iri, lexicon)}
+    return sorted((iri, above) for iri, above in pairs if above != iri)
 
 
 class _ShortWriter(TextWriter):

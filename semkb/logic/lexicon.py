@@ -1,7 +1,7 @@
 """What the ontologies at hand call their terms, and how they order them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -23,9 +23,10 @@ _MOST_VALUES = 10_000
 class Lexicon:
     """Looks in all of some stores, of which there may be none. Answers are remembered."""
 
-    def __init__(self, stores: Iterable[Store | None] = ()) -> None:
+    def __init__(self, stores: Iterable[Store | None] = (), prefixes: Mapping[str, str] | None = None) -> None:
         self.stores = list({id(store.oxigraph): store for store in stores if store is not None}.values())
-        self.prefixes = PREFIXES | {key: iri for store in self.stores[::-1] for key, iri in store.prefixes.items()}
+        self.prefixes = {**PREFIXES, **(prefixes or {})}
+        self.prefixes |= {key: iri for store in self.stores[::-1] for key, iri in store.prefixes.items()}
         self.select, self.meanings, self.names = cache(self._select), cache(self._meanings), cache(self._names)
         self.values_by_name = cache(self._values_by_name)
 

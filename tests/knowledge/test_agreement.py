@@ -1,6 +1,7 @@
 """Every evaluator and every written form against plain Python, on random rules and data."""
 
 import operator
+import re
 from random import Random
 
 import pandas as pd
@@ -191,3 +192,13 @@ def test_relational_rules_mean_the_same_as_paths_patterns_sparql_and_to_the_reas
         rules.write(path := tmp_path / f"out{suffix}", expand=False)
         assert truths(read_rules(path).evaluate(entities, kb), expected) == expected, path.read_text()
     assert members(reasoned(kb, text, tmp_path), EX, expected, entities) == expected, text
+
+
+@pytest.mark.parametrize("seed", range(25, 40))
+def test_with_values_missing_relational_rules_still_fire_alike(seed, kb_of, tmp_path):
+    text, turtle, entities, heads = relational_case(seed)
+    kb = kb_of(re.sub(r":(n[0-5]) :size \d", r":\1 a :Unmeasured", turtle))
+    rules = parse_rules(text)
+    found = fired(truths(rules.evaluate(entities, kb), heads))
+    assert members(updated(kb, rules), EX, heads, entities) == found, text
+    assert members(reasoned(kb, text, tmp_path), EX, heads, entities) == found, text

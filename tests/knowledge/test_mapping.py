@@ -125,6 +125,12 @@ def test_a_label_tied_to_a_misspelt_head_is_noted():
     ]
 
 
+def test_a_mapping_may_use_the_prefixes_of_rule_text():
+    rules = parse_rules(f"@prefix ex: <{EX}> .\nex:hours(?x, 2) -> ex:Ill(?x)")
+    rules = rules.mapped({"labels": {"pos": "ex:Ill"}, "columns": {"span": SPAN[0] | {"property": "ex:hours"}}})
+    assert rules.audit(TABLE, target="y").rules[["label", "right"]].to_numpy().tolist() == [["pos", 1]]
+
+
 def test_add_dataset_checks_the_mapping(kb_of):
     kb = kb_of(ONTOLOGY)
     with pytest.raises(InputError, match="Did you mean 'span'"):

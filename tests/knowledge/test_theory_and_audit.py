@@ -44,7 +44,8 @@ def test_breaking_a_necessary_condition_counts_against_the_label():
 
 def test_without_labels_a_necessary_condition_is_checked_on_its_class(kb_of):
     kb = kb_of(
-        ":Parent rdfs:subClassOf [ owl:onProperty :child ; owl:minCardinality 1 ] . :ann a :Parent ; :child :bob . :bob a :Parent ."
+        """:Parent rdfs:subClassOf [ owl:onProperty :child ; owl:minCardinality 1 ] .
+        :ann a :Parent ; :child :bob . :bob a :Parent ."""
     )
     audit = kb.rules().audit(PEOPLE)
     assert audit.contradictions[["rule", "row"]].to_numpy().tolist() == [["Parent requires", EX + "bob"]]
@@ -92,6 +93,26 @@ def test_no_rule_reads_a_hidden_term(kb_of, leak):
     assert not audit.rules.query("kind == 'sufficient'")["covers"].any()
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Tabby(?x)",
+        "Furry(?x)",
+        "likes(?x, ?y) ^ Furry(?y)",
+        "likes(?x, ?y) ^ likes(?y, ?x) ^ Furry(?y)",
+        "likes(?x, ?y) ^ likes(?y, ?x) ^ Cat(?y)",
+        "(likes only Cat)(?x)",
+    ],
+)
+def test_no_rule_reads_a_class_that_follows_from_the_label(kb_of, body):
+    kb = kb_of(
+        """:Tabby rdfs:subClassOf :Cat . :Cat rdfs:subClassOf :Furry .
+        :ann a :Tabby ; :likes :ann . :bob a :Dog ; :likes :bob ."""
+    )
+    audit = parse_rules(f"{body} -> Cat(?x)").audit(PEOPLE, [EX + "Cat", EX + "Dog"], kb, target=[":Cat", ":Dog"])
+    assert not audit.rules.query("kind == 'sufficient'")["covers"].any()
+
+
 def test_a_relational_body_is_a_path_where_it_can_be(kb_of):
     kb = kb_of(CLINIC)
     rules = parse_rules(
@@ -113,3 +134,24 @@ def test_recursive_rules_reach_their_fixed_point(kb_of):
         ancestor(?x, ?y) ^ King(?y) -> Royal(?x)"""
     )
     assert rules.evaluate([EX + name for name in "eadf"], kb).truth["Royal"].tolist() == [True, True, False, False]
+
+
+def test_a_pattern_sees_the_hierarchy_before_it_negates_a_class(kb_of):
+    kb = kb_of(":B rdfs:subClassOf :A . :b a :B . :ann :p :b ; :q :b . :bob :p :c ; :q :c . :c a :C .")
+    rules = parse_rules("(not A)(?x) -> Other(?x)\np(?x, ?y) ^ q(?x, ?y) ^ Other(?y) -> h(?x)")
+    assert rules.evaluate(PEOPLE, kb).truth["h"].tolist() == [False, True]
+
+
+def test_a_definition_may_negate_its_own_superclass(kb_of):
+    kb = kb_of(
+        """:Hermit rdfs:subClassOf :Person ; owl:equivalentClass [ owl:intersectionOf
+            (:Person [ owl:onProperty :knows ; owl:onClass :Person ; owl:maxQualifiedCardinality 0 ]) ] .
+        :ann a :Person ; :knows :bob . :bob a :Person ; :knows :cat ."""
+    )
+    assert kb.rules().evaluate(PEOPLE).truth["Hermit"].tolist() == [False, True]
+
+
+def test_many_definitions_that_rest_on_each_other_are_all_used(kb_of):
+    rules = parse_rules("\n".join(f"C{i}(?x) -> C{j}(?x)" for i in range(12) for j in range(12) if i != j))
+    truth = rules.evaluate(PEOPLE, kb_of(":ann a :C3 . :bob a :Other .")).truth
+    assert truth.to_numpy().tolist() == [[True] * 12, [False] * 12]

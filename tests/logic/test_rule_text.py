@@ -106,6 +106,7 @@ def test_export_says_what_swrl_cannot_express(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.filterwarnings("ignore::semkb.errors.SemkbWarning")
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_files_as_windows_saves_them(encoding, tmp_path):
     (path := tmp_path / "my.rules").write_bytes("% Für die Größe\r\nh :- größe > 1.\r\n".encode(encoding))
