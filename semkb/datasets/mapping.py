@@ -60,6 +60,7 @@ class TableMapping:
     labels : tuple of (str, str)
         A label, and the class, individual or rule head that it stands for.
     columns : tuple of ColumnMapping
+        A column that says two things has two entries.
     """
 
     rows: str = ""
@@ -67,18 +68,27 @@ class TableMapping:
     columns: tuple[ColumnMapping, ...] = ()
 
     def of(self, column: str) -> ColumnMapping:
-        """The column's entry, which is empty if it has none. Case and outer spaces do not matter."""
-        return self._by_name.get(column) or self._by_name.get(column.strip().casefold()) or ColumnMapping(column)
+        """The column's first entry, which is empty if it has none. Case and outer spaces do not matter."""
+        return self.entries(column)[0]
+
+    def entries(self, column: str) -> list[ColumnMapping]:
+        """One for each property that the column gives values of."""
+        return self._by_name.get(column) or self._by_name.get(column.strip().casefold()) or [ColumnMapping(column)]
 
     @cached_property
-    def _by_name(self) -> dict[str, ColumnMapping]:
-        loose = {each.column.strip().casefold(): each for each in self.columns}
-        return loose | {each.column: each for each in self.columns}
+    def _by_name(self) -> dict[str, list[ColumnMapping]]:
+        exact: dict[str, list[ColumnMapping]] = {}
+        for each in self.columns:
+            exact.setdefault(each.column, []).append(each)
+        return {name.strip().casefold(): entries for name, entries in exact.items()} | exact
+
+    def absent(self, columns: list[str]) -> list[str]:
+        """The columns that have an entry and are not among these."""
+        used = {self.of(column).column for column in columns}
+        return list(dict.fromkeys(each.column for each in self.columns if each.column not in used))
 
     def check(self, columns: list[str]) -> None:
         """Refuse entries for columns that the table lacks."""
-        used = {self.of(column).column for column in columns}
-        for each in self.columns:
-            if each.column not in used:
-                hint = did_you_mean(each.column, columns) or " Remove its entry, or check the table."
-                raise InputError(f"The mapping has an entry for {each.column!r}, which is no column.{hint}")
+        for name in self.absent(columns):
+            hint = did_you_mean(name, columns) or " Remove its entry, or check the table."
+            raise InputError(f"The mapping has an entry for {name!r}, which is no column.{hint}")
