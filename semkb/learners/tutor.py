@@ -84,8 +84,8 @@ class _Tutor:
                 lifts[position, test] = max(_LIFT * share * max(own.values()), lifts.get((position, test), 0))
         self.conditions, self.lifts = [test for _, test in lifts], np.array(list(lifts.values()))
         # Thresholds on one number say much the same, so they share one vote. So do two classes' views of it.
-        keys = [(at * (len(training.labels) > 2), *features_in([test])) for at, test in lifts]
-        twins = Counter(key for key in keys if len(key) == 2 and key[1].kind != "category")  # type: ignore[union-attr]
+        keys = [(at * (len(training.labels) > 2), tuple(features_in([test]))) for at, test in lifts]
+        twins = Counter(key for key in keys if len(key[1]) == 1 and key[1][0].kind != "category")
         self.votes = np.eye(len(training.labels))[[at for at, _ in lifts]] / [[max(twins[key], 1)] for key in keys]
         self.passes = input_matrix(self.conditions, training.evaluator)[:n_real]
         self.own = training.classes[:n_real, None] == [at for at, _ in lifts]
