@@ -187,11 +187,12 @@ class Folder:
         added = additions(base.sources, sources)
         if added is not None:
             base.oxigraph.backup(target)
+        # Counted before opening, since RocksDB then deletes files in the background.
+        small_files = sum(path.stat().st_size < 2**20 for path in target.glob("*.sst"))
         store = ox.Store(target)
         try:
             index(store, sources.values() if added is None else added)
             store.flush()
-            small_files = sum(path.stat().st_size < 2**20 for path in target.glob("*.sst"))
             if added and small_files > _FILES_BEFORE_COMPACTION:
                 store.optimize()
         finally:

@@ -137,7 +137,12 @@ class Store:
         """Make the changes inside the block one change: other processes see all of them or none."""
         with self._write_lock:
             if self._in_transaction:
-                yield
+                outer = self._snapshot, self._objects, self._outdated
+                try:
+                    yield
+                except BaseException:  # the caller may catch it, and go on to publish
+                    self._state, self._objects, self._outdated = outer
+                    raise
                 return
             with self._folder.writing() if self._folder else nullcontext():
                 self.refresh()
