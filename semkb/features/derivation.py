@@ -43,16 +43,22 @@ class Axioms:
     def consequences(self, iris: Iterable[str], is_uninformative: Callable[[str], bool]) -> set[str]:
         """Every term that an axiom or rule derives from these, directly or not.
 
-        A class that is uninformative (every entity has it) and a domain or range are derived too, but tell
-        nothing more than that a label exists. Only their superclasses are taken to follow from them.
+        A class that is uninformative (every entity has it) and these terms' own domains and ranges are derived too,
+        but tell nothing more than that a label exists. Only their superclasses are taken to follow from them.
         """
+        start = {ox.NamedNode(iri) for iri in iris}
         seen: set[Any] = set()
         weak: list[Any] = []
 
         def neighbours(node: Any) -> Iterator[Any]:
             seen.add(node)
             yield from self._aliases.get(node, ())
-            weak.extend(self._objects(node, RDFS + "domain", RDFS + "range"))
+            for end in self._objects(node, RDFS + "domain", RDFS + "range"):
+                for term in self._asserted_by(end):
+                    if node in start or is_uninformative(term.value):
+                        weak.append(term)
+                    else:
+                        yield term
             yield from self._subjects(node, *_BUILT_FROM, OWL + "inverseOf")
             yield from self._objects(node, _SUBPROPERTY_OF, OWL + "inverseOf")
             for head in self._objects(node, SWRL + "head"):
@@ -71,11 +77,11 @@ class Axioms:
                         else:
                             yield term
 
-        strong = _spread([ox.NamedNode(iri) for iri in sorted(iris)], neighbours)
+        strong = _spread(sorted(start, key=str), neighbours)
         return _iris(strong | _spread(weak, lambda node: self._objects(node, SUBCLASS_OF)))
 
     def _asserted_by(self, expression: Any) -> set[Any]:
-        """The named terms that get facts when something belongs to the expression."""
+        """The named terms and restrictions that get facts when something belongs to the expression."""
 
         def parts(node: Any) -> Iterator[Any]:
             if isinstance(node, ox.BlankNode):
@@ -85,7 +91,22 @@ class Axioms:
                 if self._objects(node, OWL + "hasValue", OWL + "hasSelf"):
                     yield from self._objects(node, OWL + "onProperty")
 
-        return {node for node in _spread([expression], parts) if isinstance(node, ox.NamedNode)}
+        found = _spread([expression], parts)
+        return {node for node in found if isinstance(node, ox.NamedNode)}.union(*map(self._looser, found))
+
+    def _looser(self, restriction: Any) -> set[Any]:
+        """The other `some` restrictions that hold wherever this one does."""
+        fillers = self._objects(restriction, OWL + "someValuesFrom")
+        if not fillers:
+            return set()
+
+        def above(node: Any) -> list[Any]:
+            return [*self._aliases.get(node, ()), *self._objects(node, SUBCLASS_OF, _SUBPROPERTY_OF)]
+
+        classes = _spread([*fillers, ox.NamedNode(OWL + "Thing")], above)
+        roles = _spread(self._objects(restriction, OWL + "onProperty"), above)
+        others = {other for role in roles for other in self._subjects(role, OWL + "onProperty")} - {restriction}
+        return {other for other in others if classes.intersection(self._objects(other, OWL + "someValuesFrom"))}
 
     def _members(self, head: Any) -> list[Any]:
         cells = _spread([head], lambda cell: self._objects(cell, RDF + "rest"))
