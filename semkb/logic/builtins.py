@@ -1,6 +1,7 @@
 """SWRL's built-ins, each as a SPARQL expression. The reasoner and the evaluator both run these."""
 
 from collections.abc import Callable, Sequence, Set
+from functools import reduce
 
 from semkb.features.literals import lexical_form
 from semkb.features.sparql import compared
@@ -20,11 +21,13 @@ _SYMBOLS = {
 }
 _MIRRORED = str.maketrans("<>", "><")
 _DURATIONS = ("YearMonthDuration", "DayTimeDuration")
-_WHOLE = "xsd:integer(IF({0} / {1} < 0, CEIL({0} / {1}), FLOOR({0} / {1})))"
+# Oxigraph's decimals give no value where 18 places are too few, or an operand is 0. Doubles then step in.
+_QUOTIENT = "COALESCE({0} / {1}, IF({1} = 0, 1 / 0, (1e0 * {0}) / {1}))"
+_WHOLE = f"xsd:integer(IF({_QUOTIENT} < 0, CEIL({_QUOTIENT}), FLOOR({_QUOTIENT})))"
 _MONTHS = "(12 * (YEAR({0}) - YEAR({1})) + MONTH({0}) - MONTH({1}))"
-_FULL_MONTHS = (
-    f"({_MONTHS} + IF({{0}} >= {{1}}, IF(DAY({{0}}) < DAY({{1}}), -1, 0), IF(DAY({{0}}) > DAY({{1}}), 1, 0)))"
-)
+_INTO_MONTH = "(86400 * DAY({0}) + 3600 * HOURS({0}) + 60 * MINUTES({0}) + SECONDS({0}))"
+_LEAD = f"({_INTO_MONTH} - {_INTO_MONTH.format('{1}')})"
+_FULL_MONTHS = f"({_MONTHS} + IF({{0}} >= {{1}}, IF({_LEAD} < 0, -1, 0), IF({_LEAD} > 0, 1, 0)))"
 _IN_MONTHS = 'xsd:yearMonthDuration(CONCAT(IF({0} < 0, "-P", "P"), STR(ABS({0})), "M"))'
 _HALF_TO_EVEN = "IF({0} - FLOOR({0}) = 0.5, 2 * ROUND({0} / 2), ROUND({0}))"
 
@@ -40,9 +43,9 @@ _TESTS = {
 # By the number of arguments after the first: the value of the first.
 _FUNCTIONS: dict[str, dict[int, str]] = {
     "subtract": {2: "{0} - {1}"},
-    "divide": {2: "{0} / {1}"},
+    "divide": {2: _QUOTIENT},
     "integerDivide": {2: _WHOLE},
-    "mod": {2: f"{{0}} - {{1}} * {_WHOLE}"},
+    "mod": {2: f"{{0}} - COALESCE({{1}} * {_WHOLE}, (1e0 * {{1}}) * {_WHOLE})"},
     "pow": {2: f"<{MATH}pow>({{0}}, {{1}})"},
     "unaryPlus": {1: "+{0}"},
     "unaryMinus": {1: "0 - {0}"},
@@ -83,7 +86,7 @@ _FUNCTIONS: dict[str, dict[int, str]] = {
 }
 _FOLDS: dict[str, Callable[[Sequence[str]], str]] = {
     **dict.fromkeys(("add", *(f"add{duration}s" for duration in _DURATIONS)), " + ".join),
-    "multiply": " * ".join,
+    "multiply": lambda values: f"COALESCE({' * '.join(values)}, {reduce('({} * {})'.format, values, '1e0')})",
     "stringConcat": lambda values: f"CONCAT({', '.join(f'STR({value})' for value in values)})",
 }
 

@@ -22,7 +22,7 @@ from semkb.logic.clauses import (
     terms_of,
     variables_of,
 )
-from semkb.logic.dependencies import dependency_graph
+from semkb.logic.dependencies import dependency_graph, reads
 from semkb.logic.rollup import conclusions
 from semkb.logic.sparql import Definitions, SparqlWriter
 from semkb.logic.terms import Term, short_name
@@ -78,10 +78,9 @@ def as_inference(
         raise Unusable(f"its head uses {unbound[0]}, to which its body gives no value")
     rest = " ".join(pattern.lines)
     named = {f"<{PREFIXES[prefix]}{name}>" for prefix, name in re.findall(r"\b(owl|rdfs?):(\w+)", rest)}
-    reads = (named | set(re.findall(r"<[^<>\s]*>", rest))) - {f"<{TYPE}>"}
-    return Inference(
-        clause.name, head, tuple(pattern.triples), rest, 0, frozenset(reads), recursive and pattern.computes
-    )
+    tested = (named | set(re.findall(r"<[^<>\s]*>", rest))) - {f"<{TYPE}>"}
+    is_endless, negates = recursive and pattern.computes, any(negated for _, negated in reads(clause.body))
+    return Inference(clause.name, head, tuple(pattern.triples), rest, 0, frozenset(tested), is_endless, negates)
 
 
 def recursive_clauses(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]] = ()) -> set[Clause]:

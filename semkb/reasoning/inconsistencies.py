@@ -6,12 +6,14 @@ from typing import Any
 
 import pyoxigraph as ox
 
-from semkb.logic.clauses import Named
+from semkb.logic.clauses import Unusable, is_data_range
+from semkb.logic.read_owl import OwlReader
 from semkb.logic.sparql import SparqlWriter
 from semkb.logic.terms import DATE_TYPES, NUMBER_TYPES
-from semkb.store.blank_nodes import ANONYMOUS
+from semkb.store import Store
+from semkb.store.blank_nodes import ANONYMOUS, stand_in
 from semkb.store.closure import Closure
-from semkb.vocabulary import XSD, local_name
+from semkb.vocabulary import PREFIXES, XSD, local_name
 
 MAX_REPORTED = 100
 
@@ -22,19 +24,24 @@ def _pairs(kind: str) -> str:
 
 
 _RESTRICTION = "?r owl:onProperty ?p LATERAL { ?x a ?r . ?x ?p ?y }"
+_SPELLING = "CONCAT(STR({0}), STR(DATATYPE({0})), LANG({0}))"
+_TWO_VALUES = f"FILTER({_SPELLING.format('?c')} < {_SPELLING.format('?d')} && !COALESCE(?c = ?d, false))"
 _CHECKS = {
     "{x} belongs to owl:Nothing": "?x a owl:Nothing",
-    "{x} is both a {c} and a {d}, which exclude each other": f"{{ ?c owl:disjointWith|owl:complementOf ?d }} UNION "
+    "{x} is both a {c} and a {d}, which exclude each other": "{ ?c owl:disjointWith ?d } UNION "
     f"{_pairs('AllDisjointClasses')} LATERAL {{ ?x a ?c, ?d }}",
+    "{x} is both a {d} and not one": "?c owl:complementOf ?d LATERAL { ?x a ?c, ?d }",
     "{c} is both the same as and different from {d}": f"{{ ?c owl:differentFrom ?d }} UNION {_pairs('AllDifferent')} "
-    "FILTER(?c = ?d || EXISTS { ?c owl:sameAs ?d })",
+    "FILTER(IF(?c = ?d, NOT EXISTS { ?c owl:sameAs ?e }, EXISTS { ?c owl:sameAs ?d }))",
     "{x} has {y} as both {c} and {d}, which exclude each other": "{ ?c owl:propertyDisjointWith ?d } UNION "
     f"{_pairs('AllDisjointProperties')} LATERAL {{ ?x ?c ?y ; ?d ?y }}",
     "{x} is its own {p}, which is irreflexive": "?p a owl:IrreflexiveProperty LATERAL { ?x ?p ?x }",
     "{x} and {y} are each other's {p}, which is asymmetric": "?p a owl:AsymmetricProperty "
     "LATERAL { ?x ?p ?y . ?y ?p ?x } FILTER(STR(?x) <= STR(?y))",
     "{x} has both {c} and {d} as {p}, which is functional": "?p a owl:FunctionalProperty "
-    "LATERAL { ?x ?p ?c, ?d } FILTER(isLiteral(?c) && STR(?c) < STR(?d) && !COALESCE(?c = ?d, false))",
+    f"LATERAL {{ ?x ?p ?c, ?d }} {_TWO_VALUES}",
+    "{x} has both {c} and {d} as {p}, of which it can have one": "?r owl:maxCardinality|owl:cardinality 1 ; "
+    f"owl:onProperty ?p LATERAL {{ ?x a ?r ; ?p ?c, ?d }} {_TWO_VALUES}",
     "{x} has {y} as {p}, which is stated not to be so": "?n owl:sourceIndividual ?x ; owl:assertionProperty ?p ; "
     "owl:targetIndividual|owl:targetValue ?y LATERAL { ?x ?p ?y }",
     "{x} has {y} as {p}, of which it can have none": f"?r owl:maxCardinality|owl:cardinality 0 . {_RESTRICTION}",
@@ -54,25 +61,41 @@ class Inconsistency:
         return self.text
 
 
-def inconsistencies(closure: Closure) -> list[Inconsistency]:
+def inconsistencies(closure: Closure, store: Store) -> list[Inconsistency]:
     """At most `MAX_REPORTED` of each kind."""
     found = set()
-    for message, pattern in (*_CHECKS.items(), *_range_checks(closure)):
+    for message, pattern in (*_CHECKS.items(), *_range_checks(store.oxigraph)):
         variables = " ".join(f"?{name}" for name in "xycdp" if f"{{{name}}}" in message)
         solutions = closure.query(f"SELECT DISTINCT {variables} {{ {pattern} }} LIMIT {MAX_REPORTED}")
         for row in solutions:
             terms = {variable.value: row[variable] for variable in solutions.variables}
+            if "d" in terms and "c" in terms:  # either order says the same
+                terms["c"], terms["d"] = sorted((terms["c"], terms["d"]), key=str)
             iris = tuple(t.value for t in terms.values() if isinstance(t, ox.NamedNode) and ANONYMOUS not in t.value)
             found.add(Inconsistency(message.format(**{name: _shown(term) for name, term in terms.items()}), iris))
     return sorted(found, key=str)
 
 
-def _range_checks(closure: Closure) -> Iterator[tuple[str, str]]:
-    writer = SparqlWriter({}, "", hierarchy=False)
-    for (kind,) in closure.query("SELECT DISTINCT ?c { ?p rdfs:range ?c }"):
-        if kind.value in (*NUMBER_TYPES, *DATE_TYPES, XSD + "boolean"):
-            pattern = f"?p rdfs:range {kind} LATERAL {{ ?x ?p ?y }} FILTER(!({writer.test(Named(kind.value), '?y')}))"
-            yield f"{{x}} has {{y}} as {{p}}, whose range is xsd:{local_name(kind.value)}", pattern
+def _range_checks(facts: ox.Store) -> Iterator[tuple[str, str]]:
+    """Values outside a datatype or its facets. Text types are not checked, since any value can be read as text."""
+    writer, reader = SparqlWriter({}, "", hierarchy=False), OwlReader(facts)
+    ranges: Any = facts.query("SELECT DISTINCT ?c { ?p rdfs:range|owl:allValuesFrom ?c }", prefixes=PREFIXES)
+    for (kind,) in ranges:
+        if not isinstance(kind, ox.BlankNode) and kind.value not in (*NUMBER_TYPES, *DATE_TYPES, XSD + "boolean"):
+            continue
+        values, node = reader.expression(kind), stand_in(str(kind))
+        try:
+            reader.checked()
+        except Unusable:
+            continue
+        if is_data_range(values):
+            limited = f"{{ ?p rdfs:range {node} LATERAL {{ ?x ?p ?y }} }} UNION "
+            limited += f"{{ ?r owl:allValuesFrom {node} . {_RESTRICTION} }}"
+            name = "the values allowed" if isinstance(kind, ox.BlankNode) else f"xsd:{local_name(kind.value)}"
+            yield (
+                f"{{x}} has {{y}} as {{p}}, which is outside {name}",
+                f"{limited} FILTER(!({writer.test(values, '?y')}))",
+            )
 
 
 def _shown(term: Any) -> str:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -75,6 +76,9 @@ def reason(store: Store, engine: str, max_rounds: int, closed_world: bool) -> Re
     """Replace the store's inferred facts with those that follow now."""
     if engine not in ENGINES:
         raise InputError(f"{engine!r} is no engine. Choose from {', '.join(ENGINES)}.")
+    if not isinstance(max_rounds, Integral) or max_rounds < 1:
+        raise InputError(f"max_rounds must be a whole number from 1, but is {max_rounds!r}.")
+    arguments = {"engine": engine, "max_rounds": int(max_rounds), "closed_world": bool(closed_world)}
     with store.transaction():
         store.set_inferred(None)
         if engine == "semkb":
@@ -84,7 +88,7 @@ def reason(store: Store, engine: str, max_rounds: int, closed_world: bool) -> Re
 
             found = derive_with_java(store, engine)
         facts = b"".join(found.facts.values())
-        settings = ox.Literal(json.dumps({"engine": engine, "max_rounds": max_rounds, "closed_world": closed_world}))
+        settings = ox.Literal(json.dumps(arguments))
         record = f"<{INFERRED}> <{SEMKB}settings> {settings} {_SETTINGS} .\n".encode()
         store.set_inferred(facts + facts.replace(b" .\n", f" <{INFERRED}> .\n".encode()) + record)
     return Reasoning(found.facts, found.inconsistencies, found.problems)

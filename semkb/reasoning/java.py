@@ -10,8 +10,10 @@ import pyoxigraph as ox
 from semkb import progress
 from semkb.errors import InputError, SemkbError
 from semkb.reasoning.inconsistencies import Inconsistency
-from semkb.reasoning.reasoner import Derived
+from semkb.reasoning.owl_rl import owl_rules
+from semkb.reasoning.reasoner import Derived, new_facts
 from semkb.store import Store
+from semkb.store.closure import Closure
 from semkb.store.interop import source_of
 from semkb.vocabulary import OWL, SEMKB, SUBCLASS_OF
 
@@ -57,7 +59,10 @@ def derive_with_java(store: Store, engine: str) -> Derived:
         if q.object == ox.NamedNode(OWL + "Nothing") and q.predicate.value in (SUBCLASS_OF, OWL + "equivalentClass")
     )
     unsatisfiable = [Inconsistency(f"the class {iri} can have no members", (iri,)) for iri in sorted(set(empty))]
-    return Derived({engine: "".join(lines).encode()} if lines else {}, unsatisfiable)
+    # owlready2 passes on only the most specific classes, and no equalities.
+    closure = Closure(store.triples() + (direct := "".join(lines).encode()))
+    closure.extend(list(owl_rules(closure)))
+    return Derived(({engine: direct} if direct else {}) | new_facts(closure), unsatisfiable)
 
 
 def _explained(message: str) -> str:

@@ -6,7 +6,7 @@ import pyoxigraph as ox
 
 from semkb.logic.clauses import Unusable
 from semkb.logic.read_owl import OwlReader
-from semkb.store.closure import SUBCLASS_RULES, Closure, Inference, inference
+from semkb.store.closure import SUBCLASS_RULES, Closure, Inference, hierarchy_rules, inference
 from semkb.vocabulary import OWL, TYPE
 
 _A = f"<{TYPE}>"
@@ -21,8 +21,6 @@ _SOME, _ONLY, _VALUE = (
 _RULES: list[tuple[str, str, str, str, int]] = [
     ("equivalent classes", "?c owl:equivalentClass ?d", "?c rdfs:subClassOf ?d, ?d rdfs:subClassOf ?c", "", 0),
     ("equivalent classes", "?x rdfs:subClassOf ?y, ?y rdfs:subClassOf ?x", "?x owl:equivalentClass ?y", _TWO, 0),
-    ("subproperty", "?p rdfs:subPropertyOf ?q, ?x ?p ?y", "?x ?q ?y", "", 1),
-    ("subproperty", "?p rdfs:subPropertyOf ?q, ?q rdfs:subPropertyOf ?r", "?p rdfs:subPropertyOf ?r", "", 0),
     (
         "equivalent properties",
         "?p owl:equivalentProperty ?q",
@@ -51,9 +49,6 @@ _RULES: list[tuple[str, str, str, str, int]] = [
     ("inverse", "?p owl:inverseOf ?q, ?x ?q ?y", "?y ?p ?x", "", 1),
     ("symmetric", "?p a owl:SymmetricProperty, ?x ?p ?y", "?y ?p ?x", "", 1),
     ("same as", "?x owl:sameAs ?y", "?y owl:sameAs ?x", _TWO, 0),
-    ("same as", "?x owl:sameAs ?y, ?x ?p ?o", "?y ?p ?o", "", 1),
-    ("same as", "?x owl:sameAs ?y, ?s ?x ?o", "?s ?y ?o", "", 1),
-    ("same as", "?x owl:sameAs ?y, ?s ?p ?x", "?s ?p ?y", "", 1),
     ("intersection", "?c owl:intersectionOf ?list", "?c rdfs:subClassOf ?m", _MEMBERS, 0),
     ("union", "?c owl:unionOf ?list", "?m rdfs:subClassOf ?c", _MEMBERS, 0),
     ("one of", "?c owl:oneOf ?list", "?m a ?c", _MEMBERS, 0),
@@ -109,6 +104,8 @@ _PER_PROPERTY = {
 def owl_rules(closure: Closure) -> Iterator[Inference]:
     """The general rules, and those that the ontology's properties, intersections, chains and keys call for."""
     yield from SUBCLASS_RULES
+    yield from hierarchy_rules("subproperty", "rdfs:subPropertyOf", "?x {} ?y")
+    yield from hierarchy_rules("same as", "owl:sameAs", "{} ?p ?o", "?s {} ?o", "?s ?p {}")
     yield from (inference(*rule) for rule in _RULES)
     for kind, (name, body, head, rest) in _PER_PROPERTY.items():
         for iri in sorted(str(row[0]) for row in closure.query(f"SELECT ?p {{ ?p a owl:{kind}Property }}")):

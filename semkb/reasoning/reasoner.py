@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import filterfalse, permutations, product
 
+from semkb.errors import some_of
 from semkb.logic.binding import bind
 from semkb.logic.clauses import (
+    DIFFERENT,
     Clause,
     Complement,
     Count,
     Expression,
+    Link,
     Member,
     OneOf,
     Only,
@@ -29,13 +34,13 @@ from semkb.logic.write_rdf import RdfWriter
 from semkb.reasoning.inconsistencies import Inconsistency, inconsistencies
 from semkb.reasoning.owl_rl import lists_of, owl_rules
 from semkb.store import Store
-from semkb.store.blank_nodes import ANONYMOUS
+from semkb.store.blank_nodes import ANONYMOUS, stand_in
 from semkb.store.closure import Closure, Inference
-from semkb.vocabulary import OWL, RDF, RDFS
+from semkb.vocabulary import OWL, RDF, RDFS, TYPE
 
 _IMPLIED = """SELECT ?from ?to {
   { ?from rdfs:subClassOf|rdfs:subPropertyOf|rdfs:domain|rdfs:range|owl:equivalentClass|^owl:equivalentClass
-      |owl:equivalentProperty|^owl:equivalentProperty|owl:inverseOf|^owl:inverseOf ?to }
+      |owl:equivalentProperty|^owl:equivalentProperty|owl:inverseOf|^owl:inverseOf|owl:sameAs|^owl:sameAs ?to }
   FILTER(?from != ?to) }"""
 _NODE = re.escape(ANONYMOUS)
 # What is true of anything, and what is said of or with a class or property that has no name.
@@ -87,31 +92,72 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Derived:
     def inferences(group: list[Clause]) -> Iterator[Inference]:
         for clause in group:
             try:
-                yield as_inference(clause, writer, clause in recursive, lambda part: _as_iri(nodes.expression(part)))
+                yield as_inference(clause, writer, clause in recursive, lambda part: stand_in(nodes.expression(part)))
             except Unusable as error:
                 problems.append(error.problem(clause))
+            else:
+                yield from _differences(clause, writer)
 
-    first, *later = (list(inferences(group)) for group in _strata(usable, implied))
+    groups = [list(inferences(group)) for group in _strata(usable, implied)]
     closure.assume(nodes.triples())
-    closure.extend([*first, *owl_rules(closure)])
-    for group in later:
-        closure.extend(group)
-    facts = {
-        name: closure.lines(sorted(x for x in lines if not _IDLE.match(x))) for name, lines in closure.derived.items()
-    }
-    return Derived({name: lines for name, lines in facts.items() if lines}, inconsistencies(closure), problems)
+    # Axioms tie terms together in more ways than the strata show. A rule that ran too early runs later.
+    tried = []
+    while undone := _run(closure, groups):
+        tried.append(groups)
+        postponed = ([rule for rule in group if (rule in undone) == late] for late in (False, True) for group in groups)
+        groups = [next(postponed), *filter(None, postponed)]
+        if groups in tried or len(tried) > sum(rule.negates for group in groups for rule in group):
+            raise _cycle_error(usable, implied, undone)
+        closure = Closure(store.triples() + nodes.triples(), max_rounds)
+    return Derived(new_facts(closure), inconsistencies(closure, store), problems)
+
+
+def new_facts(closure: Closure) -> dict[str, bytes]:
+    """By rule, the derived facts that are worth stating."""
+    kept = {name: sorted(filterfalse(_IDLE.match, lines)) for name, lines in closure.derived.items()}
+    return {name: closure.lines(lines) for name, lines in kept.items() if lines}
+
+
+def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:
+    """Gives the rules whose conclusions later facts undid. Axioms come first, so that negations see their facts."""
+    certain = [rule for group in groups for rule in group if not rule.negates]
+    steps = [[*certain, *owl_rules(closure)], *([rule for rule in group if rule.negates] for group in groups)]
+    for step in steps:
+        closure.extend(step)
+    rules = [rule for step in steps for rule in step]
+    return [rules[position] for position in closure.undone()]
+
+
+def _differences(clause: Clause, writer: SparqlWriter) -> Iterator[Inference]:
+    """Members of disjoint classes differ. That is stated only of the pairs that a rule asks about."""
+    asked = [atom for atom in clause.body if isinstance(atom, Link) and atom.iri == DIFFERENT]
+    body, is_a = tuple(atom for atom in clause.body if atom not in asked), f"<{TYPE}>"
+    for atom, (c, d) in product(asked, permutations(("?_one", "?_other"))):
+        with suppress(Unusable):  # the other atoms do not give the pair
+            rule = as_inference(replace(clause, body=body, head=(atom,)), writer, False)
+            kinds = (atom.subject, is_a, c), ("?_one", f"<{OWL}disjointWith>", "?_other"), (atom.object, is_a, d)
+            if not rule.negates:
+                yield replace(rule, name="disjoint classes", triples=rule.triples + kinds)
 
 
 def _strata(clauses: list[Clause], implied: list[tuple[str, str]]) -> list[list[Clause]]:
+    """A cycle that only the ontology closes is mostly harmless, as when Childless is a kind of Person."""
     try:
         return strata(clauses, implied)
+    except NegationCycle:
+        return strata(clauses)
+
+
+def _cycle_error(clauses: list[Clause], implied: list[tuple[str, str]], undone: list[Inference]) -> NegationCycle:
+    names = sorted({rule.name for rule in undone})
+    try:
+        strata([c for c in clauses if c.name in names or not any(negated for _, negated in reads(c.body))], implied)
     except NegationCycle as error:
-        strata(clauses)
-        raise NegationCycle(f"{error} The ontology's hierarchy, domains or ranges close the cycle.") from None
-
-
-def _as_iri(node: str) -> str:
-    return f"<{ANONYMOUS}{node[2:]}>" if node.startswith("_:") else node
+        return NegationCycle(f"{error} The ontology's hierarchy, domains or ranges close the cycle.")
+    return NegationCycle(
+        f"The ontology's axioms close a cycle through negation: what {some_of(names)} derives leads to a fact "
+        "whose absence it needs. Change or remove the rule."
+    )
 
 
 def _open_questions(expression: Expression) -> Iterator[str]:

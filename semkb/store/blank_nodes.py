@@ -36,6 +36,11 @@ def as_iris(triples: bytes) -> bytes:
     return _LABEL.sub(rb"<%s\1>" % ANONYMOUS.encode(), triples) if b"_:" in triples else triples
 
 
+def stand_in(term: str) -> str:
+    """What `as_iris` makes of one term."""
+    return f"<{ANONYMOUS}{term[2:]}>" if term.startswith("_:") else term
+
+
 def as_blank_nodes(triples: bytes) -> bytes:
     """The reverse of `as_iris`."""
     return _STAND_IN.sub(rb"_:\1", triples) if ANONYMOUS.encode() in triples else triples

@@ -24,8 +24,8 @@ def _number(term: ox.Literal) -> float:
 
 def _pow(base: ox.Literal, exponent: ox.Literal) -> ox.Literal:
     value = math.pow(_number(base), _number(exponent))
-    is_whole = base.datatype == exponent.datatype == ox.NamedNode(XSD + "integer") and value.is_integer()
-    return ox.Literal(int(base.value) ** int(exponent.value) if is_whole and 1 < abs(value) < 2**63 else value)
+    is_whole = base.datatype == exponent.datatype == ox.NamedNode(XSD + "integer") and int(exponent.value) >= 0
+    return ox.Literal(int(base.value) ** int(exponent.value) if is_whole and abs(value) < 2**63 else value)
 
 
 def _translate(text: ox.Literal, old: ox.Literal, new: ox.Literal) -> ox.Literal:
@@ -37,12 +37,14 @@ def _scaled(duration: ox.Literal, factor: Decimal) -> ox.Literal:
     if not (found := _DURATION.fullmatch(duration.value)):
         raise ValueError
     years, months, days, hours, minutes, seconds = (Decimal(field or 0) for field in found.groups()[1:])
+    factor = -factor if found[1] else factor
     if duration.datatype.value == XSD + "yearMonthDuration" or years or months:
-        size, form, name = Decimal(round((12 * years + months) * factor)), "P{:f}M", "yearMonthDuration"
+        size = Decimal(math.floor(round((12 * years + months) * factor, 9) + Decimal("0.5")))
+        form, name = "P{:f}M", "yearMonthDuration"
     else:
         size = round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * factor, 6)
         form, name = "PT{:f}S", "dayTimeDuration"
-    sign = "-" if size and (size < 0) != bool(found[1]) else ""
+    sign = "-" if size < 0 else ""
     return ox.Literal(sign + form.format(abs(size)), datatype=ox.NamedNode(XSD + name))
 
 
