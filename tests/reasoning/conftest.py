@@ -1,0 +1,46 @@
+import pyoxigraph as ox
+import pytest
+
+from semkb.cli import main
+from semkb.vocabulary import INFERRED, local_name
+
+
+@pytest.fixture
+def with_rules(kb_of, tmp_path):
+    """Makes a knowledge base from Turtle and from rule text."""
+
+    def build(turtle, rules, suffix=".swrl"):
+        kb, path = kb_of(turtle), tmp_path / f"rules{suffix}"
+        path.write_text(rules, encoding="utf-8")
+        kb.load(path)
+        return kb
+
+    return build
+
+
+@pytest.fixture
+def inferred():
+    """Gives a store's inferred facts as texts such as `ann type Person`."""
+
+    def facts(kb):
+        quads = kb.oxigraph.quads_for_pattern(None, None, None, ox.NamedNode(INFERRED))
+        return {
+            " ".join(t.value if isinstance(t, ox.Literal) else local_name(t.value) for t in q.triple) for q in quads
+        }
+
+    return facts
+
+
+@pytest.fixture
+def semkb(tmp_path, monkeypatch, capsys):
+    """Runs a command in `tmp_path` and checks its exit status; gives stdout and stderr."""
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as exit_:
+            main(arguments)
+        output = capsys.readouterr()
+        assert exit_.value.code == status, output.err
+        return output
+
+    monkeypatch.chdir(tmp_path)
+    return run
