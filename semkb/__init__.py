@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from semkb.learners.rule_list import RuleListClassifier
     from semkb.learners.scorecard import ScorecardClassifier
     from semkb.learners.tree import KnowledgeTreeClassifier
+    from semkb.linking.linker import EntityLinker
     from semkb.mining.miner import FeatureMiner
     from semkb.tables import read_table
     from semkb.workflow.classifier import SemanticClassifier
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
 _HOMES = {
+    "EntityLinker": "linking.linker",
     "FeatureMiner": "mining.miner",
     "InputError": "errors",
     "KnowledgeBase": "workflow.knowledge_base",
@@ -38,6 +40,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "EntityLinker",
     "FeatureMiner",
     "InputError",
     "KnowledgeBase",

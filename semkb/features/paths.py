@@ -115,19 +115,28 @@ def narrowed(path: Path, test: NodeTest) -> Path:
 
 
 @dataclass(frozen=True)
+class Merging:
+    """Whether nodes joined by `owl:sameAs` are one node, and the groups of properties that are one property."""
+
+    same_as: bool = False
+    properties: tuple[tuple[str, ...], ...] = ()
+
+
+@dataclass(frozen=True)
 class PathFeature(Feature):
     """A test or an aggregate over what a path reaches from an entity.
 
     `exists` and `count` look at the distinct nodes at the end of the path, and are never unknown. The
     other aggregates run over distinct (last node, value) pairs, and are unknown where there is none.
     `start` holds tests on the entity itself. `single` says that no training entity had two values, so
-    the name leaves the aggregate out.
+    the name leaves the aggregate out. With `merging`, the path runs through the merged graph.
     """
 
     steps: Path
     aggregate: Aggregate = "exists"
     start: tuple[NodeTest, ...] = ()
     single: bool = field(default=False, compare=False)
+    merging: Merging | None = None
     kind: Kind = field(init=False, default="number", compare=False)
 
     def __post_init__(self) -> None:

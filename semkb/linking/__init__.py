@@ -1,0 +1,1 @@
+"""Links names and key columns to the entities of a graph."""

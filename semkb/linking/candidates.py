@@ -1,0 +1,129 @@
+"""The entities that a row may mean, found by label, by IRI pattern or by keys."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from string import Formatter
+from typing import NamedTuple
+
+from semkb.linking.graph import Description, Graph
+from semkb.linking.label_index import Label
+from semkb.linking.spelling import fold, fold_key, iri_spellings, split_qualifier
+
+# How strongly each kind of match speaks for an entity.
+_RESPELT, _ALTERNATIVE, _UNQUALIFIED, _PART = 0.8, 0.6, 0.5, 0.015
+# The longer a name, the less likely that one slip turns it into another.
+_SLIP_PER_LETTER, _BEST_SLIP = 0.012, 0.2
+
+
+class Row(NamedTuple):
+    """A name, and the row's other cells that are not empty as (column, text) pairs."""
+
+    name: str
+    cells: tuple[tuple[str, str], ...] = ()
+
+
+class Match(NamedTuple):
+    iri: str
+    label: str
+    strength: float
+    how: str
+
+
+@dataclass(frozen=True)
+class Candidate:
+    match: Match
+    about: Description
+    aliases: frozenset[str]
+
+
+def _matches(name: str, labels: Iterable[Label], strength: float, how: str = "") -> list[Match]:
+    return [
+        Match(
+            label.iri,
+            label.text,
+            strength * (1 if label.is_main else _ALTERNATIVE) * (1 if how or label.text == name else _RESPELT),
+            how or ("label" if label.is_main else "alternative label"),
+        )
+        for label in labels
+    ]
+
+
+def by_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
+    """The entities with each name as a label; failing that, with the name less its qualifier."""
+    proper = [split_qualifier(name)[0] for name in names]
+    index = graph.labels({*names, *proper})
+    return [
+        _matches(name, index[fold(name)], 1) or _matches(short, index[fold(short)], _UNQUALIFIED)
+        for name, short in zip(names, proper, strict=True)
+    ]
+
+
+def by_near_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
+    """The entities whose label is one slip from each name, or lacks its first or last word."""
+    proper = [split_qualifier(name)[0] for name in names]
+    parts = [[" ".join(words[1:]), " ".join(words[:-1])] if len(words := name.split()) > 1 else [] for name in proper]
+    index = graph.labels({part for each in parts for part in each})
+    slips = index.near([fold(name) for name in proper]) if graph.indexed else [[] for _ in names]
+    return [
+        _matches(name, near, min(_BEST_SLIP, _SLIP_PER_LETTER * len(name)), "spelling slip")
+        or _matches(name, (label for part in each for label in index[fold(part)]), _PART, "part of the name")
+        for name, near, each in zip(names, slips, parts, strict=True)
+    ]
+
+
+def pattern_columns(pattern: str) -> list[str]:
+    """What stands between the braces of an IRI pattern; "" is the name."""
+    return [column for _, column, _, _ in Formatter().parse(pattern) if column is not None]
+
+
+def by_pattern(graph: Graph, rows: Sequence[Row], pattern: str, name_column: str) -> list[list[Match]]:
+    """The IRIs of the graph that the pattern gives for each row."""
+    pieces = list(Formatter().parse(pattern))
+
+    def filled(row: Row) -> set[str]:
+        cells = dict(row.cells) | dict.fromkeys(("", name_column), row.name)
+        options = [
+            [text] if column is None else [text + each for each in iri_spellings(cells.get(column, "")) if each]
+            for text, column, _, _ in pieces
+        ]
+        return set(map("".join, product(*options)))
+
+    guesses = [filled(row) for row in rows]
+    known = graph.known(set().union(*guesses))
+    return [
+        [Match(iri, row.name, 1 if row.name.replace(" ", "_") in iri else _RESPELT, "pattern") for iri in iris & known]
+        for row, iris in zip(rows, guesses, strict=True)
+    ]
+
+
+def by_keys(graph: Graph, rows: Sequence[Row], keys: Mapping[str, str], name_column: str) -> list[list[Match]]:
+    """The entities that agree with each row on every key column. A row with an empty key has none."""
+    records = [dict(row.cells) | {name_column: row.name} for row in rows]
+    holding = []
+    for column, property_ in keys.items():
+        holders = graph.holders(property_, {record[column] for record in records if column in record})
+        holding.append([holders.get(fold_key(record[column]), ()) if column in record else () for record in records])
+    # The keys may be stated in different sources, under different IRIs.
+    aliases = graph.aliases(iri for column in holding for iris in column for iri in iris)
+    found = []
+    for row, (first, *others) in zip(rows, zip(*holding, strict=True), strict=True):
+        agreeing = (iri for iri in first if not any(aliases.get(iri, {iri}).isdisjoint(each) for each in others))
+        found.append([Match(iri, row.name, 1, "keys") for iri in agreeing])
+    return found
+
+
+def described(graph: Graph, matches: Sequence[list[Match]], kind: str | None) -> list[list[Candidate]]:
+    """One candidate for each entity among the matches, if it is of the class `kind`."""
+    iris = {match.iri for each in matches for match in each}
+    aliases = graph.aliases(iris)
+    groups = {iri: aliases.get(iri) or frozenset([iri]) for iri in iris}
+    about = graph.describe(set(groups.values()))
+    found = []
+    for each in matches:
+        best: dict[frozenset[str], Match] = {}
+        for match in sorted(each, key=lambda match: (-match.strength, match)):
+            best.setdefault(groups[match.iri], match)
+        candidates = (Candidate(match, about[group], group) for group, match in best.items())
+        found.append([candidate for candidate in candidates if kind is None or kind in candidate.about.classes])
+    return found

@@ -1,0 +1,232 @@
+"""All that linking and relatedness ask of a graph, as standard SPARQL through `store.query`."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from math import isfinite
+from typing import Any
+from urllib.parse import unquote
+
+import networkx as nx
+from pyoxigraph import Literal, NamedNode
+
+from semkb import progress
+from semkb.errors import InputError
+from semkb.linking.label_index import LabelIndex
+from semkb.linking.spelling import fold_key, likely_spellings
+from semkb.store import Store
+from semkb.store.names import expand, resolve_term
+from semkb.vocabulary import LABEL, OWL, RDFS, SKOS, SUBCLASS_OF, TYPE, XSD, local_name
+
+SAME_AS = OWL + "sameAs"
+_WIKIDATA = "http://www.wikidata.org/prop/direct/"
+_NAMES = ("http://xmlns.com/foaf/0.1/name", "http://schema.org/name", "https://schema.org/name")
+MAIN_LABELS = (LABEL, SKOS + "prefLabel", *_NAMES)
+OTHER_LABELS = (
+    *(SKOS + "altLabel", SKOS + "hiddenLabel", "http://schema.org/alternateName", "https://schema.org/alternateName"),
+    "http://www.geneontology.org/formats/oboInOwl#hasExactSynonym",
+)
+_UPWARD = (SUBCLASS_OF, SKOS + "broader", _WIKIDATA + "P279")
+_KIND_OF = {TYPE, _WIKIDATA + "P31", *_UPWARD}
+_BATCH = 500
+# More values than this make a hub, whose values are counted but not fetched.
+_MOST_VALUES = 30
+_LONGEST_VALUE = 100
+
+
+@dataclass(slots=True)
+class Description:
+    """What the graph says of an entity, under any of its IRIs."""
+
+    classes: set[str] = field(default_factory=set)
+    """Its types and broader terms, at any distance."""
+    edges: dict[str, int] = field(default_factory=dict)
+    """The number of facts per property, with `^` before one that points at the entity."""
+    neighbours: list[tuple[str, str]] = field(default_factory=list)
+    texts: list[tuple[str, str]] = field(default_factory=list)
+    numbers: list[tuple[str, float]] = field(default_factory=list)
+
+
+def is_iri(text: str) -> bool:
+    try:
+        NamedNode(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _listed(iris: Iterable[str], separator: str = " ") -> str:
+    return separator.join(f"<{iri}>" for iri in sorted(iris))
+
+
+class Graph:
+    """A store or endpoint, without the facts of the `hidden` properties and classes.
+
+    An `indexed` graph reads all labels once. Any other is only asked about given spellings and IRIs, in batches.
+    """
+
+    def __init__(self, store: Any, indexed: bool | None = None, hidden: Collection[str] = (), language: str = "en"):
+        self.store, self.hidden, self.language = store, frozenset(hidden), language
+        self.indexed = isinstance(store, Store) if indexed is None else indexed
+        self._parents: dict[str, set[str]] = {}
+        self._ancestors: dict[str, set[str]] = {}
+
+    def rows(self, query: str) -> Iterator[tuple[Any, ...]]:
+        answer = self.store.query(query)
+        return zip(*(answer[column].tolist() for column in answer.columns), strict=True)
+
+    def _batched(self, query: str, terms: Iterable[str]) -> Iterator[tuple[Any, ...]]:
+        """The rows of a query in which `$VALUES` stands for some of the terms at a time."""
+        ordered = sorted(set(terms))
+        for start in range(0, len(ordered), _BATCH):
+            progress.report("Looking up entities", start, len(ordered))
+            with progress.listening(None):
+                rows = self.rows(query.replace("$VALUES", " ".join(ordered[start : start + _BATCH]), 1))
+            yield from rows
+
+    def _about(self, select: str, pattern: str, iris: Iterable[str], rest: str = "") -> Iterator[tuple[Any, ...]]:
+        query = f"SELECT {select} WHERE {{ VALUES ?s {{ $VALUES }} {pattern} }} {rest}"
+        return self._batched(query, (f"<{iri}>" for iri in iris if is_iri(iri)))
+
+    def term(self, name: str, kind: str) -> str:
+        """The IRI of the "class" or "property" that a user names."""
+        if self.indexed:
+            return resolve_term(self.store, name, (kind,))
+        if not is_iri(iri := expand(name, self.store.prefixes)) or not self.known([iri]):
+            raise InputError(f"The graph has no {kind} {name!r}. One that is not indexed needs the full IRI.")
+        return iri
+
+    def known(self, iris: Iterable[str]) -> set[str]:
+        """Those of the IRIs that occur in a fact."""
+        occurs = "FILTER(EXISTS { ?s ?p ?o } || EXISTS { ?o ?p ?s } || EXISTS { ?o ?s ?p })"
+        return {iri for (iri,) in self._about("?s", occurs, iris)}
+
+    def labels(self, names: Iterable[str]) -> LabelIndex:
+        """An index that holds at least the labels spelt like these names."""
+        if self.indexed:
+            return self.store.cached(("label index", self.hidden), self._all_labels)
+        properties = {*MAIN_LABELS, *OTHER_LABELS} - self.hidden
+        pattern = f"VALUES ?o {{ $VALUES }} ?s ?p ?o FILTER(isIRI(?s) && ?p IN ({_listed(properties, ', ')}))"
+        rows = list(self._batched(f"SELECT ?s ?p (STR(?o) AS ?text) WHERE {{ {pattern} }}", self._literals(names)))
+        return LabelIndex((row[0] for row in rows), (row[2] for row in rows), (row[1] in MAIN_LABELS for row in rows))
+
+    def _literals(self, names: Iterable[str]) -> Iterator[str]:
+        tags = {"", f"^^<{XSD}string>", "@en", "@mul", f"@{Literal('', language=self.language).language}"}
+        return (f"{Literal(text)}{tag}" for name in names for text in likely_spellings(name) for tag in tags)
+
+    def _all_labels(self) -> LabelIndex:
+        used = {iri for (iri,) in self.rows("SELECT DISTINCT ?p { ?s ?p ?o }")} - self.hidden
+        declared = {iri for (iri,) in self.rows(f"SELECT ?p {{ ?p <{RDFS}subPropertyOf>+ <{LABEL}> }}")}
+        own = {iri for iri in used if local_name(iri).lower() in ("name", "title", "fullname", "hasname")}
+        columns: tuple[list[Any], ...] = ([], [], [])
+        for iri in sorted(used & {*MAIN_LABELS, *OTHER_LABELS, *declared, *own}):
+            found = self.store.query(f"SELECT ?s (STR(?o) AS ?t) {{ ?s <{iri}> ?o FILTER(isIRI(?s) && isLiteral(?o)) }}")
+            columns[0].extend(found["s"].tolist())
+            columns[1].extend(found["t"].tolist())
+            columns[2].extend([iri not in OTHER_LABELS] * len(found))
+        # Ontology editors often leave individuals with no name but the end of their IRI.
+        typed = self.rows(f"SELECT ?s {{ ?s <{TYPE}>|<{SUBCLASS_OF}> ?o FILTER(isIRI(?s)) }}")
+        for iri in sorted({iri for (iri,) in typed}.difference(columns[0])):
+            for column, cell in zip(columns, (iri, unquote(local_name(iri)).replace("+", " "), True), strict=True):
+                column.append(cell)
+        progress.report("Indexing labels")
+        return LabelIndex(*columns)
+
+    def holders(self, property_: str, values: Iterable[str]) -> dict[str, set[str]]:
+        """The entities that have each of the values, by its `fold_key`. It may hold other values too."""
+        pattern = f"?s <{property_}> ?o FILTER(isIRI(?s) && !isBlank(?o))"
+        if self.indexed:
+            rows = self.rows(f"SELECT ?s (STR(?o) AS ?text) WHERE {{ {pattern} }}")
+        else:
+            values = list(values)
+            iris = {iri for text in values for iri in (text, f"mailto:{text}", f"mailto:{text.lower()}")}
+            terms = [*self._literals(values), *(f"<{iri}>" for iri in iris if is_iri(iri))]
+            terms += [text for text in values if text.isascii() and text.isdigit()]
+            rows = self._batched(f"SELECT ?s (STR(?o) AS ?text) WHERE {{ VALUES ?o {{ $VALUES }} {pattern} }}", terms)
+        found = defaultdict(set)
+        for iri, text in rows:
+            found[fold_key(text)].add(iri)
+        return found
+
+    def aliases(self, iris: Iterable[str]) -> dict[str, frozenset[str]]:
+        """For each of the IRIs that `owl:sameAs` joins to others, all those of its entity."""
+        same, frontier = nx.Graph(), set(iris)
+        asked: set[str] = set()
+        while frontier and SAME_AS not in self.hidden:
+            asked |= frontier
+            pattern = f"{{ ?s <{SAME_AS}> ?o }} UNION {{ ?o <{SAME_AS}> ?s }} FILTER(isIRI(?o))"
+            same.add_edges_from(self._about("?s ?o", pattern, frontier))
+            frontier = set(same) - asked
+        return {iri: group for group in map(frozenset, nx.connected_components(same)) for iri in group}
+
+    def describe(self, groups: Collection[frozenset[str]]) -> dict[frozenset[str], Description]:
+        """A description of each entity, which is given as the set of its IRIs."""
+        found = {group: Description() for group in groups}
+        of = {iri: description for group, description in found.items() for iri in group}
+        unwanted: dict[str, set[str]] = {}
+        for mark, pattern in (("", "?s ?p ?o"), ("^", "?o ?p ?s")):
+            for iri, property_, n in self._about("?s ?p (COUNT(*) AS ?n)", pattern, of, "GROUP BY ?s ?p"):
+                if property_ not in self.hidden and property_ != SAME_AS:
+                    edges = of[iri].edges
+                    edges[mark + property_] = edges.get(mark + property_, 0) + int(n)
+                    if not mark:
+                        hubs = unwanted.setdefault(iri, set())
+                        hubs.update([property_] if n > _MOST_VALUES and property_ not in _KIND_OF else ())
+        alike = defaultdict(list)
+        for iri, hubs in unwanted.items():
+            alike[frozenset(hubs)].append(iri)
+        select = "?s ?p (STR(?o) AS ?text) (IF(isIRI(?o), 1, IF(isNumeric(?o), 2, 0)) AS ?kind)"
+        for skipped, iris in alike.items():
+            wanted = f"?p NOT IN ({_listed({SAME_AS, *skipped, *self.hidden}, ', ')})"
+            short = f"isIRI(?o) || isLiteral(?o) && STRLEN(STR(?o)) <= {_LONGEST_VALUE}"
+            for iri, property_, text, kind in self._about(select, f"?s ?p ?o FILTER({wanted}) FILTER({short})", iris):
+                self._add(of[iri], property_, text, kind)
+        self._climb({iri for description in found.values() for iri in description.classes})
+        for description in found.values():
+            description.classes = set().union(*map(self.ancestors, description.classes))
+        return found
+
+    def _add(self, description: Description, property_: str, text: str, kind: int) -> None:
+        if kind == 2 and isfinite(number := float(text)):
+            description.numbers.append((property_, number))
+        elif kind != 1:
+            description.texts.append((property_, text))
+        elif text in self.hidden:
+            description.edges[property_] -= 1
+        else:
+            description.neighbours.append((property_, text))
+            description.classes.update([text] if property_ in _KIND_OF else ())
+
+    def _climb(self, classes: set[str]) -> None:
+        upward = f"?s ?p ?o FILTER(isIRI(?o) && ?p IN ({_listed(_UPWARD, ', ')}))"
+        while classes := classes - self._parents.keys():
+            found: dict[str, set[str]] = {iri: set() for iri in classes}
+            for iri, property_, parent in self._about("?s ?p ?o", upward, classes):
+                found[iri].update([parent] if self.hidden.isdisjoint((property_, parent)) else ())
+            self._parents |= found
+            classes = set().union(*found.values())
+
+    def ancestors(self, iri: str) -> set[str]:
+        """The class with all those above it."""
+        if iri not in self._ancestors:
+            found, frontier = set(), {iri}
+            while frontier:
+                self._climb(frontier)
+                found |= frontier
+                frontier = set().union(*(self._parents[each] for each in frontier)) - found
+            self._ancestors[iri] = found
+        return self._ancestors[iri]
+
+    def texts(self, iris: Iterable[str], properties: Iterable[str]) -> dict[str, list[str]]:
+        """The values of these properties for each IRI."""
+        found = defaultdict(list)
+        pattern = f"?s ?p ?o FILTER(isLiteral(?o) && ?p IN ({_listed({*properties} - self.hidden, ', ')}))"
+        for iri, text in self._about("?s (STR(?o) AS ?text)", pattern, iris):
+            found[iri].append(text)
+        return found
+
+    def ends(self, iris: Collection[str], property_: str, inverse: bool, limit: int) -> list[str]:
+        """A sample, which depends on the facts alone, of the IRIs that a property leads to from a few others."""
+        edge = f"?o <{property_}> ?s" if inverse else f"?s <{property_}> ?o"
+        order = f"ORDER BY MD5(STR(?o)) LIMIT {limit}"
+        return [iri for (iri,) in self._about("DISTINCT ?o", f"{edge} FILTER(isIRI(?o))", iris, order)]

@@ -1,0 +1,69 @@
+"""Finds the texts that are one slip away from a name, without comparing all pairs.
+
+Two texts are within one insertion, deletion, substitution or swap only if deleting at most one character from
+each makes them equal. So the index holds a hash of every such deletion, and a lookup is a binary search.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz.distance import OSA
+
+from semkb.features.sparse import ranges, scrambled
+
+# One slip in a shorter name is as likely to be another word.
+SHORTEST = 5
+_LONGEST = 64
+_WEIGHTS = scrambled(np.arange(_LONGEST)).view(np.uint64)
+_BLOCK = 50_000
+_NUMBERING = re.compile(r"\d+")
+
+
+class SlipIndex:
+    """Some distinct texts, ready to be searched."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+        self._mask = np.uint64(2 ** len(texts).bit_length() - 1)
+        hashes, owners = _deletions(texts)
+        # With the owner in the low bits, one sort in place orders both.
+        self._entries = hashes & ~self._mask | owners
+        self._entries.sort()
+        self.compared = 0
+
+    def near(self, names: Sequence[str]) -> list[list[str]]:
+        """For each name, the texts one slip away. A different number is never a slip."""
+        hashes, askers = _deletions(names)
+        order = np.argsort(hashes)
+        hashes, askers = hashes[order], askers[order]
+        first = np.searchsorted(self._entries, hashes & ~self._mask)
+        sizes = np.searchsorted(self._entries, hashes | self._mask, side="right") - first
+        owners = self._entries[ranges(first, sizes)] & self._mask
+        pairs = np.unique(np.repeat(askers, sizes).astype(np.int64) * len(self.texts) + owners.astype(np.int64))
+        self.compared += len(pairs)
+        found: list[list[str]] = [[] for _ in names]
+        for asker, owner in (divmod(pair, len(self.texts)) for pair in pairs.tolist()):
+            name, text = names[asker], self.texts[owner]
+            if OSA.distance(name, text, score_cutoff=1) == 1 and _NUMBERING.findall(name) == _NUMBERING.findall(text):
+                found[asker].append(text)
+        return found
+
+
+def _deletions(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The hash of each text and of each text less one character, with the text's position."""
+    lengths = np.fromiter(map(len, texts), int, len(texts))
+    array = np.array(texts, dtype=object)
+    hashes, owners = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint32)]
+    for length in range(SHORTEST, _LONGEST + 1):
+        rows = np.flatnonzero(lengths == length)
+        for start in range(0, len(rows), _BLOCK):
+            block = rows[start : start + _BLOCK]
+            codes = array[block].astype(f"U{length}").view(np.uint32).reshape(-1, length).astype(np.uint64)
+            sums = np.zeros((len(block), length + 1), np.uint64)
+            # Characters before the deleted one keep their place, and those after it move up by one.
+            sums[:, 1:] = np.cumsum(codes * _WEIGHTS[:length], axis=1)
+            sums[:, : length - 1] += np.cumsum((codes[:, 1:] * _WEIGHTS[: length - 1])[:, ::-1], axis=1)[:, ::-1]
+            hashes.append(sums.ravel())
+            owners.append(block.astype(np.uint32).repeat(length + 1))
+    return np.concatenate(hashes), np.concatenate(owners)

@@ -1,0 +1,69 @@
+"""The forms under which two spellings count as one name."""
+
+import re
+import unicodedata
+from urllib.parse import quote
+
+_ACCENTS = re.compile("[\u0300-\u036f]")
+# Letters that Unicode does not take apart into a base and an accent.
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "\u0131": "i"})
+_SHORT = {"st": "saint", "ste": "sainte", "mt": "mount", "ft": "fort"}
+_ABBREVIATION = re.compile(rf"\b({'|'.join(_SHORT)})(?:\.|(?=[ -]))(?=.*\w)", re.IGNORECASE)
+# `+` and `#` tell C++ from C, and a mark between digits tells 1.25 from 12.5.
+_PUNCTUATION = re.compile(r"(?:[^\w+#\u0900-\u0dff\u3099\u309a]|_)(?:(?<!\d.)|(?!\d))")
+_QUALIFIED = re.compile(r"(.+?)\s*(?:\((.+)\)|,\s+(.+))")
+
+
+def without_accents(text: str) -> str:
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN)
+
+
+def _spelt_out(text: str) -> str:
+    return _ABBREVIATION.sub(lambda found: _SHORT[found[1].casefold()].title(), text)
+
+
+def fold(text: str) -> str:
+    """The name without case, accents, spaces and punctuation.
+
+    >>> fold("St. Étienne") == fold("saint-etienne"), fold("Sea Lion"), fold("C++ 1.2")
+    (True, 'sealion', 'c++1.2')
+    """
+    text = without_accents(text.casefold())
+    return text if text.isalnum() else _PUNCTUATION.sub("", _spelt_out(text)).casefold()
+
+
+def fold_key(text: str) -> str:
+    """A key as it is compared. Punctuation counts, since a.b@ and ab@ are two people."""
+    return " ".join(without_accents(text.casefold()).split()).removeprefix("mailto:")
+
+
+def split_qualifier(text: str) -> tuple[str, list[str]]:
+    """The name proper, and what follows it after a comma or in brackets.
+
+    >>> split_qualifier("Portland, Maine, USA"), split_qualifier("Mercury (planet)")
+    (('Portland', ['Maine', 'USA']), ('Mercury', ['planet']))
+    """
+    found = _QUALIFIED.fullmatch(text)
+    return (found[1], [part.strip() for part in (found[2] or found[3]).split(",")]) if found else (text, [])
+
+
+def likely_spellings(name: str) -> list[str]:
+    """How a graph that can only be asked for exact text may have written the name."""
+    name = " ".join(name.split())
+    plain = unicodedata.normalize("NFC", without_accents(name))
+    bases = {name, plain, _spelt_out(name), name.replace("_", " "), name.replace("-", " "), name.replace(" ", "-")}
+    cases = (str, str.lower, str.title, str.capitalize, _headline)
+    return sorted({case(base) for base in bases for case in cases} | {name.upper()})
+
+
+def _headline(name: str) -> str:
+    """Short inner words stay small, as in Rio de Janeiro."""
+    parts = re.split("([ -])", name.title())
+    return "".join(part.lower() if 0 < n < len(parts) - 1 and len(part) <= 3 else part for n, part in enumerate(parts))
+
+
+def iri_spellings(cell: str) -> list[str]:
+    """The ways in which IRIs commonly hold this text."""
+    joined = {text.replace(" ", gap) for text in likely_spellings(cell) for gap in ("_", "+", "-", "", " ")}
+    kept = {re.sub(r'[\x00-\x20<>"{}|^`\\%#?/]', lambda found: quote(found[0], safe=""), text) for text in joined}
+    return sorted(kept | {quote(text, safe="+") for text in joined})
