@@ -27,6 +27,7 @@ RULE_PREFIXES = PREFIXES | {
 TYPE = RDF + "type"
 LABEL = RDFS + "label"
 SUBCLASS_OF = RDFS + "subClassOf"
+SAME_AS = OWL + "sameAs"
 
 
 def local_name(iri: str) -> str:

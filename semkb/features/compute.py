@@ -51,7 +51,10 @@ def compute(
 
 
 def _warn_of_absent_properties(store: Store, paths: list[PathFeature]) -> None:
-    if absent := sorted({step.property for path in paths for step in path.steps} - {*index_of(store).properties}):
+    present = {*index_of(store).properties}
+    groups = {group for path in paths if path.merging for group in path.merging.properties}
+    present.update(*(group for group in groups if not present.isdisjoint(group)))
+    if absent := sorted({step.property for path in paths for step in path.steps} - present):
         warnings.warn(
             f"The graph has no fact with {some_of(absent, 3)}, which the model uses. Is a file not loaded?",
             SemkbWarning,

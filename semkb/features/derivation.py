@@ -12,7 +12,7 @@ from semkb.store.names import matching_terms, select_iris
 from semkb.vocabulary import NAMES, OWL, RDF, RDFS, SEMKB, SUBCLASS_OF, SWRL
 
 _SUBPROPERTY_OF = RDFS + "subPropertyOf"
-_SYMMETRIC = (OWL + "equivalentClass", OWL + "equivalentProperty", OWL + "inverseOf")
+_SYMMETRIC = (OWL + "equivalentClass", OWL + "equivalentProperty", OWL + "inverseOf", OWL + "sameAs")
 _PREDICATES_OF_ATOMS = (SWRL + "classPredicate", SWRL + "propertyPredicate")
 # The subject of each of these is built from its object: an expression, a list, an atom or a rule.
 _BUILT_FROM = (

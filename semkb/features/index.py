@@ -46,6 +46,9 @@ class GraphIndex:
         self.literals = Literals(self.terms[: self.n_literals])
 
         subjects, objects = np.split(node_ids, 2)
+        self._group_edges(subjects, property_ids, objects)
+
+    def _group_edges(self, subjects: np.ndarray, property_ids: np.ndarray, objects: np.ndarray) -> None:
         is_node = objects >= self.n_literals
         keys = np.concatenate(
             [
@@ -65,6 +68,10 @@ class GraphIndex:
         """The number of a move. An unknown property gets one that has no edges."""
         number = self._property_ids.get(iri)
         return self.n_moves - 1 if number is None else 2 * number + inverse
+
+    def same(self, ids: np.ndarray) -> np.ndarray:
+        """The numbers under which these terms have their edges: their own, unless the index merges terms."""
+        return ids
 
     def term_id(self, term: str) -> int:
         position = self._position(term)

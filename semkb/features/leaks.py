@@ -10,6 +10,7 @@ from semkb.datasets import column_properties
 from semkb.features.derivation import Axioms
 from semkb.features.hidden import Hidden
 from semkb.features.index import NOWHERE, GraphIndex, index_of
+from semkb.features.merging import with_aliases
 from semkb.features.sparse import rows_of, scrambled
 from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier, is_named_identifier
 from semkb.store import Store
@@ -65,8 +66,11 @@ def find_hidden(
         elif column.role == "entity":
             left_out.setdefault(column.property, IDENTIFIER)
     label_ids = None if labels is None else _label_ids(store, labels)
-    for iri, reason in _suspect_terms(index, ids, labels, label_ids):
-        (left_out if reason == IDENTIFIER else bearers).setdefault(iri, reason)
+    # The label may be stated under another IRI of the entity. From here on, `index` follows owl:sameAs.
+    for index in with_aliases(index_of(store)):
+        ids, label_ids = index.same(ids), None if label_ids is None else index.same(label_ids)
+        for iri, reason in _suspect_terms(index, ids, labels, label_ids):
+            (left_out if reason == IDENTIFIER else bearers).setdefault(iri, reason)
 
     members, classes = index.classes(ids)
     universal = set(index.iris(classes[np.bincount(members.indices, minlength=len(classes)) == len(ids)]))

@@ -8,7 +8,8 @@ import numpy as np
 from semkb.features.hidden import Hidden
 from semkb.features.index import GraphIndex, index_of
 from semkb.features.literals import language_of, lexical_form
-from semkb.features.paths import PathFeature
+from semkb.features.merging import merged_index
+from semkb.features.paths import Merging, PathFeature
 from semkb.features.source import Neighbourhood
 from semkb.features.survey import LocalNeighbourhood
 from semkb.features.walk import Walk, path_values
@@ -35,13 +36,24 @@ class LocalSource:
         self.transitive = _HIERARCHIES | set(index.iris(declared))
         # Whether an editor wrote these down says nothing about the individual.
         self.housekeeping_classes = index.iri_ids([OWL + "NamedIndividual", OWL + "Thing", RDFS + "Resource"])
+        self._merged: dict[Merging, LocalSource] = {}
         self._labels: dict[tuple[str, str], str | None] = {}
 
     def around(self, entities: Sequence[str | None], hidden: Hidden, max_pairs: int) -> Neighbourhood:
         return LocalNeighbourhood(self, self.index.iri_ids(entities), hidden, max_pairs)
 
     def values(self, entities: Sequence[str | None], features: Sequence[PathFeature]) -> list[np.ndarray]:
-        return path_values(Walk(self.index, self.index.iri_ids(entities), _PAIRS_PER_BATCH), features)
+        found: dict[PathFeature, np.ndarray] = {}
+        for merging in dict.fromkeys(feature.merging for feature in features):
+            index, some = self.merged(merging).index, [each for each in features if each.merging == merging]
+            found |= zip(some, path_values(Walk(index, index.iri_ids(entities), _PAIRS_PER_BATCH), some), strict=True)
+        return [found[feature] for feature in features]
+
+    def merged(self, merging: Merging | None) -> "LocalSource":
+        """The same graph with these nodes and properties merged."""
+        if merging and merging not in self._merged:
+            self._merged[merging] = LocalSource(merged_index(self.index, merging))
+        return self._merged[merging] if merging else self
 
     def superclasses(self, iri: str) -> set[str]:
         found: set[int] = set()

@@ -7,6 +7,7 @@ import numpy as np
 from pyoxigraph import Literal, NamedNode
 
 from semkb.features.feature import to_datetimes
+from semkb.features.merged_sparql import ALIASES, MergedPatterns
 from semkb.features.paths import (
     Called,
     Contains,
@@ -53,15 +54,26 @@ def feature_query(feature: PathFeature) -> str:
     """A SELECT of `?entity` and `?value`, with a row for each entity from which the path leads somewhere."""
     fresh = (f"?n{number}" for number in count(1))
     nodes = ["?entity"]
-    lines = [line for test in feature.start for line in _test_lines(test, "?entity", fresh)]
+    merged = feature.merging and MergedPatterns(feature.merging, _test_lines)
+    step_lines, test_lines = (merged.step, merged.test) if merged else (_step_lines, _test_lines)
+    lines = [line for test in feature.start for line in test_lines(test, "?entity", fresh)]
     for position, step in enumerate(feature.steps):
         if step.inverse and position and not feature.steps[position - 1].inverse:
             lines.append(f"FILTER(!isLiteral({nodes[-1]}))")
         nodes.append(next(fresh))
-        lines += _step_lines(step, nodes[-2], nodes[-1], fresh)
+        lines += step_lines(step, nodes[-2], nodes[-1], fresh)
 
     if feature.aggregate == "exists":
         return f"{_PROLOGUE}SELECT DISTINCT ?entity (true AS ?value) WHERE {_group(lines)}"
+    if feature.merging and feature.merging.same_as:
+        # The least of an entity's IRIs stands for it, so that it counts once.
+        counted = nodes[-1 if feature.aggregate == "count" else max(-2, -len(nodes))]
+        kept, lines = (
+            " ".join(dict.fromkeys(["?entity", counted, nodes[-1]])),
+            [*lines, f"{counted} {ALIASES} ?alias ."],
+        )
+        lines = f"{{ SELECT {kept} (MIN(?alias) AS ?one) WHERE {_group(lines)} GROUP BY {kept} }}".split("\n")
+        nodes[nodes.index(counted)] = "?one"
     if feature.aggregate == "count":
         value = f"COUNT(DISTINCT {nodes[-1]})"
     else:

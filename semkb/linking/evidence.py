@@ -37,10 +37,7 @@ def agreements(graph: Graph, rows: Sequence[Row], candidates: Sequence[list[Cand
         known = set(map(folded, texts)) - {""}
         return {column for column, text in given if _agrees(text, folded(text) in known, about.numbers)}
 
-    return [
-        [agreeing(given, candidate) for candidate in each]
-        for given, each in zip(cells, candidates, strict=True)
-    ]
+    return [[agreeing(given, candidate) for candidate in each] for given, each in zip(cells, candidates, strict=True)]
 
 
 def _agrees(text: str, as_text: bool, numbers: list[tuple[str, float]]) -> bool:

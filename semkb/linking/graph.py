@@ -16,9 +16,8 @@ from semkb.linking.label_index import LabelIndex
 from semkb.linking.spelling import fold_key, likely_spellings
 from semkb.store import Store
 from semkb.store.names import expand, resolve_term
-from semkb.vocabulary import LABEL, OWL, RDFS, SKOS, SUBCLASS_OF, TYPE, XSD, local_name
+from semkb.vocabulary import LABEL, RDFS, SAME_AS, SKOS, SUBCLASS_OF, TYPE, XSD, local_name
 
-SAME_AS = OWL + "sameAs"
 _WIKIDATA = "http://www.wikidata.org/prop/direct/"
 _NAMES = ("http://xmlns.com/foaf/0.1/name", "http://schema.org/name", "https://schema.org/name")
 MAIN_LABELS = (LABEL, SKOS + "prefLabel", *_NAMES)
@@ -120,7 +119,9 @@ class Graph:
         own = {iri for iri in used if local_name(iri).lower() in ("name", "title", "fullname", "hasname")}
         columns: tuple[list[Any], ...] = ([], [], [])
         for iri in sorted(used & {*MAIN_LABELS, *OTHER_LABELS, *declared, *own}):
-            found = self.store.query(f"SELECT ?s (STR(?o) AS ?t) {{ ?s <{iri}> ?o FILTER(isIRI(?s) && isLiteral(?o)) }}")
+            found = self.store.query(
+                f"SELECT ?s (STR(?o) AS ?t) {{ ?s <{iri}> ?o FILTER(isIRI(?s) && isLiteral(?o)) }}"
+            )
             columns[0].extend(found["s"].tolist())
             columns[1].extend(found["t"].tolist())
             columns[2].extend([iri not in OTHER_LABELS] * len(found))

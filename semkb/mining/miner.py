@@ -19,9 +19,11 @@ from semkb.features.feature import to_frame
 from semkb.features.hidden import Hidden
 from semkb.features.leaks import Names, find_hidden
 from semkb.features.local import source_of
+from semkb.features.merging import find_merging, marked
 from semkb.features.naming import named
 from semkb.features.paths import PathFeature
 from semkb.features.transformer import EntityTransformer
+from semkb.mining.relatedness import Pruner
 from semkb.mining.search import Settings, search
 from semkb.mining.target import target_classes
 from semkb.store import Store
@@ -47,6 +49,8 @@ class FeatureMiner(EntityTransformer):
     exclude, keep : str or list of str, optional
         Properties and classes to hide as well, and to leave in sight whatever the leak rules say. A name is
         an IRI, a CURIE, a local name or a label.
+    concept : str, optional
+        What the labels are about, as an IRI or in words. Branches of the graph unrelated to it are skipped.
     max_features : int or None
         The most columns to keep.
     max_paths : int or None
@@ -94,6 +98,7 @@ class FeatureMiner(EntityTransformer):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kb": [Store],
         "max_depth": [Interval(Integral, 1, None, closed="left")],
+        "concept": [str, None],
         "max_features": [Interval(Integral, 1, None, closed="left"), None],
         "max_paths": [Interval(Integral, 1, None, closed="left"), None],
         "min_support": [Interval(Real, 0, None, closed="left")],
@@ -115,6 +120,7 @@ class FeatureMiner(EntityTransformer):
         target: Names = None,
         exclude: Names = None,
         keep: Names = None,
+        concept: str | None = None,
         max_features: int | None = 500,
         max_paths: int | None = 50,
         min_support: float = 0.02,
@@ -132,6 +138,7 @@ class FeatureMiner(EntityTransformer):
         self.target = target
         self.exclude = exclude
         self.keep = keep
+        self.concept = concept
         self.max_features = max_features
         self.max_paths = max_paths
         self.min_support = min_support
@@ -169,9 +176,13 @@ class FeatureMiner(EntityTransformer):
         self._validate_params()
         source = source_of(self.kb)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        found = search(source, entities, classes, hidden, settings, check_random_state(self.random_state))
-        self.features_ = named(found.features, source, self.language)
+        merging = find_merging(source.index, hidden)
+        merged = source.merged(merging)
+        pruner = None if self.concept is None else Pruner(self.kb, self.concept, entities, hidden)
+        found = search(merged, entities, classes, hidden, settings, check_random_state(self.random_state), pruner)
+        self.features_ = named(marked(found.features, merging), merged, self.language)
         self.summary_ = found.summary
+        self.summary_.pruning = pruner.account() if pruner else ""
         self.summary_.hidden = dict(hidden.reasons)
         dropped = named([PathFeature(path) for path in found.too_large], source, self.language)
         self.summary_.too_large = [feature.name.removesuffix(" exists") for feature in dropped]

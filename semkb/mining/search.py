@@ -1,6 +1,6 @@
 """The search of Vandewiele, section 5.1: breadth-first, pruned, and scored on a growing sample."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from math import ceil, log, sqrt
 
@@ -57,13 +57,14 @@ def search(
     hidden: Hidden,
     settings: Settings,
     random: np.random.RandomState,
+    is_unrelated: Callable[[Path], bool] | None = None,
 ) -> Found:
     """Search on a sample of the entities, doubling it for as long as the Hoeffding bound leaves doubt."""
     order = sample_order(np.zeros(len(entities), dtype=int) if classes is None else classes, random)
     size, seed = _FIRST_SAMPLE, random.randint(2**31 - 1)
     while True:
         rows = np.sort(order[:size])
-        attempt = _Search(source, [entities[row] for row in rows], hidden, settings, len(entities))
+        attempt = _Search(source, [entities[row] for row in rows], hidden, settings, len(entities), is_unrelated)
         target = Clusters(len(rows), attempt.limits.min_support, seed) if classes is None else classes[rows]
         if found := attempt.run(target):
             return found
@@ -72,9 +73,16 @@ def search(
 
 class _Search:
     def __init__(
-        self, source: Source, sample: list[str | None], hidden: Hidden, settings: Settings, n_entities: int
+        self,
+        source: Source,
+        sample: list[str | None],
+        hidden: Hidden,
+        settings: Settings,
+        n_entities: int,
+        is_unrelated: Callable[[Path], bool] | None,
     ) -> None:
         self.source, self.sample, self.settings = source, sample, settings
+        self.is_unrelated = is_unrelated
         self.max_pairs = int(settings.memory_mb * 2**20 / _BYTES_PER_PAIR)
         self.view = source.around(sample, hidden, self.max_pairs)
         share = min(settings.min_support * len(sample), _MOST_SUPPORT)
@@ -143,6 +151,8 @@ class _Search:
             return summary.OVER_BUDGET
         if path and count.pairs > max(_HUB_EDGES * count.entities, _HUB_SHARING * count.edges):
             return summary.HUB
+        if self.is_unrelated and self.is_unrelated((*path, count.step)):
+            return summary.OFF_TOPIC
         return None
 
     def _survey(

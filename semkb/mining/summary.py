@@ -16,6 +16,7 @@ FEW_ENTITIES = "reached by too few entities"
 HUB = "through a hub"
 OVER_BUDGET = "over the memory budget (memory_mb)"
 NOTHING_NEW = "reaches nothing new"
+OFF_TOPIC = "unrelated to the concept"
 TOO_MANY = "not extended (max_paths)"
 
 
@@ -42,6 +43,8 @@ class MiningSummary:
     stopped: str = ""
     too_large: list[str] = field(default_factory=list)
     """The paths dropped for passing through a hub or exceeding the memory budget."""
+    pruning: str = ""
+    """What relatedness pruning did, if there is a concept."""
     hidden: dict[str, str] = field(default_factory=dict)
     unknown_entities: list[str] = field(default_factory=list)
 
@@ -67,6 +70,7 @@ class MiningSummary:
             for what, reasons in (("feature", level.pruned), ("path", level.pruned_paths)):
                 lines += [f"  {n:>9,} {what}{'s' * (n > 1)}: {reason}" for reason, n in reasons.most_common() if n]
         lines.append(f"Stopped: {self.stopped}.")
+        lines.append(self.pruning or "Relatedness pruning is off: no concept was given.")
         if self.too_large:
             lines.append(f"Too large to follow: {some_of(self.too_large, 3)}.")
         lines += [f"Hidden: {iri} ({reason})" for iri, reason in self.hidden.items()]
