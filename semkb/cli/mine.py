@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
+from semkb.cli.link import link_parameters
 
 
 def mine(
@@ -13,6 +14,12 @@ def mine(
     entities: options.Entities = None,
     table: options.Table = None,
     entity: options.Entity = None,
+    link: options.Link = None,
+    link_type: options.LinkType = None,
+    links: options.Links = None,
+    pattern: options.Pattern = None,
+    keys: options.Keys = None,
+    concept: options.Concept = None,
     dataset: options.Dataset = None,
     positive: options.Positive = None,
     negative: options.Negative = None,
@@ -41,6 +48,7 @@ def mine(
     semkb mine graph.ttl --entities ex:Patient --describe
     """
     import sys
+    from dataclasses import replace
 
     import pandas as pd
 
@@ -53,20 +61,29 @@ def mine(
     from semkb.mining.miner import FeatureMiner
     from semkb.mining.target import target_classes
     from semkb.store.atomic import check_output
+    from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.feature_set import Naming, gather
+    from semkb.workflow.linked import fit_linking, linked
 
     form = "json" if as_json else form
     choose_format(output, form)
-    check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, positive, negative)
-    selection = Selection(table, dataset, entities, reading, positive, negative)
+    check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, links, positive, negative)
+    linking = link_parameters(link, link_type, links, pattern, keys)
+    selection = Selection(table, dataset, entities, reading, positive, negative, linking=linking)
     with opened(sources) as kb:
         if kb is None:
             raise InputError("Name the store folder or the RDF files to mine.")
         X, y = selection.examples(kb, target or [], entity)
-        rows = read_rows(kb, X, entity)
+        settings = SemanticClassifier(kb, target=target, entity=entity, exclude=exclude, language=language, **linking)
+        names = {}
+        if context := fit_linking(settings, X, y):
+            (X, found_links), entity = linked(settings, context, X, required=True), context.column
+            names["name"] = found_links["name"].to_numpy()
+        rows = replace(read_rows(kb, X, entity), is_linked=bool(context))
         if rows.entities is None:
             raise InputError("No column of the table holds IRIs that the graph knows. Name it with --entity.")
         miner = FeatureMiner(kb, max_depth=depth, max_features=max_features, language=language, random_state=seed)
+        miner.concept = concept
         classes = None if y is None else target_classes(y, len(y))
         naming = Naming(target or [], exclude or [], keep or [])
         found = gather(kb, rows, y, classes, naming, queries or [], miner if depth else None, language)
@@ -83,7 +100,7 @@ def mine(
         else:
             console.note("These are the features. Write their values with --output FILE.")
     else:
-        given = {"entity": rows.entities} | ({} if y is None else {"label": y})
+        given = names | {"entity": rows.entities} | ({} if y is None else {"label": y})
         named = with_unique_names([*(Feature(name=name) for name in given), *features])[len(given) :]
         values = to_frame(named, list(found.values.values()), pd.RangeIndex(len(rows.entities)), dates="datetime")
         result = pd.concat([pd.DataFrame(given), values], axis=1)

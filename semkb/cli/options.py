@@ -63,3 +63,18 @@ Heads = Annotated[
 InferredLabels = Annotated[
     bool, typer.Option("--inferred-labels", help="Also take labels that `semkb reason` has inferred.")
 ]
+Link = Annotated[
+    str | None, typer.Option("--link", metavar="COLUMN", help="The table's column of names, to find in the graph.")
+]
+LinkType = Annotated[str | None, typer.Option("--type", metavar="CLASS", help="The class of the named entities.")]
+Links = Annotated[
+    str | None,
+    typer.Option("--links", metavar="FILE", help="Links to take as given: a file from `semkb link`, or a saved name."),
+]
+Pattern = Annotated[str | None, typer.Option("--pattern", help="Link by IRI, as in 'http://example.org/city/{}'.")]
+Keys = Annotated[
+    list[str] | None, typer.Option("--key", metavar="COLUMN=PROPERTY", help="Link by joining on keys. Repeatable.")
+]
+Concept = Annotated[
+    str | None, typer.Option("--concept", help="An IRI or words. Branches of the graph unrelated to it are not mined.")
+]

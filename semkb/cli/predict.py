@@ -14,6 +14,9 @@ def predict(
     entities: options.Entities = None,
     table: options.Table = None,
     entity: options.Entity = None,
+    link: options.Link = None,
+    link_type: options.LinkType = None,
+    links: options.Links = None,
     dataset: options.Dataset = None,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column with each class's probability.")
@@ -35,12 +38,13 @@ def predict(
     from semkb.errors import InputError
     from semkb.store.atomic import check_output
     from semkb.workflow.classifier import SemanticClassifier
+    from semkb.workflow.linked import relink
     from semkb.workflow.loading import load_model
     from semkb.workflow.predictions import prediction_table
 
     form = "json" if as_json else form
     choose_format(output, form)
-    check_output(output, model_file, *(sources or ()), *(entities or ()), table)
+    check_output(output, model_file, *(sources or ()), *(entities or ()), table, links)
     selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)
     with opened(sources) as kb:
@@ -51,5 +55,8 @@ def predict(
             model.kb = kb
             if entity:
                 model.entity = model.entity_column_ = entity
+            if entity or entities:
+                model.linking_ = None
+            relink(model, X, link, link_type, links)
         predictions = prediction_table(model, X, probabilities)
     console.write_table(predictions, output, form=form)

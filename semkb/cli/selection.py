@@ -5,15 +5,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from semkb.cli.table_options import read_table_with
 from semkb.errors import InputError
 from semkb.features.rows import column_named, required_column
 from semkb.store.names import expand
 from semkb.tables import read_lines
+from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.examples import labelled, with_labels
 from semkb.workflow.graph_labels import population
 from semkb.workflow.knowledge_base import KnowledgeBase
+from semkb.workflow.linked import fit_linking, links_of
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Selection:
     positive: Path | None = None
     negative: Path | None = None
     inferred_labels: bool = False
+    linking: dict[str, Any] | None = None
+    """`SemanticClassifier`'s parameters for linking the table's names."""
 
     def __post_init__(self) -> None:
         options = {"--table": self.table, "--dataset": self.dataset, "--entities": self.entities}
@@ -78,4 +83,12 @@ class Selection:
                 "Say what to learn from: --target with a property, or with a class and --entities; --table with "
                 "--target; --dataset; or --positive with --negative."
             )
+        if targets and self.linking and isinstance(X, pd.DataFrame) and column_named(X, targets[0]) is None:
+            model = SemanticClassifier(kb, target=targets, entity=entity, **self.linking)
+            if linking := fit_linking(model, X):
+                iris = links_of(model, linking, X)["iri"].to_numpy(object)
+                found, y = with_labels(
+                    kb, X.reset_index(drop=True).assign(iri=iris), targets, "iri", self.inferred_labels
+                )
+                return X.iloc[found.index], y
         return with_labels(kb, X, targets, entity, self.inferred_labels) if targets else (X, None)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
+from semkb.cli.link import link_parameters
 
 
 def train(
@@ -14,6 +15,12 @@ def train(
     entities: options.Entities = None,
     table: options.Table = None,
     entity: options.Entity = None,
+    link: options.Link = None,
+    link_type: options.LinkType = None,
+    links: options.Links = None,
+    pattern: options.Pattern = None,
+    keys: options.Keys = None,
+    concept: options.Concept = None,
     dataset: options.Dataset = None,
     positive: options.Positive = None,
     negative: options.Negative = None,
@@ -38,6 +45,7 @@ def train(
     semkb train clinic.kb --target ex:diagnosis -o model.semkb
     semkb train people.owl --entities :Person --target :Employee --query degree
     semkb train aifb.nt.gz --table train.tsv --target label_affiliation --test test.tsv
+    semkb train world.ttl --table cities.csv --link city --target label
     semkb train graph.owl --positive pos.txt --negative neg.txt
     semkb train --table patients.csv --target diagnosis
     """
@@ -48,15 +56,18 @@ def train(
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.training_report import train_and_score
 
-    selection = Selection(table, dataset, entities, reading, positive, negative)
-    check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, test, positive, negative)
+    linking = link_parameters(link, link_type, links, pattern, keys)
+    selection = Selection(table, dataset, entities, reading, positive, negative, linking=linking)
+    check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, links, test, positive, negative)
     with opened(sources) as kb:
         X, y = selection.examples(kb, target or [], entity)
         if y is None:
             raise InputError("Say where the labels are: --target with a column, a property or a class.")
         if test and not target:
             raise InputError("--test needs --target, to name its column or property of labels.")
-        held_out = Selection(test, None, None, reading).examples(kb, target or [], entity) if test else None
+        held_out = (
+            Selection(test, None, None, reading, linking=linking).examples(kb, target or [], entity) if test else None
+        )
         model = SemanticClassifier(
             kb,
             learner,
@@ -70,6 +81,8 @@ def train(
             class_weight="balanced" if balanced else None,
             language=language,
             random_state=seed,
+            concept=concept,
+            **linking,
         )
         report = train_and_score(model, (X, y), held_out, folds)
     if as_json:

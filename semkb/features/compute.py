@@ -42,7 +42,7 @@ def compute(
     paths = [feature for feature in features if isinstance(feature, PathFeature)]
     answers = [feature for feature in features if isinstance(feature, QueryColumn)]
     if warn:
-        warn_unknown(store, rows.entities)
+        warn_unknown(store, [] if rows.is_linked else rows.entities)
         _warn_of_absent_properties(store, paths)
     values |= zip(paths, source_of(store).values(rows.entities, paths), strict=True)
     values |= zip(answers, query_values(store, answers, rows.entities, hidden), strict=True)

@@ -28,6 +28,8 @@ class Rows:
     entity_column: str | None = None
     keys: list[Any] | None = None
     """Without a graph, the cells of the entity column."""
+    is_linked: bool = False
+    """Whether a linker found the entities, and so has reported the rows without one."""
 
     @property
     def width(self) -> int:

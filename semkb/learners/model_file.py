@@ -66,7 +66,10 @@ def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def restored_parameters(plain: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: dict(value["items"]) if isinstance(value, dict) else value for name, value in plain.items()}
+    return {
+        name: restored_parameters(dict(value["items"])) if isinstance(value, dict) else value
+        for name, value in plain.items()
+    }
 
 
 def learner_state(learner: ReadableClassifier) -> dict[str, Any]:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from semkb.linking.graph import Description, Graph
 from semkb.linking.label_index import Label
 from semkb.linking.spelling import fold, fold_key, iri_spellings, split_qualifier
+from semkb.store.names import expand
 
 # How strongly each kind of match speaks for an entity.
 _RESPELT, _ALTERNATIVE, _UNQUALIFIED, _PART = 0.8, 0.6, 0.5, 0.015
+PARTIAL = "part of the name"
 # The longer a name, the less likely that one slip turns it into another.
 _SLIP_PER_LETTER, _BEST_SLIP = 0.012, 0.2
 
@@ -50,11 +52,15 @@ def _matches(name: str, labels: Iterable[Label], strength: float, how: str = "")
 
 
 def by_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
-    """The entities with each name as a label; failing that, with the name less its qualifier."""
+    """The entities with each name as a label; failing that, with the name less its qualifier. An IRI is itself."""
     proper = [split_qualifier(name)[0] for name in names]
     index = graph.labels({*names, *proper})
+    iris = {name: expand(name, graph.store.prefixes) for name in names if ":" in name}
+    known = graph.known(iris.values())
     return [
-        _matches(name, index[fold(name)], 1) or _matches(short, index[fold(short)], _UNQUALIFIED)
+        [Match(iris[name], name, 1, "IRI")]
+        if iris.get(name) in known
+        else _matches(name, index[fold(name)], 1) or _matches(short, index[fold(short)], _UNQUALIFIED)
         for name, short in zip(names, proper, strict=True)
     ]
 
@@ -67,7 +73,7 @@ def by_near_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
     slips = index.near([fold(name) for name in proper]) if graph.indexed else [[] for _ in names]
     return [
         _matches(name, near, min(_BEST_SLIP, _SLIP_PER_LETTER * len(name)), "spelling slip")
-        or _matches(name, (label for part in each for label in index[fold(part)]), _PART, "part of the name")
+        or _matches(name, (label for part in each for label in index[fold(part)]), _PART, PARTIAL)
         for name, near, each in zip(names, slips, parts, strict=True)
     ]
 

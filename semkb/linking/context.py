@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from semkb.linking.candidates import Candidate, Row
+from semkb.linking.candidates import PARTIAL, Candidate, Row
 from semkb.linking.evidence import QUALIFIER
 from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Description
 from semkb.linking.spelling import fold, split_qualifier
@@ -59,7 +59,8 @@ class Context:
             fit *= 1 if column in agreeing else self._columns.get(column, 1)
         if candidate.match.strength < 1 and QUALIFIER not in agreeing and _is_qualified(row, candidate):
             fit *= _WRONG_CELL
-        return fit * _AGREEING_CELL ** len(agreeing)
+        # East Lansing shares its state with Lansing, so no cell makes part of a name enough.
+        return fit if candidate.match.how == PARTIAL else fit * _AGREEING_CELL ** len(agreeing)
 
     def _prior(self, about: Description) -> float:
         """People mostly mean the better-known namesake, and one whose numbers are usual for the column."""

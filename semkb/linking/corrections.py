@@ -1,6 +1,7 @@
 """Links that the user has settled: a table or file of them, or a set kept in the store as RDF."""
 
 import json
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,10 +13,10 @@ from urllib.parse import quote
 import pandas as pd
 import pyoxigraph as ox
 
-from semkb.errors import InputError, some_of
+from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.features.rows import column_named
 from semkb.linking.candidates import Row
-from semkb.linking.graph import is_iri
+from semkb.linking.graph import Graph, is_iri
 from semkb.store import Store
 from semkb.store.names import expand
 from semkb.tables import read_table
@@ -106,6 +107,17 @@ def read_corrections(
                 "Delete one, or add a column of the table that tells the two apart."
             )
     return tuple(Correction(name, cells, iri) for (name, cells), iri in found.items())
+
+
+def warn_of_mistakes(corrections: Sequence[Correction], graph: Graph, names: Sequence[str]) -> None:
+    """Of IRIs that the graph lacks, and of lines without a row, unless every row has its line all the same."""
+    iris = {each.iri for each in corrections if each.iri}
+    given, used = {_key(each.name) for each in corrections}, {_key(name) for name in names if name}
+    problems = {"are not in the graph": iris - graph.known(iris), "name no row": given - used if used - given else ()}
+    for problem, found in problems.items():
+        if found:
+            message = f"{len(found):,} of the given links {problem}: {some_of(sorted(found), 3)}."
+            warnings.warn(message, SemkbWarning, stacklevel=4)
 
 
 def _read(links: str | PathLike[str], store: Any) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from hashlib import md5
 from math import isfinite
 from typing import Any
 from urllib.parse import unquote
@@ -54,8 +55,17 @@ def is_iri(text: str) -> bool:
     return True
 
 
+def _tuples(answer: Any) -> Iterator[tuple[Any, ...]]:
+    return zip(*(answer[column].tolist() for column in answer.columns), strict=True)
+
+
+def sample_of(iris: Iterable[str], size: int) -> list[str]:
+    """The first few by their MD5, an order that says nothing and that SPARQL can give too."""
+    return sorted(set(iris), key=lambda iri: md5(iri.encode(), usedforsecurity=False).digest())[:size]
+
+
 def _listed(iris: Iterable[str], separator: str = " ") -> str:
-    return separator.join(f"<{iri}>" for iri in sorted(iris))
+    return separator.join(f"<{iri}>" for iri in sorted(iris) if is_iri(iri))
 
 
 class Graph:
@@ -66,17 +76,21 @@ class Graph:
 
     def __init__(self, store: Any, indexed: bool | None = None, hidden: Collection[str] = (), language: str = "en"):
         self.store, self.hidden, self.language = store, frozenset(hidden), language
-        self.indexed = isinstance(store, Store) if indexed is None else indexed
+        # A store with remote sources runs a query on each of them, in batches of the size that each can take.
+        self._query_each = getattr(store, "query_each", None)
+        self.indexed = isinstance(store, Store) and not self._query_each if indexed is None else indexed
         self._parents: dict[str, set[str]] = {}
         self._ancestors: dict[str, set[str]] = {}
 
     def rows(self, query: str) -> Iterator[tuple[Any, ...]]:
-        answer = self.store.query(query)
-        return zip(*(answer[column].tolist() for column in answer.columns), strict=True)
+        return _tuples(self.store.query(query))
 
     def _batched(self, query: str, terms: Iterable[str]) -> Iterator[tuple[Any, ...]]:
         """The rows of a query in which `$VALUES` stands for some of the terms at a time."""
         ordered = sorted(set(terms))
+        if self._query_each and ordered:
+            yield from _tuples(self._query_each(query, ordered))
+            return
         for start in range(0, len(ordered), _BATCH):
             progress.report("Looking up entities", start, len(ordered))
             with progress.listening(None):
@@ -89,10 +103,10 @@ class Graph:
 
     def term(self, name: str, kind: str) -> str:
         """The IRI of the "class" or "property" that a user names."""
-        if self.indexed:
+        if isinstance(self.store, Store):
             return resolve_term(self.store, name, (kind,))
         if not is_iri(iri := expand(name, self.store.prefixes)) or not self.known([iri]):
-            raise InputError(f"The graph has no {kind} {name!r}. One that is not indexed needs the full IRI.")
+            raise InputError(f"The graph has no {kind} {name!r}. Give its full IRI.")
         return iri
 
     def known(self, iris: Iterable[str]) -> set[str]:
@@ -135,7 +149,7 @@ class Graph:
 
     def holders(self, property_: str, values: Iterable[str]) -> dict[str, set[str]]:
         """The entities that have each of the values, by its `fold_key`. It may hold other values too."""
-        pattern = f"?s <{property_}> ?o FILTER(isIRI(?s) && !isBlank(?o))"
+        pattern = f"?s {NamedNode(property_)} ?o FILTER(isIRI(?s) && !isBlank(?o))"
         if self.indexed:
             rows = self.rows(f"SELECT ?s (STR(?o) AS ?text) WHERE {{ {pattern} }}")
         else:
@@ -230,4 +244,6 @@ class Graph:
         """A sample, which depends on the facts alone, of the IRIs that a property leads to from a few others."""
         edge = f"?o <{property_}> ?s" if inverse else f"?s <{property_}> ?o"
         order = f"ORDER BY MD5(STR(?o)) LIMIT {limit}"
-        return [iri for (iri,) in self._about("DISTINCT ?o", f"{edge} FILTER(isIRI(?o))", iris, order)]
+        return sample_of(
+            (iri for (iri,) in self._about("DISTINCT ?o", f"{edge} FILTER(isIRI(?o))", iris, order)), limit
+        )

@@ -29,9 +29,11 @@ from semkb.linking.corrections import (
     header_of,
     read_corrections,
     store_links,
+    warn_of_mistakes,
 )
 from semkb.linking.evidence import agreements
 from semkb.linking.graph import Graph, is_iri
+from semkb.store import Store
 from semkb.store.names import expand, is_built_in, matching_terms
 
 LINKED, GIVEN, DOUBTFUL, NO_MATCH = "linked", "given", "doubtful", "no match"
@@ -50,7 +52,7 @@ class Linking:
 
     column: str
     others: tuple[str, ...] = ()
-    type: str | None = None
+    kind: str | None = None
     pattern: str | None = None
     keys: tuple[tuple[str, str], ...] = ()
     hidden: frozenset[str] = frozenset()
@@ -210,16 +212,13 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         spelt = {name: str(required_column(table, name, "keys")) for name in needed}
         for name, exact in spelt.items():
             pattern = pattern and pattern.replace(f"{{{name}}}", f"{{{exact}}}")
-        barred, hidden = self._barred(table, graph)
+        barred, hidden = self._barred(table)
         targets = [str(column_named(table, name) or name) for name in as_names(self.target)]
         if clash := {column, *spelt.values()} & {*targets}:
             raise InputError(f"The column {min(clash)!r} is the target, which must not inform a link.")
         others = [name for name in map(str, table.columns) if name != column and name not in barred - {*spelt.values()}]
         corrections = () if self.links is None else read_corrections(self.links, self.kb, column, others, targets)
-        given = {each.iri for each in corrections if each.iri}
-        if unknown := sorted(given - graph.known(given)):
-            message = f"The graph does not know {len(unknown):,} of the given links: {some_of(unknown, 3)}."
-            warnings.warn(message, SemkbWarning, stacklevel=3)
+        warn_of_mistakes(corrections, graph, cell_texts(table[column_named(table, column)]) if corrections else [])
         return Linking(
             column,
             tuple(others),
@@ -232,22 +231,30 @@ class EntityLinker(TransformerMixin, BaseEstimator):
             corrections=corrections,
         )
 
-    def _barred(self, table: pd.DataFrame, graph: Graph) -> tuple[set[str], frozenset[str]]:
-        """The columns and the terms that `target` and `exclude` name, with the terms that follow from those."""
-        columns, terms = set(), set()
+    def _barred(self, table: pd.DataFrame) -> tuple[set[str], frozenset[str]]:
+        """The columns and the terms that `target` and `exclude` name, with the terms that restate those."""
+        columns, terms, is_store = set(), set(), isinstance(self.kb, Store)
         for name in (*as_names(self.target), *as_names(self.exclude)):
-            found = matching_terms(self.kb, name) if graph.indexed else filter(is_iri, [expand(name, self.kb.prefixes)])
+            found = matching_terms(self.kb, name) if is_store else filter(is_iri, [expand(name, self.kb.prefixes)])
             # A column that happens to be called "label" or "type" is not rdfs:label or rdf:type.
             named = {iri for iri in found if not is_built_in(iri) or ":" in name}
             if (column := column_named(table, name)) is not None:
                 columns.add(str(column))
             elif not named and (hint := did_you_mean(name, map(str, table.columns))):
-                raise InputError(f"{name!r} is no column, property or class.{hint}")
+                warnings.warn(f"{name!r} is no column, so it bars none from linking.{hint}", SemkbWarning, 4)
             terms |= named
-        if graph.indexed and terms:
-            axioms = Axioms(self.kb.oxigraph)
+        if is_store and terms:
+            axioms = Axioms(self.kb)
             terms = set().union(*map(axioms.restatements, terms))
         return columns, frozenset(terms)
+
+
+def link_summary(links: pd.DataFrame) -> str:
+    unlinked = links["status"][links["iri"].isna()].replace(GIVEN, "given as unlinked").value_counts().sort_index()
+    reasons = ", ".join(f"{n:,} {status}" for status, n in unlinked.items())
+    text = f"Linked {links['iri'].count():,} of {len(links):,} rows{f' ({reasons})' if reasons else ''}."
+    columns = [column for column in links.columns if column not in (NAME, *RESULTS)]
+    return f"{text} Columns that informed links: {', '.join(columns)}." if columns else text
 
 
 def warn_unlinked(links: pd.DataFrame) -> None:
@@ -305,7 +312,7 @@ def _telling_columns(linking: Linking) -> list[str]:
 
 def _options(graph: Graph, linking: Linking, rows: Sequence[Row]) -> list[Options]:
     def weighed(some: Sequence[Row], matches: list[list[candidates.Match]]) -> list[Options]:
-        found = described(graph, matches, linking.type)
+        found = described(graph, matches, linking.kind)
         return [list(zip(*pair, strict=True)) for pair in zip(found, agreements(graph, some, found), strict=True)]
 
     if linking.keys:

@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from hashlib import md5
 from typing import Any, Protocol
 from urllib.parse import unquote
 
@@ -11,7 +10,7 @@ from semkb.errors import InputError, SemkbWarning, counted
 from semkb.features.hidden import Hidden
 from semkb.features.paths import Path
 from semkb.linking.candidates import by_label
-from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Description, Graph, is_iri
+from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Description, Graph, is_iri, sample_of
 from semkb.linking.spelling import without_accents
 from semkb.store.names import expand
 from semkb.vocabulary import RDFS, SKOS, local_name
@@ -104,8 +103,7 @@ class Pruner:
     ) -> None:
         self.graph, self.concept = Graph(store, hidden=hidden.properties | hidden.classes), concept
         self.measure = (measure or TextMeasure)(self.graph, concept)
-        sample = sorted(set(filter(None, entities)), key=lambda iri: md5(iri.encode(), usedforsecurity=False).digest())
-        self._reached: dict[tuple[tuple[str, bool], ...], list[str]] = {(): sample[:_SAMPLE]}
+        self._reached: dict[tuple[tuple[str, bool], ...], list[str]] = {(): sample_of(filter(None, entities), _SAMPLE)}
         self._described: dict[str, Description] = {}
         self._scores: dict[tuple[tuple[str, bool], ...], float | None] = {}
         self._skipped: set[Path] = set()

@@ -1,6 +1,7 @@
 """`SemanticClassifier`: from entities and labels to a readable model."""
 
 import warnings
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
@@ -32,6 +33,7 @@ from semkb.workflow.examples import check_labels, with_labels
 from semkb.workflow.feature_set import Naming, gather
 from semkb.workflow.foreign import ForeignLearner
 from semkb.workflow.graph_labels import refuse_several_labels
+from semkb.workflow.linked import fit_linking, linked
 
 
 def _gives_probabilities(model: "SemanticClassifier") -> bool:
@@ -60,6 +62,13 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
     entity : str, optional
         The table's column of IRIs. By default it is the one whose values the graph knows. Without a graph, the
         column that says whose row each is.
+    link : str, optional
+        In place of `entity`: the table's column of names, which `EntityLinker` finds in the graph. With True,
+        `X` is a list of names, or `linking` names the columns. Rows that stay unlinked keep their own columns.
+    link_type, links, linking : optional
+        The linker's `type`, its `links`, and a dict with its `pattern`, `keys`, `min_score` or `lookup`.
+    concept : str, optional
+        What the labels are about, as an IRI or in words. Branches of the graph unrelated to it are not mined.
     queries : str, path or list of them, optional
         SPARQL feature queries, as `SPARQLFeatures` takes them.
     exclude, keep : str or list of str, optional
@@ -90,6 +99,8 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
     decisive_ : Decisive or None
         A single feature that all but decides the label.
     mining_summary_ : MiningSummary or None
+    links_ : DataFrame or None
+        The training rows' links. A model file keeps the context that made them, not these.
     """
 
     def __init__(
@@ -99,6 +110,11 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         *,
         target: Names = None,
         entity: str | None = None,
+        link: str | bool | None = None,
+        link_type: str | None = None,
+        links: Any = None,
+        linking: dict[str, Any] | None = None,
+        concept: str | None = None,
         queries: Any = None,
         exclude: Names = None,
         keep: Names = None,
@@ -113,6 +129,11 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         self.learner = learner
         self.target = target
         self.entity = entity
+        self.link = link
+        self.link_type = link_type
+        self.links = links
+        self.linking = linking
+        self.concept = concept
         self.queries = queries
         self.exclude = exclude
         self.keep = keep
@@ -131,13 +152,16 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(self.kb, Store | None):
             raise InputError(f"`kb` must be a KnowledgeBase or None, not {type(self.kb).__name__}.")
         learner, targets = self._new_learner(), as_names(self.target)
+        self.linking_, self.links_, entity = fit_linking(self, X, y), None, self.entity
+        if self.linking_:
+            (X, self.links_), entity = linked(self, self.linking_, X, required=True), self.linking_.column
         if y is None:
-            X, y = with_labels(self.kb, X, targets, self.entity)
+            X, y = with_labels(self.kb, X, targets, entity)
         elif X is None:
             raise InputError("There are labels but no `X`. Pass the entities or the table that they belong to.")
         elif isinstance(y, pd.Series) and isinstance(y.name, str) and not targets:
             targets = [y.name]
-        rows = read_rows(self.kb, X, self.entity)
+        rows = replace(read_rows(self.kb, X, entity), is_linked=bool(self.linking_))
         self._check_target(rows, y)
         check_labels(y)
         self.classes_, classes = encode_labels(y)
@@ -208,7 +232,10 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         in_graph = reads_graph(features)
         is_table = getattr(X, "ndim", 1) == 2
         entity = self.entity_column_ if self.entity_column_ in getattr(X, "columns", ()) else self.entity
+        if self.linking_ and in_graph and self.kb is not None:
+            X, entity = linked(self, self.linking_, X)[0], self.linking_.column
         rows = read_rows(self.kb if in_graph or not is_table else None, X, entity if in_graph else None)
+        rows = replace(rows, is_linked=bool(self.linking_))
         # An array's columns have only their position to go by.
         expected = getattr(self, "n_features_in_", rows.width)
         if not isinstance(X, pd.DataFrame) and rows.table.shape[1] and rows.width != expected:
@@ -241,7 +268,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         if leak_rules := {"target", "exclude", "keep"} & set(self.mining or ()):
             raise InputError(f"Give {min(leak_rules)!r} to SemanticClassifier itself, not in `mining`.")
         miner = FeatureMiner(self.kb, max_depth=self.max_depth, language=self.language, random_state=self.random_state)
-        return miner.set_params(**(self.mining or {}))
+        return miner.set_params(**{"concept": self.concept} | (self.mining or {}))
 
     def _queries(self) -> list[Any]:
         return [self.queries] if isinstance(self.queries, str | PathLike) else list(self.queries or ())

@@ -57,7 +57,7 @@ def gather(
     columns, offered = list(cells), list[tuple[Feature, np.ndarray]](cells.items())
     usable = _screened(offered, classes, naming, rows, found.dropped)
     if store is not None and rows.entities is not None:
-        warn_unknown(store, rows.entities, required=True)
+        warn_unknown(store, [] if rows.is_linked else rows.entities, required=True)
         found.hidden = _hidden(store, rows.entities, labels, naming, found.dropped)
         for query in queries:
             answers = list(zip(*fit_query(store, query, rows.entities, found.hidden, language=language), strict=True))

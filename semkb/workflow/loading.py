@@ -15,6 +15,7 @@ from semkb.learners.model_file import (
     restored_parameters,
     write_model,
 )
+from semkb.linking.linker import Linking
 from semkb.store import Store
 from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.decisive import Decisive
@@ -25,6 +26,7 @@ _FITTED: dict[str, Any] = {
     "entity_column_": str | None,
     "hidden_terms_": Hidden,
     "decisive_": Decisive | None,
+    "linking_": Linking | None,
 }
 
 
@@ -36,7 +38,7 @@ def save_classifier(model: SemanticClassifier, path: str | PathLike[str]) -> Non
         )
     state = learner_state(model.learner_)
     parameters = model.get_params(deep=False) | {"learner": state["name"]} | model.learner_.get_params()
-    del parameters["kb"]
+    del parameters["kb"], parameters["links"]
     semantic = {
         "parameters": plain_parameters(parameters),
         "hidden": encode(tuple(model.hidden_.items())),
@@ -63,6 +65,7 @@ def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticCl
         for name, annotation in _FITTED.items():
             setattr(model, name, decode(semantic[name.rstrip("_")], annotation))
         model.learner_, model.classes_, model.mining_summary_ = learner, learner.classes_, None
+        model.links_ = None
         model.class_names_ = [name for name, _ in zip(model.class_names_, model.classes_, strict=True)]
         model.hidden_ = dict(decode(semantic["hidden"], tuple[tuple[str, str], ...]))
         return model

@@ -10,6 +10,7 @@ from semkb.features.suspects import IDENTIFIER
 from semkb.learners.base import ReadableClassifier
 from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
+from semkb.workflow.linked import links_of
 
 
 def prediction_table(model: SemanticClassifier | ReadableClassifier, X: Any, probabilities: bool) -> pd.DataFrame:
@@ -29,6 +30,9 @@ def prediction_table(model: SemanticClassifier | ReadableClassifier, X: Any, pro
 
 def _row_names(model: SemanticClassifier | ReadableClassifier, X: Any) -> dict[str, Any]:
     if isinstance(model, SemanticClassifier):
+        if model.linking_ and model.kb is not None:
+            links = links_of(model, model.linking_, X)
+            return {ENTITY: links["name"].to_numpy(), "iri": links["iri"].to_numpy()}
         if not isinstance(X, pd.DataFrame):
             return {ENTITY: X}
         if (column := column_named(X, model.entity_column_ or "")) is not None:

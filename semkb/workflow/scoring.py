@@ -11,10 +11,10 @@ from sklearn.utils import _safe_indexing
 
 from semkb import progress
 from semkb.errors import InputError, SemkbWarning, some_of
-from semkb.features.rows import read_rows
 from semkb.learners.base import encode_labels
 from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
+from semkb.workflow.linked import owners
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def cross_validated(model: SemanticClassifier, X: Any, y: np.ndarray, folds: int
     """Mines and learns afresh inside each stratified fold. The rows of one entity stay in one fold."""
     classes, codes = encode_labels(y)
     y = classes[codes]
-    entities = read_rows(model.kb, X, model.entity).names
+    entities = owners(model, X)
     named = pd.factorize(pd.Series(entities or [None] * len(y), dtype=object))[0]
     _, firsts, groups = np.unique(np.where(named < 0, -1 - np.arange(len(y)), named), True, True)
     order = np.random.RandomState(seed).permutation(len(firsts))
@@ -56,7 +56,7 @@ def cross_validated(model: SemanticClassifier, X: Any, y: np.ndarray, folds: int
 
 def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: tuple[Any, np.ndarray]) -> Score:
     """Scores a fitted model on test rows, which must not share entities with the training rows."""
-    seen, new = (read_rows(model.kb, X, model.entity).names or () for X, _ in (training, test))
+    seen, new = (owners(model, X) or () for X, _ in (training, test))
     if shared := sorted({*seen} & {*new} - {None}, key=str):
         raise InputError(
             f"{len(shared):,} test entities are also training entities ({some_of(shared, 2)}), which would flatter "

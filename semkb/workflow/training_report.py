@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from semkb.errors import SemkbWarning
 from semkb.features.leaks import as_names
+from semkb.linking.linker import link_summary
 from semkb.tables.cells import as_text
 from semkb.vocabulary import local_name
 from semkb.workflow.classifier import SemanticClassifier
@@ -40,6 +41,7 @@ class TrainingReport:
                 "score_without": asdict(self.score_without),
             },
             "hidden": model.hidden_,
+            "unlinked": None if (links := model.links_) is None else links["name"][links["iri"].isna()].tolist(),
             "model": str(model),
             "tests": model.n_tests_,
             "features": [feature.name for feature in model.features_],
@@ -65,6 +67,9 @@ class TrainingReport:
             lines[0] += f" Mining kept {summary.kept:,} of {summary.candidates:,} candidate features."
             if summary.over_budget:
                 lines.append(f"{summary.over_budget:,} paths were too large for the memory budget; see `semkb mine`.")
+            lines += [summary.pruning] if summary.pruning else []
+        if self.model.links_ is not None:
+            lines.append(link_summary(self.model.links_))
         terms, by_reason = dict(self.model.hidden_terms_.reasons), defaultdict(list)
         for name, reason in self.model.hidden_.items():
             by_reason[reason].append(local_name(name) if name in terms else f"the column {name}")

@@ -51,7 +51,7 @@ def test_facts_under_other_iris_and_properties_make_one_feature(kb_of, tmp_path)
 
 
 def test_a_neighbour_with_two_iris_counts_once(kb_of):
-    kb = kb_of(two_sources(lambda n: ":owns :a, :b" + ", :c" * (n % 2)) + ":a owl:sameAs :b .")
+    kb = kb_of(two_sources(lambda n: f":owns :a{n}, :b{n}" + f", :c{n}" * (n % 2) + f" . :a{n} owl:sameAs :b{n}"))
     counts = FeatureMiner(kb, max_depth=1, significance=1).fit(PEOPLE, LABELS)
     both = next(feature for feature in counts.features_ if feature.aggregate == "count")
     assert counts.transform(PEOPLE[:2])[both.name].tolist() == [1, 2]
