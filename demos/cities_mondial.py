@@ -22,6 +22,6 @@ print(links.loc[links["iri"].isna(), ["name", "score", "status"]], end="\n\n")
 # Mondial knows Madras only as Chennai, so that link is given by hand.
 links.loc[links["name"] == "Madras", "iri"] = EntityLinker(kb, type="City").link("Chennai")["iri"][0]
 train, test = train_test_split(cities, stratify=cities["label"], random_state=0)
-model = SemanticClassifier(kb, "tree", link="city_name", links=links, target="label", concept="government").fit(train)
+model = SemanticClassifier(kb, link="city_name", links=links, target="label", concept="government").fit(train)
 print(model, model.mining_summary_.pruning, sep="\n\n")
 print(f"Held-out accuracy: {model.score(test, test['label']):.1%}")

@@ -20,7 +20,7 @@ kinds = dict(enumerate(["mammal", "bird", "reptile", "fish", "amphibian", "insec
 names, labels = zoo.iloc[:, 0], zoo.iloc[:, -1].map(kinds).to_numpy()
 
 # Among the zoo's animals, a lone "kiwi" or "mole" is an animal too, and a "piano" is nothing.
-print(EntityLinker(kb).fit(names).link(["kiwi", "mole", "girafe", "piano"]).iloc[:, :5], end="\n\n")
+print(EntityLinker(kb).fit(names).link(["kiwi", "mole", "girafe", "piano"]).iloc[:, :5].to_string(), end="\n\n")
 
 train, test, train_labels, test_labels = train_test_split(names, labels, stratify=labels, random_state=0)
 model = SemanticClassifier(kb, "rules", link=True, concept="animal").fit(train, train_labels)

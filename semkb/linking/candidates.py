@@ -72,10 +72,15 @@ def by_near_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
     index = graph.labels({part for each in parts for part in each})
     slips = index.near([fold(name) for name in proper]) if graph.indexed else [[] for _ in names]
     return [
-        _matches(name, near, min(_BEST_SLIP, _SLIP_PER_LETTER * len(name)), "spelling slip")
+        [match for label in near for match in _matches(name, [label], _slip(name, label.text), "spelling slip")]
         or _matches(name, (label for part in each for label in index[fold(part)]), _PART, PARTIAL)
         for name, near, each in zip(names, slips, parts, strict=True)
     ]
+
+
+def _slip(name: str, label: str) -> float:
+    """People seldom get the first letter wrong."""
+    return min(_BEST_SLIP, _SLIP_PER_LETTER * len(name)) * (1 if fold(name)[:1] == fold(label)[:1] else 0.2)
 
 
 def pattern_columns(pattern: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
 
@@ -101,7 +102,8 @@ def learn_context(rows: Sequence[Row], options: Sequence[Options]) -> Context:
             tuple(
                 (trait, _odds(n, total, _WRONG_CLASS if trait.startswith(_CLASS) else _MISSING_FACT))
                 for trait, n in sorted(having.items())
-                if n > max(total / 2, 1)
+                # More than half, by more than chance would give.
+                if n > (total + sqrt(total)) / 2
             ),
             tuple((c, _odds(n, filled[c], _WRONG_CELL)) for c, n in sorted(agreeing.items()) if c != QUALIFIER),
             tuple(

@@ -263,7 +263,7 @@ def warn_unlinked(links: pd.DataFrame) -> None:
             f"{len(names):,} of {len(links):,} rows stay unlinked, so only their own columns count: "
             f"{some_of(names.unique())}. `semkb link` lists the candidates, in a file that you can correct.",
             SemkbWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
