@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from semkb.learners.rule_list import RuleListClassifier
     from semkb.learners.scorecard import ScorecardClassifier
     from semkb.learners.tree import KnowledgeTreeClassifier
+    from semkb.linking.linker import EntityLinker
     from semkb.mining.miner import FeatureMiner
     from semkb.tables import read_table
     from semkb.workflow.classifier import SemanticClassifier
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
 _HOMES = {
+    "EntityLinker": "linking.linker",
     "FeatureMiner": "mining.miner",
     "InputError": "errors",
     "EASVMClassifier": "learners.easvm",
@@ -46,6 +48,7 @@ _HOMES = {
 
 __all__ = [
     "EASVMClassifier",
+    "EntityLinker",
     "FeatureMiner",
     "InputError",
     "KBANNClassifier",

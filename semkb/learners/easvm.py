@@ -85,7 +85,7 @@ class EASVMClassifier(SupportVectorLearner):
         kept, trusts = _partial(design, training) if is_partial else _exact(design, training, random)
         cost, scales = self._costs(design, training, favour=is_partial)
         explained = np.where(kept[:, design.owners], design.matrix, 0)
-        kernel, basis = None, np.zeros(0)
+        kernel, basis = None, np.zeros((0, 0))
         if self.kernel != "linear" and design.inputs:
             kernel, basis = self._kernel(design.matrix, explained[trusts > 0], scales / scales.max(), random)
             design, explained = replace(design, matrix=kernel(design.matrix) @ basis), kernel(explained) @ basis
