@@ -35,6 +35,8 @@ def demo(
         folder / name for name in ("headache.ttl", "patients.ttl", "clinic.kb", "model.semkb")
     )
     ontology.write_bytes((shipped("ontologies") / ontology.name).read_bytes())
+    criteria = folder / "ichd.ttl"
+    criteria.write_bytes((shipped("ontologies") / criteria.name).read_bytes())
     records.write_text(synthetic_clinic(patients + 5, seed, undiagnosed=5), encoding="utf-8")
 
     def run(heading: str, *arguments: object) -> None:
@@ -45,11 +47,19 @@ def demo(
     console.say(
         f"{patients} synthetic patients with a diagnosis, and 5 without. The scores say nothing about real ones."
     )
-    run("Load the ontology, the diaries and the health records", "load", store, ontology, records)
+    run(
+        "Load the ontology, the diagnostic criteria, the diaries and the health records",
+        "load",
+        store,
+        ontology,
+        criteria,
+        records,
+    )
     count = "SELECT ?diagnosis (COUNT(*) AS ?patients) { ?p hd:diagnosis ?diagnosis } GROUP BY ?diagnosis"
     run("Ask the store", "query", store, f"{count} ORDER BY DESC(?patients)", "--format", "table")
+    run("Check the criteria against the diagnoses", "rules", store, "--target", "hd:diagnosis")
     learning = ["--target", "hd:diagnosis", "--max-tests", 12, "--lang", language]
-    run("Mine features and learn a model", "train", store, *learning, "-o", model)
+    run("Mine features, and learn a model from them and the criteria", "train", store, *learning, "-o", model)
     run("Diagnose the new patients", "predict", model, store, "--entities", _UNDIAGNOSED, "--format", "table")
 
 

@@ -26,9 +26,18 @@ def train(
     negative: options.Negative = None,
     test: Annotated[Path | None, typer.Option("--test", help="A table to score on. Default: cross-validation.")] = None,
     folds: Annotated[int, typer.Option("--folds", min=2, help="The folds of the cross-validation.")] = 5,
-    learner: Annotated[str, typer.Option("--learner", help="auto, tree, rules or scorecard.")] = "auto",
+    learner: Annotated[
+        str, typer.Option("--learner", help="auto, tree, rules, scorecard, kbann, ksvm or easvm.")
+    ] = "auto",
     max_tests: Annotated[int, typer.Option("--max-tests", min=0, help="The most tests in the model.")] = 40,
     balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes equally.")] = False,
+    rule_files: Annotated[
+        list[Path] | None, typer.Option("--rules", help="A file of rules, or an ontology. Default: the sources' rules.")
+    ] = None,
+    no_rules: Annotated[bool, typer.Option("--no-rules", help="Use no rules.")] = False,
+    heads: options.Heads = None,
+    mapping: options.MappingFile = None,
+    inferred_labels: options.InferredLabels = False,
     queries: options.Queries = None,
     depth: options.Depth = 3,
     exclude: options.Exclude = None,
@@ -47,8 +56,9 @@ def train(
     semkb train aifb.nt.gz --table train.tsv --target label_affiliation --test test.tsv
     semkb train world.ttl --table cities.csv --link city --target label
     semkb train graph.owl --positive pos.txt --negative neg.txt
-    semkb train --table patients.csv --target diagnosis
+    semkb train --table splice.csv --target class --rules splice.rules --head donor=EI --head acceptor=IE
     """
+    from semkb.cli.rule_sources import chosen_rules
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
     from semkb.errors import InputError
@@ -57,8 +67,22 @@ def train(
     from semkb.workflow.training_report import train_and_score
 
     linking = link_parameters(link, link_type, links, pattern, keys)
-    selection = Selection(table, dataset, entities, reading, positive, negative, linking=linking)
-    check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, links, test, positive, negative)
+    selection = Selection(
+        table, dataset, entities, reading, positive, negative, inferred_labels=inferred_labels, linking=linking
+    )
+    check_output(
+        output,
+        *(sources or ()),
+        *(queries or ()),
+        *(entities or ()),
+        *(rule_files or ()),
+        mapping,
+        table,
+        links,
+        test,
+        positive,
+        negative,
+    )
     with opened(sources) as kb:
         X, y = selection.examples(kb, target or [], entity)
         if y is None:
@@ -73,6 +97,8 @@ def train(
             learner,
             target=target,
             entity=entity,
+            rules=chosen_rules(kb, rule_files, heads, no_rules),
+            mapping=mapping,
             queries=queries,
             exclude=exclude,
             keep=keep,

@@ -61,4 +61,4 @@ class Theory:
 
     def __str__(self) -> str:
         lines = [f"Found {counted(self.found, 'rule')} and used {self.used:,}."]
-        return "\n".join(lines + [f"  {line}" for line in (*self.unused, *self.notes)])
+        return "\n".join(lines + [f"  {line}" for line in self.unused])

@@ -1,8 +1,10 @@
 """`SemanticClassifier`: from entities and labels to a readable model."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
@@ -12,28 +14,31 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from semkb.errors import InputError, SemkbWarning, did_you_mean
+from semkb.errors import InputError, SemkbWarning
 from semkb.features.columns import Column
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
 from semkb.features.leaks import Names, as_names
-from semkb.features.local import source_of
-from semkb.features.naming import term_labels
-from semkb.features.rows import Rows, column_named, read_rows
+from semkb.features.rows import read_rows
+from semkb.knowledge.data import Data, mapping_for
 from semkb.learners.base import Learner
-from semkb.learners.labels import encode_labels
+from semkb.learners.labels import encode_labels, with_classes
 from semkb.learners.registry import LEARNERS
 from semkb.mining.miner import FeatureMiner
+from semkb.rules.conditions import Values
 from semkb.rules.models import Model, features_of
 from semkb.rules.text import model_text
+from semkb.rules.truth import Evaluator
 from semkb.store import Store
-from semkb.store.names import matching_terms, resolve_term
 from semkb.tables.cells import as_text
+from semkb.workflow.checks import check_classes, check_examples, check_target
+from semkb.workflow.class_names import class_names
 from semkb.workflow.decisive import find_decisive
 from semkb.workflow.examples import check_labels, with_labels
 from semkb.workflow.feature_set import Naming, gather
 from semkb.workflow.foreign import ForeignLearner
 from semkb.workflow.graph_labels import refuse_several_labels
+from semkb.workflow.guidance import add_rules, rules_of
 from semkb.workflow.linked import fit_linking, linked
 
 
@@ -55,8 +60,9 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
     ----------
     kb : KnowledgeBase, optional
         Without one, only the table's columns are used.
-    learner : {"auto", "tree", "rules", "scorecard"} or a scikit-learn classifier
-        `"auto"` picks by cross-validation on the training rows. Another library's classifier cannot be saved.
+    learner : {"auto", "tree", "rules", "scorecard", "kbann", "ksvm", "easvm"} or a scikit-learn classifier
+        `"auto"` picks one of the three readable ones by cross-validation on the training rows.
+        Another library's classifier cannot be saved.
     target : str or list of str, optional
         The column, the property, or the classes that hold the label. They are hidden, and give the labels
         when `fit` gets no `y`.
@@ -70,6 +76,12 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         The linker's `type`, its `links`, and a dict with its `pattern`, `keys`, `min_score` or `lookup`.
     concept : str, optional
         What the labels are about, as an IRI or in words. Branches of the graph unrelated to it are not mined.
+    rules : RuleSet, path, a list of them, or False, optional
+        By default those in `kb` that reach a label. With False, none.
+    mapping : path or dict, optional
+        What the table's columns, cells and labels mean, as `semkb map` drafts it.
+    inferred_labels : bool
+        Whether labels from the graph include those that `kb.reason()` has added.
     queries : str, path or list of them, optional
         SPARQL feature queries, as `SPARQLFeatures` takes them.
     exclude, keep : str or list of str, optional
@@ -91,7 +103,11 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray
     class_names_ : list of str
         The classes in the ontology's words.
-    model_ : RuleList, Tree or Scorecard
+    model_ : the fitted model, which `print` shows.
+    theory_ : Theory
+        The rules that were used, and why the others were not.
+    timings_ : dict
+        The seconds that each step of `fit` took.
     n_tests_ : int
     features_ : list of Feature
         The features that the model uses. Prediction computes only these.
@@ -116,6 +132,9 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         links: Any = None,
         linking: dict[str, Any] | None = None,
         concept: str | None = None,
+        rules: Any = None,
+        mapping: Any = None,
+        inferred_labels: bool = False,
         queries: Any = None,
         exclude: Names = None,
         keep: Names = None,
@@ -135,6 +154,9 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         self.links = links
         self.linking = linking
         self.concept = concept
+        self.rules = rules
+        self.mapping = mapping
+        self.inferred_labels = inferred_labels
         self.queries = queries
         self.exclude = exclude
         self.keep = keep
@@ -149,6 +171,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         """Learn from `X` and its labels `y`.
 
         Without `y` the labels come from `target`, and without `X` too the entities are all that have one.
+        With neither labels nor a target, the rules alone predict.
         """
         if not isinstance(self.kb, Store | None):
             raise InputError(f"`kb` must be a KnowledgeBase or None, not {type(self.kb).__name__}.")
@@ -156,33 +179,50 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         self.linking_, self.links_, entity = fit_linking(self, X, y), None, self.entity
         if self.linking_:
             (X, self.links_), entity = linked(self, self.linking_, X, required=True), self.linking_.column
-        if y is None:
-            X, y = with_labels(self.kb, X, targets, entity)
+        rules = rules_of(self.kb, self.rules if self.rules is not None else getattr(learner, "rules", None))
+        self.mapping_ = mapping_for(X, self.kb, self.mapping, rules.mapping)
+        if y is None and (targets or X is None or not len(rules)):
+            X, y = with_labels(self.kb, X, targets, entity, self.inferred_labels)
         elif X is None:
             raise InputError("There are labels but no `X`. Pass the entities or the table that they belong to.")
         elif isinstance(y, pd.Series) and isinstance(y.name, str) and not targets:
             targets = [y.name]
         rows = replace(read_rows(self.kb, X, entity), is_linked=bool(self.linking_))
-        self._check_target(rows, y)
-        check_labels(y)
-        self.classes_, classes = encode_labels(y)
-        labels = self.classes_[classes]
-        self._check_examples(rows, labels)
+        labels, classes, texts = None, None, list[str]()
+        if y is not None:
+            check_target(self.kb, as_names(self.target), rows, y)
+            check_labels(y)
+            seen, classes = encode_labels(y)
+            labels, texts = seen[classes], [as_text(label) for label in seen]
+            check_examples(self.kb, rows, labels, bool(self._queries()))
 
-        miner = self._new_miner() if rows.entities is not None else None
+        self.timings_, clock = dict[str, float](), perf_counter()
+
+        def timed(step: str) -> None:
+            self.timings_[step] = perf_counter() - clock - sum(self.timings_.values())
+
+        miner = self._new_miner() if rows.entities is not None and len(texts) > 1 else None
         naming = Naming(targets, as_names(self.exclude), as_names(self.keep))
-        found = gather(self.kb, rows, labels, classes, naming, self._queries(), miner, self.language)
-        if rows.entities is not None and not any(isinstance(feature, Column) for feature in found.values):
-            refuse_several_labels(rows.entities, labels)
-        self.learner_ = learner.fit_values(found.values, labels)
+        found = gather(self.kb, rows, labels, classes, naming, self._queries(), miner, self.language, self.mapping_)
+        self.decisive_ = None if classes is None else find_decisive(found.values, classes, rows.names)
+        timed("features")
+        data = Data({}, self.mapping_, self.kb, rows.entities, found.hidden, found.dropped, self.language)
+        self.theory_ = add_rules(found, rules, data, rows, texts, targets)
+        timed("rules")
+        if labels is not None:
+            check_classes(with_classes(seen, self.theory_.labels), len(labels))
+            if rows.entities is not None and not any(isinstance(feature, Column) for feature in found.values):
+                refuse_several_labels(rows.entities, labels)
+        self.learner_ = learner.fit_values(found.values, labels, self.theory_)
+        timed("learning")
         if not found.values:
             _warn("No feature was found, so the model is a constant. Check the entities, the depth and what is hidden.")
-        self.class_names_ = self._class_names(targets)
+        self.classes_ = self.learner_.classes_
+        self.class_names_ = class_names(self.kb, self.classes_, targets, self.language)
         self.n_features_in_ = rows.width or 1
         self.entity_column_ = rows.entity_column
         self.hidden_terms_ = found.hidden
         self.hidden_ = dict(found.hidden.reasons) | found.dropped
-        self.decisive_ = find_decisive(found.values, classes, rows.names)
         self.mining_summary_ = miner.summary_ if miner else None
         return self
 
@@ -195,6 +235,10 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         """The most probable class for each entity or row; on a tie, the first of `classes_`."""
         result = self._apply("predict", X)
         return result if isinstance(self.learner_, ForeignLearner) else self.classes_[result.argmax(axis=1)]
+
+    def conflicts(self, X: Any) -> np.ndarray:
+        """For each entity or row, whether the rules give it two labels, or give it one and rule that out."""
+        return self.theory_.conflicts(Evaluator(*self.feature_values(X, self.theory_.features)), self.theory_.labels)
 
     @property
     def model_(self) -> Model:
@@ -229,7 +273,13 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
 
     def _apply(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        features = self.features_
+        values, n_rows = self.feature_values(X, self.features_)
+        if isinstance(self.learner_, ForeignLearner):
+            return getattr(self.learner_.pipeline, method)(self.learner_.table(values, n_rows))
+        return self.model_.probabilities(values, n_rows)
+
+    def feature_values(self, X: Any, features: Sequence[Feature]) -> tuple[Values, int]:
+        """The values of fitted features for these entities or rows, and how many there are."""
         in_graph = reads_graph(features)
         is_table = getattr(X, "ndim", 1) == 2
         entity = self.entity_column_ if self.entity_column_ in getattr(X, "columns", ()) else self.entity
@@ -243,10 +293,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"X has {rows.width} features, but SemanticClassifier is expecting {expected} features as input."
             )
-        values = compute(self.kb, rows, features, self.hidden_terms_)
-        if isinstance(self.learner_, ForeignLearner):
-            return getattr(self.learner_.pipeline, method)(self.learner_.table(values))
-        return self.model_.probabilities(values, len(rows.table))
+        return compute(self.kb, rows, features, self.hidden_terms_), len(rows.table)
 
     def _new_learner(self) -> Learner | ForeignLearner:
         if self.class_weight is not None and not isinstance(self.learner, str):
@@ -254,9 +301,10 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.learner, Learner):
             return clone(self.learner)
         if isinstance(self.learner, str) and self.learner in LEARNERS:
-            return LEARNERS[self.learner](
-                max_tests=self.max_tests, class_weight=self.class_weight, random_state=self.random_state
+            learner = LEARNERS[self.learner]().set_params(
+                class_weight=self.class_weight, random_state=self.random_state
             )
+            return learner.set_params(max_tests=self.max_tests) if hasattr(learner, "max_tests") else learner
         if isinstance(self.learner, BaseEstimator) and is_classifier(self.learner):
             return ForeignLearner(self.learner)
         raise InputError(
@@ -273,45 +321,3 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
 
     def _queries(self) -> list[Any]:
         return [self.queries] if isinstance(self.queries, str | PathLike) else list(self.queries or ())
-
-    def _check_target(self, rows: Rows, y: Any) -> None:
-        """A mistyped target would hide nothing."""
-        for name in as_names(self.target):
-            is_column = column_named(rows.table, name) is not None or name == getattr(y, "name", None)
-            if is_column:
-                continue
-            if self.kb is not None and rows.entities is not None:
-                resolve_term(self.kb, name)
-            elif hint := did_you_mean(name, map(str, rows.table.columns)):
-                _warn(f"The target {name!r} is no column of the table, so it hides none.{hint}")
-
-    def _check_examples(self, rows: Rows, labels: np.ndarray) -> None:
-        if len(labels) != len(rows.table):
-            raise InputError(f"There are {len(rows.table):,} rows but {len(labels):,} labels. Give one label per row.")
-        if not len(labels):
-            raise InputError("There are no examples to learn from.")
-        if len(self.classes_) < 2:
-            raise InputError(
-                f"All {len(labels):,} examples have one class, {as_text(labels[0])}. "
-                "A classifier needs examples of at least two."
-            )
-        if rows.entities is None and self._queries():
-            raise InputError("Feature queries need a knowledge base, and a column of its entities' IRIs.")
-        if rows.entities is None and self.kb is not None:
-            _warn(
-                "No column holds IRIs that the graph knows, so only the table's own columns are used. "
-                "Name the column with `entity` (`--entity`) to see what is wrong with it."
-            )
-
-    def _class_names(self, targets: list[str]) -> list[str]:
-        names = [as_text(label) for label in self.classes_]
-        if self.kb is None:
-            return names
-        source = source_of(self.kb)
-        if self.classes_.dtype == bool and len(targets) == 1:
-            for iri in matching_terms(self.kb, targets[0], ("class",))[:1]:
-                name = term_labels([(iri, False)], source, self.language)[iri]
-                return [f"not {name}", name]
-        iris = [name for name in names if "://" in name or name.startswith("urn:")]
-        labels = term_labels([(iri, False) for iri in iris], source, self.language)
-        return [labels.get(name, name) for name in names]

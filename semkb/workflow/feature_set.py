@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from semkb.datasets import column_properties
+from semkb.datasets.mapping import TableMapping
 from semkb.errors import InputError, did_you_mean
 from semkb.features.columns import Column, read_columns
 from semkb.features.entities import warn_unknown
@@ -51,9 +52,10 @@ def gather(
     queries: Sequence[Any],
     miner: FeatureMiner | None,
     language: str,
+    mapping: TableMapping | None = None,
 ) -> FeatureSet:
     found = FeatureSet()
-    cells = read_columns(rows.table)
+    cells = read_columns(rows.table, mapping)
     columns, offered = list(cells), list[tuple[Feature, np.ndarray]](cells.items())
     usable = _screened(offered, classes, naming, rows, found.dropped)
     if store is not None and rows.entities is not None:
@@ -81,11 +83,11 @@ def _screened(
     dropped: dict[str, str],
 ) -> list[tuple[Feature, np.ndarray]]:
     target, exclude, keep = (
-        {str(column_named(rows.table, name)) for name in names}
+        {str(name if (column := column_named(rows.table, name)) is None else column) for name in names}
         for names in (naming.target, naming.exclude, naming.keep)
     )
     for column, values in columns:
-        if column.name in exclude:
+        if exclude & {column.name, getattr(column, "column", None)}:
             dropped[column.name] = "it is excluded"
         elif column.name in keep:
             continue

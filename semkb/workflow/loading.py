@@ -3,6 +3,7 @@
 from os import PathLike
 from typing import Any
 
+from semkb.datasets.mapping import TableMapping
 from semkb.errors import InputError
 from semkb.features.hidden import Hidden
 from semkb.learners.base import Learner
@@ -26,6 +27,7 @@ _FITTED: dict[str, Any] = {
     "entity_column_": str | None,
     "hidden_terms_": Hidden,
     "decisive_": Decisive | None,
+    "mapping_": TableMapping,
     "linking_": Linking | None,
 }
 
@@ -37,8 +39,10 @@ def save_classifier(model: SemanticClassifier, path: str | PathLike[str]) -> Non
             "or pickle the model yourself if you trust those who will load it."
         )
     state = learner_state(model.learner_)
-    parameters = model.get_params(deep=False) | {"learner": state["name"]} | model.learner_.get_params()
-    del parameters["kb"], parameters["links"]
+    parameters = model.get_params(deep=False) | {"learner": state["name"]} | model.learner_.get_params(deep=False)
+    # What the rules, the mapping and the links said is in the fitted model.
+    kept = model.get_params(deep=False).keys() - {"kb", "links", "rules", "mapping"}
+    parameters = {name: value for name, value in parameters.items() if name in kept}
     semantic = {
         "parameters": plain_parameters(parameters),
         "hidden": encode(tuple(model.hidden_.items())),
@@ -65,7 +69,7 @@ def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticCl
         for name, annotation in _FITTED.items():
             setattr(model, name, decode(semantic[name.rstrip("_")], annotation))
         model.learner_, model.classes_, model.mining_summary_ = learner, learner.classes_, None
-        model.links_ = None
+        model.links_, model.theory_, model.timings_ = None, learner.theory_, {}
         model.class_names_ = [name for name, _ in zip(model.class_names_, model.classes_, strict=True)]
         model.hidden_ = dict(decode(semantic["hidden"], tuple[tuple[str, str], ...]))
         return model

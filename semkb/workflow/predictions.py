@@ -23,6 +23,8 @@ def prediction_table(model: SemanticClassifier | Learner, X: Any, probabilities:
     if names != spelt:
         columns["name"] = np.array(names, dtype=object)[best]
     columns["confidence"] = chances.max(axis=1).round(4)
+    if len(model.theory_.rules) > 1:
+        columns["rules_conflict"] = model.conflicts(X)
     if probabilities:
         columns |= {f"P({name})": column.round(4) for name, column in zip(names, chances.T, strict=True)}
     return pd.DataFrame(columns)

@@ -12,6 +12,7 @@ from sklearn.utils import _safe_indexing
 from semkb import progress
 from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.learners.labels import encode_labels
+from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.linked import owners
@@ -27,6 +28,7 @@ class Score:
     balanced_accuracy: float
     baseline: float
     recall: dict[str, tuple[int, int]]
+    rules_alone: float | None = None
 
 
 def cross_validated(model: SemanticClassifier, X: Any, y: np.ndarray, folds: int, seed: int) -> Score:
@@ -41,17 +43,30 @@ def cross_validated(model: SemanticClassifier, X: Any, y: np.ndarray, folds: int
     folds = min(folds, len(firsts))
     fold_of = (np.argsort(order) % folds)[groups]
 
-    predicted, guessed = y.copy(), y.copy()
+    predicted, guessed, ruled = (y.astype(object) for _ in range(3))
+    has_rules = False
     for fold in range(folds):
         progress.report("Cross-validating", fold, folds)
         train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
-        predicted[test] = guessed[test] = classes[np.bincount(codes[train]).argmax()] if len(train) else classes[0]
+        predicted[test] = guessed[test] = ruled[test] = (
+            classes[np.bincount(codes[train]).argmax()] if len(train) else classes[0]
+        )
         if len(np.unique(codes[train])) > 1:
             # The fit on all rows has given these warnings already.
             with warnings.catch_warnings(action="ignore", category=SemkbWarning), progress.listening(None):
                 fitted = clone(model).fit(_safe_indexing(X, train), y[train])
                 predicted[test] = fitted.predict(_safe_indexing(X, test))
-    return _score(f"{folds}-fold cross-validation", y, predicted, guessed)
+                ruled[test] = by_rules_alone(fitted, _safe_indexing(X, test), y[train])
+                has_rules |= bool(fitted.theory_.rules)
+    return _score(f"{folds}-fold cross-validation", y, predicted, guessed, ruled if has_rules else None)
+
+
+def by_rules_alone(model: SemanticClassifier, X: Any, training_labels: np.ndarray) -> np.ndarray:
+    """The labels that a fitted model's rules give, as they are written. The training labels only break ties."""
+    labels, texts = [as_text(label) for label in model.classes_], [as_text(label) for label in training_labels]
+    shares = pd.Series(texts).value_counts(normalize=True).reindex(labels, fill_value=0).to_numpy()
+    evaluator = Evaluator(*model.feature_values(X, model.theory_.features))
+    return model.classes_[model.theory_.predict(evaluator, labels, shares)]
 
 
 def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: tuple[Any, np.ndarray]) -> Score:
@@ -71,8 +86,10 @@ def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: 
         )
     if unseen := sorted({*map(as_text, test[1])} - {*map(as_text, model.classes_)}):
         warnings.warn(f"The test rows have labels that no training row has: {some_of(unseen)}.", SemkbWarning, 2)
-    commonest = model.classes_[np.bincount(encode_labels(training[1])[1]).argmax()]
-    return _score("held-out test set", test[1], model.predict(test[0]), [commonest] * len(test[1]))
+    seen_labels, codes = encode_labels(training[1])
+    commonest = seen_labels[np.bincount(codes).argmax()]
+    ruled = by_rules_alone(model, test[0], training[1]) if model.theory_.rules else None
+    return _score("held-out test set", test[1], model.predict(test[0]), [commonest] * len(test[1]), ruled)
 
 
 def _repeated_rows(training: pd.DataFrame, test: pd.DataFrame) -> int:
@@ -82,8 +99,9 @@ def _repeated_rows(training: pd.DataFrame, test: pd.DataFrame) -> int:
 
 
 def _score(method: str, *columns: Any) -> Score:
-    truth, predicted, guessed = (np.array([as_text(label) for label in column]) for column in columns)
+    truth, predicted, guessed, *ruled = (np.array(list(map(as_text, each))) for each in columns if each is not None)
     right = truth == predicted
     recall = {str(label): (int(right[truth == label].sum()), int(np.sum(truth == label))) for label in np.unique(truth)}
     balanced = float(np.mean([hits / total for hits, total in recall.values()]))
-    return Score(method, len(truth), float(right.mean()), balanced, float(np.mean(truth == guessed)), recall)
+    baseline, alone = float(np.mean(truth == guessed)), float(np.mean(truth == ruled[0])) if ruled else None
+    return Score(method, len(truth), float(right.mean()), balanced, baseline, recall, alone)

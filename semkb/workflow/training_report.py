@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from semkb.errors import SemkbWarning
+from semkb.errors import SemkbWarning, some_of
 from semkb.features.leaks import as_names
 from semkb.linking.linker import link_summary
 from semkb.tables.cells import as_text
@@ -40,6 +40,8 @@ class TrainingReport:
                 "term": decisive.term,
                 "score_without": asdict(self.score_without),
             },
+            "rules": {name: getattr(model.theory_, name) for name in ("found", "used", "unused")},
+            "trust": getattr(model.learner_, "trust_", {}),
             "hidden": model.hidden_,
             "unlinked": None if (links := model.links_) is None else links["name"][links["iri"].isna()].tolist(),
             "model": str(model),
@@ -70,6 +72,10 @@ class TrainingReport:
             lines += [summary.pruning] if summary.pruning else []
         if self.model.links_ is not None:
             lines.append(link_summary(self.model.links_))
+        if self.model.theory_.found:
+            lines.append(str(self.model.theory_))
+        if doubted := [name for name, trust in getattr(self.model.learner_, "trust_", {}).items() if trust < 0.5]:
+            lines.append(f"The examples do not bear out these rules, which get no favour: {some_of(doubted, 10)}.")
         terms, by_reason = dict(self.model.hidden_terms_.reasons), defaultdict(list)
         for name, reason in self.model.hidden_.items():
             by_reason[reason].append(local_name(name) if name in terms else f"the column {name}")
@@ -79,9 +85,10 @@ class TrainingReport:
     def _score(self) -> str:
         score = self.score
         names = dict(zip(map(as_text, self.model.classes_), self.model.class_names_, strict=True))
+        alone = "" if score.rules_alone is None else f"the rules alone {score.rules_alone:.1%}; "
         lines = [
             f"Accuracy {score.accuracy:.1%} ({score.method}, {score.rows:,} examples); "
-            f"majority baseline {score.baseline:.1%}; balanced accuracy {score.balanced_accuracy:.1%}."
+            f"majority baseline {score.baseline:.1%}; {alone}balanced accuracy {score.balanced_accuracy:.1%}."
         ]
         lines += [f"  {names.get(label, label)}: {hits:,} of {n:,} right" for label, (hits, n) in score.recall.items()]
         if score.accuracy <= score.baseline:
@@ -99,7 +106,8 @@ def train_and_score(model: SemanticClassifier, training: Examples, test: Example
 
     result, without = score(model.fit(*training)), None
     if model.decisive_:
-        blind = clone(model).set_params(exclude=[*as_names(model.exclude), model.decisive_.term])
+        blind = clone(model).set_params(exclude=[*as_names(model.exclude), model.decisive_.term], rules=False)
+        blind.set_params(mapping=model.mapping_)
         with warnings.catch_warnings(action="ignore", category=SemkbWarning):
-            without = score(blind if test is None else blind.fit(*training))
+            without = score(blind.fit(*training))
     return TrainingReport(model, len(training[1]), result, without)
