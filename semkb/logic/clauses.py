@@ -215,6 +215,14 @@ def is_data_range(expression: Expression) -> bool:
     return isinstance(expression, Bound)
 
 
+def has_facets(expression: Expression) -> bool:
+    """Whether it is a datatype with facets, such as `xsd:integer[>= 5]`."""
+    match expression:
+        case And((Named(iri), *rest)):
+            return is_datatype(iri) and all(isinstance(part, Bound) for part in rest)
+    return False
+
+
 def children(expression: Expression) -> tuple[Expression, ...]:
     if isinstance(expression, And | Or | KOf):
         return expression.parts

@@ -72,7 +72,7 @@ def head_triples(clause: Clause, node_of: Callable[[Expression], Term] | None = 
 def as_inference(
     clause: Clause, writer: SparqlWriter, recursive: bool, node_of: Callable[[Expression], Term] | None = None
 ) -> Inference:
-    pattern = writer.body(clause.body)
+    pattern = writer.body(clause.body, about=variables_of(clause.head))
     head = tuple(head_triples(clause, node_of))
     if unbound := [term for term in variables_of(clause.head) if term not in pattern.bound]:
         raise Unusable(f"its head uses {unbound[0]}, to which its body gives no value")

@@ -96,8 +96,11 @@ class SparqlWriter:
         self._open: list[str] = []
         self._doubtful: dict[str, bool] = {}
 
-    def body(self, atoms: Sequence[Atom], given: Sequence[Term] = ()) -> Pattern:
-        """The pattern of the atoms, where the variables `given` are bound already."""
+    def body(self, atoms: Sequence[Atom], given: Sequence[Term] = (), about: Sequence[Term] = ()) -> Pattern:
+        """The pattern of the atoms, where the variables `given` are bound already.
+
+        Only tests on those and on the ones that the head is `about` can be unknown, as with class expressions.
+        """
         pattern = Pattern(bound=set(given))
         tests: list[tuple[Expression, Term]] = []
         waiting: list[Link | BuiltIn] = []
@@ -118,7 +121,8 @@ class SparqlWriter:
         for expression, term in tests:
             if is_variable(term) and term not in pattern.bound:
                 raise Unusable(f"no atom gives {term} a value")
-            pattern.lines.append(f"FILTER({self.test(expression, term)})")
+            test = self.test if term in given or term in about else self._inner
+            pattern.lines.append(f"FILTER({test(expression, term)})")
         return pattern
 
     def _fresh(self) -> Term:

@@ -27,9 +27,9 @@ from semkb.logic.clauses import (
     Some,
     Unless,
     conjuncts,
+    has_facets,
     is_anything,
     is_data_range,
-    is_datatype,
     link,
     variables_of,
 )
@@ -49,7 +49,7 @@ def plain_atoms(atoms: Sequence[Atom]) -> list[Atom]:
     fresh = (name for number in count(1) if (name := f"?v{number}") not in taken)
 
     def plain(expression: Expression, term: Term) -> Iterator[Atom]:
-        for part in conjuncts(expression):
+        for part in (expression,) if has_facets(expression) else conjuncts(expression):
             if isinstance(part, Some) and isinstance(part.filler, OneOf) and len(part.filler.terms) == 1:
                 yield link(part.role, term, part.filler.terms[0])
             elif isinstance(part, Some):
@@ -169,7 +169,7 @@ class RdfWriter:
                 return self.node(kind, (OWL + "oneOf", self._list([self._argument(term) for term in terms])))
             case Bound():
                 return self._facets(RDFS + "Literal", [expression])
-            case And((Named(iri), *rest)) if is_datatype(iri) and all(isinstance(part, Bound) for part in rest):
+            case And((Named(iri), *rest)) if has_facets(expression):
                 return self._facets(iri, rest)  # type: ignore[arg-type]
             case And(parts) | Or(parts):
                 name = "intersectionOf" if isinstance(expression, And) else "unionOf"

@@ -28,8 +28,8 @@ from semkb.logic.clauses import (
     Role,
     Some,
     Unless,
+    has_facets,
     is_anything,
-    is_datatype,
     terms_of,
 )
 from semkb.logic.parse_text import with_names
@@ -64,13 +64,6 @@ def _word(text: str) -> str:
     if is_plain and text.isprintable() and not plain_literal(text):
         return text
     return "'" + json.dumps(text, ensure_ascii=False)[1:-1].replace("'", "\\'") + "'"
-
-
-def _has_facets(expression: Expression) -> bool:
-    match expression:
-        case And((Named(iri), *rest)):
-            return is_datatype(iri) and all(isinstance(part, Bound) for part in rest)
-    return False
 
 
 class TextWriter:
@@ -127,7 +120,7 @@ class TextWriter:
                 return f"{{{', '.join(map(self.term, terms))}}}" if terms else "owl:Nothing"
             case Bound():
                 return f"rdfs:Literal[{self._facet(expression)}]"
-            case And((Named(iri), *rest)) if _has_facets(expression):
+            case And((Named(iri), *rest)) if has_facets(expression):
                 return f"{self.iri(iri)}[{', '.join(map(self._facet, rest))}]"  # type: ignore[arg-type]
             case And(parts) | Or(parts):
                 return (" and " if isinstance(expression, And) else " or ").join(map(self._nested, parts))
@@ -148,7 +141,7 @@ class TextWriter:
 
     def _nested(self, expression: Expression) -> str:
         text = self.expression(expression)
-        return text if _has_facets(expression) or isinstance(expression, Named | OneOf | Bound) else f"({text})"
+        return text if has_facets(expression) or isinstance(expression, Named | OneOf | Bound) else f"({text})"
 
     def _facet(self, bound: Bound) -> str:
         return f"{bound.facet} {self.term(bound.value)}"

@@ -194,7 +194,7 @@ def test_relational_rules_mean_the_same_as_paths_patterns_sparql_and_to_the_reas
     assert members(reasoned(kb, text, tmp_path), EX, expected, entities) == expected, text
 
 
-@pytest.mark.parametrize("seed", range(25, 40))
+@pytest.mark.parametrize("seed", [*range(25, 35), 82, 121, 123, 465])
 def test_with_values_missing_relational_rules_still_fire_alike(seed, kb_of, tmp_path):
     text, turtle, entities, heads = relational_case(seed)
     kb = kb_of(re.sub(r":(n[0-5]) :size \d", r":\1 a :Unmeasured", turtle))

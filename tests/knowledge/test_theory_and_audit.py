@@ -101,7 +101,7 @@ def test_no_rule_reads_a_hidden_term(kb_of, leak):
         "likes(?x, ?y) ^ Furry(?y)",
         "likes(?x, ?y) ^ likes(?y, ?x) ^ Furry(?y)",
         "likes(?x, ?y) ^ likes(?y, ?x) ^ Cat(?y)",
-        "(likes only Cat)(?x)",
+        "(likes only Tabby)(?x)",
     ],
 )
 def test_no_rule_reads_a_class_that_follows_from_the_label(kb_of, body):
