@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from semkb.errors import InputError, SemkbError, SemkbWarning, SolverError, StoreError
+    from semkb.evaluation.run import evaluate
     from semkb.features.sparql_features import SPARQLFeatures
     from semkb.knowledge.reading import parse_rules, read_rules
     from semkb.knowledge.rule_set import RuleSet
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from semkb.learners.tree import KnowledgeTreeClassifier
     from semkb.linking.linker import EntityLinker
     from semkb.mining.miner import FeatureMiner
+    from semkb.sampling.sampler import KnowledgeSampler
+    from semkb.selection.selector import FeatureRankSelector
     from semkb.tables import read_table
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.knowledge_base import KnowledgeBase
@@ -30,6 +33,8 @@ _HOMES = {
     "KBANNClassifier": "learners.kbann",
     "KSVMClassifier": "learners.ksvm",
     "SolverError": "errors",
+    "FeatureRankSelector": "selection.selector",
+    "KnowledgeSampler": "sampling.sampler",
     "KnowledgeBase": "workflow.knowledge_base",
     "KnowledgeTreeClassifier": "learners.tree",
     "RuleListClassifier": "learners.rule_list",
@@ -40,6 +45,7 @@ _HOMES = {
     "SemkbError": "errors",
     "SemkbWarning": "errors",
     "StoreError": "errors",
+    "evaluate": "evaluation.run",
     "load_model": "workflow.loading",
     "parse_rules": "knowledge.reading",
     "read_rules": "knowledge.reading",
@@ -50,10 +56,12 @@ __all__ = [
     "EASVMClassifier",
     "EntityLinker",
     "FeatureMiner",
+    "FeatureRankSelector",
     "InputError",
     "KBANNClassifier",
     "KSVMClassifier",
     "KnowledgeBase",
+    "KnowledgeSampler",
     "KnowledgeTreeClassifier",
     "RuleListClassifier",
     "RuleSet",
@@ -64,6 +72,7 @@ __all__ = [
     "SemkbWarning",
     "SolverError",
     "StoreError",
+    "evaluate",
     "load_model",
     "parse_rules",
     "read_rules",

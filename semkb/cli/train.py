@@ -38,6 +38,15 @@ def train(
     heads: options.Heads = None,
     mapping: options.MappingFile = None,
     inferred_labels: options.InferredLabels = False,
+    select: Annotated[
+        int | None, typer.Option("--select", min=1, help="Keep so many features, ranked by relations and evidence.")
+    ] = None,
+    relations: Annotated[
+        list[Path] | None, typer.Option("--relations", help="A table or ontology of relations between features.")
+    ] = None,
+    oversample: Annotated[
+        bool, typer.Option("--oversample", help="Add virtual rows of the rarer classes that obey the rules.")
+    ] = False,
     queries: options.Queries = None,
     depth: options.Depth = 3,
     exclude: options.Exclude = None,
@@ -76,6 +85,7 @@ def train(
         *(queries or ()),
         *(entities or ()),
         *(rule_files or ()),
+        *(relations or ()),
         mapping,
         table,
         links,
@@ -99,6 +109,9 @@ def train(
             entity=entity,
             rules=chosen_rules(kb, rule_files, heads, no_rules),
             mapping=mapping,
+            select=select,
+            relations=relations,
+            sampler=oversample,
             queries=queries,
             exclude=exclude,
             keep=keep,

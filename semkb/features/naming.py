@@ -32,7 +32,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])([A-Z])(?=[a-z])")
 
 def named(features: Sequence[PathFeature], source: Source, language: str) -> list[PathFeature]:
     """The features, each with a readable name that no other has."""
-    terms = {term for f in features for term in _terms(f.steps, f.start)}
+    terms = {term for f in features for term in terms_in(f.steps, f.start)}
     namer = _Namer(term_labels(terms, source, language))
     return with_unique_names(replace(feature, name=namer.feature(feature)) for feature in features)
 
@@ -61,10 +61,10 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "..."
 
 
-def _terms(steps: Path, tests: Sequence[NodeTest] = ()) -> Iterator[tuple[str, bool]]:
+def terms_in(steps: Path, tests: Sequence[NodeTest] = ()) -> Iterator[tuple[str, bool]]:
     for step in steps:
         yield step.property, True
-        yield from _terms((), step.where)
+        yield from terms_in((), step.where)
     for test in tests:
         match test:
             case IsA(iri):
@@ -72,11 +72,11 @@ def _terms(steps: Path, tests: Sequence[NodeTest] = ()) -> Iterator[tuple[str, b
             case Is(term) if term.startswith("<"):
                 yield term[1:-1], False
             case Has(step):
-                yield from _terms((step,))
+                yield from terms_in((step,))
             case Either(options):
-                yield from _terms((), [each for option in options for each in option])
+                yield from terms_in((), [each for option in options for each in option])
             case Fails(inner):
-                yield from _terms((), inner)
+                yield from terms_in((), inner)
 
 
 class _Namer:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from os import PathLike
 from time import perf_counter
 from typing import Any, Self
@@ -28,6 +29,7 @@ from semkb.mining.miner import FeatureMiner
 from semkb.rules.conditions import Values
 from semkb.rules.models import Model, features_of
 from semkb.rules.text import model_text
+from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
 from semkb.store import Store
 from semkb.tables.cells import as_text
@@ -40,6 +42,7 @@ from semkb.workflow.foreign import ForeignLearner
 from semkb.workflow.graph_labels import refuse_several_labels
 from semkb.workflow.guidance import add_rules, rules_of
 from semkb.workflow.linked import fit_linking, linked
+from semkb.workflow.preparation import balanced, selected
 
 
 def _gives_probabilities(model: "SemanticClassifier") -> bool:
@@ -78,10 +81,18 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         What the labels are about, as an IRI or in words. Branches of the graph unrelated to it are not mined.
     rules : RuleSet, path, a list of them, or False, optional
         By default those in `kb` that reach a label. With False, none.
+    learn_from_rules : bool
+        With False only `select` and `sampler` use the rules, and the learner does not.
     mapping : path or dict, optional
         What the table's columns, cells and labels mean, as `semkb map` drafts it.
     inferred_labels : bool
         Whether labels from the graph include those that `kb.reason()` has added.
+    select : int, FeatureRankSelector or a scikit-learn selector, optional
+        Keep only so many features, ranked by their relations and the rows' evidence, beside those that rules read.
+    relations : table, path or list, optional
+        Relations between features for `select`, beside those in `kb`.
+    sampler : True, KnowledgeSampler or an imbalanced-learn oversampler, optional
+        Balance the classes with virtual rows that obey the rules.
     queries : str, path or list of them, optional
         SPARQL feature queries, as `SPARQLFeatures` takes them.
     exclude, keep : str or list of str, optional
@@ -106,6 +117,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
     model_ : the fitted model, which `print` shows.
     theory_ : Theory
         The rules that were used, and why the others were not.
+    selector_, sampler_ : the fitted steps, or None. A model file keeps what they led to, not these.
     timings_ : dict
         The seconds that each step of `fit` took.
     n_tests_ : int
@@ -133,8 +145,12 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         linking: dict[str, Any] | None = None,
         concept: str | None = None,
         rules: Any = None,
+        learn_from_rules: bool = True,
         mapping: Any = None,
         inferred_labels: bool = False,
+        select: Any = None,
+        relations: Any = None,
+        sampler: Any = None,
         queries: Any = None,
         exclude: Names = None,
         keep: Names = None,
@@ -155,8 +171,12 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         self.linking = linking
         self.concept = concept
         self.rules = rules
+        self.learn_from_rules = learn_from_rules
         self.mapping = mapping
         self.inferred_labels = inferred_labels
+        self.select = select
+        self.relations = relations
+        self.sampler = sampler
         self.queries = queries
         self.exclude = exclude
         self.keep = keep
@@ -179,7 +199,8 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         self.linking_, self.links_, entity = fit_linking(self, X, y), None, self.entity
         if self.linking_:
             (X, self.links_), entity = linked(self, self.linking_, X, required=True), self.linking_.column
-        rules = rules_of(self.kb, self.rules if self.rules is not None else getattr(learner, "rules", None))
+        given = (self.rules, getattr(learner, "rules", None), getattr(self.sampler, "rules", None))
+        rules = rules_of(self.kb, next((each for each in given if each is not None), None))
         self.mapping_ = mapping_for(X, self.kb, self.mapping, rules.mapping)
         if y is None and (targets or X is None or not len(rules)):
             X, y = with_labels(self.kb, X, targets, entity, self.inferred_labels)
@@ -207,13 +228,27 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         self.decisive_ = None if classes is None else find_decisive(found.values, classes, rows.names)
         timed("features")
         data = Data({}, self.mapping_, self.kb, rows.entities, found.hidden, found.dropped, self.language)
+        plain = set(found.values)
         self.theory_ = add_rules(found, rules, data, rows, texts, targets)
         timed("rules")
         if labels is not None:
             check_classes(with_classes(seen, self.theory_.labels), len(labels))
             if rows.entities is not None and not any(isinstance(feature, Column) for feature in found.values):
                 refuse_several_labels(rows.entities, labels)
-        self.learner_ = learner.fit_values(found.values, labels, self.theory_)
+        values: Values = found.values
+        self.selector_: Any = None
+        self.sampler_: Any = None
+        if self.select is not None and labels is not None and values:
+            values, self.selector_ = selected(self, values, labels, rules, targets)
+            plain &= set(compress(found.values, self.selector_.support_))
+            timed("selection")
+        if self.sampler not in (None, False) and labels is not None and values:
+            values, labels, self.sampler_ = balanced(self, values, labels, rules, data)
+            timed("balancing")
+        n_virtual = len(self.sampler_.virtual_) if self.sampler_ else 0
+        if not self.learn_from_rules:
+            values, self.theory_ = {f: column for f, column in values.items() if f in plain}, Theory()
+        self.learner_ = learner.fit_values(values, labels, self.theory_, n_virtual)
         timed("learning")
         if not found.values:
             _warn("No feature was found, so the model is a constant. Check the entities, the depth and what is hidden.")

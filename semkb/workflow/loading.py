@@ -41,7 +41,7 @@ def save_classifier(model: SemanticClassifier, path: str | PathLike[str]) -> Non
     state = learner_state(model.learner_)
     parameters = model.get_params(deep=False) | {"learner": state["name"]} | model.learner_.get_params(deep=False)
     # What the rules, the mapping and the links said is in the fitted model.
-    kept = model.get_params(deep=False).keys() - {"kb", "links", "rules", "mapping"}
+    kept = model.get_params(deep=False).keys() - {"kb", "links", "rules", "mapping", "relations", "select", "sampler"}
     parameters = {name: value for name, value in parameters.items() if name in kept}
     semantic = {
         "parameters": plain_parameters(parameters),
@@ -69,6 +69,7 @@ def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticCl
         for name, annotation in _FITTED.items():
             setattr(model, name, decode(semantic[name.rstrip("_")], annotation))
         model.learner_, model.classes_, model.mining_summary_ = learner, learner.classes_, None
+        model.selector_ = model.sampler_ = None
         model.links_, model.theory_, model.timings_ = None, learner.theory_, {}
         model.class_names_ = [name for name, _ in zip(model.class_names_, model.classes_, strict=True)]
         model.hidden_ = dict(decode(semantic["hidden"], tuple[tuple[str, str], ...]))

@@ -15,6 +15,7 @@ from semkb.learners.labels import encode_labels
 from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
+from semkb.workflow.folds import row_groups, stratified_folds
 from semkb.workflow.linked import owners
 
 
@@ -31,23 +32,19 @@ class Score:
     rules_alone: float | None = None
 
 
-def cross_validated(model: SemanticClassifier, X: Any, y: np.ndarray, folds: int, seed: int) -> Score:
-    """Mines and learns afresh inside each stratified fold. The rows of one entity stay in one fold."""
+def cross_validated(
+    model: SemanticClassifier, X: Any, y: np.ndarray, folds: int, seed: int, groups: Any = None
+) -> Score:
+    """Mines and learns afresh inside each stratified fold. `row_groups` says which rows stay together."""
     classes, codes = encode_labels(y)
     y = classes[codes]
-    entities = owners(model, X)
-    named = pd.factorize(pd.Series(entities or [None] * len(y), dtype=object))[0]
-    _, firsts, groups = np.unique(np.where(named < 0, -1 - np.arange(len(y)), named), True, True)
-    order = np.random.RandomState(seed).permutation(len(firsts))
-    order = order[np.argsort(codes[firsts][order], kind="stable")]
-    folds = min(folds, len(firsts))
-    fold_of = (np.argsort(order) % folds)[groups]
+    splits = list(stratified_folds(codes, row_groups(model, X, folds, groups), folds, seed))
+    folds = len(splits)
 
     predicted, guessed, ruled = (y.astype(object) for _ in range(3))
     has_rules = False
-    for fold in range(folds):
+    for fold, (train, test) in enumerate(splits):
         progress.report("Cross-validating", fold, folds)
-        train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
         predicted[test] = guessed[test] = ruled[test] = (
             classes[np.bincount(codes[train]).argmax()] if len(train) else classes[0]
         )

@@ -156,7 +156,7 @@ def test_the_demo_goes_from_files_to_predictions(semkb):
     assert commands == ["load", "query", "rules", "train", "predict"]
     assert "synthetic" in shown and "majority baseline" in shown
     assert semkb("info", "here/model.semkb").out in shown
-    assert len(shown.partition("confidence\n")[2].splitlines()) == 1 + 5
+    assert len(shown.partition("rules_conflict\n")[2].splitlines()) == 1 + 5
 
 
 @pytest.mark.parametrize(

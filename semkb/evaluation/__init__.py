@@ -1,0 +1,1 @@
+"""Measures what each step of the flow is worth."""

@@ -1,0 +1,102 @@
+"""Fits one model on one fold, and measures it."""
+
+import warnings
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from semkb import progress
+from semkb.errors import SemkbError, SemkbWarning
+from semkb.rules.conditions import atomic_tests
+from semkb.rules.models import Outcome, Preceded, RuleList, Split, Tree
+from semkb.tables.cells import as_text
+from semkb.workflow.classifier import SemanticClassifier
+
+SCORES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc", "kappa")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`confusion` has a row for each true class. After a `failure` all else is empty."""
+
+    overall: dict[str, float] = field(default_factory=dict)
+    by_class: list[dict[str, Any]] = field(default_factory=list)
+    confusion: np.ndarray | None = None
+    failure: str = ""
+
+
+def measure(model: SemanticClassifier, X: Any, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Measured:
+    labels = [as_text(label) for label in np.unique(y)]
+    with warnings.catch_warnings(), progress.listening(None):
+        # The first fit, on all rows, has given semkb's warnings. The others are about classes that a fold lacks.
+        warnings.simplefilter("ignore", SemkbWarning)
+        warnings.filterwarnings("ignore", module="sklearn|imblearn")
+        try:
+            fitted, rows = clone(model).fit(_safe_indexing(X, train), y[train]), _safe_indexing(X, test)
+        except SemkbError as error:
+            return Measured(failure=str(error))
+        start, known = perf_counter(), np.array([as_text(label) for label in fitted.classes_])
+        chances = fitted.predict_proba(rows) if hasattr(fitted, "predict_proba") else None
+        predicted = (
+            np.array(list(map(as_text, fitted.predict(rows)))) if chances is None else known[chances.argmax(axis=1)]
+        )
+        seconds = fitted.timings_ | {"prediction": perf_counter() - start}
+        truth = np.array([as_text(label) for label in y[test]])
+        precision, recall, f1, support = metrics.precision_recall_fscore_support(
+            truth, predicted, labels=labels, zero_division=0
+        )
+        kappa = metrics.cohen_kappa_score(truth, predicted)
+
+    def auc(label: str) -> float:
+        if chances is None or len(set(truth == label)) < 2:
+            return np.nan
+        return metrics.roc_auc_score(truth == label, chances[:, known == label].sum(axis=1))
+
+    by_class = [
+        {
+            "class": label,
+            "precision": precision[at],
+            "recall": recall[at],
+            "f1": f1[at],
+            "auc": auc(label),
+            "rows": support[at],
+        }
+        for at, label in enumerate(labels)
+        if support[at]
+    ]
+    means = {name: float(np.mean([each[name] for each in by_class])) for name in ("precision", "recall", "f1", "auc")}
+    overall = {
+        "accuracy": float(np.mean(truth == predicted)),
+        "balanced_accuracy": means["recall"],
+        **means,
+        "kappa": kappa,
+    }
+    overall |= _size(fitted) | {f"seconds_{step}": value for step, value in seconds.items()}
+    return Measured(overall, by_class, metrics.confusion_matrix(truth, predicted, labels=labels))
+
+
+def _size(fitted: SemanticClassifier) -> dict[str, float]:
+    """A rule list counts as a tree with a node for each rule, whose depth is its longest rule."""
+    if not hasattr(fitted, "model_"):
+        tree = getattr(fitted.learner_.pipeline[-1], "tree_", None)  # type: ignore[union-attr]
+        return {} if tree is None else {"depth": tree.max_depth, "nodes": tree.node_count, "leaves": tree.n_leaves}
+    size: dict[str, float] = {"tests": fitted.n_tests_}
+    model = fitted.model_.model if isinstance(fitted.model_, Preceded) else fitted.model_
+    if isinstance(model, Tree | RuleList):
+        n_splits = len(model.conditions())
+        longest = max((len(list(atomic_tests(body))) for body in model.conditions()), default=0)
+        size |= {
+            "depth": _depth(model.root) if isinstance(model, Tree) else longest,
+            "nodes": 2 * n_splits + 1,
+            "leaves": n_splits + 1,
+        }
+    return size
+
+
+def _depth(node: Split | Outcome) -> int:
+    return 0 if isinstance(node, Outcome) else 1 + max(_depth(node.then), _depth(node.otherwise))

@@ -1,0 +1,89 @@
+"""The forms of a model that an evaluation compares: with each subset of its steps, and with other methods."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from numbers import Integral
+from typing import Any
+
+from sklearn.base import clone
+
+from semkb.errors import InputError, did_you_mean
+from semkb.workflow.classifier import SemanticClassifier
+
+STEPS = ("mining", "rules", "selection", "balancing")
+NO_STEP = "none"
+DEFAULT_SELECTION = 20
+
+
+@dataclass(frozen=True)
+class Variant:
+    """`steps` is None where another method takes the place of a step."""
+
+    name: str
+    model: SemanticClassifier
+    steps: frozenset[str] | None = None
+
+
+def usable_steps(fitted: SemanticClassifier, asked: Sequence[str] | None) -> list[str]:
+    """By default, all that the data allows."""
+    lacking = {
+        "mining": "" if fitted.mining_summary_ else "there is no graph to mine",
+        "rules": "" if fitted.theory_.rules else "no rule reaches a label",
+    }
+    for step in asked or ():
+        if step not in STEPS:
+            raise InputError(f"{step!r} is no step. Choose from {', '.join(STEPS)}.{did_you_mean(step, STEPS)}")
+        if lacking.get(step):
+            raise InputError(f"The step {step!r} cannot be evaluated: {lacking[step]}.")
+    return [step for step in STEPS if not lacking.get(step) and (asked is None or step in asked)]
+
+
+def subsets(model: SemanticClassifier, steps: Sequence[str]) -> list[Variant]:
+    """From none of the steps to all. Without "rules" the learner gets none, but the other steps still use them."""
+    settings = {
+        "mining": ("max_depth", 0, model.max_depth),
+        "rules": ("learn_from_rules", False, True),
+        "selection": ("select", None, DEFAULT_SELECTION if model.select is None else model.select),
+        "balancing": ("sampler", None, model.sampler or True),
+    }
+    return [
+        Variant(
+            " + ".join(chosen) or NO_STEP,
+            clone(model).set_params(**{settings[step][0]: settings[step][1 + (step in chosen)] for step in steps}),
+            frozenset(chosen),
+        )
+        for size in range(len(steps) + 1)
+        for chosen in combinations(steps, size)
+    ]
+
+
+def rivals(variants: Sequence[Variant], steps: Sequence[str]) -> list[Variant]:
+    """The usual methods for balancing and selection, each beside mining alone, as the steps themselves are."""
+    from imblearn.over_sampling import ADASYN, SMOTE, SVMSMOTE, BorderlineSMOTE, RandomOverSampler
+    from sklearn.feature_selection import RFE, SelectKBest, chi2, mutual_info_classif
+    from sklearn.linear_model import LogisticRegression
+
+    from semkb.sampling.sampler import KnowledgeSampler
+
+    base = next(each for each in variants if each.steps == {"mining"}.intersection(steps))
+    seed, changes = {"random_state": base.model.random_state}, dict[str, dict[str, Any]]()
+    if "balancing" in steps:
+        is_named = isinstance(base.model.learner, str)
+        if is_named or hasattr(base.model.learner, "class_weight"):
+            changes["class weights"] = {"class_weight" if is_named else "learner__class_weight": "balanced"}
+        for sampler in (RandomOverSampler, SMOTE, BorderlineSMOTE, SVMSMOTE, ADASYN):
+            changes[sampler.__name__] = {"sampler": sampler(**seed)}
+        if "rules" in steps:
+            changes["knowledge-only sampling"] = {"sampler": KnowledgeSampler(neighbours=False, **seed)}
+    if "selection" in steps:
+        select = variants[-1].model.select
+        k = select if isinstance(select, Integral) else getattr(select, "k", DEFAULT_SELECTION)
+        changes["mutual information"] = {"select": SelectKBest(partial(mutual_info_classif, **seed), k=k)}
+        changes["chi-squared"] = {"select": SelectKBest(chi2, k=k)}
+        changes["recursive elimination"] = {
+            "select": RFE(LogisticRegression(max_iter=300), n_features_to_select=k, step=0.1)
+        }
+    prefix = "mining + " * ("mining" in steps)
+    return [Variant(prefix + name, clone(base.model).set_params(**change)) for name, change in changes.items()]

@@ -1,0 +1,1 @@
+"""Makes virtual rows of rare classes that obey the experts' rules."""

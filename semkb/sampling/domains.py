@@ -1,0 +1,103 @@
+"""Cuts a feature's values into the cells that some tests can tell apart, and draws values from cells."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from semkb.features.feature import SECONDS_PER_DAY, Feature
+from semkb.rules.conditions import Among, Compare, Condition
+from semkb.rules.truth import Evaluator
+
+# In rows of the class: the weight of the values that only other classes have, and of those that no row has.
+_OTHERS, _UNSEEN = 1.0, 1e-9
+
+
+def step_of(feature: Feature, column: np.ndarray) -> float:
+    """1 if a number is whole in every row, a day if a date is, and otherwise 0."""
+    step, known = SECONDS_PER_DAY if feature.kind == "date" else 1, column[np.isfinite(column)]
+    return step if feature.kind in ("boolean", "count") or (len(known) and not (known % step).any()) else 0
+
+
+def is_discrete(feature: Feature, column: np.ndarray) -> bool:
+    return feature.kind in ("category", "boolean") or bool(
+        np.isin(column[~np.isnan(column)], (0, 1)).all() and step_of(feature, column)
+    )
+
+
+class Domain:
+    """The last cell is "missing". A number's other cells are its thresholds and the stretches between them.
+
+    `weights` says how common each cell is among the rows `own`, and to a lesser degree among all rows.
+    """
+
+    def __init__(self, feature: Feature, column: np.ndarray, own: np.ndarray, tests: Sequence[Condition]) -> None:
+        self.feature, self._column, self._own = feature, column, own
+        known = column[~pd.isna(column)]
+        self._spans: np.ndarray | None = None
+        if feature.kind == "category":
+            named = [name for test in tests if isinstance(test, Among) for name in (*test.values, *(test.others or ()))]
+            self.points = np.array([*sorted({*known, *named}), None], dtype=object)
+            self._cells = pd.Index(self.points[:-1]).get_indexer(column)
+        else:
+            self._step, known = step_of(feature, column), known[np.isfinite(known)]
+            cuts = sorted({float(test.value) for test in tests if isinstance(test, Compare)})
+            is_binary = is_discrete(feature, column) and {*cuts} <= {0, 0.5, 1}
+            self._spans = np.array([(0.0, 0.0), (1.0, 1.0)]) if is_binary else self._stretches(known, cuts)
+            self.points = np.append(self._spans[:, 0], np.nan)
+            self._cells = np.where(
+                np.isnan(column), -1, np.maximum(np.searchsorted(self._spans[:, 0], column, "right") - 1, 0)
+            )
+        counts = [
+            np.bincount(cells[cells >= 0], minlength=len(self.points)) for cells in (self._cells[own], self._cells)
+        ]
+        self.weights = counts[0] + _OTHERS * (counts[1] > 0) / (np.count_nonzero(counts[1]) or 1) + _UNSEEN
+        self.weights[-1] = _UNSEEN**2
+
+    def _stretches(self, known: np.ndarray, cuts: list[float]) -> np.ndarray:
+        """The first and last value of each cell. Past the rows' range, a cell is a tenth as wide as that."""
+        ends = [*cuts, *([known.min(), known.max()] if len(known) else [])] or [0.0]
+        low, high = min(ends), max(ends)
+        margin = max((high - low) / 10 or abs(high) / 10 or 1, self._step)
+        outer = [low - margin * (low in cuts), high + margin * (high in cuts)]
+        outer[0] = max(outer[0], 0) if self.feature.kind == "count" else outer[0]
+        spans = [(cut, cut) for cut in cuts if cut >= outer[0]]
+        for start, end in pairwise([outer[0], *cuts, outer[1]]):
+            spans.append(
+                (
+                    np.nextafter(start, np.inf) if start in cuts else start,
+                    np.nextafter(end, -np.inf) if end in cuts else end,
+                )
+            )
+        found = np.array(sorted(spans), dtype=float)
+        if self._step:
+            found = (
+                np.column_stack([np.ceil(found[:, 0] / self._step), np.floor(found[:, 1] / self._step)]) * self._step
+            )
+            # Dividing can round a value just past a cut back onto it.
+            found += self._step * (np.isin(found, cuts) & (np.ptp(sorted(spans), axis=1) > 0)[:, None]) * [1, -1]
+        return found[found[:, 0] <= found[:, 1]] + 0.0
+
+    def truth(self, test: Condition) -> np.ndarray:
+        """The test's truth in each cell."""
+        return Evaluator({self.feature: self.points}, len(self.points)).truth(test)
+
+    def draw(self, allowed: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        """A value for each row of `allowed`, from one of the cells that the row marks."""
+        running = np.cumsum(allowed * self.weights, axis=1)
+        cells = (running < running[:, -1:] * (1 - random.rand(len(allowed), 1))).sum(axis=1)
+        values = self.points[cells]
+        for cell in () if self._spans is None else np.unique(cells[cells < len(self._spans)]):
+            assert self._spans is not None
+            rows, (low, high) = np.flatnonzero(cells == cell), self._spans[cell]
+            # Between two values of the class where it has some there, and now and then anywhere in the cell.
+            own = np.clip(self._column[self._own & (self._cells == cell)], low, high)
+            ends = random.uniform(low - self._step / 2, high + self._step / 2, (2, len(rows)))
+            if len(own):
+                ends = np.where(
+                    random.rand(*ends.shape) < len(own) / (len(own) + _OTHERS), random.choice(own, ends.shape), ends
+                )
+            drawn = ends[0] + random.rand(len(rows)) * (ends[1] - ends[0]) * bool(len(own))
+            values[rows] = np.clip(np.round(drawn / self._step) * self._step if self._step else drawn, low, high)
+        return values

@@ -1,0 +1,47 @@
+"""Puts virtual rows under a table's own, in its types."""
+
+import numpy as np
+import pandas as pd
+
+from semkb.features.columns import Column
+from semkb.features.feature import to_datetimes
+from semkb.rules.conditions import Values
+from semkb.tables.cells import as_text
+
+
+def with_virtual_rows(table: pd.DataFrame, made: Values) -> pd.DataFrame:
+    columns = {}
+    for name, cells in table.items():
+        own = [feature for feature in made if isinstance(feature, Column) and feature.column == str(name)]
+        columns[name] = pd.concat([cells, _typed(own, made, cells)], ignore_index=True)
+    result = pd.DataFrame(columns)
+    result.attrs = table.attrs
+    return result
+
+
+def _typed(own: list[Column], made: Values, cells: pd.Series) -> pd.Series:
+    column, values = own[0], made[own[0]]
+    if column.position:
+        gap = (*column.gaps, "")[0]
+        letters = zip(*(made[each] for each in own), strict=True)
+        new = pd.Series(
+            ["".join(each or gap for each in row) if gap or all(row) else None for row in letters], dtype=object
+        )
+    elif column.kind == "category":
+        spelt = {as_text(cell): cell for cell in cells.dropna().drop_duplicates()} if cells.dtype != "str" else {}
+        new = pd.Series([spelt.get(text, text) for text in values], dtype=object)
+    elif column.kind == "date":
+        new = pd.Series(to_datetimes(values))
+        zone = getattr(cells.dtype, "tz", None)
+        new = new.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else new.dt.date if cells.dtype == object else new
+    elif cells.dtype.kind == "m":
+        new = pd.Series(pd.to_timedelta(values, unit="D"))
+    else:
+        new = pd.Series(values).astype("boolean" if column.kind == "boolean" else float)
+        if cells.dtype.kind in "iu" and (
+            (values % 1).any() or np.nanmin(values, initial=0) < np.iinfo(cells.dtype.type).min
+        ):
+            return new
+    if isinstance(cells.dtype, pd.CategoricalDtype) and not new.dropna().isin(cells.cat.categories).all():
+        return new
+    return new if new.isna().any() and cells.dtype in (bool, int) else new.astype(cells.dtype)

@@ -1,0 +1,130 @@
+"""Makes the virtual rows of one class: Vandewiele, section 5.2."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from semkb.features.feature import Feature, to_frame
+from semkb.features.pattern import RowPattern, row_pattern_values
+from semkb.rules.conditions import Condition, Values, all_of, descendants, features_in
+from semkb.rules.truth import FALSE, Evaluator
+from semkb.sampling.boxes import BoxFinder, Unsatisfiable
+from semkb.sampling.domains import Domain, is_discrete, step_of
+
+NO_PARENT = -1
+_MOST_BOXES = 300
+_MOST_NEIGHBOURS = 2000
+_BATCH = 1000
+_MOST_TRIES = 30
+
+
+@dataclass(frozen=True)
+class Virtual:
+    """The rows' values, and for each the positions of its two real neighbours."""
+
+    values: dict[Feature, np.ndarray]
+    parents: np.ndarray
+
+
+class RowMaker:
+    """`own` marks the class's real rows, and `limits` are conditions that any row must meet."""
+
+    def __init__(
+        self,
+        values: Values,
+        own: np.ndarray,
+        limits: Sequence[Condition],
+        use_neighbours: bool,
+        random: np.random.RandomState,
+    ) -> None:
+        self.values, self.own, self.limits, self.random = values, own & use_neighbours, limits, random
+        self._evaluator = Evaluator(values, len(own))
+        self._pool = random.permutation(np.flatnonzero(self.own if self.own.any() else np.ones(len(own))))[
+            :_MOST_NEIGHBOURS
+        ]
+        self._use_neighbours = use_neighbours
+
+    def make(self, body: Condition, n_rows: int) -> Virtual:
+        """Rows that meet the condition. What it computes from several columns is met by drawing again."""
+        patterns = [feature for feature in features_in([body]) if isinstance(feature, RowPattern)]
+        covered = {*features_in([body]), *(each.column for pattern in patterns for each in pattern.cells)}
+        body = all_of([body, *(limit for limit in self.limits if covered.intersection(features_in([limit])))])
+        covered = (covered | set(features_in([body]))) - set(patterns)
+        tests = [each for each in descendants([body]) if hasattr(each, "feature")]
+        domains = {
+            feature: Domain(feature, column, self.own, [test for test in tests if test.feature == feature])
+            for feature, column in self.values.items()
+            if feature in covered
+        }
+        finder, batches = BoxFinder(domains, self._evaluator, self.own), list[Virtual]()
+        for _ in range(_MOST_TRIES):
+            batch = self._batch(body, domains, finder, max(n_rows, 200 * bool(patterns)))
+            kept = np.flatnonzero(Evaluator(batch.values, len(batch.parents)).truth(body) != FALSE)
+            batches.append(Virtual({f: column[kept] for f, column in batch.values.items()}, batch.parents[kept]))
+            if sum(len(each.parents) for each in batches) >= n_rows:
+                return joined(batches, n_rows)
+        raise Unsatisfiable("too few of the values drawn meet it")
+
+    def _batch(self, body: Condition, domains: dict[Feature, Domain], finder: BoxFinder, n_rows: int) -> Virtual:
+        boxes = [finder.find(body, self.random) for _ in range(min(n_rows, _MOST_BOXES))]
+        drawn = {}
+        for feature, domain in domains.items():
+            allowed = np.array([box.get(feature, np.ones(len(domain.points), dtype=bool)) for box in boxes])
+            drawn[feature] = domain.draw(allowed[np.arange(n_rows) % len(boxes)], self.random)
+        if not self._use_neighbours:
+            made = {feature: self.random.choice(column, n_rows) for feature, column in self.values.items()}
+            parents = np.full((n_rows, 2), NO_PARENT)
+        else:
+            # Without knowledge, a row starts as a real one, and so lies between that and its nearest neighbour.
+            seeds = self.random.choice(self._pool, n_rows)
+            parents = self._nearest(
+                drawn or {feature: column[seeds] for feature, column in self.values.items()}, n_rows
+            )
+            share = self.random.rand(n_rows)
+            made = {feature: _between(feature, column, parents, share) for feature, column in self.values.items()}
+        made |= drawn
+        for pattern in (feature for feature in made if isinstance(feature, RowPattern)):
+            columns = [each.column for each in pattern.cells if each.column.position is None]
+            if len(columns) == len(pattern.cells):
+                table = to_frame(columns, [made[each] for each in columns], pd.RangeIndex(n_rows), "datetime")
+                made[pattern] = row_pattern_values(table, pattern)
+        return Virtual(made, parents)
+
+    def _nearest(self, drawn: Values, n_rows: int) -> np.ndarray:
+        """The two nearest real rows. A category differs by 1, a number by its share of the range; ties are drawn."""
+        pairs = []
+        for feature, new in drawn.items():
+            real = self.values[feature]
+            if feature.kind == "category":
+                codes = pd.factorize(np.concatenate([new, real[self._pool]]))[0] * 1.0
+                pairs.append((codes[:n_rows], codes[n_rows:]))
+            elif np.isfinite(real).any():
+                extent = np.ptp(real[np.isfinite(real)]) or 1
+                pairs.append((new / extent, real[self._pool] / extent))
+        found = []
+        for start in range(0, n_rows, _BATCH):
+            distances = self.random.rand(min(_BATCH, n_rows - start), len(self._pool)).astype(np.float32) * 1e-3
+            for new, real in pairs:
+                distances += np.fmin(np.abs(new[start : start + _BATCH, None] - real), 1)
+            found.append(
+                np.argpartition(distances, min(1, len(self._pool) - 1), axis=1)[:, [0, min(1, len(self._pool) - 1)]]
+            )
+        return self._pool[np.concatenate(found)]
+
+
+def _between(feature: Feature, column: np.ndarray, parents: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """A row takes all its categories from one parent, so that those which depend on each other stay valid."""
+    one, other = column[parents.T]
+    nearer = np.where(share < 0.5, one, other)
+    if is_discrete(feature, column):
+        return nearer
+    with np.errstate(invalid="ignore"):
+        mixed, step = one + share * (other - one), step_of(feature, column)
+    return np.where(np.isfinite(mixed), np.round(mixed / step) * step if step else mixed, nearer)
+
+
+def joined(parts: Sequence[Virtual], n_rows: int | None = None) -> Virtual:
+    values = {feature: np.concatenate([each.values[feature] for each in parts])[:n_rows] for feature in parts[0].values}
+    return Virtual(values, np.concatenate([each.parents for each in parts])[:n_rows])

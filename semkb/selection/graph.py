@@ -1,0 +1,202 @@
+"""The graph of features. Rank flows along `dependsOn`, from the target toward what it depends on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import networkx as nx
+
+from semkb.datasets.mapping import TableMapping
+from semkb.errors import did_you_mean
+from semkb.features.columns import Column
+from semkb.features.feature import Feature
+from semkb.features.naming import terms_in
+from semkb.features.paths import PathFeature
+from semkb.features.pattern import RowPattern
+from semkb.logic.clauses import Clause
+from semkb.logic.dependencies import derives, reads
+from semkb.logic.lexicon import Lexicon
+from semkb.logic.terms import is_name, short_name
+from semkb.rules.conditions import Condition, Holds, Not, Rule, parts_of
+from semkb.selection.relations import DEPENDS, INDEPENDENT, REDUNDANT, Relation
+from semkb.store.names import expand, is_built_in, loosely
+from semkb.vocabulary import PREFIXES
+
+TARGET = "target"
+# The weight of what the ontology merely suggests, and of a rule under a negation, beside a stated relation's 1.
+_SUGGESTED, _NEGATED = 0.2, 0.3
+_SCHEMA = {
+    DEPENDS: "{ ?b rdfs:subPropertyOf|rdfs:subClassOf|rdfs:domain ?a } UNION { ?a rdfs:range ?b }",
+    REDUNDANT: "?a owl:equivalentProperty|owl:equivalentClass|owl:inverseOf ?b",
+}
+
+
+@dataclass
+class FeatureGraph:
+    """Nodes are `TARGET`, the features, and text for anything between them: IRIs, rules and concepts.
+
+    Each node has a `label`. Each edge of `depends` and `redundant` has a `weight` and an `origin`: "expert", "rules",
+    "ontology", or "path" from a term to a feature that is made of it. `independent` holds for each feature how
+    surely it is independent of the target.
+    """
+
+    depends: nx.DiGraph = field(default_factory=nx.DiGraph)
+    redundant: nx.Graph = field(default_factory=nx.Graph)
+    independent: dict[Any, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def feature_graph(
+    features: Sequence[Feature],
+    targets: Sequence[str],
+    relations: Sequence[Relation],
+    rules: Sequence[Rule],
+    clauses: Sequence[Clause],
+    lexicon: Lexicon,
+    mapping: TableMapping,
+) -> FeatureGraph:
+    """`rules` are those for labels, and `clauses` all that are at hand, with their names bound."""
+    builder = _Builder(features, targets, lexicon, mapping)
+    builder.add_ontology(clauses)
+    builder.add_rules(rules)
+    builder.add_relations(relations, has_rules=bool(rules))
+    return builder.graph
+
+
+class _Builder:
+    def __init__(
+        self, features: Sequence[Feature], targets: Sequence[str], lexicon: Lexicon, mapping: TableMapping
+    ) -> None:
+        self.graph, self.lexicon, self.features = FeatureGraph(), lexicon, features
+        self._nodes: dict[str, Any] = {}
+        self._term_nodes: dict[str, Any] = {}
+        self.graph.depends.add_node(TARGET, label=short_name(targets[0]) if len(targets) == 1 else TARGET)
+        for feature in reversed(features):
+            self.graph.depends.add_node(feature, label=feature.name)
+            self._nodes |= {f" {loosely(feature.name)}": feature}
+        self._nodes |= {feature.name: feature for feature in features}
+        self._target_iris = list[str]()
+        for name in (TARGET, *targets):
+            iris = [iri for kind in ("property", "class") for iri in lexicon.meanings(name, kind)]
+            self._nodes = dict.fromkeys([name, f" {loosely(name)}", *iris], TARGET) | self._nodes
+            self._target_iris += iris
+        self._parts = defaultdict[Any, list[Feature]](list)
+        for feature in features:
+            if isinstance(feature, Column) and (mapped := mapping.of(feature.column).property):
+                self._parts[self.node(lexicon.resolve(mapped, "property") or mapped)].append(feature)
+            elif isinstance(feature, PathFeature):
+                for iri in dict.fromkeys(iri for iri, _ in terms_in(feature.steps, feature.start)):
+                    self._parts[self.node(iri)].append(feature)
+        for term, made in self._parts.items():
+            for feature in made:
+                self._depends(term, feature, 1 / (1 + feature.complexity) / len(made) ** 0.5, "path")
+
+    def node(self, name: str) -> Any:
+        """The target or feature that goes by this name or IRI, or else a node of its own."""
+        if name not in self._term_nodes:
+            iri = expand(name, self.lexicon.prefixes)
+            if name not in self._nodes and ":" not in iri:
+                iri = self.lexicon.resolve(name, "property") or self.lexicon.resolve(name, "class") or iri
+            is_iri = bool(self.lexicon.meanings(iri, "property")) and ("://" in iri or iri.startswith("urn:"))
+            names = self.lexicon.names(iri) if is_iri else []
+            keys = [name, iri, *names, *(f" {loosely(each)}" for each in (name, *names))]
+            # An IRI is a column's own name; a mined feature only contains it.
+            found = (self._nodes[key] for key in keys if key in self._nodes)
+            node = next((each for each in found if not is_iri or not isinstance(each, PathFeature)), None)
+            if node is None:
+                node = short_name(iri) if is_name(iri) else iri if is_iri else name
+                self.graph.depends.add_node(node, label=self.lexicon.label(iri, "en") if is_iri else name)
+                self._nodes |= {} if is_iri and not is_name(iri) else {f" {loosely(node)}": node}
+            self._term_nodes[name] = node
+        return self._term_nodes[name]
+
+    def _depends(self, one: Any, other: Any, weight: float, origin: str) -> None:
+        if one != other and other != TARGET:
+            before = self.graph.depends.get_edge_data(one, other, {}) if origin == "rules" else {}
+            weight += before["weight"] if before.get("origin") == origin else 0
+            self.graph.depends.add_edge(one, other, weight=weight, origin=origin)
+
+    def add_ontology(self, clauses: Sequence[Clause]) -> None:
+        for kind, pattern in _SCHEMA.items():
+            for one, other in self._pairs(pattern):
+                if kind == REDUNDANT:
+                    self.graph.redundant.add_edge(self.node(one), self.node(other), weight=1.0, origin="ontology")
+                elif self.node(one) != TARGET:
+                    self._depends(self.node(one), self.node(other), _SUGGESTED, "ontology")
+        for iri in self._target_iris:
+            for above in self.lexicon.select(
+                f"<{iri}> <{PREFIXES['rdfs']}domain>|<{PREFIXES['rdfs']}subClassOf> ?term"
+            ):
+                self._depends(TARGET, self.node(above), _SUGGESTED, "ontology")
+        for clause in clauses:
+            for head in (node for node in map(self.node, derives(clause)) if node != TARGET):
+                for iri in dict.fromkeys(iri for iri, _ in reads(clause.body)):
+                    self._depends(head, self.node(iri), _SUGGESTED, "ontology")
+
+    def _pairs(self, pattern: str) -> Iterator[tuple[str, str]]:
+        for store in self.lexicon.stores:
+            query = f"SELECT DISTINCT ?a ?b {{ {pattern} FILTER(isIRI(?a) && isIRI(?b)) }} ORDER BY ?a ?b"
+            rows: Any = store.oxigraph.query(query, prefixes=PREFIXES)
+            yield from ((a.value, b.value) for a, b in rows if not is_built_in(a.value) and not is_built_in(b.value))
+
+    def add_rules(self, rules: Sequence[Rule]) -> None:
+        done: set[str] = set()
+
+        def rule_node(name: str, body: Condition) -> str:
+            if (node := f"rule {name}") not in done:
+                done.add(node)
+                self.graph.depends.add_node(node, label=node)
+                spread(node, body, 1.0)
+            return node
+
+        def spread(node: str, condition: Condition, share: float, is_negated: bool = False) -> None:
+            if isinstance(condition, Holds):
+                self._depends(
+                    node, rule_node(condition.head, condition.body), share * (_NEGATED if is_negated else 1), "rules"
+                )
+            elif (feature := getattr(condition, "feature", None)) is not None:
+                self.graph.depends.add_node(feature, label=feature.name)
+                self._depends(node, feature, share, "rules")
+                terms = terms_in(feature.steps, feature.start) if isinstance(feature, PathFeature) else ()
+                sources = [each.column for each in feature.cells] if isinstance(feature, RowPattern) else []
+                for source in (*sources, *(self.node(iri) for iri, _ in terms)):
+                    self._depends(feature, source, _SUGGESTED, "ontology")
+            for part in (parts := parts_of(condition)):
+                spread(node, part, share / len(parts), is_negated != isinstance(condition, Not))
+
+        for rule in rules:
+            n_alike = sum(other.head == rule.head for other in rules)
+            self._depends(TARGET, rule_node(rule.name, rule.body), 1 / n_alike, "rules")
+
+    def add_relations(self, relations: Iterable[Relation], has_rules: bool) -> None:
+        graph, latest = self.graph, {(self.node(r.subject), r.kind, self.node(r.object)): r for r in relations}
+        for (one, kind, other), relation in latest.items():
+            if kind == DEPENDS:
+                # A symptom that depends on the disease says as much about it as a cause.
+                self._depends(*((other, one) if other == TARGET else (one, other)), relation.weight, "expert")
+            elif kind == REDUNDANT:
+                graph.redundant.add_edge(one, other, weight=relation.weight, origin="expert")
+        for (one, kind, other), relation in latest.items():
+            if kind == INDEPENDENT:
+                for edge in filter(lambda pair: graph.depends.has_edge(*pair), [(one, other), (other, one)]):
+                    graph.depends.edges[edge]["weight"] *= 1 - relation.weight
+                if TARGET in (one, other):
+                    node = other if one == TARGET else one
+                    graph.independent |= dict.fromkeys([node, *self._parts.get(node, ())], relation.weight)
+        graph.depends.remove_edges_from([(a, b) for a, b, weight in graph.depends.edges(data="weight") if not weight])
+        stated = {node for one, _, other in latest for node in (one, other) if isinstance(node, str) and node != TARGET}
+        roots = [node for node in stated if not graph.depends.in_degree(node) and graph.depends.out_degree(node)]
+        if len(roots) == 1 and not has_rules and not any(TARGET in (one, other) for one, _, other in latest):
+            # The one concept that nothing depends on must be what the user calls the target.
+            graph.depends.nodes[TARGET]["label"] = graph.depends.nodes[roots[0]]["label"]
+            self._nodes = {key: TARGET if node == roots[0] else node for key, node in self._nodes.items()}
+            self._term_nodes = {key: TARGET if node == roots[0] else node for key, node in self._term_nodes.items()}
+            graph.depends.remove_node(roots[0])
+            self.add_relations(latest.values(), has_rules)
+            return
+        names = [feature.name for feature in self.features]
+        for node in sorted(node for node in stated if not graph.depends.out_degree(node) and ":" not in node):
+            graph.notes.append(
+                f"The relations name {node!r}, which is no feature and depends on nothing.{did_you_mean(node, names)}"
+            )

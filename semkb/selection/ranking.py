@@ -1,0 +1,80 @@
+"""Ranks features by PageRank from the target, and by the rows' evidence if asked."""
+
+from collections.abc import Sequence
+from math import log
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from semkb.features.feature import Feature
+from semkb.selection.graph import TARGET, FeatureGraph
+
+# In nats, the best rank is worth `_PRIOR * log(1 / _FLOOR)` more than none: about 9, or a good feature's 30 rows.
+_PRIOR, _FLOOR = 2.0, 0.01
+_MOST_BINS = 8
+
+
+def evidence(column: np.ndarray, classes: np.ndarray) -> float:
+    """How much the feature tells about the labels, in nats over all rows, less what chance gives."""
+    codes = pd.factorize(column, sort=True)[0] + 1
+    n_bins = int(np.clip(np.sqrt(len(classes)) / 2, 2, _MOST_BINS))
+    if column.dtype != object and codes.max(initial=0) > n_bins:
+        edges = np.quantile(codes[codes > 0], np.linspace(0, 1, n_bins + 1)[1:-1])
+        codes = np.where(codes > 0, np.searchsorted(edges, codes) + 1, 0)
+    n_classes = classes.max() + 1
+    counts = np.bincount(codes * n_classes + classes, minlength=(codes.max() + 1) * n_classes).reshape(-1, n_classes)
+    by_value, by_class = counts.sum(axis=1), counts.sum(axis=0)
+    gain = sum(
+        sign * xlogy(each, each).sum()
+        for sign, each in ((1, counts), (-1, by_value), (-1, by_class), (1, counts.sum()))
+    )
+    return max(float(gain) - (np.count_nonzero(by_value) - 1) * (np.count_nonzero(by_class) - 1) / 2, 0)
+
+
+def rank(graph: FeatureGraph, features: Sequence[Feature], damping: float, gains: np.ndarray | None) -> pd.DataFrame:
+    """The features, best first: `position` among those given, `feature`, `score`, `pagerank`, `evidence`, `reason`."""
+    depends = graph.depends.subgraph([TARGET, *nx.descendants(graph.depends, TARGET)]).copy()
+    for node, weight in graph.independent.items():
+        for *_, edge in depends.in_edges(node, data=True) if node in depends else ():
+            edge["weight"] *= max(1 - weight, 1e-9)
+    ranks = nx.pagerank(depends, damping, {TARGET: 1}, 1000, 1e-10, {TARGET: 1})
+    totals = dict(depends.out_degree(weight="weight"))
+    routes = nx.single_source_dijkstra_path(
+        depends, TARGET, weight=lambda a, _, edge: -log(damping * edge["weight"] / totals[a])
+    )
+
+    pageranks = np.array([ranks.get(feature, 0.0) for feature in features])
+    doubts = np.array([graph.independent.get(feature, 0.0) for feature in features])
+    scores = pageranks * (doubts < 1)
+    if gains is not None:
+        scores = _PRIOR * np.log1p(scores / (scores.max(initial=0) or 1) / _FLOOR) + gains
+    scores = np.round(scores, 12)
+
+    def label(node: Any) -> str:
+        return str(graph.depends.nodes[node]["label"])
+
+    reasons = [
+        f"independent of {label(TARGET)}"
+        if doubt == 1
+        else " -> ".join(map(label, routes[feature]))
+        if feature in routes
+        else f"not connected to {label(TARGET)}"
+        for feature, doubt in zip(features, doubts, strict=True)
+    ]
+    positions, order = {feature: at for at, feature in enumerate(features)}, []
+    left = scores - doubts * (1e-9 if gains is None else _PRIOR)
+    for _ in features:
+        order.append(best := int(left.argmax()))
+        left[best] = -np.inf
+        for other, edge in graph.redundant.adj.get(features[best], {}).items():
+            if (at := positions.get(other)) is not None and left[at] > 0 and edge["weight"]:
+                left[at], scores[at] = left[at] * (1 - edge["weight"]), scores[at] * (1 - edge["weight"])
+                reasons[at] += f"; redundant with {features[best]}"
+    table = pd.DataFrame(
+        {"position": range(len(features)), "feature": [each.name for each in features], "score": scores}
+    )
+    table = table.assign(pagerank=pageranks, evidence=np.nan if gains is None else gains, reason=reasons)
+    return table.iloc[order].set_axis(pd.RangeIndex(1, len(order) + 1, name="rank"))

@@ -1,0 +1,106 @@
+"""Relations between features: read from tables and RDF, and kept in the store."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+import pyoxigraph as ox
+
+from semkb.errors import InputError, did_you_mean
+from semkb.store import Store
+from semkb.store.names import loosely
+from semkb.store.parsing import write_quads
+from semkb.tables import read_table
+from semkb.vocabulary import SEMKB, TYPE
+
+DEPENDS, INDEPENDENT, REDUNDANT = KINDS = ("dependsOn", "independentOf", "redundantWith")
+_SPELLINGS = {loosely(kind): kind for kind in KINDS} | {
+    "depends": DEPENDS,
+    "independent": INDEPENDENT,
+    "redundant": REDUNDANT,
+}
+_WEIGHED = "?node semkb:from ?subject ; semkb:relation ?kind ; semkb:to ?object OPTIONAL { ?node semkb:weight ?weight }"
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`subject` and `object` each name a feature, the target, a term of the ontology, or any concept between them.
+
+    A weight of 0 cancels a relation that the rules, the ontology or an earlier source give.
+    """
+
+    subject: str
+    kind: str
+    object: str
+    weight: float = 1.0
+
+    @classmethod
+    def checked(
+        cls, subject: Any, kind: Any, object_: Any, weight: Any = None, *, place: str = "A relation"
+    ) -> "Relation":
+        """From what a user wrote."""
+        if any(pd.isna(cell) or not str(cell).strip() for cell in (subject, kind, object_)):
+            raise InputError(f"{place} lacks a feature or its relation. Write, for example: area, dependsOn, radius")
+        if (known := _SPELLINGS.get(loosely(str(kind).removeprefix(SEMKB).removeprefix("semkb:")))) is None:
+            raise InputError(f"{place}: {kind!r} is none of {', '.join(KINDS)}.{did_you_mean(str(kind), KINDS)}")
+        number = 1.0 if pd.isna(weight) else float(pd.to_numeric(weight, errors="coerce"))
+        if not isfinite(number) or number < 0 or (number > 1 and known != DEPENDS):
+            raise InputError(
+                f"{place}: the weight {weight!r} must be a number from 0{'' if known == DEPENDS else ' to 1'}."
+            )
+        return cls(str(subject).strip(), known, str(object_).strip(), number)
+
+
+def table_relations(table: pd.DataFrame | str | os.PathLike[str]) -> list[Relation]:
+    """The rows of a table with three or four columns: a feature, a relation, a feature, and a weight."""
+    place = "The relations" if isinstance(table, pd.DataFrame) else os.fspath(table)
+    cells = table if isinstance(table, pd.DataFrame) else read_table(table, header=False)
+    if not 3 <= cells.shape[1] <= 4:
+        raise InputError(
+            f"{place}: expected the columns feature, relation, feature and perhaps weight, not {cells.shape[1]}."
+        )
+    rows = list(enumerate(cells.itertuples(index=False), 1))
+    is_header = (
+        rows
+        and cells is not table
+        and not did_you_mean(str(rows[0][1][1]), KINDS)
+        and loosely(str(rows[0][1][1])) not in _SPELLINGS
+    )
+    # Under a header the weights are text, which may have a decimal comma.
+    return [
+        Relation.checked(
+            *row[:3], *(str(w).replace(",", ".") for w in row[3:] if not pd.isna(w)), place=f"{place}, row {number}"
+        )
+        for number, row in rows[bool(is_header) :]
+    ]
+
+
+def stored_relations(store: Store) -> list[Relation]:
+    """Those among the facts, and after them those that `store_relations` has written."""
+
+    def found(pattern: str) -> Iterator[Relation]:
+        query = f"SELECT ?subject ?kind ?object ?weight {{ {pattern} }} ORDER BY ?subject ?kind ?object ?weight"
+        rows: Any = store.oxigraph.query(query, prefixes={"semkb": SEMKB})
+        for row in rows:
+            yield Relation.checked(*(term and term.value for term in row), place=f"The relation of {row[0].value}")
+
+    stated = " UNION ".join(f"{{ ?subject semkb:{kind} ?object BIND(semkb:{kind} AS ?kind) }}" for kind in KINDS)
+    return [*found(stated), *found(_WEIGHED), *found(f"GRAPH ?graph {{ {_WEIGHED} }}")]
+
+
+def store_relations(store: Store, relations: Iterable[Relation], name: str = "relations") -> None:
+    """Keep relations in the store's records, in place of any earlier ones of that name."""
+    graph = ox.NamedNode(f"{SEMKB}relations/{quote(name, safe='')}")
+
+    def quads(position: int, relation: Relation) -> Iterator[ox.Quad]:
+        node = ox.NamedNode(f"{graph.value}/{position}")
+        yield ox.Quad(node, ox.NamedNode(TYPE), ox.NamedNode(SEMKB + "Relation"), graph)
+        yield ox.Quad(node, ox.NamedNode(SEMKB + "relation"), ox.NamedNode(SEMKB + relation.kind), graph)
+        for key, value in (("from", relation.subject), ("to", relation.object), ("weight", float(relation.weight))):
+            yield ox.Quad(node, ox.NamedNode(SEMKB + key), ox.Literal(value), graph)
+
+    store.put(name, b"", write_quads(quad for pair in enumerate(relations) for quad in quads(*pair)))
