@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semkb.errors import InputError, SemkbError, SemkbWarning, SolverError, StoreError
+    from semkb.errors import EndpointError, InputError, SemkbError, SemkbWarning, SolverError, StoreError
     from semkb.features.sparql_features import SPARQLFeatures
     from semkb.knowledge.reading import parse_rules, read_rules
     from semkb.knowledge.rule_set import RuleSet
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from semkb.learners.tree import KnowledgeTreeClassifier
     from semkb.linking.linker import EntityLinker
     from semkb.mining.miner import FeatureMiner
+    from semkb.remote.endpoint import Endpoint, combine
     from semkb.tables import read_table
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.knowledge_base import KnowledgeBase
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
 _HOMES = {
+    "Endpoint": "remote.endpoint",
+    "EndpointError": "errors",
     "EntityLinker": "linking.linker",
     "FeatureMiner": "mining.miner",
     "InputError": "errors",
@@ -40,6 +43,7 @@ _HOMES = {
     "SemkbError": "errors",
     "SemkbWarning": "errors",
     "StoreError": "errors",
+    "combine": "remote.endpoint",
     "load_model": "workflow.loading",
     "parse_rules": "knowledge.reading",
     "read_rules": "knowledge.reading",
@@ -48,6 +52,8 @@ _HOMES = {
 
 __all__ = [
     "EASVMClassifier",
+    "Endpoint",
+    "EndpointError",
     "EntityLinker",
     "FeatureMiner",
     "InputError",
@@ -64,6 +70,7 @@ __all__ = [
     "SemkbWarning",
     "SolverError",
     "StoreError",
+    "combine",
     "load_model",
     "parse_rules",
     "read_rules",

@@ -15,6 +15,10 @@ class StoreError(SemkbError):
     """A store folder is locked, damaged, closed or of another format."""
 
 
+class EndpointError(SemkbError):
+    """A server cannot be reached, refuses a request, or does not give a whole answer."""
+
+
 class SolverError(SemkbError):
     """An optimiser failed, or ran out of time."""
 

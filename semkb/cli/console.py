@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 EXIT_CODES = (
-    "Exit status: 0 done; 1 a file, query or name cannot be used; 2 wrong arguments; "
+    "Exit status: 0 done; 1 a file, query, name or endpoint cannot be used; 2 wrong arguments; "
     "3 the store is busy, damaged or of another format; 130 interrupted."
 )
 

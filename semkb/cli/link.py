@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from semkb.cli import console, options
+from semkb.cli.remote_options import reads_endpoints
 from semkb.errors import InputError
 
 
@@ -20,6 +21,7 @@ def link_parameters(
     return {"link": column or bool(linking) or None, "link_type": kind, "links": links, "linking": linking or None}
 
 
+@reads_endpoints
 def link(
     sources: options.Sources = None,
     table: options.Table = None,

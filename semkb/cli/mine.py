@@ -6,8 +6,10 @@ import typer
 
 from semkb.cli import console, options
 from semkb.cli.link import link_parameters
+from semkb.cli.remote_options import reads_endpoints
 
 
+@reads_endpoints
 def mine(
     sources: options.Sources = None,
     target: options.Target = None,

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-Sources = Annotated[list[Path] | None, typer.Argument(help="Store folders and RDF files.", show_default=False)]
+Sources = Annotated[
+    list[str] | None, typer.Argument(help="Store folders, RDF files and endpoint URLs.", show_default=False)
+]
 Table = Annotated[
     Path | None, typer.Option("--table", help="A CSV, TSV, Excel or Parquet file with a row per example.")
 ]

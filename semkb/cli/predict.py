@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
+from semkb.cli.remote_options import reads_endpoints
 
 
+@reads_endpoints
 def predict(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)],
     sources: options.Sources = None,

@@ -1,16 +1,19 @@
 """The `query` command."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from semkb.cli import console, options
+from semkb.cli.remote_options import reads_endpoints
 
 
+@reads_endpoints
 def query(
-    sources: Annotated[list[Path], typer.Argument(help="Store folders and RDF files.", show_default=False)],
+    sources: Annotated[
+        list[str], typer.Argument(help="Store folders, RDF files and endpoint URLs.", show_default=False)
+    ],
     sparql: Annotated[str, typer.Argument(metavar="QUERY", help="SPARQL text, a .rq file, or - for stdin.")],
     output: options.Output = None,
     form: options.Format = None,

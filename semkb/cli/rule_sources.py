@@ -2,16 +2,17 @@
 
 from pathlib import Path
 
+from semkb.cli.remote_options import is_url
 from semkb.errors import InputError, some_of
 from semkb.knowledge.reading import is_rule_text, read_rules
 from semkb.knowledge.rule_set import RuleSet
 from semkb.store import Store
 
 
-def split_sources(sources: list[Path]) -> tuple[list[Path], list[Path]]:
-    """The stores and RDF files, and the files of rule text."""
-    texts = [path for path in sources if is_rule_text(path)]
-    return [path for path in sources if path not in texts], texts
+def split_sources(sources: list[str]) -> tuple[list[str], list[Path]]:
+    """The stores, RDF files and URLs, and the files of rule text."""
+    texts = [path for path in sources if not is_url(path) and is_rule_text(Path(path))]
+    return [path for path in sources if path not in texts], list(map(Path, texts))
 
 
 def with_heads(rules: RuleSet, heads: list[str] | None) -> RuleSet:

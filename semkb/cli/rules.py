@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from semkb.cli import console, options
+from semkb.cli.remote_options import reads_endpoints
 
 if TYPE_CHECKING:
     from semkb.knowledge.audit import Audit
     from semkb.knowledge.rule_set import RuleSet
 
 
+@reads_endpoints
 def rules(
-    sources: Annotated[list[Path], typer.Argument(help="Rule files, ontologies and stores.", show_default=False)],
+    sources: Annotated[list[str], typer.Argument(help="Rule files, ontologies, stores and URLs.", show_default=False)],
     table: options.Table = None,
     dataset: options.Dataset = None,
     entities: options.Entities = None,

@@ -7,8 +7,10 @@ import typer
 
 from semkb.cli import console, options
 from semkb.cli.link import link_parameters
+from semkb.cli.remote_options import reads_endpoints
 
 
+@reads_endpoints
 def train(
     sources: options.Sources = None,
     target: options.Target = None,

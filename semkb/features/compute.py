@@ -10,12 +10,12 @@ from semkb.features.columns import Column, column_values
 from semkb.features.entities import warn_unknown
 from semkb.features.feature import Feature
 from semkb.features.hidden import Hidden
-from semkb.features.index import index_of
-from semkb.features.local import source_of
+from semkb.features.lookup import used_properties
 from semkb.features.paths import PathFeature
 from semkb.features.pattern import GraphPattern, RowPattern, graph_pattern_values, row_pattern_values
 from semkb.features.query_column import QueryColumn, query_values
 from semkb.features.rows import Rows
+from semkb.features.sources import source_of
 from semkb.store import Store
 
 
@@ -41,20 +41,21 @@ def compute(
         raise InputError("This model reads features from a graph, but no column of the table holds entities' IRIs.")
     paths = [feature for feature in features if isinstance(feature, PathFeature)]
     answers = [feature for feature in features if isinstance(feature, QueryColumn)]
+    values |= zip(paths, source_of(store).values(rows.entities, paths), strict=True)
     if warn:
         warn_unknown(store, [] if rows.is_linked else rows.entities)
         _warn_of_absent_properties(store, paths)
-    values |= zip(paths, source_of(store).values(rows.entities, paths), strict=True)
     values |= zip(answers, query_values(store, answers, rows.entities, hidden), strict=True)
     patterns = (feature for feature in features if isinstance(feature, GraphPattern))
     return values | {pattern: graph_pattern_values(store, pattern, rows.entities) for pattern in patterns}
 
 
 def _warn_of_absent_properties(store: Store, paths: list[PathFeature]) -> None:
-    present = {*index_of(store).properties}
+    needed = {step.property for path in paths for step in path.steps}
     groups = {group for path in paths if path.merging for group in path.merging.properties}
+    present = used_properties(store, needed.union(*groups))
     present.update(*(group for group in groups if not present.isdisjoint(group)))
-    if absent := sorted({step.property for path in paths for step in path.steps} - present):
+    if absent := sorted(needed - present):
         warnings.warn(
             f"The graph has no fact with {some_of(absent, 3)}, which the model uses. Is a file not loaded?",
             SemkbWarning,

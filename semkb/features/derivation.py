@@ -22,6 +22,12 @@ _BUILT_FROM = (
     *(SEMKB + "unless", SEMKB + "of"),
     *_PREDICATES_OF_ATOMS,
 )
+_EITHER_WAY = (SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC, *_BUILT_FROM)
+# All that the walk follows from a node, forward and backward.
+AXIOM_PROPERTIES = (
+    (*_EITHER_WAY, RDFS + "domain", RDFS + "range", SWRL + "head", OWL + "hasValue", OWL + "hasSelf"),
+    _EITHER_WAY,
+)
 
 
 class Axioms:
@@ -126,7 +132,7 @@ class Axioms:
 def _aliases(store: Store) -> dict[Any, list[Any]]:
     """Each name in rule text and the terms that it may stand for, under each other."""
     found = defaultdict(list)
-    for name in select_iris(store, f"?term a <{SEMKB}Name>"):
+    for name in select_iris(getattr(store, "local", store), f"?term a <{SEMKB}Name>"):
         for iri in matching_terms(store, unquote(name.removeprefix(NAMES))):
             found[ox.NamedNode(name)].append(ox.NamedNode(iri))
             found[ox.NamedNode(iri)].append(ox.NamedNode(name))

@@ -13,7 +13,9 @@ import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
 from semkb.errors import InputError, SemkbWarning, nearest, some_of
-from semkb.features.index import NOWHERE, GraphIndex, index_of
+from semkb.features.index import index_of
+from semkb.features.lookup import are_known
+from semkb.remote.combination import Combination
 from semkb.store import Store
 from semkb.store.names import expand
 from semkb.vocabulary import local_name
@@ -62,11 +64,10 @@ def row_index(X: Any, entities: Sequence[str | None]) -> pd.Index:
 
 def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool = False) -> list[str]:
     """Warn about the entities that occur in no fact, and return them. If `required`, some must be known."""
-    index = index_of(store)
-    absent = np.flatnonzero(index.iri_ids(entities) == NOWHERE)
+    absent = np.flatnonzero(~are_known(store, entities))
     unknown = list(dict.fromkeys(entities[row] or _NO_IRI for row in absent.tolist()))
     if unknown:
-        examples = some_of([*(_with_near_miss(index, iri) for iri in unknown[:_SHOWN]), *unknown[_SHOWN:]], _SHOWN)
+        examples = some_of([*(_with_near_miss(store, iri) for iri in unknown[:_SHOWN]), *unknown[_SHOWN:]], _SHOWN)
         if required and len(absent) == len(entities):
             raise InputError(
                 f"The graph knows none of the {len(entities):,} entities: {examples}. "
@@ -81,8 +82,11 @@ def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool
     return unknown
 
 
-def _with_near_miss(index: GraphIndex, iri: str) -> str:
+def _with_near_miss(store: Store, iri: str) -> str:
     """Looks first for the same local name in another namespace, then for a slip in the same namespace."""
+    if isinstance(store, Combination):
+        return iri
+    index = index_of(store)
     known = index.terms[slice(*index.iri_range)]
     name = local_name(iri)
     endings = [f"{mark}{spelling}>" for mark in "#/:" for spelling in {name, unquote(name)}]

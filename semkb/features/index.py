@@ -11,8 +11,10 @@ import pyoxigraph as ox
 from scipy.sparse import csr_array, eye_array
 
 from semkb import progress
+from semkb.errors import InputError
 from semkb.features.literals import Literals
 from semkb.features.sparse import OverBudget, binary, compact, compose, ranges, relation
+from semkb.remote.combination import Combination
 from semkb.store import Store
 from semkb.vocabulary import SUBCLASS_OF, TYPE
 
@@ -22,6 +24,8 @@ _BLOCK_BYTES = 1 << 24
 
 def index_of(store: Store) -> "GraphIndex":
     """The index of the store's present facts, built once."""
+    if isinstance(store, Combination):
+        raise InputError("This needs the whole graph at hand, and cannot be done on an endpoint. Load a dump of it.")
     return store.cached("graph index", lambda: GraphIndex(store.oxigraph))
 
 
@@ -173,10 +177,10 @@ class GraphIndex:
         return compose(direct, ancestors), classes
 
     @cached_property
-    def class_sizes(self) -> np.ndarray:
-        """For each class of `classes`, how many types lie at or under it: more for a more general class."""
-        _, ancestors, classes = self._hierarchy
-        return np.bincount(ancestors.indices, minlength=len(classes))
+    def class_depths(self) -> np.ndarray:
+        """For each class of `classes`, how many named ones lie at or above it: fewer for a more general class."""
+        above, classes = self.closure(self._hierarchy[2], self.move(SUBCLASS_OF), reflexive=True)
+        return above @ self.is_iri(classes)
 
     @cached_property
     def _hierarchy(self) -> tuple[np.ndarray, csr_array, np.ndarray]:

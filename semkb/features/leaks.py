@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from semkb.datasets import column_properties
-from semkb.features.derivation import Axioms
 from semkb.features.hidden import Hidden
-from semkb.features.index import NOWHERE, GraphIndex, index_of
+from semkb.features.index import NOWHERE, GraphIndex
+from semkb.features.lookup import axioms_of, index_around, objects_of, used_properties
 from semkb.features.merging import with_aliases
 from semkb.features.sparse import rows_of, scrambled
 from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifier, is_named_identifier
@@ -50,9 +50,10 @@ def find_hidden(
     is derived from them; identifiers; and what `exclude` names, with whatever restates it. What `keep` names
     is not hidden, and nothing is hidden on its account.
     """
-    index, axioms = index_of(store), Axioms(store)
     rows = np.unique(np.linspace(0, len(entities) - 1, min(len(entities), _MOST_CHECKED)).astype(int))
-    ids = index.iri_ids([entities[row] for row in rows])
+    checked = [entities[row] for row in rows]
+    plain, axioms = index_around(store, checked), axioms_of(store)
+    ids = plain.iri_ids(checked)
     labels = None if y is None else np.asarray(y).ravel()[rows][ids != NOWHERE]
     ids = ids[ids != NOWHERE]
     kept = {resolve_term(store, name) for name in as_names(keep)}
@@ -65,9 +66,9 @@ def find_hidden(
             bearers.setdefault(column.property, f"it is the target of the dataset {column.dataset!r}")
         elif column.role == "entity":
             left_out.setdefault(column.property, IDENTIFIER)
-    label_ids = None if labels is None else _label_ids(store, labels)
+    label_ids = None if labels is None else _label_ids(store, plain, labels)
     # The label may be stated under another IRI of the entity. From here on, `index` follows owl:sameAs.
-    for index in with_aliases(index_of(store)):
+    for index in with_aliases(plain):
         ids, label_ids = index.same(ids), None if label_ids is None else index.same(label_ids)
         for iri, reason in _suspect_terms(index, ids, labels, label_ids):
             (left_out if reason == IDENTIFIER else bearers).setdefault(iri, reason)
@@ -81,11 +82,11 @@ def find_hidden(
         for terms, relation in ((restating, "restates"), (derived, "follows from")):
             for term in terms:
                 reasons.setdefault(term, f"it {relation} {local_name(iri)}")
-    for iri, described in _reifying(index, reasons.keys() - left_out.keys()):
+    for iri, described in _reifying(store, reasons.keys() - left_out.keys()):
         if iri not in kept:
             reasons.setdefault(iri, f"it restates {local_name(described)}")
 
-    properties = reasons.keys() & index.properties
+    properties = used_properties(store, reasons)
     used_classes = {iri for iri in reasons if np.isin(index.iri_ids([iri]), classes).item()}
     return Hidden(
         frozenset(properties),
@@ -94,20 +95,18 @@ def find_hidden(
     )
 
 
-def _reifying(index: GraphIndex, terms: set[str]) -> Iterator[tuple[str, str]]:
+def _reifying(store: Store, terms: set[str]) -> Iterator[tuple[str, str]]:
     """The properties through which reified statements repeat the facts of these terms, each with such a term."""
-    ids = index.iri_ids(sorted(terms))
     for predicate, (subject, object_) in _REIFICATIONS.items():
-        named = [index.facts(iri)[1] for iri in (predicate, object_) if iri in index.properties]
-        for described in index.iris(np.intersect1d(ids, np.concatenate([ids[:0], *named])))[:1]:
+        for described in sorted(objects_of(store, predicate, terms) | objects_of(store, object_, terms))[:1]:
             yield from ((subject, described), (object_, described))
 
 
-def _label_ids(store: Store, labels: np.ndarray) -> np.ndarray:
+def _label_ids(store: Store, index: GraphIndex, labels: np.ndarray) -> np.ndarray:
     """Per entity, the term whose IRI its label is, or `NOWHERE`."""
     codes, distinct = pd.factorize(labels, use_na_sentinel=False)
     iris = [expand(label, store.prefixes) if isinstance(label, str) else None for label in distinct]
-    return index_of(store).iri_ids(iris)[codes]
+    return index.iri_ids(iris)[codes]
 
 
 def _suspect_terms(

@@ -1,29 +1,24 @@
 """A store as a `Source`, through its in-memory index."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from semkb.features.hidden import Hidden
-from semkb.features.index import GraphIndex, index_of
+from semkb.features.index import GraphIndex
 from semkb.features.literals import language_of, lexical_form
-from semkb.features.merging import merged_index
+from semkb.features.merging import find_merging, merged_index
 from semkb.features.paths import Merging, PathFeature
 from semkb.features.source import Neighbourhood
 from semkb.features.survey import LocalNeighbourhood
 from semkb.features.walk import Walk, path_values
 from semkb.features.words import Words
-from semkb.store import Store
 from semkb.vocabulary import LABEL, OWL, RDFS, SKOS, SUBCLASS_OF, TYPE, local_name
 
 # Hierarchies that are worth climbing in one step, although few ontologies declare them transitive.
 _HIERARCHIES = {SUBCLASS_OF, SKOS + "broader", SKOS + "broaderTransitive"}
 _PAIRS_PER_BATCH = 10_000_000
-
-
-def source_of(store: Store) -> "LocalSource":
-    return store.cached("local source", lambda: LocalSource(index_of(store)))
 
 
 class LocalSource:
@@ -49,6 +44,9 @@ class LocalSource:
             found |= zip(some, path_values(Walk(index, index.iri_ids(entities), _PAIRS_PER_BATCH), some), strict=True)
         return [found[feature] for feature in features]
 
+    def merging(self, hidden: Hidden) -> Merging | None:
+        return find_merging(self.index, hidden)
+
     def merged(self, merging: Merging | None) -> "LocalSource":
         """The same graph with these nodes and properties merged."""
         if merging and merging not in self._merged:
@@ -63,6 +61,9 @@ class LocalSource:
             found |= above
             frontier = np.array(list(above), dtype=np.int64)
         return set(self.index.iris(np.array(list(found), dtype=np.int64)))
+
+    def labels(self, iris: Iterable[str], language: str) -> dict[str, str | None]:
+        return {iri: self.label(iri, language) for iri in iris}
 
     def label(self, iri: str, language: str) -> str | None:
         if (iri, language) not in self._labels:

@@ -39,9 +39,10 @@ def named(features: Sequence[PathFeature], source: Source, language: str) -> lis
 
 def term_labels(terms: Iterable[tuple[str, bool]], source: Source, language: str) -> dict[str, str]:
     """A label for each (IRI, is it a property). Terms that share a label get their IRI's end added."""
-    sharing = defaultdict(list)
-    for iri, is_property in sorted(terms):
-        label = "rdf:type" if iri == TYPE else source.label(iri, language) or _from_iri(iri, is_property)
+    terms, sharing = sorted(terms), defaultdict(list)
+    stated = source.labels((iri for iri, _ in terms), language)
+    for iri, is_property in terms:
+        label = "rdf:type" if iri == TYPE else stated[iri] or _from_iri(iri, is_property)
         sharing[_shortened(label), is_property].append(iri)
     labels = {}
     for (label, _), iris in sharing.items():

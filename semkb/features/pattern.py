@@ -12,6 +12,9 @@ from semkb.errors import InputError
 from semkb.features.columns import Column, column_values
 from semkb.features.feature import Feature, Kind, to_datetimes
 from semkb.features.feature_query import BATCH_SIZE, entity_node
+from semkb.features.lookup import terms_of
+from semkb.remote.combination import Combination
+from semkb.remote.parts import GIVEN
 from semkb.store import Store
 from semkb.store.closure import SUBCLASS_RULES, Closure, Inference
 from semkb.store.functions import FUNCTIONS
@@ -58,8 +61,20 @@ def graph_pattern_values(store: Store, feature: GraphPattern, entities: Sequence
     def closed() -> ox.Store:
         return _closure(store.triples(), feature.supports)
 
+    if isinstance(store, Combination):
+        return _matching(_fetched(store, feature, entities), feature, [str(entity_node(each)) for each in entities])
     facts = store.cached(("derived", feature.supports), closed) if feature.supports else store.oxigraph
     return _matching(facts, feature, [str(entity_node(entity)) for entity in entities])
+
+
+def _fetched(store: Combination, feature: GraphPattern, entities: Sequence[str | None]) -> ox.Store:
+    if feature.supports:
+        raise InputError(
+            f"The condition `{feature}` reads facts that other rules derive, which needs the whole graph and cannot "
+            "be done on an endpoint. State those facts in the endpoint, or load a dump of it."
+        )
+    query = feature.sparql.replace("WHERE {", f"WHERE {{ VALUES ?entity {{ {GIVEN} }}", 1)
+    return store.facts_for(query, terms_of(entities), name=f"The condition `{feature}`")
 
 
 def row_pattern_values(table: pd.DataFrame, feature: RowPattern) -> np.ndarray:

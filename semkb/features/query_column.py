@@ -11,10 +11,12 @@ from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
 from semkb.features.feature import Feature, Kind, with_unique_names
 from semkb.features.feature_query import FeatureQuery, QuerySource, find_query
 from semkb.features.hidden import Hidden
-from semkb.features.local import source_of
 from semkb.features.naming import term_labels
 from semkb.features.query_aggregates import AGGREGATES, Answers
+from semkb.features.remote_query import run_remotely
+from semkb.features.sources import source_of
 from semkb.features.visible import visible_facts, warn_of_hidden_terms
+from semkb.remote.combination import Combination
 from semkb.store import Store
 
 Aggregate = str | Mapping[str, str] | None
@@ -139,7 +141,10 @@ def _answers(
 ) -> tuple[np.ndarray, dict[str, Answers]]:
     """Each row's position among the distinct entities, and the answers for those."""
     rows, distinct = pd.factorize(np.array([entity or "" for entity in entities], dtype=object))
-    found = query.run(visible_facts(store, hidden, query.outline), distinct.tolist())
+    if isinstance(store, Combination):
+        found = run_remotely(store, query, distinct.tolist(), hidden)
+    else:
+        found = query.run(visible_facts(store, hidden, query.outline), distinct.tolist())
     return rows, {variable: Answers(*pairs, len(distinct)) for variable, pairs in found.items()}
 
 

@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from semkb.errors import InputError, did_you_mean, some_of
 from semkb.features.columns import refuse_repeated_columns
 from semkb.features.entities import as_entities, refuse_unordered
-from semkb.features.index import NOWHERE, index_of
+from semkb.features.lookup import are_known
 from semkb.store import Store
 
 ENTITY = "entity"
@@ -120,4 +120,4 @@ def _known_share(store: Store, cells: pd.Series) -> float:
     sample = cells.dropna().iloc[:: max(1, len(cells) // _CELLS_INSPECTED)]
     if sample.empty or sample.dtype.kind != "O":
         return 0
-    return float(np.mean(index_of(store).iri_ids(as_entities(sample, store.prefixes)) != NOWHERE))
+    return float(np.mean(are_known(store, as_entities(sample, store.prefixes))))

@@ -1,6 +1,6 @@
 """All that the miner may ask of a graph."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semkb.features.hidden import Hidden
-from semkb.features.paths import Path, PathFeature, Step
+from semkb.features.paths import Merging, Path, PathFeature, Step
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,12 @@ class Measures:
 class Neighbourhood(Protocol):
     """The graph as seen from a fixed list of entities. Rows of results follow that list."""
 
+    def count(self, paths: Sequence[Path], is_wanted: Callable[[Path, Step], bool]) -> None:
+        """Comes before `next_steps` of a level's paths, so that a remote graph can count for all at once."""
+
+    def fetch(self, plan: Sequence[tuple[Path, Sequence[Step]]]) -> None:
+        """Comes before `survey`, with the steps that a level takes from each of its paths."""
+
     def next_steps(self, path: Path) -> list[StepCount]:
         """The steps that lead on from the end of `path`, in an order that depends on the facts alone."""
 
@@ -71,8 +77,14 @@ class Source(Protocol):
     def values(self, entities: Sequence[str | None], features: Sequence[PathFeature]) -> list[np.ndarray]:
         """Each feature's value for each entity. Never cut short, whatever it costs."""
 
+    def merging(self, hidden: Hidden) -> Merging | None:
+        """The nodes and properties that the graph asks to be merged, if any."""
+
+    def merged(self, merging: Merging | None) -> "Source":
+        """The same graph with these nodes and properties merged."""
+
     def superclasses(self, iri: str) -> set[str]:
         """The classes above this one, at any distance."""
 
-    def label(self, iri: str, language: str) -> str | None:
-        """What the graph calls this IRI, in the language if it can."""
+    def labels(self, iris: Iterable[str], language: str) -> dict[str, str | None]:
+        """What the graph calls each IRI, in the language if it can."""

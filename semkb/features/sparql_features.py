@@ -15,6 +15,7 @@ from semkb.features.feature_query import QuerySource
 from semkb.features.leaks import Names, find_hidden
 from semkb.features.query_column import Aggregate, QueryColumn, fit_query, query_values
 from semkb.features.transformer import EntityTransformer
+from semkb.remote.endpoint import GraphParameter
 from semkb.store import Store
 
 
@@ -26,7 +27,7 @@ class SPARQLFeatures(EntityTransformer):
 
     Parameters
     ----------
-    kb : KnowledgeBase
+    kb : KnowledgeBase, Endpoint or SPARQLWrapper
     query : str or path
         A SELECT of `?entity` and a variable for each column: its text, a `.rq` file, or the name of a query
         that ships with semkb, such as `"degree"`. It may use the prefixes of the loaded files.
@@ -64,6 +65,7 @@ class SPARQLFeatures(EntityTransformer):
     [1.0, 7.0]
     """
 
+    kb: Any = GraphParameter()
     features_: list[QueryColumn]
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kb": [Store],

@@ -1,6 +1,6 @@
 """Computes the candidate features of one path and all its next steps with a few matrix products."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -53,6 +53,12 @@ class LocalNeighbourhood:
         self.walk = Walk(self.index, entity_ids, max_pairs)
         self.hidden_class_ids = self.index.iri_ids(sorted(hidden.classes))
 
+    def count(self, paths: Sequence[Path], is_wanted: Callable[[Path, Step], bool]) -> None:
+        """The index has all the counts."""
+
+    def fetch(self, plan: Sequence[tuple[Path, Sequence[Step]]]) -> None:
+        """The index has all the edges."""
+
     def next_steps(self, path: Path) -> list[StepCount]:
         pairs, nodes = self.walk.reach(path)
         visitors = np.bincount(pairs.indices, minlength=len(nodes.ids))
@@ -69,18 +75,25 @@ class LocalNeighbourhood:
             iri, inverse = self.index.properties[move // 2], bool(move % 2)
             if iri in self.hidden.properties:
                 continue
-            where = (NoneOf(tuple(sorted(self.hidden.classes))),) if iri == TYPE and self.hidden.classes else ()
-            found.append(StepCount(Step(iri, inverse, where=where), entities, int(n_nodes), int(edges), cost))
+            found.append(StepCount(self.step(iri, inverse), entities, int(n_nodes), int(edges), cost))
             if iri in self.source.transitive:
-                step = Step(iri, inverse, transitive=True)
-                try:
-                    matrix = nodes.hop(step)[0]
-                    far_edges, far_cost = matrix.nnz, float(product_size(pairs, matrix))
-                except OverBudget:
-                    far_edges, far_cost = int(edges), np.inf
-                if far_cost > cost:
-                    found.append(StepCount(step, entities, int(n_nodes), far_edges, far_cost))
+                found += self.further(path, found[-1])
         return found
+
+    def step(self, iri: str, inverse: bool) -> Step:
+        where = (NoneOf(tuple(sorted(self.hidden.classes))),) if iri == TYPE and self.hidden.classes else ()
+        return Step(iri, inverse, where=where)
+
+    def further(self, path: Path, count: StepCount) -> list[StepCount]:
+        """The step made transitive, if it then leads further."""
+        pairs, nodes = self.walk.reach(path)
+        step = Step(count.step.property, count.step.inverse, transitive=True)
+        try:
+            matrix = nodes.hop(step)[0]
+            edges, cost = matrix.nnz, float(product_size(pairs, matrix))
+        except OverBudget:
+            edges, cost = count.edges, np.inf
+        return [StepCount(step, count.entities, count.nodes, edges, cost)] if cost > count.pairs else []
 
     def fingerprint(self, path: Path) -> Hashable:
         pairs, nodes = self.walk.reach(path)
@@ -106,7 +119,7 @@ class LocalNeighbourhood:
         """
         members, classes = self.index.classes(nodes)
         used, columns = compact(members.indices, len(classes))
-        order = np.argsort(-self.index.class_sizes[used], kind="stable")
+        order = np.argsort(self.index.class_depths[used], kind="stable")
         classes, ranks = classes[used[order]], np.argsort(order)[columns]
         visible = self.index.is_iri(classes) & ~np.isin(classes, self.source.housekeeping_classes)
         if TYPE in self.hidden.properties:

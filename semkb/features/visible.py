@@ -23,9 +23,9 @@ def visible_facts(store: Store, hidden: Hidden, outline: Outline) -> ox.Store:
     That is the store itself if the query cannot touch a hidden fact, and otherwise a filtered copy in
     memory, which is kept until the facts change.
     """
-    if not _may_touch(outline, hidden) or not _holds_any(store.oxigraph, hidden):
+    if not may_touch(outline, hidden) or not _holds_any(store.oxigraph, hidden):
         return store.oxigraph
-    return store.cached(("visible facts", hidden), lambda: _without(store.oxigraph, hidden))
+    return store.cached(("visible facts", hidden), lambda: without(store.oxigraph, hidden))
 
 
 def warn_of_hidden_terms(outline: Outline, hidden: Hidden) -> None:
@@ -42,7 +42,7 @@ def warn_of_hidden_terms(outline: Outline, hidden: Hidden) -> None:
         )
 
 
-def _may_touch(outline: Outline, hidden: Hidden) -> bool:
+def may_touch(outline: Outline, hidden: Hidden) -> bool:
     guarded = hidden.properties | ({TYPE} if hidden.classes else set())
     if not guarded:
         return False
@@ -86,7 +86,7 @@ def _holds_any(facts: ox.Store, hidden: Hidden) -> bool:
     )
 
 
-def _without(facts: ox.Store, hidden: Hidden) -> ox.Store:
+def without(facts: ox.Store, hidden: Hidden) -> ox.Store:
     progress.report("Setting the hidden facts aside")
 
     def is_hidden(fact: ox.Quad | ox.Triple) -> bool:

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 
 import networkx as nx
 
-from semkb.features.index import NOWHERE, index_of
-from semkb.features.local import source_of
+from semkb.features.lookup import are_known
 from semkb.features.paths import IsA, PathFeature
+from semkb.features.sources import source_of
 from semkb.knowledge.data import Data
 from semkb.knowledge.on_graph import GraphCompiler
 from semkb.knowledge.on_table import NoForm, TableCompiler
@@ -270,7 +270,7 @@ class Compiler:
                 return False
             # A class can follow from having a label, and then tells nothing if every entity has it.
             members = source_of(data.store).values(data.entities, [PathFeature((), start=(IsA(iri),))])[0]
-            return bool(members[index_of(data.store).iri_ids(data.entities) != NOWHERE].all())
+            return bool(members[are_known(data.store, data.entities)].all())
         if rows or self._guards != [iri]:
             return False
         self.table.note(f"Every row is taken to be a member of {short_name(iri)}; a mapping's `rows` confirms it.")

@@ -20,6 +20,7 @@ from semkb.knowledge.theory import refuse_mistakes
 from semkb.logic.clauses import Clause, variables_of
 from semkb.logic.rollup import conclusions
 from semkb.logic.terms import Term
+from semkb.remote.endpoint import as_store
 from semkb.rules.conditions import Condition, features_in
 from semkb.rules.truth import TRUE, UNKNOWN, Evaluator
 from semkb.store import Store
@@ -46,6 +47,7 @@ class Evaluation:
 
 def data_of(rules: "RuleSet", X: Any, kb: Store | None, entity: str | None = None) -> tuple[Rows, Data]:
     """Without `kb`, a list of entities is looked up in the store that the rules came from."""
+    kb = as_store(kb)
     store = rules.ontology if kb is None and not isinstance(X, pd.DataFrame) else kb
     rows, mapping = read_rows(store, X, entity), mapping_for(X, kb or rules.ontology, rules.mapping)
     if store is not None and rows.entities is not None:

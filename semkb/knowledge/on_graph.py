@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from semkb.features.local import source_of
 from semkb.features.naming import named
 from semkb.features.paths import Called, Either, Fails, Has, Is, IsA, NodeTest, PathFeature, Step, Within
+from semkb.features.sources import source_of
 from semkb.knowledge.on_table import NoForm
 from semkb.logic import clauses as owl
 from semkb.logic.clauses import Clause, Expression, Role
@@ -85,7 +85,8 @@ class GraphCompiler:
     def _stated(self, iri: str) -> Tests:
         """`IsA` follows the graph's own subclass links; others that the ontologies know are spelt out."""
         below = self.lexicon.subclasses(iri) - self._own.select(f"?term <{SUBCLASS_OF}>* <{iri}>") - {iri}
-        elsewhere = self.lexicon.members(iri) - self._own.members(iri) if len(self.lexicon.stores) > 1 else ()
+        elsewhere = Lexicon(self.lexicon.stores[1:]).members(iri)
+        elsewhere = elsewhere and elsewhere - self._own.members(iri)
         for each in (iri, *below):
             self.check(each, "class")
         return _either(

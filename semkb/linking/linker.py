@@ -13,9 +13,9 @@ from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
-from semkb.features.derivation import Axioms
 from semkb.features.entities import refuse_unordered
 from semkb.features.leaks import Names, as_names
+from semkb.features.lookup import axioms_of
 from semkb.features.rows import column_named, required_column
 from semkb.linking import candidates
 from semkb.linking.candidates import Row, described, pattern_columns
@@ -33,6 +33,7 @@ from semkb.linking.corrections import (
 )
 from semkb.linking.evidence import agreements
 from semkb.linking.graph import Graph, is_iri
+from semkb.remote.endpoint import GraphParameter
 from semkb.store import Store
 from semkb.store.names import expand, is_built_in, matching_terms
 
@@ -108,6 +109,7 @@ class EntityLinker(TransformerMixin, BaseEstimator):
     ['urn:x:zrh', 'urn:x:vie']
     """
 
+    kb: Any = GraphParameter()
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kb": [HasMethods("query")],
         "type": [str, None],
@@ -244,7 +246,7 @@ class EntityLinker(TransformerMixin, BaseEstimator):
                 warnings.warn(f"{name!r} is no column, so it bars none from linking.{hint}", SemkbWarning, 4)
             terms |= named
         if is_store and terms:
-            axioms = Axioms(self.kb)
+            axioms = axioms_of(self.kb)
             terms = set().union(*map(axioms.restatements, terms))
         return columns, frozenset(terms)
 

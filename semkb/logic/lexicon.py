@@ -10,9 +10,11 @@ import pyoxigraph as ox
 from semkb.datasets.minting import is_minted
 from semkb.errors import did_you_mean, some_of
 from semkb.logic.terms import Term, is_name, short_name, term_text
+from semkb.remote.combination import Combination
+from semkb.remote.parts import Move
 from semkb.store import Store
 from semkb.store.names import expand, is_built_in, labels_of, loosely, matching_terms, name_index, select_iris
-from semkb.vocabulary import OWL, PREFIXES, SKOS, SUBCLASS_OF
+from semkb.vocabulary import LABEL, OWL, PREFIXES, SKOS, SUBCLASS_OF
 
 _EQUIVALENT = f"<{OWL}equivalentClass>|^<{OWL}equivalentClass>"
 _UP = f"(<{SUBCLASS_OF}>|{_EQUIVALENT})"
@@ -24,7 +26,9 @@ class Lexicon:
     """Looks in all of some stores, of which there may be none. Answers are remembered."""
 
     def __init__(self, stores: Iterable[Store | None] = (), prefixes: Mapping[str, str] | None = None) -> None:
-        self.stores = list({id(store.oxigraph): store for store in stores if store is not None}.values())
+        self.stores = [store for store in stores if store is not None]
+        # Of stores with the same local facts the first stays, since it may have remote ones too.
+        self.stores = [*{id(store.oxigraph): store for store in self.stores[::-1]}.values()][::-1]
         self.prefixes = {**PREFIXES, **(prefixes or {})}
         self.prefixes |= {key: iri for store in self.stores[::-1] for key, iri in store.prefixes.items()}
         self.select, self.meanings, self.names = cache(self._select), cache(self._meanings), cache(self._names)
@@ -56,7 +60,8 @@ class Lexicon:
         labels = [
             ((quad.object.language or language).split("-")[0] != language.split("-")[0], quad.object.value)
             for store in self.stores
-            for quad in store.oxigraph.quads_for_pattern(ox.NamedNode(iri), _LABEL, None, ox.DefaultGraph())
+            for facts in [store.facts_for(f"ASK {{ <{iri}> {_LABEL} ?label }}")]
+            for quad in facts.quads_for_pattern(ox.NamedNode(iri), _LABEL, None, ox.DefaultGraph())
             if isinstance(quad.object, ox.Literal)
         ]
         return min(labels)[1] if labels else short_name(iri)
@@ -66,8 +71,14 @@ class Lexicon:
         found = defaultdict[str, list[Term]](list)
         for store in self.stores:
             query = f"SELECT DISTINCT ?o {{ ?s <{iri}> ?o FILTER(!isBlank(?o)) }} LIMIT {_MOST_VALUES}"
-            rows: Any = store.oxigraph.query(query)
-            for term in sorted(str(row[0]) for row in rows if not isinstance(row[0], ox.Triple)):
+            if isinstance(store, Combination):
+                terms = [term for (term,) in store.terms_each(query).rows if not term.startswith("<<")]
+                # One request for all labels spares one for each.
+                store.facts.edges({Move(label): terms for label in (LABEL, SKOS + "prefLabel")})
+            else:
+                rows: Any = store.oxigraph.query(query)
+                terms = [str(row[0]) for row in rows if not isinstance(row[0], ox.Triple)]
+            for term in sorted(terms):
                 for name in self.names(term[1:-1]) if term[0] == "<" else [term_text(term)]:
                     found[name].append(term)
         return found
@@ -87,7 +98,7 @@ class Lexicon:
         return self.select(f"?class {_UP}* <{iri}> LATERAL {{ ?term a ?class }}")
 
     def is_class(self, iri: str) -> bool:
-        return any(iri in name_index(store, "class").iris for store in self.stores)
+        return any(iri in name_index(store, "class", iri).iris for store in self.stores)
 
     def is_functional(self, iri: str) -> bool:
         """Whether it has one value at most: by declaration, or as a table's column."""

@@ -18,14 +18,15 @@ from semkb.features.entities import as_entities, row_index, warn_unknown
 from semkb.features.feature import to_frame
 from semkb.features.hidden import Hidden
 from semkb.features.leaks import Names, find_hidden
-from semkb.features.local import source_of
-from semkb.features.merging import find_merging, marked
+from semkb.features.merging import marked
 from semkb.features.naming import named
 from semkb.features.paths import PathFeature
+from semkb.features.sources import source_of
 from semkb.features.transformer import EntityTransformer
 from semkb.mining.relatedness import Pruner
 from semkb.mining.search import Settings, search
 from semkb.mining.target import target_classes
+from semkb.remote.endpoint import GraphParameter
 from semkb.store import Store
 
 Evaluate = Callable[[Sequence[PathFeature]], list[np.ndarray]]
@@ -40,7 +41,7 @@ class FeatureMiner(EntityTransformer):
 
     Parameters
     ----------
-    kb : KnowledgeBase
+    kb : KnowledgeBase, Endpoint or SPARQLWrapper
     max_depth : int
         The most steps in a path. A test of a node's class is not a step.
     target : str or list of str, optional
@@ -94,6 +95,7 @@ class FeatureMiner(EntityTransformer):
     ['owns some Dog']
     """
 
+    kb: Any = GraphParameter()
     features_: list[PathFeature]
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kb": [Store],
@@ -176,7 +178,7 @@ class FeatureMiner(EntityTransformer):
         self._validate_params()
         source = source_of(self.kb)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        merging = find_merging(source.index, hidden)
+        merging = source.merging(hidden)
         merged = source.merged(merging)
         pruner = None if self.concept is None else Pruner(self.kb, self.concept, entities, hidden)
         found = search(merged, entities, classes, hidden, settings, check_random_state(self.random_state), pruner)

@@ -101,7 +101,9 @@ class _Search:
         while not self.summary.stopped:
             level = summary.Level(len(self.summary.levels) + 1)
             self.summary.levels.append(level)
+            self.view.count(frontier, _is_about_individuals)
             plan = [(path, batch) for path in frontier for batch in self._batches(path, level)]
+            self.view.fetch(plan)
             if isinstance(target, Clusters):
                 level.useful = target.improve(block for _, _, block in self._survey(plan, level))
             gain = Gain(target.classes if isinstance(target, Clusters) else target)

@@ -25,7 +25,7 @@ _PROPERTY_TYPES = [
     *OBJECT_PROPERTY_TYPES,
     *(f"{OWL}{kind}Property" for kind in ("Datatype", "Annotation", "Functional")),
 ]
-_PATTERNS = {
+TERM_PATTERNS = {
     "property": [
         "?s ?term ?o",
         *(f"?term a <{kind}>" for kind in _PROPERTY_TYPES),
@@ -73,12 +73,12 @@ def loosely(name: str) -> str:
 class NameIndex:
     """Some IRIs of a store, by their local names and their labels in any language."""
 
-    def __init__(self, store: Store, iris: Iterable[str]) -> None:
-        self.iris = set(iris)
+    def __init__(self, labels: Mapping[str, Iterable[str]]) -> None:
+        self.iris = set(labels)
         self.exact: dict[str, set[str]] = defaultdict(set)
         self._loose: dict[str, set[str]] = defaultdict(set)
         for iri in self.iris:
-            for name in (unquote(local_name(iri)), *labels_of(store, iri)):
+            for name in (unquote(local_name(iri)), *labels[iri]):
                 self.exact[name].add(iri)
                 self._loose[loosely(name)].add(iri)
 
@@ -89,17 +89,19 @@ class NameIndex:
 
 def labels_of(store: Store, iri: str) -> list[str]:
     """The IRI's labels in all languages."""
+    facts = store.facts_for(f"ASK {{ <{iri}> {'|'.join(map(str, _LABELS))} ?label }}")
     return [
         quad.object.value
         for label in _LABELS
-        for quad in store.oxigraph.quads_for_pattern(NamedNode(iri), label, None, DefaultGraph())
+        for quad in facts.quads_for_pattern(NamedNode(iri), label, None, DefaultGraph())
         if isinstance(quad.object, Literal)
     ]
 
 
 def select_iris(store: Store, pattern: str) -> set[str]:
     """The IRIs that `?term` takes in a graph pattern."""
-    solutions = store.oxigraph.query(f"SELECT DISTINCT ?term {{ {pattern} }}")
+    query = f"SELECT DISTINCT ?term {{ {pattern} }}"
+    solutions = store.facts_for(query).query(query)
     return {row[0].value for row in solutions if isinstance(row[0], NamedNode)}  # type: ignore[union-attr]
 
 
@@ -111,16 +113,19 @@ def has_facts(store: Store, iri: str) -> bool:
         return False
 
 
-def name_index(store: Store, kind: str) -> NameIndex:
-    """The names of each "property", "class" or "individual" (any IRI but a property) in the store."""
+def name_index(store: Store, kind: str, name: str = "") -> NameIndex:
+    """The names of each "property", "class" or "individual" (any IRI but a property) in the store.
+
+    Of a remote graph it may hold only the terms that `name` can mean.
+    """
 
     def build() -> NameIndex:
-        iris = set().union(*(select_iris(store, pattern) for pattern in _PATTERNS[kind]))
+        iris = set().union(*(select_iris(store, pattern) for pattern in TERM_PATTERNS[kind]))
         if kind == "individual":
             iris -= name_index(store, "property").iris
-        return NameIndex(store, iris)
+        return NameIndex({iri: labels_of(store, iri) for iri in iris})
 
-    return store.cached(("names", kind), build)
+    return store.names_for(kind, name) or store.cached(("names", kind), build)
 
 
 def matching_terms(store: Store, name: str, kinds: Sequence[str] = ("property", "class")) -> list[str]:
@@ -133,7 +138,7 @@ def matching_terms(store: Store, name: str, kinds: Sequence[str] = ("property", 
     iri = expand(name, store.prefixes)
     if "property" in kinds and has_facts(store, iri):
         return [iri]
-    indexes = [name_index(store, kind) for kind in kinds]
+    indexes = [name_index(store, kind, name) for kind in kinds]
     if any(iri in index.iris for index in indexes):
         return [iri]
     spellings = [index.spellings(name) for index in indexes]
@@ -166,8 +171,8 @@ def resolve_term(store: Store, name: str, kinds: Sequence[str] = ("property", "c
         return found[0]
     if found:
         raise InputError(f"{name!r} could be {some_of(found)}. Give the IRI or CURIE of the one you mean.")
-    indexes = [name_index(store, kind) for kind in kinds]
     end = local_name(expand(name, store.prefixes))
+    indexes = [name_index(store, kind, end) for kind in kinds]
     elsewhere = matching_terms(store, end, kinds) if end != name else []
     hint = did_you_mean(end, (known for index in indexes for known in index.exact))
     if elsewhere:

@@ -23,16 +23,16 @@ _UPDATE = re.compile(
 _LETTER_ESCAPE = re.compile(r"\\\\|\\(?:u|U0000)00([46][1-9A-Fa-f]|[57][0-9Aa])")
 
 
-def _code(text: str) -> str:
+def code_of(text: str) -> str:
     """The text with comments blanked, and strings, IRIs and variables as tildes. No guard relies on it."""
     return _NOT_CODE.sub(lambda found: re.sub(".", " " if found[0][0] == "#" else "~", found[0]), text)
 
 
-def _undeclared_prefixes(text: str) -> dict[str, int]:
+def undeclared_prefixes(text: str) -> dict[str, int]:
     """Where each prefix that the query does not declare is first used."""
     declared = {"_"}
     used: dict[str, int] = {}
-    for found in _PREFIXED_NAME.finditer(_code(text)):
+    for found in _PREFIXED_NAME.finditer(code_of(text)):
         if found[1]:
             declared.add(found[2])
         elif found[2] not in declared:
@@ -42,7 +42,7 @@ def _undeclared_prefixes(text: str) -> dict[str, int]:
 
 def in_written_order(names: list[str], text: str) -> list[str]:
     """A query's columns. For `SELECT *`, Oxigraph sorts them, and this puts them as they are first written."""
-    if not (selection := _SELECTION.search(_code(text))) or selection[1] != "*":
+    if not (selection := _SELECTION.search(code_of(text))) or selection[1] != "*":
         return names
     written = [found[0][1:] for found in _NOT_CODE.finditer(text) if found[0][0] in "?$"]
     return sorted(names, key=[*written, *names].index)
@@ -70,7 +70,7 @@ def refuse_service(text: str, prefixes: Mapping[str, str], name: str) -> None:
         with suppress(RuntimeError):
             ox.Store().query(harmless, prefixes={_without_keyword(key): iri for key, iri in prefixes.items()})
     except SyntaxError as error:
-        if found := _SERVICE.search(_code(spelled)):
+        if found := _SERVICE.search(code_of(spelled)):
             raise InputError(
                 f"{name}:{_position(spelled, found.start())}: SERVICE would contact another server, which "
                 "semkb does not do. Load that data into the store."
@@ -80,13 +80,13 @@ def refuse_service(text: str, prefixes: Mapping[str, str], name: str) -> None:
 
 def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: str) -> InputError:
     """Oxigraph's syntax error as a message with line, column and, where it can be told, the real cause."""
-    if not _code(text).strip():
+    if not code_of(text).strip():
         return InputError(f"{name} is empty. Write a SPARQL query, such as SELECT * {{ ?s ?p ?o }} LIMIT 10.")
-    if update := _UPDATE.match(_code(text)):
+    if update := _UPDATE.match(code_of(text)):
         return InputError(
             f"{name}: {update[3].upper()} is an update, and queries only read. Change the store with load and remove."
         )
-    for prefix, offset in _undeclared_prefixes(text).items():
+    for prefix, offset in undeclared_prefixes(text).items():
         if prefix not in prefixes:
             return InputError(
                 f"{name}:{_position(text, offset)}: neither the query nor a loaded file declares the prefix "
@@ -111,7 +111,7 @@ def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: 
 def warn_of_ambiguous_prefixes(text: str, bindings: Mapping[str, list[str]]) -> None:
     """Say which namespace is taken for a prefix on which the sources differ."""
     if any(len(namespaces) > 1 for namespaces in bindings.values()):
-        for prefix in _undeclared_prefixes(text):
+        for prefix in undeclared_prefixes(text):
             if len(namespaces := bindings.get(prefix, [])) > 1:
                 warnings.warn(
                     f"The loaded files differ on the prefix '{prefix}:'. It was read as <{namespaces[0]}>, "

@@ -295,6 +295,14 @@ class Store:
         warn_of_ambiguous_prefixes(text, snapshot.bindings)
         return run_query(snapshot.oxigraph, text, snapshot.prefixes, name=name or file)
 
+    def facts_for(self, query: str) -> ox.Store:
+        """The facts on which to run a query. A store with remote sources fetches those that it can touch."""
+        return self.oxigraph
+
+    def names_for(self, kind: str, name: str) -> Any:
+        """A store with remote sources gives a `NameIndex` with at least the terms that `name` may mean."""
+        return None
+
     def export(self, path: PathLike) -> None:
         """Write the facts in the syntax of the suffix. `.nq` holds the whole store, datasets included."""
         archive.export(self._snapshot, Path(path).expanduser())

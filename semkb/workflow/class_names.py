@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from semkb.features.local import source_of
 from semkb.features.naming import term_labels
+from semkb.features.sources import source_of
 from semkb.store import Store
 from semkb.store.names import matching_terms
 from semkb.tables.cells import as_text

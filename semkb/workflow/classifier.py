@@ -25,6 +25,7 @@ from semkb.learners.base import Learner
 from semkb.learners.labels import encode_labels, with_classes
 from semkb.learners.registry import LEARNERS
 from semkb.mining.miner import FeatureMiner
+from semkb.remote.endpoint import GraphParameter
 from semkb.rules.conditions import Values
 from semkb.rules.models import Model, features_of
 from semkb.rules.text import model_text
@@ -58,7 +59,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    kb : KnowledgeBase, optional
+    kb : KnowledgeBase, Endpoint or SPARQLWrapper, optional
         Without one, only the table's columns are used.
     learner : {"auto", "tree", "rules", "scorecard", "kbann", "ksvm", "easvm"} or a scikit-learn classifier
         `"auto"` picks one of the three readable ones by cross-validation on the training rows.
@@ -120,6 +121,8 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         The training rows' links. A model file keeps the context that made them, not these.
     """
 
+    kb: Any = GraphParameter()
+
     def __init__(
         self,
         kb: Store | None = None,
@@ -174,7 +177,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         With neither labels nor a target, the rules alone predict.
         """
         if not isinstance(self.kb, Store | None):
-            raise InputError(f"`kb` must be a KnowledgeBase or None, not {type(self.kb).__name__}.")
+            raise InputError(f"`kb` must be a KnowledgeBase, an Endpoint or None, not {type(self.kb).__name__}.")
         learner, targets = self._new_learner(), as_names(self.target)
         self.linking_, self.links_, entity = fit_linking(self, X, y), None, self.entity
         if self.linking_:

@@ -13,8 +13,8 @@ from semkb.features.columns import Column, read_columns
 from semkb.features.entities import warn_unknown
 from semkb.features.feature import Feature, with_unique_names
 from semkb.features.hidden import Hidden
-from semkb.features.index import index_of
 from semkb.features.leaks import find_hidden
+from semkb.features.lookup import used_properties
 from semkb.features.paths import IsA, PathFeature
 from semkb.features.query_column import QueryColumn, fit_query
 from semkb.features.rows import Rows, column_named
@@ -114,7 +114,7 @@ def _hidden(
         return [iri for name in names for iri in _terms_named(store, name)]
 
     stored = [column.property for column in column_properties(store) if column.column in dropped]
-    exclude = [*terms(naming.exclude), *(iri for iri in stored if iri in index_of(store).properties)]
+    exclude = [*terms(naming.exclude), *sorted(used_properties(store, stored))]
     # A label column that happens to be called "type" or "label" is not rdf:type or rdfs:label.
     target = [
         iri for name in naming.target for iri in matching_terms(store, name) if not is_built_in(iri) or ":" in name

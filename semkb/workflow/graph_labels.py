@@ -10,8 +10,10 @@ import pandas as pd
 from pyoxigraph import NamedNode
 
 from semkb.errors import InputError, SemkbWarning, some_of
-from semkb.features.derivation import Axioms
-from semkb.features.index import NOWHERE, index_of
+from semkb.features.lookup import are_known, axioms_of, objects_of, terms_of, used_properties
+from semkb.remote.combination import Combination
+from semkb.remote.excerpt import Excerpt
+from semkb.remote.parts import Move
 from semkb.store import Store
 from semkb.store.names import expand, matching_terms, resolve_term
 from semkb.tables import read_lines
@@ -46,7 +48,7 @@ def population(store: Store, description: str) -> list[str]:
 
 
 def _is_known(store: Store, name: str) -> bool:
-    return bool(index_of(store).iri_ids([expand(name, store.prefixes)])[0] != NOWHERE)
+    return bool(are_known(store, [expand(name, store.prefixes)])[0])
 
 
 def _facts(store: Store, pattern: str, inferred: bool) -> str:
@@ -55,8 +57,27 @@ def _facts(store: Store, pattern: str, inferred: bool) -> str:
     return f"{pattern} FILTER NOT EXISTS {{ GRAPH <{INFERRED}> {{ {pattern} }} }}"
 
 
-def members(store: Store, iri: str, inferred: bool = True) -> list[str]:
-    typed = _facts(store, "?entity a ?class", inferred)
+def _select(store: Store, variables: str, pattern: str, entities: Sequence[str | None] | None) -> pd.DataFrame:
+    """The distinct solutions of a pattern that needs no join. Remote sources are asked only about the entities."""
+    if not isinstance(store, Combination):
+        return store.query(f"SELECT DISTINCT {variables} {{ {pattern} }}")
+    if entities is None:
+        return store.query_each(f"SELECT DISTINCT {variables} {{ {pattern} }}")
+    query = f"SELECT DISTINCT {variables} {{ VALUES ?entity {{ $VALUES }} {pattern} }}"
+    return store.query_each(query, terms_of(entities))
+
+
+def members(store: Store, iri: str, inferred: bool = True, among: Sequence[str | None] | None = None) -> list[str]:
+    """The class's members; of a remote graph, only those `among` some entities."""
+    typed = _facts(store, f"?entity <{TYPE}> ?class", inferred)
+    if isinstance(store, Combination):
+        below = Excerpt(store.facts).closure([f"<{iri}>"], Move(SUBCLASS_OF, inverse=True)) | {f"<{iri}>"}
+        classes = {term[1:-1] if term[0] == "<" else term for term in below}
+        if among is None:
+            pairs = store.query_each(f"SELECT ?entity {{ VALUES ?class {{ $VALUES }} {typed} }}", terms_of(classes))
+            return pairs["entity"].tolist()
+        pairs = _select(store, "?entity ?class", typed, among)
+        return pairs.loc[pairs["class"].isin(classes), "entity"].unique().tolist()
     table = store.query(f"SELECT DISTINCT ?entity {{ ?class <{SUBCLASS_OF}>* {NamedNode(iri)} . {typed} }}")
     return table["entity"].tolist()  # type: ignore[index]
 
@@ -77,15 +98,14 @@ def stated_labels(
     A property gives its value; one class gives membership, true or false; several classes give the class.
     """
     terms = [resolve_term(store, name) for name in targets]
-    properties = [iri for iri in terms if iri in index_of(store).properties]
+    properties = used_properties(store, terms)
     if properties and len(terms) > 1:
         raise InputError(f"The target is one property, or one or more classes, but got {some_of(targets)}.")
     if properties:
         stated = _facts(store, f"?entity {NamedNode(terms[0])} ?label", inferred)
-        pairs = store.query(f"SELECT ?entity ?label {{ {stated} }}")
-        assert isinstance(pairs, pd.DataFrame)
+        pairs = _select(store, "?entity ?label", stated, entities)
     else:
-        rows = [(entity, iri) for iri in terms for entity in members(store, iri, inferred)]
+        rows = [(entity, iri) for iri in terms for entity in members(store, iri, inferred, entities)]
         pairs = pd.DataFrame(rows, columns=["entity", "label"])
     if pairs.empty:
         raise InputError(
@@ -113,20 +133,17 @@ def _warn_of_restated_labels(
     store: Store, terms: list[str], labelled: set[str], entities: Sequence[str | None] | None
 ) -> None:
     """An entity whose label only an inverse, equivalent or sub-property gives is easily lost or mislabelled."""
-    index, axioms = index_of(store), Axioms(store)
-    labelled_ids = index.iri_ids(sorted(labelled))
-    wanted = None if entities is None else index.iri_ids(entities)
-    missed = {}
-    for iri in sorted({other for term in terms for other in axioms.restatements(term)} - {*terms}):
-        if iri in index.properties:
-            ends = np.stack(index.facts(iri))
-        elif TYPE in index.properties:
-            individuals, classes = index.facts(TYPE)
-            ends = individuals[classes == index.iri_ids([iri])[0]][None]
+    axioms, missed = axioms_of(store), {}
+    restating = {other for term in terms for other in axioms.restatements(term)} - {*terms}
+    properties = used_properties(store, restating)
+    for iri in sorted(properties | objects_of(store, TYPE, restating)):
+        if iri in properties:
+            either = f"{{ ?entity <{iri}> ?o BIND(?entity AS ?s) }} UNION {{ ?s <{iri}> ?entity BIND(?entity AS ?o) }}"
+            ends = _select(store, "?s ?o", either, entities)
         else:
-            continue
-        lost = ~np.isin(ends, labelled_ids).any(axis=0)
-        if count := np.count_nonzero(lost if wanted is None else lost & np.isin(ends, wanted).any(axis=0)):
+            ends = _select(store, "?entity", f"?entity <{TYPE}> <{iri}>", entities)
+        lost = ~ends.isin(labelled).any(axis=1)
+        if count := np.count_nonzero(lost if entities is None else lost & ends.isin(set(entities)).any(axis=1)):
             missed[local_name(iri)] = count
     if missed:
         _warn(

@@ -1,0 +1,1 @@
+"""Reads facts from SPARQL endpoints and Linked Data hosts, alone or together with a local store."""
