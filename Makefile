@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check install
+.PHONY: demo test check install servers
 
 demo: install
 	$(BIN)/semkb demo
@@ -16,6 +16,11 @@ check: install
 	$(BIN)/lint-imports
 
 install: .venv/installed
+
+servers: .servers/bin/virtuoso-t
+
+.servers/bin/virtuoso-t:
+	micromamba create --yes --quiet --prefix ./.servers --channel conda-forge virtuoso-opensource
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

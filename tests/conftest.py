@@ -41,3 +41,20 @@ def kb_of(tmp_path):
         return kb
 
     return build
+
+
+@pytest.fixture
+def semkb(tmp_path, monkeypatch, capsys):
+    """Runs a command in `tmp_path` and checks its exit status; gives stdout and stderr."""
+
+    from semkb.cli import main
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as exit_:
+            main(arguments)
+        output = capsys.readouterr()
+        assert exit_.value.code == status, output.err
+        return output
+
+    monkeypatch.chdir(tmp_path)
+    return run
