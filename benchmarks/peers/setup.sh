@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds a virtual environment for each peer under .peers/. Name peers (ink, ontolearn) to build only those.
+# Builds a virtual environment for each peer under .peers/. Name peers (ink, kgextension, ontolearn) to build only those.
 #
 # INK is licensed for research only. PyPI's torch for Linux is a CUDA build of several gigabytes, which
 # Ontolearn's tree learner does not need: point PIP_EXTRA_INDEX_URL or PIP_FIND_LINKS at a CPU build.
@@ -7,7 +7,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 
 TORCH=torch==2.13.0
-[ $# -gt 0 ] || set -- ink ontolearn
+[ $# -gt 0 ] || set -- ink kgextension ontolearn
 
 for peer in "$@"; do
     home=.peers/$peer
@@ -18,6 +18,10 @@ for peer in "$@"; do
         "$home/bin/pip" install --quiet semantic-ink==0.0.2 \
             pandas pyoxigraph==0.5.13 pystardog rdflib requests scikit-learn tqdm
         ;;
+    kgextension)
+        "${PYTHON:-python3}" -m venv "$home"
+        "$home/bin/pip" install --quiet kgextension==0.1.1 'numpy<2' 'pandas<2'
+        ;;
     ontolearn)
         "${PYTHON:-python3}" -m venv "$home"
         "$home/bin/pip" install --quiet $TORCH
@@ -25,7 +29,7 @@ for peer in "$@"; do
         "$home/bin/pip" install --quiet $TORCH ontolearn==0.11.0 owlready2 pyoxigraph==0.5.13
         ;;
     *)
-        echo "Unknown peer '$peer': choose from ink and ontolearn." >&2
+        echo "Unknown peer '$peer': choose from ink, kgextension and ontolearn." >&2
         exit 2
         ;;
     esac

@@ -148,6 +148,17 @@ def test_local_rules_read_remote_facts(kb_of, endpoint_of, tmp_path):
         derived.evaluate(PEOPLE, remote)
 
 
+def test_training_with_the_rules_of_the_local_store(kb_of, endpoint_of, tmp_path):
+    (tmp_path / "dogs.swrl").write_text("owns(?x, ?y) ^ Dog(?y) -> habit(?x, walks)")
+    kb, local = kb_of(pets()), KnowledgeBase()
+    remote = combine(local, endpoint_of(kb))
+    for each in (kb, local):
+        each.load(tmp_path / "dogs.swrl")
+    found, expected = (SemanticClassifier(each, "rules", target="habit", max_depth=0).fit() for each in (remote, kb))
+    assert str(found) == str(expected)
+    assert found.predict(PEOPLE[:2]).tolist() == [EX + "walks", EX + "sits"]
+
+
 def test_queries_give_typed_frames_past_the_row_cap(kb_of, endpoint_of):
     kb = kb_of(pets() + ' :p1 :fine true ; :when "2020-03-01"^^xsd:date ; :note "a\\tb"@en .')
     endpoint = endpoint_of(kb)
