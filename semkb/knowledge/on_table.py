@@ -246,7 +246,8 @@ class TableCompiler:
             declared = "".join(f"PREFIX {prefix}: <{iri}> " for prefix, iri in PREFIXES.items())
             named = {f"<{iri}>" for each in self._cells(column).values() for iri in self._individuals(each.text)}
             query = f"{declared}SELECT ?v {{ VALUES ?v {{ {' '.join(named)} }} FILTER({writer.test(filler, '?v')}) }}"
-            iris = sorted({row[0].value for store in self.lexicon.stores for row in store.oxigraph.query(query)})  # type: ignore[union-attr]
+            answers = (store.facts_for(query).query(query) for store in self.lexicon.stores)
+            iris = sorted({row[0].value for answer in answers for row in answer})  # type: ignore[union-attr]
         return self._among(column, [f"<{iri}>" for iri in iris])
 
     def _individuals(self, text: str) -> list[str]:

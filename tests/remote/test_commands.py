@@ -34,3 +34,14 @@ def test_mistakes(semkb, proxy, tmp_path):
     assert "no source is a URL" in semkb("query", "empty.ttl", "ASK {}", "--graph", "urn:g", status=1).err
     assert "give a number" in semkb("query", server.url, "ASK {}", "--remote", "rate=fast", status=1).err
     assert "text/html, not SPARQL results" in semkb("query", server.url, "ASK {}", status=1).err
+
+
+def test_training_from_names(semkb, kb_of, oxigraph, tmp_path):
+    kb = kb_of(pets() + "".join(f':p{n} rdfs:label "Person {n}" .' for n in range(30)))
+    kb.export(tmp_path / "all.ttl")
+    (tmp_path / "people.csv").write_text("who,label\n" + "".join(f"Person {n},{'ab'[n % 2]}\n" for n in range(30)))
+    url, graph = oxigraph(kb.triples())
+    task = ("--table", "people.csv", "--link", "who", "--target", "label", "--no-rules", "--folds", "2")
+    report = semkb("train", url, "--graph", graph, *task).out
+    assert report == semkb("train", "all.ttl", *task).out and "100.0%" in report
+    assert f"{EX}p29" in semkb("link", url, "--graph", graph, "--table", "people.csv", "--link", "who").out
