@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semkb.errors import InputError, SemkbError, SemkbWarning, SolverError, StoreError
     from semkb.evaluation.run import evaluate
+    from semkb.errors import EndpointError, InputError, SemkbError, SemkbWarning, SolverError, StoreError
     from semkb.features.sparql_features import SPARQLFeatures
     from semkb.knowledge.reading import parse_rules, read_rules
     from semkb.knowledge.rule_set import RuleSet
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from semkb.mining.miner import FeatureMiner
     from semkb.sampling.sampler import KnowledgeSampler
     from semkb.selection.selector import FeatureRankSelector
+    from semkb.remote.endpoint import Endpoint, combine
     from semkb.tables import read_table
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.knowledge_base import KnowledgeBase
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
 _HOMES = {
+    "Endpoint": "remote.endpoint",
+    "EndpointError": "errors",
     "EntityLinker": "linking.linker",
     "FeatureMiner": "mining.miner",
     "InputError": "errors",
@@ -46,6 +49,7 @@ _HOMES = {
     "SemkbWarning": "errors",
     "StoreError": "errors",
     "evaluate": "evaluation.run",
+    "combine": "remote.endpoint",
     "load_model": "workflow.loading",
     "parse_rules": "knowledge.reading",
     "read_rules": "knowledge.reading",
@@ -54,6 +58,8 @@ _HOMES = {
 
 __all__ = [
     "EASVMClassifier",
+    "Endpoint",
+    "EndpointError",
     "EntityLinker",
     "FeatureMiner",
     "FeatureRankSelector",
@@ -73,6 +79,7 @@ __all__ = [
     "SolverError",
     "StoreError",
     "evaluate",
+    "combine",
     "load_model",
     "parse_rules",
     "read_rules",
