@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semkb.evaluation.run import evaluate
     from semkb.errors import EndpointError, InputError, SemkbError, SemkbWarning, SolverError, StoreError
+    from semkb.evaluation.run import evaluate
     from semkb.features.sparql_features import SPARQLFeatures
     from semkb.knowledge.reading import parse_rules, read_rules
     from semkb.knowledge.rule_set import RuleSet
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from semkb.learners.tree import KnowledgeTreeClassifier
     from semkb.linking.linker import EntityLinker
     from semkb.mining.miner import FeatureMiner
+    from semkb.remote.endpoint import Endpoint, combine
     from semkb.sampling.sampler import KnowledgeSampler
     from semkb.selection.selector import FeatureRankSelector
-    from semkb.remote.endpoint import Endpoint, combine
     from semkb.tables import read_table
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.knowledge_base import KnowledgeBase
@@ -78,8 +78,8 @@ __all__ = [
     "SemkbWarning",
     "SolverError",
     "StoreError",
-    "evaluate",
     "combine",
+    "evaluate",
     "load_model",
     "parse_rules",
     "read_rules",

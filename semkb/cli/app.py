@@ -8,6 +8,7 @@ import typer
 import semkb
 from semkb.cli import console
 from semkb.cli.demo import demo
+from semkb.cli.evaluate import evaluate
 from semkb.cli.info import info
 from semkb.cli.link import link
 from semkb.cli.load import load
@@ -26,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (load, info, query, map_table, link, mine, reason, rules, train, predict, demo):
+for command in (load, info, query, map_table, link, mine, reason, rules, train, evaluate, predict, demo):
     app.command(command.__name__.removesuffix("_table"))(command)
 
 

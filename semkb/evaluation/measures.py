@@ -83,7 +83,7 @@ def measure(model: SemanticClassifier, X: Any, y: np.ndarray, train: np.ndarray,
 def _size(fitted: SemanticClassifier) -> dict[str, float]:
     """A rule list counts as a tree with a node for each rule, whose depth is its longest rule."""
     if not hasattr(fitted, "model_"):
-        tree = getattr(fitted.learner_.pipeline[-1], "tree_", None)  # type: ignore[union-attr]
+        tree = getattr(fitted.learner_.pipeline[-1], "tree_", None)
         return {} if tree is None else {"depth": tree.max_depth, "nodes": tree.node_count, "leaves": tree.n_leaves}
     size: dict[str, float] = {"tests": fitted.n_tests_}
     model = fitted.model_.model if isinstance(fitted.model_, Preceded) else fitted.model_

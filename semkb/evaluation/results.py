@@ -35,8 +35,8 @@ class Results:
     Attributes
     ----------
     folds : DataFrame
-        A row per variant and fold: the scores (precision, recall, F1 and AUC as means over classes), the model's
-        size, and the seconds of each step.
+        A row per variant and fold: the scores (precision, recall, F1 and AUC as means over classes), the
+        model's size, and the seconds of each step.
     by_class : DataFrame
         Precision, recall, F1 and AUC for each variant and class, as means over folds.
     curve : DataFrame
@@ -63,15 +63,13 @@ class Results:
 
     def _by_fold(self, score: str) -> pd.DataFrame:
         if score not in self.folds.columns[2:]:
-            raise InputError(
-                f"{score!r} was not measured.{did_you_mean(score, self.folds.columns) or ' Choose from ' + ', '.join(SCORES)}"
-            )
+            raise InputError(f"{score!r} was not measured. Choose from {', '.join(self.folds.columns[2:])}.")
         return self.folds.pivot(index="fold", columns="variant", values=score).reindex(
             columns=self.folds["variant"].unique()
         )
 
     def summary(self, score: str = "accuracy") -> pd.DataFrame:
-        """Each variant's means, with the 95% interval of one score, and the p of its paired difference from the first."""
+        """Each variant's means; for one score, the 95% interval and the p of its difference from the first."""
         table, by_fold = self.folds.drop(columns="fold").groupby("variant", sort=False).mean(), self._by_fold(score)
         bounds = pd.DataFrame({name: corrected_mean(column, self.n_folds) for name, column in by_fold.items()}).T
         if score in SCORES:
@@ -90,7 +88,7 @@ class Results:
         return corrected_mean(by_fold[one] - by_fold[other], self.n_folds)
 
     def effects(self, score: str = "accuracy") -> pd.DataFrame:
-        """What each step adds: `alone`, as the `last` of all, and as a `mean` over all subsets, with its interval and p."""
+        """What each step adds: `alone`, as the `last` of all, and its `mean` over subsets, with interval and p."""
         by_fold, names = self._by_fold(score), {steps: name for name, steps in self.steps.items()}
         by_fold = by_fold.reindex(columns=list(self.steps))
         everything, rows = max(names, key=len), {}
@@ -119,7 +117,8 @@ class Results:
         )
         formats = {"tests": "{:.1f}".format, "seconds": "{:.2f}".format}
         lines = [
-            f"{self.n_folds}-fold cross-validation on {counted(self.n_rows, 'example')}; majority baseline {self.baseline:.3f}.",
+            f"{self.n_folds}-fold cross-validation on {counted(self.n_rows, 'example')}; "
+            f"majority baseline {self.baseline:.3f}.",
             f"low to high is the 95% interval of {score}; p tests its difference from the first line.",
             "",
             table.to_string(float_format="{:.3f}".format, formatters=formats, na_rep=""),

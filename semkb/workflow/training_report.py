@@ -106,12 +106,14 @@ class TrainingReport:
         return "\n".join(lines)
 
 
-def train_and_score(model: SemanticClassifier, training: Examples, test: Examples | None, folds: int) -> TrainingReport:
+def train_and_score(
+    model: SemanticClassifier, training: Examples, test: Examples | None, folds: int, groups: Any = None
+) -> TrainingReport:
     """Fits `model` on all training examples; scores on the test examples, or else by cross-validation."""
 
     def score(estimator: SemanticClassifier) -> Score:
         if test is None:
-            return cross_validated(estimator, *training, folds, model.random_state)
+            return cross_validated(estimator, *training, folds, model.random_state, groups)
         return held_out(estimator, training, test)
 
     result, without = score(model.fit(*training)), None

@@ -1,0 +1,80 @@
+"""The `evaluate` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from semkb.cli import console, options
+from semkb.cli.learning import Learning, learns
+from semkb.cli.remote_options import reads_endpoints
+
+
+@reads_endpoints
+@learns
+def evaluate(
+    learning: Learning,
+    steps: Annotated[
+        list[str] | None,
+        typer.Option("--step", help="mining, rules, selection or balancing. Default: all. Repeatable."),
+    ] = None,
+    compare: Annotated[bool, typer.Option("--compare", help="Also try SMOTE, chi-squared and other methods.")] = False,
+    score: Annotated[
+        str, typer.Option("--score", help="accuracy, balanced_accuracy, precision, recall, f1, auc or kappa.")
+    ] = "accuracy",
+    repeats: Annotated[int, typer.Option("--repeats", min=1, help="How many times to draw the folds.")] = 1,
+    sizes: Annotated[
+        list[int] | None, typer.Option("--size", help="A number of training rows for a learning curve. Repeatable.")
+    ] = None,
+    jobs: Annotated[int, typer.Option("--jobs", min=1, help="How many processes to use.")] = 1,
+    plot: Annotated[Path | None, typer.Option("--plot", help="Draw the results in a .png, .svg or .pdf file.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write every fold's figures as a table.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure what mining, rules, selection and balancing each add, on the same folds.
+
+    \b
+    semkb evaluate clinic.kb --target ex:diagnosis --plot steps.png
+    semkb evaluate --table pima.csv --target class --rules pima.rules --step rules --size 20 --size 100
+    """
+    from semkb.cli.sources import opened
+    from semkb.cli.table_formats import choose_format
+    from semkb.errors import InputError
+    from semkb.evaluation.measures import SCORES
+    from semkb.evaluation.run import evaluate as run
+    from semkb.store.atomic import replacing
+
+    if score not in SCORES:
+        raise InputError(f"--score {score} is none of {', '.join(SCORES)}.")
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{plot}: a plot is a .png, .svg or .pdf file.")
+    choose_format(output)
+    learning.check_outputs(output, plot)
+    with opened(learning.sources) as kb:
+        examples = learning.examples(kb)
+        results = run(
+            learning.model(kb),
+            *examples,
+            steps=steps,
+            compare=compare,
+            folds=learning.folds,
+            repeats=repeats,
+            groups=learning.groups,
+            sizes=sizes or (),
+            n_jobs=jobs,
+            random_state=learning.seed,
+        )
+    if as_json:
+        tables = {"summary": results.summary(score).reset_index(), "effects": results.effects(score).reset_index()}
+        tables |= {"by_class": results.by_class, "folds": results.folds, "curve": results.curve}
+        rest = {"baseline": results.baseline, "failures": results.failures}
+        console.write_json({name: table.to_dict("records") for name, table in tables.items()} | rest)
+    else:
+        console.say(results.text(score))
+    if output:
+        console.write_table(results.folds, output)
+    if plot:
+        with replacing(plot) as file:
+            results.plot(score).savefig(file, format=plot.suffix[1:].lower(), dpi=150)

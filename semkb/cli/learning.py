@@ -1,0 +1,143 @@
+"""The options that say what to learn from and how, which `train`, `evaluate` and `serve` share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from semkb.cli import options
+from semkb.cli.link import link_parameters
+from semkb.errors import InputError
+
+if TYPE_CHECKING:
+    from semkb.workflow.classifier import SemanticClassifier
+    from semkb.workflow.knowledge_base import KnowledgeBase
+
+
+@dataclass(frozen=True)
+class Learning:
+    sources: options.Sources = None
+    target: options.Target = None
+    entities: options.Entities = None
+    table: options.Table = None
+    entity: options.Entity = None
+    link: options.Link = None
+    link_type: options.LinkType = None
+    links: options.Links = None
+    pattern: options.Pattern = None
+    keys: options.Keys = None
+    concept: options.Concept = None
+    dataset: options.Dataset = None
+    positive: options.Positive = None
+    negative: options.Negative = None
+    folds: Annotated[int, typer.Option("--folds", min=2, help="The folds of the cross-validation.")] = 5
+    learner: Annotated[str, typer.Option("--learner", help="auto, tree, rules, scorecard, kbann, ksvm or easvm.")] = (
+        "auto"
+    )
+    max_tests: Annotated[int, typer.Option("--max-tests", min=0, help="The most tests in the model.")] = 40
+    balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes equally.")] = False
+    rule_files: Annotated[
+        list[Path] | None, typer.Option("--rules", help="A file of rules, or an ontology. Default: the sources' rules.")
+    ] = None
+    no_rules: Annotated[bool, typer.Option("--no-rules", help="Use no rules.")] = False
+    heads: options.Heads = None
+    mapping: options.MappingFile = None
+    inferred_labels: options.InferredLabels = False
+    groups: Annotated[str | None, typer.Option("--groups", help="A column whose values each stay in one fold.")] = None
+    select: Annotated[
+        int | None, typer.Option("--select", min=1, help="Keep so many features, ranked by relations and evidence.")
+    ] = None
+    relations: Annotated[
+        list[Path] | None, typer.Option("--relations", help="A table or ontology of relations between features.")
+    ] = None
+    oversample: Annotated[
+        bool, typer.Option("--oversample", help="Add virtual rows of the rarer classes that obey the rules.")
+    ] = False
+    queries: options.Queries = None
+    depth: options.Depth = 3
+    exclude: options.Exclude = None
+    keep: options.Keep = None
+    language: options.Language = "en"
+    seed: options.Seed = 0
+    reading: options.Reading = None
+
+    @property
+    def _linking(self) -> dict[str, Any]:
+        return link_parameters(self.link, self.link_type, self.links, self.pattern, self.keys)
+
+    def check_outputs(self, *outputs: Path | None, also: Path | None = None) -> None:
+        """Refuses an output that would replace an input."""
+        from semkb.store.atomic import check_output
+
+        lists = (self.sources, self.queries, self.entities, self.rule_files, self.relations)
+        files = (self.mapping, self.table, self.links, self.positive, self.negative, also)
+        for output in outputs:
+            check_output(output, *(each for given in lists for each in given or ()), *files)
+
+    def examples(self, kb: "KnowledgeBase | None", test: Path | None = None) -> tuple[Any, Any]:
+        """The training rows and their labels, or those of a test table."""
+        from semkb.cli.selection import Selection
+
+        if test and not self.target:
+            raise InputError("--test needs --target, to name its column or property of labels.")
+        rows: Any = (self.table, self.dataset, self.entities, self.reading, self.positive, self.negative)
+        selection = Selection(
+            *((test, None, None, self.reading) if test else rows),
+            inferred_labels=self.inferred_labels,
+            linking=self._linking,
+        )
+        X, y = selection.examples(kb, self.target or [], self.entity)
+        if y is None:
+            raise InputError("Say where the labels are: --target with a column, a property or a class.")
+        return X, y
+
+    def model(self, kb: "KnowledgeBase | None") -> "SemanticClassifier":
+        from semkb.cli.rule_sources import chosen_rules
+        from semkb.workflow.classifier import SemanticClassifier
+
+        same = (
+            "target",
+            "entity",
+            "mapping",
+            "select",
+            "relations",
+            "queries",
+            "keep",
+            "max_tests",
+            "language",
+            "concept",
+        )
+        return SemanticClassifier(
+            kb,
+            self.learner,
+            rules=chosen_rules(kb, self.rule_files, self.heads, self.no_rules),
+            sampler=self.oversample or None,
+            exclude=[*(self.exclude or ()), *filter(None, [self.groups])] or None,
+            max_depth=self.depth,
+            class_weight="balanced" if self.balanced else None,
+            random_state=self.seed,
+            **{name: getattr(self, name) for name in same},
+            **self._linking,
+        )
+
+
+def learns(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `Learning`, which it receives as its first argument."""
+    shared = {each.name: each for each in fields(Learning)}
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        command(Learning(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    added = [
+        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=f.default, annotation=f.type)
+        for name, f in shared.items()
+    ]
+    own = list(signature(command).parameters.values())[1:]
+    run.__signature__ = signature(command).replace(parameters=[*added, *own])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in (*added, *own)}
+    return run
