@@ -84,11 +84,13 @@ class Learning:
 
         if test and not self.target:
             raise InputError("--test needs --target, to name its column or property of labels.")
-        rows: Any = (self.table, self.dataset, self.entities, self.reading, self.positive, self.negative)
-        selection = Selection(
-            *((test, None, None, self.reading) if test else rows),
-            inferred_labels=self.inferred_labels,
-            linking=self._linking,
+        shared: Any = {"inferred_labels": self.inferred_labels, "linking": self._linking}
+        selection = (
+            Selection(test, None, None, self.reading, **shared)
+            if test
+            else Selection(
+                self.table, self.dataset, self.entities, self.reading, self.positive, self.negative, **shared
+            )
         )
         X, y = selection.examples(kb, self.target or [], self.entity)
         if y is None:

@@ -31,6 +31,9 @@ def check_examples(kb: Store | None, rows: Rows, labels: np.ndarray, has_queries
         raise InputError("There are no examples to learn from.")
     if rows.entities is None and has_queries:
         raise InputError("Feature queries need a knowledge base, and a column of its entities' IRIs.")
+
+
+def warn_of_idle_graph(kb: Store | None, rows: Rows) -> None:
     if rows.entities is None and kb is not None:
         _warn(
             "No column holds IRIs that the graph knows, so only the table's own columns are used. "

@@ -34,7 +34,7 @@ from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
 from semkb.store import Store
 from semkb.tables.cells import as_text
-from semkb.workflow.checks import check_classes, check_examples, check_target
+from semkb.workflow.checks import check_classes, check_examples, check_target, warn_of_idle_graph
 from semkb.workflow.class_names import class_names
 from semkb.workflow.decisive import find_decisive
 from semkb.workflow.examples import check_labels, with_labels
@@ -234,6 +234,8 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         plain = set(found.values)
         self.theory_ = add_rules(found, rules, data, rows, texts, targets)
         timed("rules")
+        if not self.theory_.rules and not self.mapping_.columns and self.select is None:
+            warn_of_idle_graph(self.kb, rows)
         if labels is not None:
             check_classes(with_classes(seen, self.theory_.labels), len(labels))
             if rows.entities is not None and not any(isinstance(feature, Column) for feature in found.values):
