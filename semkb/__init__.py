@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from semkb.errors import EndpointError, InputError, SemkbError, SemkbWarning, SolverError, StoreError
     from semkb.evaluation.run import evaluate
+    from semkb.explaining.explanation import Explanation
     from semkb.features.sparql_features import SPARQLFeatures
     from semkb.knowledge.reading import parse_rules, read_rules
     from semkb.knowledge.rule_set import RuleSet
@@ -30,6 +31,7 @@ _HOMES = {
     "Endpoint": "remote.endpoint",
     "EndpointError": "errors",
     "EntityLinker": "linking.linker",
+    "Explanation": "explaining.explanation",
     "FeatureMiner": "mining.miner",
     "InputError": "errors",
     "EASVMClassifier": "learners.easvm",
@@ -61,6 +63,7 @@ __all__ = [
     "Endpoint",
     "EndpointError",
     "EntityLinker",
+    "Explanation",
     "FeatureMiner",
     "FeatureRankSelector",
     "InputError",

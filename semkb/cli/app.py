@@ -9,6 +9,7 @@ import semkb
 from semkb.cli import console
 from semkb.cli.demo import demo
 from semkb.cli.evaluate import evaluate
+from semkb.cli.explain import explain
 from semkb.cli.info import info
 from semkb.cli.link import link
 from semkb.cli.load import load
@@ -27,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (load, info, query, map_table, link, mine, reason, rules, train, evaluate, predict, demo):
+for command in (load, info, query, map_table, link, mine, reason, rules, train, evaluate, predict, explain, demo):
     app.command(command.__name__.removesuffix("_table"))(command)
 
 

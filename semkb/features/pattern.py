@@ -58,13 +58,18 @@ class RowPattern(_Pattern):
 
 
 def graph_pattern_values(store: Store, feature: GraphPattern, entities: Sequence[str | None]) -> np.ndarray:
+    return _matching(facts_for(store, feature, entities), feature, [str(entity_node(each)) for each in entities])
+
+
+def facts_for(store: Store, feature: GraphPattern, entities: Sequence[str | None]) -> ox.Store:
+    """The facts that the pattern reads about these entities, with those that its rules derive."""
+
     def closed() -> ox.Store:
         return _closure(store.triples(), feature.supports)
 
     if isinstance(store, Combination):
-        return _matching(_fetched(store, feature, entities), feature, [str(entity_node(each)) for each in entities])
-    facts = store.cached(("derived", feature.supports), closed) if feature.supports else store.oxigraph
-    return _matching(facts, feature, [str(entity_node(entity)) for entity in entities])
+        return _fetched(store, feature, entities)
+    return store.cached(("derived", feature.supports), closed) if feature.supports else store.oxigraph
 
 
 def _fetched(store: Combination, feature: GraphPattern, entities: Sequence[str | None]) -> ox.Store:

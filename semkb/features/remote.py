@@ -81,6 +81,12 @@ class RemoteSource:
         found.update(zip(rest, LocalSource(GraphIndex(routes.excerpt.store)).values(entities, rest), strict=True))
         return [found[feature] for feature in features]
 
+    def excerpt(self, entities: Sequence[str | None], feature: PathFeature) -> ox.Store:
+        """The facts that the feature reads."""
+        routes = _Routes(self.facts, entities)
+        routes.fetch(feature)
+        return routes.excerpt.store
+
     def superclasses(self, iri: str) -> set[str]:
         above = Excerpt(self.facts).closure([f"<{iri}>"], Move(SUBCLASS_OF), bounded=False)
         return {term[1:-1] for term in above if term.startswith("<")}

@@ -14,6 +14,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from semkb.errors import InputError, SemkbWarning
+from semkb.explaining.explain import Case, explain_model, one_row
+from semkb.explaining.explanation import Explanation
 from semkb.features.columns import read_columns
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
@@ -128,6 +130,13 @@ class Learner(ClassifierMixin, BaseEstimator):
         """The most probable class for each row; on a tie, the first of `classes_`."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def explain(self, x: Any) -> Explanation:
+        """Why one row, as a dict, a Series or a table of one row, gets its label."""
+        check_is_fitted(self)
+        row, names = one_row(x, is_table=True), [as_text(label) for label in self.classes_]
+        case = Case(lambda features: self._values(row, features)[0], self.classes_, names, self.theory_)
+        return explain_model(self.model_, case)
 
     def conflicts(self, X: Any) -> np.ndarray:
         """For each row, whether the rules give it two labels, or give it one and rule that out."""

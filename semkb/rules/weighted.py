@@ -102,8 +102,11 @@ class Machines:
     def _weights(self) -> np.ndarray:
         return np.array([(*machine.weights, machine.bias) for machine in self.machines]).T
 
+    def margins(self, inputs: np.ndarray) -> np.ndarray:
+        return (self.kernel(inputs) if self.kernel else inputs) @ self._weights[:-1] + self._weights[-1]
+
     def scores(self, inputs: np.ndarray) -> np.ndarray:
-        margins = (self.kernel(inputs) if self.kernel else inputs) @ self._weights[:-1] + self._weights[-1]
+        margins = self.margins(inputs)
         scores = np.zeros((len(inputs), self.n_classes))
         for machine, margin in zip(self.machines, margins.T, strict=True):
             if machine.negative is None:

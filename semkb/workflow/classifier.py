@@ -16,11 +16,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError, SemkbWarning
+from semkb.explaining.explanation import Explanation
 from semkb.features.columns import Column
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
 from semkb.features.leaks import Names, as_names
-from semkb.features.rows import read_rows
+from semkb.features.rows import Rows, read_rows
 from semkb.knowledge.data import Data, mapping_for
 from semkb.learners.base import Learner
 from semkb.learners.labels import encode_labels, with_classes
@@ -38,6 +39,7 @@ from semkb.workflow.checks import check_classes, check_examples, check_target, w
 from semkb.workflow.class_names import class_names
 from semkb.workflow.decisive import find_decisive
 from semkb.workflow.examples import check_labels, with_labels
+from semkb.workflow.explained import explain_row
 from semkb.workflow.feature_set import Naming, gather
 from semkb.workflow.foreign import ForeignLearner
 from semkb.workflow.graph_labels import refuse_several_labels
@@ -276,6 +278,14 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         result = self._apply("predict", X)
         return result if isinstance(self.learner_, ForeignLearner) else self.classes_[result.argmax(axis=1)]
 
+    def explain(self, x: Any) -> Explanation:
+        """Why one entity or row gets its label: the deciding conditions, the experts' rules, and the facts.
+
+        `x` is an IRI, a CURIE, a name to link, or a row as a dict, a Series or a table of one row.
+        """
+        check_is_fitted(self)
+        return explain_row(self, x)
+
     def conflicts(self, X: Any) -> np.ndarray:
         """For each entity or row, whether the rules give it two labels, or give it one and rule that out."""
         return self.theory_.conflicts(Evaluator(*self.feature_values(X, self.theory_.features)), self.theory_.labels)
@@ -320,7 +330,11 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
 
     def feature_values(self, X: Any, features: Sequence[Feature]) -> tuple[Values, int]:
         """The values of fitted features for these entities or rows, and how many there are."""
-        in_graph = reads_graph(features)
+        rows = self.rows_for(X, reads_graph(features))
+        return compute(self.kb, rows, features, self.hidden_terms_), len(rows.table)
+
+    def rows_for(self, X: Any, in_graph: bool) -> Rows:
+        """`X` as the fitted model reads it. With `in_graph`, a table's entities are found or linked."""
         is_table = getattr(X, "ndim", 1) == 2
         entity = self.entity_column_ if self.entity_column_ in getattr(X, "columns", ()) else self.entity
         if self.linking_ and in_graph and self.kb is not None:
@@ -333,7 +347,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"X has {rows.width} features, but SemanticClassifier is expecting {expected} features as input."
             )
-        return compute(self.kb, rows, features, self.hidden_terms_), len(rows.table)
+        return rows
 
     def _new_learner(self) -> Learner | ForeignLearner:
         if self.class_weight is not None and not isinstance(self.learner, str):

@@ -1,0 +1,56 @@
+"""The `explain` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from semkb.cli import console, options
+from semkb.cli.remote_options import reads_endpoints
+
+
+@reads_endpoints
+def explain(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)],
+    sources: options.Sources = None,
+    entities: options.Entities = None,
+    table: options.Table = None,
+    entity: options.Entity = None,
+    dataset: options.Dataset = None,
+    row: Annotated[
+        list[int] | None, typer.Option("--row", min=1, help="Only this row, counted from 1. Repeatable.")
+    ] = None,
+    reading: options.Reading = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say why a saved model gives an entity its label: the conditions, the experts' rules and the facts.
+
+    \b
+    semkb explain model.semkb clinic.kb --entities ex:patient12
+    semkb explain model.semkb --table new.csv --row 3 --json
+    """
+    from semkb.cli.selection import Selection
+    from semkb.cli.sources import opened
+    from semkb.errors import InputError, counted
+    from semkb.workflow.classifier import SemanticClassifier
+    from semkb.workflow.loading import load_model
+
+    selection = Selection(table, dataset, entities, reading)
+    model = load_model(model_file)
+    with opened(sources) as kb:
+        X, _ = selection.rows(kb)
+        if X is None:
+            raise InputError("Say what to explain: --entities (IRIs, a class or a query), --table or --dataset.")
+        if row and max(row) > len(X):
+            raise InputError(f"There is no --row {max(row)} among {counted(len(X), 'row')}.")
+        if isinstance(model, SemanticClassifier):
+            model.kb = kb
+            if entity:
+                model.entity = model.entity_column_ = entity
+            if entity or entities:
+                model.linking_ = None
+        found = [model.explain(X[at - 1 : at]) for at in row or range(1, len(X) + 1)]
+    if as_json:
+        console.write_json([explanation.as_dict() for explanation in found])
+    else:
+        console.say("\n\n".join(map(str, found)))

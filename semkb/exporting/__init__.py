@@ -1,0 +1,1 @@
+"""Fitted models as SPARQL, rule text, SWRL and RDF."""

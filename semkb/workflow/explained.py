@@ -1,0 +1,47 @@
+"""Explains a `SemanticClassifier`'s prediction."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from semkb.explaining.decisions import black_box_decision
+from semkb.explaining.evidence import Evidence
+from semkb.explaining.explain import Case, explain, explain_model, one_row
+from semkb.explaining.explanation import Explanation
+from semkb.features.compute import compute, reads_graph
+from semkb.rules.conditions import Values
+from semkb.workflow.foreign import ForeignLearner
+
+if TYPE_CHECKING:
+    from semkb.workflow.classifier import SemanticClassifier
+
+
+def explain_row(model: "SemanticClassifier", given: Any) -> Explanation:
+    in_graph = reads_graph([*model.features_, *model.theory_.features]) and model.kb is not None
+    X = one_row(given, is_table=model.kb is None)
+    rows = model.rows_for(X, in_graph or reads_graph(model.features_))
+    entity = rows.entities[0] if rows.entities else None
+    case = Case(
+        lambda features: compute(model.kb, rows, features, model.hidden_terms_),
+        model.classes_,
+        model.class_names_,
+        model.theory_,
+        Evidence(model.kb, entity, model.hidden_terms_, model.language) if entity and model.kb is not None else None,
+        str(X[model.entity_column_].iloc[0]) if model.entity_column_ in getattr(X, "columns", ()) else "The row",
+    )
+    if not isinstance(learner := model.learner_, ForeignLearner):
+        return explain_model(model.model_, case)
+    values, pipeline = case.values(learner.features), learner.pipeline
+    best = model.classes_.tolist().index(pipeline.predict(learner.table(values, 1))[0])
+
+    def score(trials: Values, n_rows: int) -> np.ndarray:
+        table = learner.table(trials, n_rows)
+        if hasattr(pipeline, "predict_proba"):
+            return pipeline.predict_proba(table)[:, best]
+        if not hasattr(pipeline, "decision_function"):
+            return (pipeline.predict(table) == model.classes_[best]).astype(float)
+        scores = pipeline.decision_function(table)
+        return scores[:, best] if scores.ndim == 2 else scores * (2 * best - 1)
+
+    chances = pipeline.predict_proba(learner.table(values, 1))[0] if hasattr(pipeline, "predict_proba") else None
+    return explain(case, values, chances, best, lambda row: black_box_decision(score, learner.features, row))
