@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from semkb.linking.linker import EntityLinker
     from semkb.mining.miner import FeatureMiner
     from semkb.remote.endpoint import Endpoint, combine
+    from semkb.report.page import write_report
     from semkb.sampling.sampler import KnowledgeSampler
     from semkb.selection.selector import FeatureRankSelector
     from semkb.tables import read_table
@@ -52,6 +53,7 @@ _HOMES = {
     "StoreError": "errors",
     "evaluate": "evaluation.run",
     "combine": "remote.endpoint",
+    "write_report": "report.page",
     "load_model": "workflow.loading",
     "parse_rules": "knowledge.reading",
     "read_rules": "knowledge.reading",
@@ -87,6 +89,7 @@ __all__ = [
     "parse_rules",
     "read_rules",
     "read_table",
+    "write_report",
 ]
 
 

@@ -31,6 +31,7 @@ def evaluate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write every fold's figures as a table.")
     ] = None,
+    page: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure what mining, rules, selection and balancing each add, on the same folds.
@@ -51,7 +52,7 @@ def evaluate(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot}: a plot is a .png, .svg or .pdf file.")
     choose_format(output)
-    learning.check_outputs(output, plot)
+    learning.check_outputs(output, plot, page)
     with opened(learning.sources) as kb:
         examples = learning.examples(kb)
         results = run(
@@ -66,6 +67,13 @@ def evaluate(
             n_jobs=jobs,
             random_state=learning.seed,
         )
+        if page:
+            from semkb.report.page import write_report
+
+            write_report(
+                page, learning.model(kb), *examples, results=results, folds=learning.folds, groups=learning.groups
+            )
+            console.note(f"Wrote the report to {page}.")
     if as_json:
         tables = {"summary": results.summary(score).reset_index(), "effects": results.effects(score).reset_index()}
         tables |= {"by_class": results.by_class, "folds": results.folds, "curve": results.curve}

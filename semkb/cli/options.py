@@ -80,3 +80,4 @@ Keys = Annotated[
 Concept = Annotated[
     str | None, typer.Option("--concept", help="An IRI or words. Branches of the graph unrelated to it are not mined.")
 ]
+Report = Annotated[Path | None, typer.Option("--report", help="Write a report as one HTML file.")]

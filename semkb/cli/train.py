@@ -16,6 +16,7 @@ def train(
     learning: Learning,
     test: Annotated[Path | None, typer.Option("--test", help="A table to score on. Default: cross-validation.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Save the model to this file.")] = None,
+    page: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Learn a readable classifier, and score it on examples that it has not seen.
@@ -31,15 +32,20 @@ def train(
     from semkb.cli.sources import opened
     from semkb.workflow.training_report import train_and_score
 
-    learning.check_outputs(output, also=test)
+    learning.check_outputs(output, page, also=test)
     with opened(learning.sources) as kb:
         examples, held_out = learning.examples(kb), learning.examples(kb, test) if test else None
         model = learning.model(kb)
         report = train_and_score(model, examples, held_out, learning.folds, learning.groups)
-    if as_json:
-        console.write_json(report.as_dict())
-    else:
-        console.say(report)
-    if output:
-        model.save(output)
-        console.note(f"Saved the model to {output}.")
+        if as_json:
+            console.write_json(report.as_dict())
+        else:
+            console.say(report)
+        if output:
+            model.save(output)
+            console.note(f"Saved the model to {output}.")
+        if page:
+            from semkb.report.page import write_page
+
+            write_page(page, report, *examples, None, learning.folds, learning.groups)
+            console.note(f"Wrote the report to {page}.")

@@ -1,6 +1,7 @@
 """Scores a classifier on rows that it has not seen, beside always guessing the commonest class."""
 
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +30,9 @@ class Score:
     balanced_accuracy: float
     baseline: float
     recall: dict[str, tuple[int, int]]
-    rules_alone: float | None = None
+    rules_alone: float | None
+    confusion: dict[str, dict[str, int]]
+    """For each true label, how often each label was predicted."""
 
 
 def cross_validated(
@@ -101,4 +104,5 @@ def _score(method: str, *columns: Any) -> Score:
     recall = {str(label): (int(right[truth == label].sum()), int(np.sum(truth == label))) for label in np.unique(truth)}
     balanced = float(np.mean([hits / total for hits, total in recall.values()]))
     baseline, alone = float(np.mean(truth == guessed)), float(np.mean(truth == ruled[0])) if ruled else None
-    return Score(method, len(truth), float(right.mean()), balanced, baseline, recall, alone)
+    confusion = {label: dict(Counter(predicted[truth == label].tolist())) for label in recall}
+    return Score(method, len(truth), float(right.mean()), balanced, baseline, recall, alone, confusion)

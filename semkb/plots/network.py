@@ -1,0 +1,50 @@
+"""Draws KBANN's network."""
+
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from semkb.plots.canvas import AGAINST, FOR, PLAIN, class_colour, drawn_model
+from semkb.plots.layered import draw_layers
+from semkb.rules.models import Network
+from semkb.rules.text import input_text
+
+_LINKS_PER_UNIT = 10
+# A link is drawn if it is at least this share of its unit's strongest.
+_FAINTEST = 0.25
+
+
+def plot_network(classifier: Any, axes: Any = None, *, limit: int = 50) -> Any:
+    """The `limit` links that bear most on the classes, on the left. Blue ones count for a unit, orange against it."""
+    model, names = drawn_model(classifier, Network, "Use plot_tree or plot_weights for it.")
+    labels, depths, links = list(map(input_text, model.inputs)), [0] * len(model.inputs), dict[int, np.ndarray]()
+    for depth, layer in enumerate(model.layers, 1):
+        links |= dict(enumerate(np.array(layer.weights), len(labels)))
+        labels += names if layer is model.layers[-1] else layer.names
+        depths += [depth] * len(layer.names)
+    outputs = list(range(len(labels) - len(names), len(labels)))
+    influence, found = dict.fromkeys(outputs, 1.0), []
+    for unit in sorted(links, reverse=True):
+        shares = np.abs(links[unit]) / (np.abs(links[unit]).max(initial=0) or 1)
+        for source in np.argsort(-shares, kind="stable")[:_LINKS_PER_UNIT].tolist() if unit in influence else ():
+            if shares[source] >= _FAINTEST:
+                found.append(
+                    (
+                        bearing := influence[unit] * shares[source] / np.sum(shares**2) ** 0.4,
+                        source,
+                        unit,
+                        shares[source],
+                    )
+                )
+                influence[source] = max(bearing, influence.get(source, 0))
+    graph = nx.DiGraph()
+    graph.add_nodes_from(outputs)
+    for _, source, unit, share in sorted(found, reverse=True)[:limit]:
+        graph.add_edge(unit, source, width=0.3 + 2 * share, colour=FOR if links[unit][source] > 0 else AGAINST)
+    for node, about in graph.nodes(data=True):
+        colour = class_colour(outputs.index(node)) if node in outputs else PLAIN if depths[node] else "white"
+        about.update(label=labels[node], colour=colour)
+    return draw_layers(
+        graph, [[n for n in graph if depths[n] == depth] for depth in range(len(model.layers), -1, -1)], axes
+    )
