@@ -1,4 +1,6 @@
 import os
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,30 @@ def require():
             (pytest.fail if os.environ.get("SEMKB_REQUIRE_ALL") else pytest.skip)(reason)
 
     return check
+
+
+@pytest.fixture
+def browser_page(require):
+    """A Playwright page in headless Chromium. The test fails if a script does, or if the page asks for another host."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(program, "needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    faults = []
+
+    def refuse(route):
+        faults.append(f"the page asked for {route.request.url}")
+        route.abort()
+
+    # Playwright runs an event loop while it is open, so it must not outlive the test.
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page.context.route(re.compile(r"^https?://(?!(127\.0\.0\.1|localhost)[:/])"), refuse)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        yield page
+        browser.close()
+    assert not faults
 
 
 @pytest.fixture
