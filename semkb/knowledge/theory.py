@@ -70,7 +70,9 @@ def compile_theory(
             f"No rule can be used to predict a label.{reasons if found or compiler.problems else advice + reasons}"
         )
     n_disabled = sum(not clause.enabled for clause in rules.clauses)
-    n_idle = len(set(compiler.clauses) - compiler.used - compiler.problems.keys())
+    # Definitions of linked entities are written out inside paths and patterns, without being compiled on their own.
+    inlined = compiler.supports(compiler.used)
+    n_idle = len(set(compiler.clauses) - compiler.used - inlined - compiler.problems.keys())
     n_used = len(rules) - n_disabled - n_idle - len(compiler.problems) if usable else 0
     unused = [
         f"{counted(n, 'rule')} {why}."

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 from scipy.stats import rankdata
 
@@ -25,6 +26,9 @@ from semkb.vocabulary import local_name
 
 # Before any row is seen: the log odds that a rule is of use, and the least AUC that such a rule has.
 _PRIOR, _USEFUL = 1.5, 0.7
+# The log odds that rules have not missed the main thing, if the best feature beside them does just as well.
+_COMPLETE = 1.0
+_MOST_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,15 @@ class Advice:
     Attributes
     ----------
     rules : each rule with its trust.
+    reliance : the same, but low if a feature that no rule mentions tells the rule's label clearly better. The rule
+        may then be true, yet is no guide to what matters. The trusts below are of this kind.
     heads : the exact truth and graded match of the rules for labels, each with its trust.
     parts : the graded match of the rules that those rest on.
     mentioned : the features and heads that the rules test, each with the most trust that one of them has.
     """
 
     rules: dict[Rule, float]
+    reliance: dict[Rule, float]
     heads: dict[Feature, float]
     parts: dict[Feature, float]
     mentioned: dict[Feature, float]
@@ -48,12 +55,25 @@ class Advice:
 def weigh(
     rules: Sequence[Rule], evaluator: Evaluator, classes: np.ndarray, labels: Sequence[str], plain: set[Feature]
 ) -> Advice:
-    advice = Advice({}, {}, {}, {})
+    advice, mentioned = Advice({}, {}, {}, {}, {}), features_in(rule.body for rule in rules)
+    others = plain.difference(mentioned, *map(near_misses, mentioned)) if rules else set()
+    rows = np.unique(np.linspace(0, len(classes) - 1, _MOST_ROWS).astype(int))
+    members = np.eye(len(labels))[classes[rows]]
+    rivals = np.hstack([np.zeros((len(labels), 1)), *(_lifts(evaluator.values(f)[rows], members) for f in others)])
     for position, label in enumerate(labels):
         own = [rule for rule in rules if rule.head == label]
         sufficient = {rule.body: rule for rule in own if not rule.necessary}
+        if not own:
+            continue
+        bodies = [rule.body for rule in own]
+        graded = [any_of(sufficient), *bodies, *(head for body in bodies for head in _heads_under(body))]
+        loosened = [each for feature in features_in(bodies) for each in near_misses(feature) if each in plain]
+        columns = [*map(evaluator.match, dict.fromkeys(graded)), *map(evaluator.values, loosened)]
+        lift = max(_lifts(column[rows], members)[position].max(initial=0) for column in columns)
+        complete = _complete(lift, rivals[position], members[:, position])
         for rule in own:
-            trust = advice.rules[rule] = _trust(evaluator.match(rule.body), classes == position)
+            advice.rules[rule] = _trust(evaluator.match(rule.body), classes == position)
+            trust = advice.reliance[rule] = advice.rules[rule] * complete
             # A definition gives the same condition as sufficient and as necessary.
             if not rule.necessary or rule.body not in sufficient:
                 _raise(advice.heads, _features(rule.name, rule.body), trust)
@@ -65,7 +85,7 @@ def weigh(
                 _raise(advice.mentioned, exact, trust)
             _raise(advice.mentioned, features_in([rule.body]), trust)
         if len(sufficient) > 1:
-            trust = _trust(evaluator.match(body := any_of(sufficient)), classes == position)
+            trust = _trust(evaluator.match(body := any_of(sufficient)), classes == position) * complete
             _raise(advice.heads, _features(local_name(label), body), trust)
     for feature, trust in advice.mentioned.items():
         _raise(advice.heads, (each for each in near_misses(feature) if each in plain), trust)
@@ -106,6 +126,33 @@ def _trust(match: np.ndarray, has_label: np.ndarray) -> float:
     auc = (ranks[has_label].mean() - (inside + 1) / 2) / outside
     # Ties, as of a rule that seldom fires, narrow both what chance gives and what a useful rule can reach.
     spread = ranks.std() / np.sqrt((len(ranks) ** 2 - 1) / 12)
-    lift, error = (auc - 0.5) / spread, np.sqrt((inside + outside + 1) / (12 * inside * outside))
+    lift, error = (auc - 0.5) / spread, _error(inside, outside)
     useful = max(lift, (_USEFUL - 0.5) * spread)
     return float(expit(_PRIOR + (lift**2 - (lift - useful) ** 2) / (2 * error**2)))
+
+
+def _error(inside: float, outside: float) -> float:
+    """The standard error of an AUC that is due to chance."""
+    return float(np.sqrt((inside + outside + 1) / (12 * inside * outside)))
+
+
+def _lifts(column: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Per class (a row of the result), how far from 0.5 the AUC is of a number, or of each category."""
+    inside, outside = members.sum(axis=0)[:, None], (1 - members).sum(axis=0)[:, None]
+    if column.dtype == object:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        counts = np.array([np.bincount(codes, each) for each in members.T])
+        sums = (counts * outside - (counts.sum(axis=0) - counts) * inside) / 2
+    else:
+        ranks = rankdata(column, nan_policy="omit")
+        sums = members.T @ np.nan_to_num(ranks - (np.isfinite(ranks).sum() + 1) / 2)[:, None]
+    return np.abs(sums) / np.maximum(inside * outside, 1)
+
+
+def _complete(lift: float, rivals: np.ndarray, members: np.ndarray) -> float:
+    """The chance that no rival beats the rules' lift, allowing for what the best of so many gets by luck."""
+    if not 0 < members.sum() < len(members):
+        return 1.0
+    error = _error(members.sum(), (1 - members).sum())
+    best = np.sqrt(max(rivals.max() ** 2 - 1.5 * np.log(len(rivals)) * error**2, 0))
+    return float(expit(_COMPLETE + 2 * (lift - best) / error))

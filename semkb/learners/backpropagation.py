@@ -25,6 +25,8 @@ def train(wiring: Wiring, training: Training, max_iter: int) -> tuple[Network, i
     """
     plans, n_inputs, centre = wiring.plans, len(wiring.inputs), wiring.matrix.mean(axis=0)
     # Centred inputs keep a change of weights from shifting a unit's mean, which the optimiser would have to undo.
+    # But a frozen threshold must stay what it is for the inputs as they are.
+    centre *= all(plan.freedom[:, -2].all() for plan in plans)
     inputs, masses = _tensor(wiring.matrix - centre), _tensor(training.masses)
     starts = [plan.start.copy() for plan in plans]
     for start in starts:

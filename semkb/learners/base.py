@@ -163,7 +163,7 @@ class Learner(ClassifierMixin, BaseEstimator):
     def __str__(self) -> str:
         if not hasattr(self, "model_"):
             return repr(self)
-        return model_text(self.model_, [as_text(label) for label in self.classes_])
+        return model_text(self.model_, [as_text(label) for label in self.classes_], self.theory_.rules)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

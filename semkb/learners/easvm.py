@@ -84,19 +84,26 @@ class EASVMClassifier(SupportVectorLearner):
         design, is_partial = design_of(training, matches=False), self.explanations == "partial"
         kept, trusts = _partial(design, training) if is_partial else _exact(design, training, random)
         cost, scales = self._costs(design, training, favour=is_partial)
-        explained = np.where(kept[:, design.owners], design.matrix, 0)
-        kernel, basis = None, np.zeros((0, 0))
+        plain, kernel, basis = design, None, np.zeros((0, 0))
+        blank = design.matrix.mean(axis=0) * is_partial
+
+        def explanations(rows: np.ndarray, also: np.ndarray | bool = False) -> np.ndarray:
+            inputs = np.where((kept[rows] | also)[:, plain.owners], plain.matrix[rows], blank)
+            return inputs if kernel is None else kernel(inputs) @ basis
+
         if self.kernel != "linear" and design.inputs:
-            kernel, basis = self._kernel(design.matrix, explained[trusts > 0], scales / scales.max(), random)
-            design, explained = replace(design, matrix=kernel(design.matrix) @ basis), kernel(explained) @ basis
+            kernel, basis = self._kernel(design.matrix, explanations(trusts > 0), scales / scales.max(), random)
+            design = replace(design, matrix=kernel(design.matrix) @ basis)
             cost, scales = 10.0 if isinstance(self.C, str) else self.C, np.ones(basis.shape[1])
         fading = cost * min(1, _ENOUGH_ROWS / len(trusts))
         prices = fading * trusts * (trusts > 0.01) if isinstance(self.Q, str) else self.Q * (trusts > 0)
 
         def knowledge(task: Task) -> tuple[Hinges, dict[Demand, str]]:
             rows = task.rows[prices[task.rows] > 0]
-            rest, own = design.matrix[rows] - explained[rows], task.hinges
-            rest, rows = rest[rest.any(axis=1)], rows[rest.any(axis=1)]
+            also = _opposing(plain, training, task.signs)[training.classes[rows]] if is_partial else False
+            rest, own = design.matrix[rows] - explanations(rows, also), task.hinges
+            differs = (np.abs(rest) > 1e-9).any(axis=1)
+            rest, rows = rest[differs], rows[differs]
             zeros, costs = np.zeros(2 * len(rows)), np.tile((prices * training.weights)[rows], 2)
             parts: Any = (
                 (own.rows, np.vstack([rest, -rest])),
@@ -133,11 +140,20 @@ def _mentions(design: Design, parts: tuple[Condition, ...]) -> np.ndarray:
     return np.array([feature in mentioned for feature in design.features], dtype=bool)
 
 
+def _opposing(design: Design, training: Training, signs: np.ndarray) -> np.ndarray:
+    """For each class, the features that explain why its rows are not on a machine's other side."""
+    bodies = [tuple(rule.body for rule in training.rules if rule.head == label) for label in training.labels]
+    every = tuple(rule.body for rule in training.rules)
+    # Being of a class without rules is explained by failing the others' rules.
+    own = np.array([_mentions(design, each or every) for each in bodies])
+    return np.array([own[signs == -sign].any(axis=0) for sign in signs])
+
+
 def _partial(design: Design, training: Training) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the features that explain it, and the trust in that: the rule's, times the row's match."""
     n_rows = len(training.classes)
     kept, best, trusts = np.zeros((n_rows, len(design.features)), dtype=bool), np.zeros(n_rows), np.zeros(n_rows)
-    for rule, trust in training.advice.rules.items():
+    for rule, trust in training.advice.reliance.items():
         has_label = training.classes == training.labels.index(rule.head)
         for parts in alternatives(rule.body):
             match = training.evaluator.match(AllOf(parts)) * has_label
@@ -146,10 +162,9 @@ def _partial(design: Design, training: Training) -> tuple[np.ndarray, np.ndarray
             kept[explained] |= _mentions(design, parts)
             trusts[explained], best = trust * match[explained], np.maximum(best, match)
     if training.rules:
-        # Being of a class without rules is explained by failing the others' rules.
         without = ~np.isin(training.classes, [training.labels.index(rule.head) for rule in training.rules])
         kept[without] = _mentions(design, tuple(rule.body for rule in training.rules))
-        trusts[without] = min(training.advice.rules.values())
+        trusts[without] = min(training.advice.reliance.values())
     return kept, trusts
 
 

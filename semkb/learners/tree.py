@@ -8,8 +8,6 @@ from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
 from semkb.rules.models import Model, Outcome, Split, Tree
 
-# Leaves that predict the same class are worth telling apart only if their confidence differs by this much.
-_TELLING_DIFFERENCE = 0.15
 _SMALLEST_LEAF = 2
 
 
@@ -75,12 +73,7 @@ def _pruned(node: _Node, size: int, training: Training) -> Split | Outcome:
     if node.children is None or node.order >= size:
         return node.outcome
     then, otherwise = (_pruned(child, size, training) for child in node.children)
-    if (
-        isinstance(then, Outcome)
-        and isinstance(otherwise, Outcome)
-        and then.label == otherwise.label
-        and abs(max(then.probabilities) - max(otherwise.probabilities)) < _TELLING_DIFFERENCE
-    ):
+    if isinstance(then, Outcome) and isinstance(otherwise, Outcome) and then.label == otherwise.label:
         return node.outcome
     return Split(training.candidates.condition(node.test), then, otherwise)
 

@@ -13,7 +13,18 @@ from scipy.special import expit, logit
 
 from semkb.learners.design import design_of, relevance
 from semkb.learners.training import Training
-from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Condition, Holds, alternatives, any_of, features_in, needed
+from semkb.rules.conditions import (
+    AllOf,
+    AnyOf,
+    AtLeast,
+    Condition,
+    Holds,
+    Not,
+    alternatives,
+    any_of,
+    features_in,
+    needed,
+)
 from semkb.rules.truth import Evaluator
 from semkb.rules.weighted import input_matrix
 
@@ -24,6 +35,8 @@ _WEIGHT, _FIRMNESS = 200, 5
 # The log odds by which a trusted rule's condition is expected to be commoner in its class.
 _LIFT = 2.0
 _FROM_OWN_CLASS = 0.7
+# In rows that contradict it, the doubt about a rule beforehand.
+_DOUBT = 0.05
 
 
 def tutored(training: Training, random: np.random.RandomState) -> Training:
@@ -47,7 +60,7 @@ def tutored(training: Training, random: np.random.RandomState) -> Training:
             feature in mentioned or feature in training.advice.heads
         )
         made[feature] = column[np.where(is_alike, alike, random.randint(n_real, size=_MADE_ROWS))]
-    taught = tutor.scores(input_matrix(tutor.conditions, Evaluator(made, _MADE_ROWS))).argmax(axis=1)
+    taught = tutor.scores(*tutor.evidence(Evaluator(made, _MADE_ROWS))).argmax(axis=1)
     class_weights = np.bincount(training.classes, training.weights) / np.bincount(training.classes)
     return replace(
         training,
@@ -87,11 +100,21 @@ class _Tutor:
         keys = [(at * (len(training.labels) > 2), tuple(features_in([test]))) for at, test in lifts]
         twins = Counter(key for key in keys if len(key[1]) == 1 and key[1][0].kind != "category")
         self.votes = np.eye(len(training.labels))[[at for at, _ in lifts]] / [[max(twins[key], 1)] for key in keys]
-        self.passes = input_matrix(self.conditions, training.evaluator)[:n_real]
+        rules = training.advice.rules
+        self.verdicts = [Not(rule.body) if rule.necessary else rule.body for rule in rules]
+        heads = np.array([training.labels.index(rule.head) for rule in rules])
+        is_against = np.array([rule.necessary for rule in rules])
+        self.agrees = (training.classes[:n_real, None] == heads) != is_against
+        self.pulls = np.eye(len(training.labels))[heads] * ((1 - 2 * is_against) * list(rules.values()))[:, None]
+        self.passes, self.fired = (each[:n_real] for each in self.evidence(training.evaluator))
         self.own = training.classes[:n_real, None] == [at for at, _ in lifts]
         self.base = np.log(training.masses[:n_real].sum(axis=0) + 1e-9)
 
-    def scores(self, passes: np.ndarray, less: float = 0) -> np.ndarray:
+    def evidence(self, evaluator: Evaluator) -> tuple[np.ndarray, np.ndarray]:
+        """Which conditions hold in each row, and which rules fire or, if necessary, are broken."""
+        return input_matrix(self.conditions, evaluator), input_matrix(self.verdicts, evaluator)
+
+    def scores(self, passes: np.ndarray, fired: np.ndarray, less: float = 0) -> np.ndarray:
         """Each class's log odds. With `less` 1 the rows are the training rows, each left out of its own counts."""
 
         def total(counts: np.ndarray) -> np.ndarray:
@@ -100,7 +123,10 @@ class _Tutor:
         outside = (total(self.passes * ~self.own) + 0.8) / (total(1.0 * ~self.own) + 2)
         expected = expit(logit(outside) + self.lifts)
         inside = (total(self.passes * self.own) + _FIRMNESS * expected) / (total(1.0 * self.own) + _FIRMNESS)
-        return np.log(np.where(passes, inside / outside, (1 - inside) / (1 - outside))) @ self.votes + self.base
+        odds = np.log(np.where(passes, inside / outside, (1 - inside) / (1 - outside))) @ self.votes + self.base
+        # A whole rule says more than the sum of its conditions, for as long as no row contradicts it.
+        record = (total(self.fired * self.agrees) + 1) / (total(self.fired * ~self.agrees) + _DOUBT)
+        return odds + (fired * np.maximum(np.log(record) - 1, 0)) @ self.pulls
 
     def left_out(self) -> np.ndarray:
-        return self.scores(self.passes, 1)
+        return self.scores(self.passes, self.fired, 1)

@@ -138,7 +138,7 @@ class _Wirer:
             if (unit := tops.get(label)) is None:
                 continue
             is_necessary, at = tops is structure.necessary, self.columns[unit]
-            trusts = [trust for r, trust in advice.rules.items() if (r.head, r.necessary) == (label, is_necessary)]
+            trusts = [trust for r, trust in advice.reliance.items() if (r.head, r.necessary) == (label, is_necessary)]
             trust = (max(trusts) if self.is_trained and self.is_graded else 1) * (settings.rule_weights != "random")
             if is_necessary:
                 weight = (

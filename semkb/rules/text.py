@@ -18,10 +18,12 @@ from semkb.rules.conditions import (
     Holds,
     Missing,
     Not,
+    Rule,
     RuleFeature,
     Test,
     Unknown,
     alternatives,
+    features_in,
 )
 from semkb.rules.models import Model, Network, Outcome, Preceded, RuleList, Scorecard, Split, Tree, tests_of
 from semkb.rules.weighted import Input, Machines, Scaled
@@ -84,14 +86,14 @@ def _graded(feature: RuleFeature, symbol: str, share: float) -> str:
     return f"{amount} of the {sizes[0]} conditions of {whose}"
 
 
-def model_text(model: Model, labels: Sequence[str]) -> str:
-    """The whole model, with `labels` as the names of its classes."""
+def model_text(model: Model, labels: Sequence[str], rules: Sequence[Rule] = ()) -> str:
+    """The whole model, with `labels` as the names of its classes. `rules` are the experts' that it learned from."""
     if isinstance(model, Preceded):
         first = [
             f"  if {condition_text(rule.body)} -> {labels[at]}"
             for rule, at in zip(model.rules, model.positions, strict=True)
         ]
-        rest = model_text(model.model, [labels[position] for position in model.learned])
+        rest = model_text(model.model, [labels[position] for position in model.learned], rules)
         return (
             "\n".join(["Rules for the classes that no training row had:", *first, f"Otherwise: {rest}"])
             if first
@@ -111,7 +113,19 @@ def model_text(model: Model, labels: Sequence[str]) -> str:
         lines += _rules(model, labels)
     if any(map(_can_be_unknown, tests)):
         lines.append("A test of a missing value does not hold.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *_origins(tests, rules)])
+
+
+def _origins(tests: Sequence[Test], rules: Sequence[Rule]) -> Iterator[str]:
+    """A head or graded match bears its rule's name. This names the rules behind the plain tests."""
+    tested = dict.fromkeys(test.feature for test in tests if isinstance(test, Compare | Missing))
+    mentions = [(rule.name, set(features_in([rule.body]))) for rule in rules]
+    sources: dict[tuple[str, ...], list[str]] = {}
+    for feature in tested:
+        if names := tuple(dict.fromkeys(name for name, features in mentions if feature in features)):
+            sources.setdefault(names, []).append(str(feature))
+    for names, features in sources.items():
+        yield f"From the rule{'s' * (len(names) > 1)} {some_of(names)}: {'; '.join(features)}"
 
 
 def _can_be_unknown(test: Test) -> bool:

@@ -310,7 +310,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         save_classifier(self, path)
 
     def __str__(self) -> str:
-        return model_text(self.model_, self.class_names_) if hasattr(self, "model_") else repr(self)
+        return model_text(self.model_, self.class_names_, self.theory_.rules) if hasattr(self, "model_") else repr(self)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "learner_")

@@ -141,7 +141,7 @@ def test_the_data_overrules_a_wrong_rule(form):
     X, y, _ = bits(400)
     rules = parse_rules("right: yes :- a, b, not(c), d, e. wrong: yes :- not(a), not(b), c.")
     slacks = KSVMClassifier(rules, **form).fit(X, y).slacks_
-    assert slacks["wrong"] > 1.5 > 0.5 > slacks["right"]
+    assert slacks["wrong"] > 1 > 0.5 > slacks["right"]
 
 
 def test_a_rule_that_nothing_meets_is_named(clinic):

@@ -119,10 +119,9 @@ def test_rules_cannot_read_an_excluded_column(clinic):
 
 
 def test_conditions_name_the_rule_that_they_came_from(clinic):
-    X = clinic(300)[0]
-    model = LEARNERS["tree"](parse_rules(clinic.rules)).fit(X, np.where(X["nausea"], "migraine", "cluster"))
-    assert "if nausea [in migraine]" in str(SemanticClassifier(rules=model.rules, learner="tree").fit(X, model.predict(X)))
-    assert "if nausea [in migraine]" in str(model)
+    (X, y), rules = clinic(600), parse_rules(clinic.rules.replace("hours >= 12", "hours >= 20"))
+    for model in (LEARNERS["tree"](rules), SemanticClassifier(rules=rules, learner="tree")):
+        assert "From the rules migraine, cluster: hours" in str(model.fit(X, y))
 
 
 def test_every_split_of_a_tree_can_change_the_label():
