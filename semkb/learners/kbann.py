@@ -71,7 +71,7 @@ class KBANNClassifier(Learner):
         extra_units: int = 8,
         extra_links: bool = True,
         alpha: float | str = "auto",
-        max_iter: int = 150,
+        max_iter: int = 100,
         class_weight: Any = None,
         random_state: Any = 0,
     ) -> None:

@@ -29,11 +29,11 @@ from semkb.rules.truth import Evaluator
 from semkb.rules.weighted import input_matrix
 
 _ENOUGH_ROWS = 1000
-_MADE_ROWS = 800
+_MADE_ROWS = 1200
 # In training rows: the weight of all made-up rows together, and of the expectation about a condition.
 _WEIGHT, _FIRMNESS = 200, 5
 # The log odds by which a trusted rule's condition is expected to be commoner in its class.
-_LIFT = 2.0
+_LIFT = 2.5
 _FROM_OWN_CLASS = 0.7
 # In rows that contradict it, the doubt about a rule beforehand.
 _DOUBT = 0.05

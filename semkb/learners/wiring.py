@@ -10,7 +10,7 @@ from semkb.learners.units import Structure, Unit
 from semkb.rules.weighted import Input, input_matrix
 
 # Standard deviations of what training may change. Those of links from inputs are times the input's relevance.
-_TO_OUTPUT, _TO_RULE, _TO_EXTRA = 6.0, 1.5, 6.0
+_TO_OUTPUT, _TO_RULE, _TO_EXTRA = 8.0, 0.5, 4.0
 _RULE_LINK, _BETWEEN_UNITS, _FROM_EXTRA = 0.25, 0.3, 1.0
 _GAIN, _THRESHOLD, _FREE = 0.5, 1.0, 10.0
 # Units as sharp as the rules pass on no gradient, so training starts from this omega.
