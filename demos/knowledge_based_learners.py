@@ -29,8 +29,9 @@ TASKS = {
 }
 
 
-def learners(rules: RuleSet) -> dict[str, dict]:
-    """For each panel, the learners to compare."""
+def learners(kb: KnowledgeBase) -> dict[str, dict]:
+    """For each panel, the learners to compare. Those without rules still read the table by the store's mapping."""
+    rules, none = kb.rules(), RuleSet(ontology=kb)
     network = {"omega": 3, "phi": 2, "extra_units": 4, "alpha": 0.1}
     explained = {"explanations": "exact", "norm": 1, "C": 1000, "Q": 1000, "multi_class": "vote"}
     regions = {"form": "published", "norm": 1, "C": 1, "mu": 1}
@@ -38,18 +39,18 @@ def learners(rules: RuleSet) -> dict[str, dict]:
         "KBANN": {
             "semkb's default": KBANNClassifier(rules),
             "as published": KBANNClassifier(rules, rule_weights="frozen", **network),
-            "25 units, no rules": KBANNClassifier(**network | {"extra_units": 25}),
+            "25 units, no rules": KBANNClassifier(none, **network | {"extra_units": 25}),
             "structure only": KBANNClassifier(rules, rule_weights="random", **network),
         },
         "EASVM": {
             "semkb's default": EASVMClassifier(rules),
             "as published": EASVMClassifier(rules, **explained),
-            "its SVM, no rules": EASVMClassifier(**explained),
+            "its SVM, no rules": EASVMClassifier(none, **explained),
         },
         "KSVM": {
             "semkb's default": KSVMClassifier(rules),
             "as published": KSVMClassifier(rules, **regions),
-            "its SVM, no rules": KSVMClassifier(**regions),
+            "its SVM, no rules": KSVMClassifier(none, **regions),
         },
     }
 
@@ -67,7 +68,7 @@ def store_of(task: str, file: Path) -> KnowledgeBase:
 def curves(task: str, kb: KnowledgeBase, draws: int) -> pd.DataFrame:
     """The mean error in %, for each learner and number of training rows."""
     (X, y), errors = kb.dataset(task), {}
-    for panel, models in learners(kb.rules()).items():
+    for panel, models in learners(kb).items():
         for name, model in models.items():
             splits = {
                 n: StratifiedShuffleSplit(draws, train_size=n, test_size=min(1000, len(y) - n), random_state=0)

@@ -215,6 +215,10 @@ class Compiler:
             wanted = {loosely(term_text(term)) for term in expression.filler.terms}
             options = [self.head(head) for head in heads if loosely(term_text(_value(head))) in wanted]
         if not role.inverse and self.table.columns_of(role.iri):
+            for column, reason in self._withheld(role.iri):
+                self.table.note(
+                    f"Rules read {short_name(role.iri)} without the column {column!r}, which is hidden: {reason}."
+                )
             return any_of([*options, self.table.restriction(expression)])  # type: ignore[arg-type]
         if heads and (is_name(role.iri) or role.iri in self.data.hidden.properties or not self._graph):
             return any_of(options)
@@ -245,10 +249,8 @@ class Compiler:
 
     def _absent(self, iri: str, kind: str) -> Condition:
         """A term of an ontology that the table says nothing about is unknown. A bare name is a slip."""
-        for column, reason in self.data.withheld.items():
-            names = [column, *(entry.property for entry in self.data.mapping.entries(column))]
-            if any(self.lexicon.is_called(iri, name) for name in names if name):
-                raise Unusable(f"it reads the column {column!r}, which is hidden: {reason}")
+        for column, reason in self._withheld(iri):
+            raise Unusable(f"it reads the column {column!r}, which is hidden: {reason}")
         name = short_name(iri)
         if is_name(iri):
             known = [*self.table.names(), *(short_name(_term(head)) for head in self.definers)]
@@ -257,6 +259,13 @@ class Compiler:
             raise Unusable(self.lexicon.why_unknown(name, kinds, known, what), is_mistake=True)
         self.table.note(f"No column stands for {name}, so conditions on it are unknown. A mapping can name one.")
         return Unknown(self.lexicon.label(iri, self.data.language))
+
+    def _withheld(self, iri: str) -> Iterator[tuple[str, str]]:
+        """The hidden columns that stand for a term, each with the reason."""
+        for column, reason in self.data.withheld.items():
+            names = [column, *(entry.property for entry in self.data.mapping.entries(column))]
+            if any(self.lexicon.is_called(iri, name) for name in names if name):
+                yield column, reason
 
     def _is_given(self, iri: str) -> bool:
         """Whether every row is taken to be a member."""

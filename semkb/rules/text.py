@@ -111,6 +111,10 @@ def model_text(model: Model, labels: Sequence[str], rules: Sequence[Rule] = ()) 
     else:
         lines = [f"Rule list with {size}. The first rule that holds decides. In brackets: its training rows."]
         lines += _rules(model, labels)
+    if isinstance(model, Tree | RuleList) and rules and tests:
+        outcomes = (model.as_rule_list() if isinstance(model, Tree) else model).outcomes
+        if not all(any(outcome.support) for outcome in outcomes):
+            lines.append("A label without brackets rests on the experts' rules, and on no training row.")
     if any(map(_can_be_unknown, tests)):
         lines.append("A test of a missing value does not hold.")
     return "\n".join([*lines, *_origins(tests, rules)])

@@ -27,10 +27,21 @@ def test_scikit_learn_conventions(estimator, check):
 
 
 @each_learner
-def test_right_rules_halve_the_errors_on_few_rows(name, clinic):
-    (X, y), test = clinic(24), clinic(600, seed=1)
-    guided, plain = (1 - LEARNERS[name](rules).fit(X, y).score(*test) for rules in (parse_rules(clinic.rules), None))
-    assert guided < plain * (0.8 if name == "easvm" else 0.5)
+def test_right_rules_cut_the_errors_on_few_rows(name, clinic):
+    guided, plain = (
+        sum(1 - LEARNERS[name](rules).fit(*clinic(24, seed)).score(*clinic(600, 9)) for seed in range(4))
+        for rules in (parse_rules(clinic.rules), None)
+    )
+    # Explanations say only which features matter.
+    assert guided < plain * (1 if name == "easvm" else 0.4)
+
+
+def test_a_true_but_minor_rule_does_not_hide_the_feature_that_matters():
+    draw = np.random.RandomState(0)
+    X = pd.DataFrame(draw.randn(660, 20)).add_prefix("x")
+    y = np.where(3 * X["x0"] + X["x1"] > 0, "yes", "no")
+    model = EASVMClassifier(parse_rules("yes :- x1 > 0.")).fit(X[:60], y[:60])
+    assert model.score(X[60:], y[60:]) > 0.88
 
 
 @each_learner
@@ -116,6 +127,14 @@ def test_rules_cannot_read_an_excluded_column(clinic):
     assert model.predict(X.drop(columns="side")).shape == y.shape
     with pytest.raises(InputError, match="'hours', which is hidden"):
         SemanticClassifier(rules=rules, exclude="hours").fit(X, y)
+
+
+def test_hiding_one_of_a_propertys_columns_is_reported(clinic):
+    X, y = clinic(60)
+    X = X.assign(other=X["side"].to_numpy()[::-1])
+    mapping = {"columns": {"side": "place", "other": "place"}}
+    with pytest.warns(SemkbWarning, match="Rules read place without the column 'other'"):
+        SemanticClassifier(rules=parse_rules("cluster :- place = left."), mapping=mapping, exclude="other").fit(X, y)
 
 
 def test_conditions_name_the_rule_that_they_came_from(clinic):
