@@ -9,7 +9,8 @@ from semkb.learners.training import Training
 
 _PENALTY_STEP = 0.8
 _LEAST_PENALTY = 0.02
-_RIDGE = 0.3
+# As a share of the penalty. Few rows cannot tell which of several like tests matters, so there it is larger.
+_RIDGE, _FEW_ROWS = 0.3, 200
 # A weight's price falls as it grows, so that strong tests are not held back and need no near copies beside them.
 _RELIEF = 1.0
 # The last fit starts from this many times the tests that it may keep, since the first to enter are not the best few.
@@ -68,7 +69,7 @@ def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> li
         start = np.vstack([fit.weights, np.zeros((len(new), n_classes))])
         penalties = penalty * prices[tests] / (1 + _RELIEF * np.linalg.norm(start, axis=1))
         if len(tests):
-            weights, base, residuals = solve(passes, masses, start, fit.base, penalties, penalty * _RIDGE)
+            weights, base, residuals = solve(passes, masses, start, fit.base, penalties, _ridge(penalty, masses))
             used = weights.any(axis=1)
             fit, passes = Fit(tests[used], weights[used], base, penalty), passes[:, used]
             path.append(fit)
@@ -80,17 +81,21 @@ def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> li
     return [*fits, _cut_down(beyond, max(sizes), candidates.matrix(beyond.tests, rows), masses, prices[beyond.tests])]
 
 
+def _ridge(penalty: float, masses: np.ndarray) -> float:
+    return penalty * _RIDGE * (1 + _FEW_ROWS / max(len(masses), _FEW_ROWS / 2))
+
+
 def _cut_down(fit: Fit, size: int, passes: np.ndarray, masses: np.ndarray, prices: np.ndarray) -> Fit:
     """Refits, and drops the tests with the least Wald statistic, until at most `size` are left."""
     tests, weights, base, penalty = fit.tests, fit.weights, fit.base, min(fit.penalty, _MOST_REFIT_PENALTY)
     while len(tests):
         penalties = penalty * prices / (1 + _RELIEF * np.linalg.norm(weights, axis=1))
-        weights, base, residuals = solve(passes, masses, weights, base, penalties, penalty * _RIDGE)
+        weights, base, residuals = solve(passes, masses, weights, base, penalties, _ridge(penalty, masses))
         if len(tests) <= size:
             break
         design = np.column_stack([passes, np.ones(len(passes))])
         curvature = (design.T * (np.abs(residuals).sum(axis=1) / 2 + 0.02)) @ design
-        curvature += np.diag(np.append(np.full(len(tests), penalty * _RIDGE), 0))
+        curvature += np.diag(np.append(np.full(len(tests), _ridge(penalty, masses)), 0))
         worth = np.round((weights**2).sum(axis=1) / np.diag(np.linalg.inv(curvature))[:-1] / prices, 7)
         kept = np.sort(np.argsort(-worth, kind="stable")[: size + (len(tests) - size) // 3])
         tests, weights, passes, prices = tests[kept], weights[kept], passes[:, kept], prices[kept]
