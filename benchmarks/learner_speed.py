@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations
 
 import cvxpy as cp
@@ -112,7 +113,7 @@ def scale(n_rows: int = 100_000) -> None:
     table = pd.DataFrame(cells, columns=ALL_X.columns)
     print(f"| learner | {n_rows:,} synthetic rows, s |\n|---|---|")
     for name, learner in ONE_SETTING.items():
-        print(f"| {name} | {seconds(lambda kind=type(learner): kind(RULES).fit(table, y), 1):.1f} |", flush=True)
+        print(f"| {name} | {seconds(partial(type(learner)(RULES).fit, table, y), 1):.1f} |", flush=True)
 
 
 if __name__ == "__main__":

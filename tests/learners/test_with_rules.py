@@ -104,7 +104,8 @@ def test_relational_rules_of_the_store_are_used_by_default(name, kb_of, tmp_path
     hours, sick = draw.randint(1, 9, (80, 2)), draw.rand(80, 2) < 0.6
     kb = kb_of(
         """:Long owl:equivalentClass [ owl:intersectionOf ( :Sick [ a owl:Restriction ; owl:onProperty :hours ;
-               owl:someValuesFrom [ owl:onDatatype xsd:integer ; owl:withRestrictions ( [ xsd:minInclusive 5 ] ) ] ] ) ] .
+               owl:someValuesFrom [ owl:onDatatype xsd:integer ;
+                   owl:withRestrictions ( [ xsd:minInclusive 5 ] ) ] ] ) ] .
            [ a owl:Restriction ; owl:onProperty :attack ; owl:someValuesFrom :Long ] rdfs:subClassOf :Migraine ."""
         + "".join(
             f":p{p} :attack :a{p}_{a} . :a{p}_{a} a :{'Sick' if sick[p, a] else 'Well'} ; :hours {hours[p, a]} .\n"
@@ -151,7 +152,8 @@ def test_every_split_of_a_tree_can_change_the_label():
     def labels(node):
         if isinstance(node, Outcome):
             return {node.label}
-        assert len(found := labels(node.then) | labels(node.otherwise)) > 1
+        found = labels(node.then) | labels(node.otherwise)
+        assert len(found) > 1
         return found
 
     assert labels(LEARNERS["tree"]().fit(X, y).model_.root) == {"true", "false"}
