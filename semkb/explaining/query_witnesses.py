@@ -6,14 +6,13 @@ from typing import Any
 import pyoxigraph as ox
 from rdflib import BNode, URIRef, Variable
 from rdflib.paths import InvPath, MulPath, SequencePath
-from rdflib.plugins.sparql.algebra import translateQuery, traverse
-from rdflib.plugins.sparql.parser import parseQuery
 
 from semkb.explaining.witnesses import MATCHES_SHOWN, Triple, Witness
 from semkb.features.anchoring import ENTITY
 from semkb.features.index import NOWHERE, GraphIndex
 from semkb.features.paths import Path, Step
 from semkb.features.query_outline import Outline, texts
+from semkb.features.triple_patterns import triple_patterns
 from semkb.store.functions import FUNCTIONS
 
 _MOST_SOLUTIONS = 10_000
@@ -38,22 +37,11 @@ def query_triples(
         solutions = [{name: row[name] for name in names if row[name] is not None} for row in answer]
         if variable in names:
             solutions = [s for s in solutions if variable in s and value in ("", getattr(s[variable], "value", ""))]
-        patterns = _patterns(text)
+        patterns = triple_patterns(text)
         matches = {tuple(t for each in patterns for t in _filled(each, s, witness)) for s in solutions} - {()}
         found += [triple for match in sorted(matches)[:MATCHES_SHOWN] for triple in match]
         more = max(more, len(matches) - MATCHES_SHOWN)
     return list(dict.fromkeys(found)), more
-
-
-def _patterns(query: str) -> list[Any]:
-    found: list[Any] = []
-
-    def visit(node: Any) -> None:
-        if getattr(node, "name", None) == "BGP":
-            found.extend(node.triples)
-
-    traverse(translateQuery(parseQuery(query)).algebra, visitPost=visit)
-    return found
 
 
 def _filled(pattern: Any, solution: dict[str, Any], witness: Witness) -> Iterator[Triple]:

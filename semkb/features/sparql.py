@@ -1,6 +1,6 @@
 """The SPARQL 1.1 form of a path feature."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 import numpy as np
@@ -24,11 +24,11 @@ from semkb.features.paths import (
 )
 from semkb.vocabulary import RDF, RDFS, XSD
 
-_PROLOGUE = f"PREFIX rdf: <{RDF}>\nPREFIX rdfs: <{RDFS}>\nPREFIX xsd: <{XSD}>\n"
-_FUNCTIONS = {"min": "MIN", "max": "MAX", "mean": "AVG", "sum": "SUM", "earliest": "MIN", "latest": "MAX"}
+PROLOGUE = f"PREFIX rdf: <{RDF}>\nPREFIX rdfs: <{RDFS}>\nPREFIX xsd: <{XSD}>\n"
+AGGREGATORS = {"min": "MIN", "max": "MAX", "mean": "AVG", "sum": "SUM", "earliest": "MIN", "latest": "MAX"}
 
 # Going through the text gives every engine the same double, also for floats and very long decimals.
-_AS_NUMBER = """FILTER(isNumeric({0}) || DATATYPE({0}) IN (xsd:integer, xsd:decimal))
+AS_NUMBER = """FILTER(isNumeric({0}) || DATATYPE({0}) IN (xsd:integer, xsd:decimal))
 BIND(xsd:double(STR({0})) AS ?measure)
 FILTER(?measure - ?measure = 0)"""
 
@@ -37,35 +37,53 @@ _IS_DATE = 'DATATYPE({0}) IN (xsd:dateTime, xsd:date, xsd:gYear) && REGEX(STR({0
 _MOMENT = """xsd:dateTime(IF(DATATYPE({0}) = xsd:gYear, CONCAT(SUBSTR(STR({0}), 1, 4), "-01-01T00:00:00Z"),
   IF(DATATYPE({0}) = xsd:date, CONCAT(SUBSTR(STR({0}), 1, 10), "T00:00:00Z"),
   CONCAT(STR({0}), IF(TZ({0}) = "", "Z", "")))))"""
-_AS_DATE = f"FILTER({_IS_DATE})\nBIND({_MOMENT} AS ?measure)\nFILTER(BOUND(?measure))"
+AS_DATE = f"FILTER({_IS_DATE})\nBIND({_MOMENT} AS ?measure)\nFILTER(BOUND(?measure))"
+
+
+def moment_term(seconds: float) -> str:
+    return f'"{np.datetime_as_string(to_datetimes(np.array(seconds)))}Z"^^xsd:dateTime'
+
+
+def double_term(value: float) -> str:
+    text = repr(float(value))
+    return text if "e" in text else f"{text}e0"
 
 
 def compared(node: str, operator: str, value: float, *, is_date: bool) -> str:
     """Compares a node with a number or a date as features do. It is false or an error for any other node."""
     if is_date:
-        moment = f'"{np.datetime_as_string(to_datetimes(np.array(value)))}Z"^^xsd:dateTime'
-        return f"{_IS_DATE} && {_MOMENT} {operator} ".format(node).replace("\n ", "") + moment
+        return f"{_IS_DATE} && {_MOMENT} {operator} ".format(node).replace("\n ", "") + moment_term(value)
     if value.is_integer() and abs(value) < 2**24:
         return f"{node} {operator} {value:.0f}" if operator != "!=" else f"isNumeric({node}) && {node} != {value:.0f}"
-    return f"isNumeric({node}) && xsd:double(STR({node})) {operator} {value!r}{'' if 'e' in repr(value) else 'e0'}"
+    return f"isNumeric({node}) && xsd:double(STR({node})) {operator} {double_term(value)}"
 
 
 def feature_query(feature: PathFeature) -> str:
     """A SELECT of `?entity` and `?value`, with a row for each entity from which the path leads somewhere."""
+    lines, last = feature_pattern(feature)
+    if feature.aggregate == "exists":
+        return f"{PROLOGUE}SELECT DISTINCT ?entity (true AS ?value) WHERE {_group(lines)}"
+    value = f"COUNT(DISTINCT {last})" if feature.aggregate == "count" else f"{AGGREGATORS[feature.aggregate]}(?measure)"
+    return f"{PROLOGUE}SELECT ?entity ({value} AS ?value) WHERE {_group(lines)} GROUP BY ?entity"
+
+
+def feature_pattern(feature: PathFeature, anchor: Sequence[str] = ()) -> tuple[list[str], str]:
+    """The lines whose solutions are aggregated, and the variable to count. Numbers and dates are in `?measure`.
+
+    `anchor` is a pattern that narrows `?entity`.
+    """
     fresh = (f"?n{number}" for number in count(1))
     nodes = ["?entity"]
     merged = feature.merging and MergedPatterns(feature.merging, _test_lines)
     step_lines, test_lines = (merged.step, merged.test) if merged else (_step_lines, _test_lines)
-    lines = [line for test in feature.start for line in test_lines(test, "?entity", fresh)]
+    lines = [*anchor, *(line for test in feature.start for line in test_lines(test, "?entity", fresh))]
     for position, step in enumerate(feature.steps):
         if step.inverse and position and not feature.steps[position - 1].inverse:
             lines.append(f"FILTER(!isLiteral({nodes[-1]}))")
         nodes.append(next(fresh))
         lines += step_lines(step, nodes[-2], nodes[-1], fresh)
 
-    if feature.aggregate == "exists":
-        return f"{_PROLOGUE}SELECT DISTINCT ?entity (true AS ?value) WHERE {_group(lines)}"
-    if feature.merging and feature.merging.same_as:
+    if feature.aggregate != "exists" and feature.merging and feature.merging.same_as:
         # The least of an entity's IRIs stands for it, so that it counts once.
         counted = nodes[-1 if feature.aggregate == "count" else max(-2, -len(nodes))]
         kept, lines = (
@@ -74,14 +92,11 @@ def feature_query(feature: PathFeature) -> str:
         )
         lines = f"{{ SELECT {kept} (MIN(?alias) AS ?one) WHERE {_group(lines)} GROUP BY {kept} }}".split("\n")
         nodes[nodes.index(counted)] = "?one"
-    if feature.aggregate == "count":
-        value = f"COUNT(DISTINCT {nodes[-1]})"
-    else:
-        value = f"{_FUNCTIONS[feature.aggregate]}(?measure)"
-        lines += (_AS_DATE if feature.kind == "date" else _AS_NUMBER).format(nodes[-1]).split("\n")
+    if feature.aggregate not in ("exists", "count"):
+        lines += (AS_DATE if feature.kind == "date" else AS_NUMBER).format(nodes[-1]).split("\n")
         pair = " ".join(dict.fromkeys(["?entity", *nodes[-2:]]))
-        lines = f"SELECT DISTINCT {pair} ?measure WHERE {_group(lines)}".split("\n")
-    return f"{_PROLOGUE}SELECT ?entity ({value} AS ?value) WHERE {_group(lines)} GROUP BY ?entity"
+        lines = f"{{ SELECT DISTINCT {pair} ?measure WHERE {_group(lines)} }}".split("\n")
+    return lines, nodes[-1]
 
 
 def _group(lines: list[str]) -> str:

@@ -13,7 +13,8 @@ from semkb.rules.conditions import Condition, Missing, Values
 from semkb.rules.truth import Evaluator
 
 Matrix = tuple[tuple[float, ...], ...]
-_FARTHEST = 1e6
+FARTHEST = 1e6
+STEPS_PER_UNIT = 1e9
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,15 @@ def input_matrix(inputs: Sequence[Input], evaluator: Evaluator) -> np.ndarray:
     for row, each in zip(matrix, inputs, strict=True):
         if isinstance(each, Scaled):
             scaled = (evaluator.values(each.feature) - each.centre) / each.scale
-            row[:] = np.nan_to_num(np.clip(scaled, -_FARTHEST, _FARTHEST))
+            row[:] = np.nan_to_num(np.clip(scaled, -FARTHEST, FARTHEST))
         else:
             row[:] = evaluator.fires(each)
     return matrix.T
+
+
+def _settled(scores: np.ndarray) -> np.ndarray:
+    """Rounded, so that the order of adding decides no tie, here or in an exported query."""
+    return np.floor(scores * STEPS_PER_UNIT + 0.5) / STEPS_PER_UNIT
 
 
 def as_matrix(array: np.ndarray) -> Matrix:
@@ -106,7 +112,7 @@ class Machines:
         return (self.kernel(inputs) if self.kernel else inputs) @ self._weights[:-1] + self._weights[-1]
 
     def scores(self, inputs: np.ndarray) -> np.ndarray:
-        margins = self.margins(inputs)
+        margins = _settled(self.margins(inputs))
         scores = np.zeros((len(inputs), self.n_classes))
         for machine, margin in zip(self.machines, margins.T, strict=True):
             if machine.negative is None:
@@ -116,7 +122,7 @@ class Machines:
                 vote = np.where(margin > 0, 0.5, -0.5) + margin / (1 + np.abs(margin)) / (3 * self.n_classes)
                 scores[:, machine.positive] += vote
                 scores[:, machine.negative] -= vote
-        return scores
+        return _settled(scores)
 
     def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
         return softmax(self.sharpness * self.scores(input_matrix(self.inputs, Evaluator(values, n_rows))), axis=1)

@@ -7,7 +7,7 @@ from semkb.datasets.mapping import TableMapping
 from semkb.errors import InputError
 from semkb.features.hidden import Hidden
 from semkb.learners.base import Learner
-from semkb.learners.codec import decode, encode
+from semkb.rules.codec import decode, encode
 from semkb.learners.model_file import (
     learner_state,
     plain_parameters,
