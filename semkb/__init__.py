@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from semkb.learners.tree import KnowledgeTreeClassifier
     from semkb.linking.linker import EntityLinker
     from semkb.mining.miner import FeatureMiner
+    from semkb.plugins.functions import register_model
     from semkb.remote.endpoint import Endpoint, combine
     from semkb.report.page import write_report
     from semkb.sampling.sampler import KnowledgeSampler
@@ -58,6 +59,7 @@ _HOMES = {
     "parse_rules": "knowledge.reading",
     "read_rules": "knowledge.reading",
     "read_table": "tables",
+    "register_model": "plugins.functions",
 }
 
 __all__ = [
@@ -90,6 +92,7 @@ __all__ = [
     "read_rules",
     "read_table",
     "write_report",
+    "register_model",
 ]
 
 

@@ -12,6 +12,7 @@ PROV = "http://www.w3.org/ns/prov#"
 SEMKB = "urn:semkb:"
 NAMES = SEMKB + "name/"
 INFERRED = SEMKB + "inferred"
+PREDICT, PROBABILITY = SEMKB + "predict", SEMKB + "predictProbability"
 MODEL_FORMAT = "semkb-model"
 
 PREFIXES = {"rdf": RDF, "rdfs": RDFS, "owl": OWL, "xsd": XSD, "skos": SKOS, "swrl": SWRL, "semkb": SEMKB}

@@ -10,6 +10,7 @@ from semkb.cli import console
 from semkb.cli.demo import demo
 from semkb.cli.evaluate import evaluate
 from semkb.cli.explain import explain
+from semkb.cli.export import export
 from semkb.cli.info import info
 from semkb.cli.link import link
 from semkb.cli.load import load
@@ -28,7 +29,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (load, info, query, map_table, link, mine, reason, rules, train, evaluate, predict, explain, demo):
+for command in (
+    load,
+    info,
+    query,
+    map_table,
+    link,
+    mine,
+    reason,
+    rules,
+    train,
+    evaluate,
+    predict,
+    explain,
+    export,
+    demo,
+):
     app.command(command.__name__.removesuffix("_table"))(command)
 
 

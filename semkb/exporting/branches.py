@@ -70,7 +70,7 @@ def _leaves(node: Split | Outcome, met: tuple[Condition, ...]) -> Iterator[Branc
 
 
 def plain(condition: Condition) -> Condition:
-    """The same condition without tests of a `RuleFeature`."""
+    """The same condition without tests of a `RuleFeature`, other rules' bodies aside."""
     match condition:
         case Compare(RuleFeature(body=body, kind="boolean"), symbol, value):
             sides = ((1.0, plain(body)), (0.0, negated(plain(body))))
@@ -92,7 +92,7 @@ def plain(condition: Condition) -> Condition:
 
 def _share(parts: tuple[Condition, ...], symbol: str, share: float) -> Condition:
     enough = (k for k in range(len(parts) + 1) if OPERATORS[symbol](k / len(parts) if parts else 1, share))
-    return at_least(next(enough, len(parts) + 1), parts)
+    return at_least(next(enough, len(parts) + 1), map(plain, parts))
 
 
 def fails(condition: Condition, truth: bool = True) -> Condition:

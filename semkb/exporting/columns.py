@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyoxigraph import NamedNode
+from pyoxigraph import DefaultGraph, NamedNode
 
 from semkb.datasets import column_properties, read_dataset
 from semkb.datasets.minting import column_iri
@@ -78,14 +78,31 @@ class StoredColumns:
                 self._tables[name] = read_dataset(self.store, name)[0]
         return [self._tables[name] for name in names]
 
+    def table_of(self, columns: list[Column]) -> pd.DataFrame | None:
+        """These columns for every entity of the datasets that have them; None if there are no columns."""
+        cells = {}
+        for column in columns:
+            self._require(column)
+            found = pd.concat([table.rename(columns=str)[column.column] for table in self.tables(column.column)])
+            found = found[
+                ~pd.DataFrame({"entity": found.index, "cell": found.astype(str).to_numpy()}).duplicated().to_numpy()
+            ]
+            if found.index.has_duplicates:
+                twice = found.index[found.index.duplicated()][0]
+                raise InputError(f"{twice} has several rows with different {column.column!r}. Give it one row.")
+            cells[column.column] = found
+        return pd.DataFrame(cells).rename_axis("entity") if cells else None
+
+    def _require(self, column: Column) -> None:
+        if not self.tables(column.column):
+            raise InputError(
+                f"The feature {column.name!r} is a column of a table that is not in the store, so a query cannot read "
+                "it. Add the table with `kb.add_dataset` (`semkb load`), or train without that column (`exclude`)."
+            )
+
     def __getitem__(self, column: Column) -> StoredColumn:
         if column not in self._found:
-            if not self.tables(column.column):
-                raise NotExportable(
-                    column,
-                    f"it is the column {column.column!r} of a table that is not in the store. Add the table with "
-                    "`kb.add_dataset` (`semkb load`), or train without that column (`exclude`).",
-                )
+            self._require(column)
             if not (found := next(self._readings(column), None)):
                 raise NotExportable(
                     column,
@@ -121,9 +138,8 @@ class StoredColumns:
         assert self.store is not None
         stated: dict[str, list[Any]] = {}
         for iri in stored.properties:
-            for fact in self.store.oxigraph.quads_for_pattern(None, NamedNode(iri), None):
-                if fact.subject and str(fact.graph_name) == "DEFAULT":
-                    stated.setdefault(fact.subject.value, []).append(fact.object)  # type: ignore[union-attr]
+            for fact in self.store.oxigraph.quads_for_pattern(None, NamedNode(iri), None, DefaultGraph()):
+                stated.setdefault(fact.subject.value, []).append(fact.object)  # type: ignore[union-attr]
         meanings: dict[str, Any] = {}
         for entity, cell in zip(entities, cells.tolist(), strict=True):
             terms, value = stated.get(entity, []), None if pd.isna(cell) else cell

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from semkb.errors import InputError, SemkbWarning, counted, some_of
-from semkb.exporting.branches import branches
+from semkb.exporting.branches import branches, plain
 from semkb.exporting.columns import StoredColumns
 from semkb.exporting.expressions import Unsayable, named, reaches, values_that
 from semkb.exporting.rule_text import Heads
@@ -76,7 +76,7 @@ class _OpenWorld(Heads):
             return self.expression(condition.part, not truth)
         if isinstance(condition, Holds):
             if (condition, truth) not in self._heads:
-                body, name = self.expression(condition.body, truth), f"{'not ' * (not truth)}{condition.head}"
+                body, name = self.expression(plain(condition.body), truth), f"{'not ' * (not truth)}{condition.head}"
                 self._heads[condition, truth] = body if isinstance(body, owl.Named) else self.define(name, body)
             return self._heads[condition, truth]
         if isinstance(condition, Unknown):

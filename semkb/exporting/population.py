@@ -26,8 +26,10 @@ from semkb.vocabulary import PREFIXES, SUBCLASS_OF, TYPE
 _EVERYTHING = "{ ?entity ?any_link ?any_node } UNION { ?any_node ?any_link ?entity } FILTER(isIRI(?entity))"
 
 
-def common_class(store: Store, entities: Sequence[str | None], hidden: Hidden) -> str | None:
+def common_class(store: Store | None, entities: Sequence[str | None] | None, hidden: Hidden) -> str | None:
     """The most general class that holds all these entities and says nothing about their labels."""
+    if store is None or entities is None:
+        return None
     known = [entity for entity, is_known in zip(entities, are_known(store, entities), strict=True) if is_known]
     if not known:
         return None

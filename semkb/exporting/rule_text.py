@@ -86,7 +86,7 @@ class ClosedWorld(Heads):
                 return self.expression(inner)
             case Holds(head, body):
                 if condition not in self._heads:
-                    self._heads[condition] = self.define(head, self.expression(body))
+                    self._heads[condition] = self.define(head, self.expression(plain(body)))
                 return self._heads[condition]
             case Not(part):
                 inner_expression = self.expression(part)

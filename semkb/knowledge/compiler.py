@@ -11,6 +11,7 @@ from semkb.features.lookup import are_known
 from semkb.features.paths import IsA, PathFeature
 from semkb.features.sources import source_of
 from semkb.knowledge.data import Data
+from semkb.knowledge.learned import learned_test
 from semkb.knowledge.on_graph import GraphCompiler
 from semkb.knowledge.on_table import NoForm, TableCompiler
 from semkb.knowledge.patterns import PatternCompiler, enlarged
@@ -23,8 +24,10 @@ from semkb.logic.rollup import Part, conclusions, parts_of
 from semkb.logic.terms import Term, is_name, short_name, term_text
 from semkb.rules.conditions import ALWAYS, NEVER, Compare, Condition, Holds, Unknown, all_of, any_of, at_least, negated
 from semkb.rules.conditions import parts_of as children
+from semkb.rules.feature_iris import FEATURES
 from semkb.store import Store
 from semkb.store.names import loosely
+from semkb.vocabulary import NAMES
 
 MAX_DEPTH = 50
 MAX_TESTS = 100_000
@@ -164,6 +167,8 @@ class Compiler:
         return self._pattern(part, subject) if isinstance(part, tuple) else self._condition(part)
 
     def _condition(self, expression: Expression) -> Condition:
+        if learned := learned_test(expression, self._check):
+            return learned
         match expression:
             case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
                 k = len(parts) if isinstance(expression, owl.And) else getattr(expression, "k", 1)
@@ -293,7 +298,7 @@ class Compiler:
             for pairs in self.definers.values()
             for subject, clause in pairs
             for part in parts_of(clause.body, subject)
-            if isinstance(part, Named) and not (is_name(part.iri) and subject == owl.ENTITY)
+            if isinstance(part, Named) and not (part.iri.startswith((NAMES, FEATURES)) and subject == owl.ENTITY)
         }
         heads = {_term(head) for head in self.definers}
         return [

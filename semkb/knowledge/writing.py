@@ -33,21 +33,29 @@ def as_sparql(rules: RuleSet) -> str:
     return text
 
 
+def as_swrl(rules: RuleSet, expand: bool) -> str:
+    plain = [
+        each if each.origin == "axiom" else replace(each, body=tuple(plain_atoms(each.body)))
+        for each in _in_swrl(rules, Lexicon([rules.ontology]), expand)
+    ]
+    return clauses_text(plain, rules.prefixes, horn=False)
+
+
+def warn_of_malformed(rules: RuleSet) -> None:
+    if left_out := [each.rule for each in rules.problems if each.rule not in {clause.name for clause in rules}]:
+        warnings.warn(f"What is malformed is left out: {some_of(dict.fromkeys(left_out))}.", SemkbWarning, 4)
+
+
 def write_rules(rules: RuleSet, path: str | os.PathLike[str], expand: bool) -> None:
     file = Path(path).expanduser()
     suffix, lexicon = file.suffix.lower(), Lexicon([rules.ontology])
     if suffix not in (*RULE_SUFFIXES, *_SPARQL_SUFFIXES) and inner_suffix(file) not in FORMATS:
         raise InputError(f"{file}: the suffix must be .rules, .swrl, .ru or one of {', '.join(FORMATS)}.")
-    if left_out := [each.rule for each in rules.problems if each.rule not in {clause.name for clause in rules}]:
-        warnings.warn(f"What is malformed is left out: {some_of(dict.fromkeys(left_out))}.", SemkbWarning, 3)
+    warn_of_malformed(rules)
     if suffix == ".rules" or suffix in _SPARQL_SUFFIXES:
         text = str(rules) if suffix == ".rules" else as_sparql(rules)
     elif suffix == ".swrl":
-        plain = [
-            each if each.origin == "axiom" else replace(each, body=tuple(plain_atoms(each.body)))
-            for each in _in_swrl(rules, lexicon, expand)
-        ]
-        text = clauses_text(plain, rules.prefixes, horn=False)
+        text = as_swrl(rules, expand)
     else:
         writer = RdfWriter(declare=True, data_properties=lexicon.select(f"?term a <{OWL}DatatypeProperty>"))
         writer.add("<urn:semkb:rules>", TYPE, f"<{OWL}Ontology>")

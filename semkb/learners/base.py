@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from semkb.errors import InputError, SemkbWarning
 from semkb.explaining.explain import Case, explain_model, one_row
 from semkb.explaining.explanation import Explanation
+from semkb.exporting.exportable import Exportable
 from semkb.features.columns import read_columns
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
@@ -33,7 +34,7 @@ from semkb.tables.cells import as_text
 OTHER = "other"
 
 
-class Learner(ClassifierMixin, BaseEstimator):
+class Learner(Exportable, ClassifierMixin, BaseEstimator):
     """A classifier that learns from rows and from experts' rules, and trusts the rules as far as the rows allow.
 
     It takes a DataFrame with text, numbers, dates and missing values as it is. For rules about a graph, name the

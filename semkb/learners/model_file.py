@@ -11,8 +11,8 @@ import numpy as np
 
 from semkb.errors import InputError, SemkbError
 from semkb.learners.base import Learner
-from semkb.rules.codec import decode, encode
 from semkb.learners.registry import LEARNERS
+from semkb.rules.codec import decode, encode
 from semkb.rules.models import Model, features_of
 from semkb.rules.theory import Theory
 from semkb.store.atomic import replacing

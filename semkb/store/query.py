@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import pandas as pd
 import pyoxigraph as ox
@@ -12,6 +13,8 @@ from semkb.errors import InputError, StoreError
 from semkb.store.files import decode, require_file
 from semkb.store.frames import typed_frame
 from semkb.store.query_checks import explained, in_written_order, refuse_service
+
+Functions = dict[ox.NamedNode, Callable[..., Any]]
 
 
 def query_text(content: bytes, place: str) -> str:
@@ -31,19 +34,29 @@ def read_query(query: str | os.PathLike[str]) -> tuple[str, str | None]:
 
 
 def evaluate(
-    store: ox.Store, text: str, prefixes: Mapping[str, str], *, name: str | None = None
+    store: ox.Store,
+    text: str,
+    prefixes: Mapping[str, str],
+    *,
+    name: str | None = None,
+    functions: Functions | None = None,
 ) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
     """Oxigraph's own answer to a query that neither writes nor contacts a server."""
     name = name or "query"
     refuse_service(text, prefixes, name)
     try:
-        return store.query(text, prefixes=dict(prefixes))
+        return store.query(text, prefixes=dict(prefixes), custom_functions=functions)
     except SyntaxError as error:
         raise explained(error, text, prefixes, name) from None
 
 
 def run_query(
-    store: ox.Store, text: str, prefixes: Mapping[str, str], *, name: str | None = None
+    store: ox.Store,
+    text: str,
+    prefixes: Mapping[str, str],
+    *,
+    name: str | None = None,
+    functions: Functions | None = None,
 ) -> pd.DataFrame | bool:
     """Answer a query; updates and `SERVICE` are refused.
 
@@ -55,6 +68,8 @@ def run_query(
         Those that the query may use without declaring them.
     name : str, optional
         What to call the query in messages.
+    functions : dict, optional
+        More SPARQL functions, by their IRIs.
 
     Returns
     -------
@@ -63,7 +78,7 @@ def run_query(
     """
     progress.report(f"Running {name or 'the query'}")
     try:
-        answer = evaluate(store, text, prefixes, name=name)
+        answer = evaluate(store, text, prefixes, name=name, functions=functions)
         if isinstance(answer, ox.QueryBoolean):
             return bool(answer)
         if isinstance(answer, ox.QueryTriples):

@@ -4,7 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -293,7 +293,12 @@ class Store:
 
         snapshot, (text, file) = self._snapshot, read_query(query)
         warn_of_ambiguous_prefixes(text, snapshot.bindings)
-        return run_query(snapshot.oxigraph, text, snapshot.prefixes, name=name or file)
+        with self._functions() as functions:
+            return run_query(snapshot.oxigraph, text, snapshot.prefixes, name=name or file, functions=functions)
+
+    def _functions(self) -> AbstractContextManager[Any]:
+        """The functions that one query may call beside SPARQL's."""
+        return nullcontext()
 
     def facts_for(self, query: str) -> ox.Store:
         """The facts on which to run a query. A store with remote sources fetches those that it can touch."""

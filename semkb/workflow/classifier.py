@@ -17,6 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError, SemkbWarning
 from semkb.explaining.explanation import Explanation
+from semkb.exporting.exportable import Exportable, Setting
+from semkb.exporting.population import common_class
 from semkb.features.columns import Column
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
@@ -56,7 +58,7 @@ def _warn(message: str) -> None:
     warnings.warn(message, SemkbWarning, stacklevel=3)
 
 
-class SemanticClassifier(ClassifierMixin, BaseEstimator):
+class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
     """Learns a readable classifier of entities from a knowledge graph, a table, or both.
 
     `X` is a list of IRIs or a table. A table's other columns are features beside those mined from the graph
@@ -263,6 +265,7 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         self.class_names_ = class_names(self.kb, self.classes_, targets, self.language)
         self.n_features_in_ = rows.width or 1
         self.entity_column_ = rows.entity_column
+        self.entity_class_ = common_class(self.kb, rows.entities, found.hidden)
         self.hidden_terms_ = found.hidden
         self.hidden_ = dict(found.hidden.reasons) | found.dropped
         self.mining_summary_ = miner.summary_ if miner else None
@@ -320,6 +323,9 @@ class SemanticClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.input_tags.one_d_array = self.kb is not None
         return tags
+
+    def _setting(self) -> Setting:
+        return Setting(self.kb, self.hidden_terms_, self.entity_class_)
 
     def _apply(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -9,6 +9,7 @@ from semkb.explaining.evidence import Evidence
 from semkb.explaining.explain import Case, explain, explain_model, one_row
 from semkb.explaining.explanation import Explanation
 from semkb.features.compute import compute, reads_graph
+from semkb.features.rows import ENTITY
 from semkb.rules.conditions import Values
 from semkb.workflow.foreign import ForeignLearner
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 def explain_row(model: "SemanticClassifier", given: Any) -> Explanation:
     in_graph = reads_graph([*model.features_, *model.theory_.features]) and model.kb is not None
     X = one_row(given, is_table=model.kb is None)
-    rows = model.rows_for(X, in_graph or reads_graph(model.features_))
+    is_stored = model.kb is not None and not model.linking_ and getattr(getattr(X, "index", None), "name", "") == ENTITY
+    rows = model.rows_for(X, in_graph or is_stored or reads_graph(model.features_))
     entity = rows.entities[0] if rows.entities else None
     case = Case(
         lambda features: compute(model.kb, rows, features, model.hidden_terms_),

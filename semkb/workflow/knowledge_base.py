@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from pyoxigraph import NamedNode
 
 from semkb.errors import SemkbError, SemkbWarning, some_of
 from semkb.store import Source, Store
+from semkb.vocabulary import PREDICT, PROBABILITY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,6 +112,36 @@ class KnowledgeBase(Store):
 
         return dataset_names(self)
 
+    def add_model(self, model: Any, name: str) -> None:
+        """Keep a fitted model, or a model file, with its provenance in the graph `urn:semkb:model/NAME`.
+
+        Queries can then call `semkb:predict(?entity, "NAME")`. It replaces any model of that name.
+        """
+        from semkb.workflow.stored_models import add_model
+
+        add_model(self, model, name)
+
+    def model(self, name: str) -> Any:
+        """A stored model, ready to predict from this knowledge base."""
+        from semkb.workflow.stored_models import stored_model
+
+        return stored_model(self, name)
+
+    def models(self) -> list[str]:
+        """The names of the stored models, sorted."""
+        from semkb.exporting.records import model_names
+
+        return model_names(self)
+
+    def add_predictions(self, model: str, X: Any, name: str | None = None) -> None:
+        """Keep a stored model's predictions for `X` in the graph `urn:semkb:predictions/NAME`, in place of its last.
+
+        They are records, which no feature, rule or label reads. The name is by default the model's.
+        """
+        from semkb.workflow.stored_models import add_predictions
+
+        add_predictions(self, model, X, model if name is None else name)
+
     def rules(self) -> RuleSet:
         """The SWRL rules, OWL definitions and loaded rule text, as they are now."""
         from semkb.knowledge.reading import stored_rules
@@ -142,6 +177,27 @@ class KnowledgeBase(Store):
     def clear_inferred(self) -> None:
         """Remove the inferred facts, and infer no more when the store changes."""
         self.set_inferred(None)
+
+    @contextmanager
+    def _functions(self) -> Iterator[Any]:
+        errors: list[SemkbError] = []
+
+        @cache
+        def loaded() -> Callable[..., Any]:
+            from semkb.workflow.stored_models import model_caller
+
+            return model_caller(self.pinned())
+
+        def call(function: str, *arguments: Any) -> Any:
+            # Oxigraph would hide the error, and give no value.
+            try:
+                return None if errors else loaded()(function, arguments)
+            except SemkbError as error:
+                errors.append(error)
+
+        yield {NamedNode(iri): partial(call, iri) for iri in (PREDICT, PROBABILITY)}
+        if errors:
+            raise errors[0]
 
     def _infer_again(self, outdated: Source) -> None:
         from semkb.reasoning.inferred import settings_in

@@ -7,7 +7,6 @@ from semkb.datasets.mapping import TableMapping
 from semkb.errors import InputError
 from semkb.features.hidden import Hidden
 from semkb.learners.base import Learner
-from semkb.rules.codec import decode, encode
 from semkb.learners.model_file import (
     learner_state,
     plain_parameters,
@@ -17,6 +16,7 @@ from semkb.learners.model_file import (
     write_model,
 )
 from semkb.linking.linker import Linking
+from semkb.rules.codec import decode, encode
 from semkb.store import Store
 from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.decisive import Decisive
@@ -25,6 +25,7 @@ from semkb.workflow.decisive import Decisive
 _FITTED: dict[str, Any] = {
     "class_names_": tuple[str, ...],
     "entity_column_": str | None,
+    "entity_class_": str | None,
     "hidden_terms_": Hidden,
     "decisive_": Decisive | None,
     "mapping_": TableMapping,

@@ -1,0 +1,1 @@
+"""What semkb adds to rdflib. The entry points in pyproject.toml register it."""
