@@ -79,6 +79,7 @@ class Scope:
             case Compare(feature, symbol, constant):
                 value = self._value(feature)
                 bound = (moment_term if feature.kind == "date" else number)(float(constant))
+                bound = bound.removesuffix("e0").removesuffix(".0") if feature.kind in ("boolean", "count") else bound
                 return _if_known(value, f"{value.term} {symbol if truth else OPPOSITE[symbol]} {bound}")
             case Among(feature, values, others):
                 if truth or others is None:

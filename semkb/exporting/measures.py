@@ -17,7 +17,7 @@ def rounded_sum(lines: Lines, aggregate: str, name: str) -> Value:
     rounded = f"IF({count} > 1 && {size} >= 1e-7 && {size} < 1e12, FLOOR({total} * {scale} + 0.5e0) / {scale}, {total})"
     binds = [
         f"BIND(COALESCE({steps}1e0) AS {scale})",
-        f"BIND({rounded}{f' / {count}' * (aggregate == 'mean')} AS {name})",
+        f"BIND({rounded}{f' / ({count} * 1e0)' * (aggregate == 'mean')} AS {name})",
     ]
     return Value([*found, *binds], name, f"BOUND({total})")
 

@@ -9,6 +9,7 @@ from pyoxigraph import Store as OxigraphStore
 
 from semkb.datasets import column_properties
 from semkb.errors import InputError
+from semkb.exporting.portable import portable
 from semkb.exporting.syntax import Population
 from semkb.features.columns import Column
 from semkb.features.entities import as_entities
@@ -21,7 +22,7 @@ from semkb.features.sources import source_of
 from semkb.store import Store
 from semkb.store.names import expand, is_built_in, matching_terms, resolve_term
 from semkb.store.query import run_query
-from semkb.vocabulary import PREFIXES, SUBCLASS_OF, TYPE
+from semkb.vocabulary import PREFIXES, TYPE
 
 _EVERYTHING = "{ ?entity ?any_link ?any_node } UNION { ?any_node ?any_link ?entity } FILTER(isIRI(?entity))"
 
@@ -59,7 +60,7 @@ def population_of(given: Any, store: Store | None, default: str | None, features
             raise InputError("`entities` is empty. Give a class or some IRIs, or leave it out.")
         return Population(f"VALUES ?entity {{ {' '.join(map(_iri, iris))} }}")
     if default:
-        return Population(f"?entity a/<{SUBCLASS_OF}>* {_iri(default)}")
+        return Population(portable([f"?entity rdf:type/rdfs:subClassOf* {_iri(default)} ."], "?class")[0])
     stored = [] if store is None else column_properties(store)
     columns = {feature.column for feature in features if isinstance(feature, Column)}
     datasets = {each.dataset for each in stored if each.column in columns}

@@ -1,6 +1,7 @@
 """Makes a user's feature query a subquery that needs no prefixes and sees no hidden fact."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import pyoxigraph as ox
@@ -44,8 +45,9 @@ def query_value(column: QueryColumn, name: str, population: Population, hidden: 
         return Value(lines, name, f"(COALESCE({name}_n, 0) = 1)")
     if column.aggregate == "median":
         # The middle values are those with at least half of all values on either side, themselves included.
-        pairs = [*select("?entity ?measure", measured("?measure")), *select("?entity ?other", measured("?other"))]
-        halves = " && ".join(f"2 * SUM(IF(?other {side} ?measure, 1, 0)) >= COUNT(*)" for side in ("<=", ">="))
+        others = select("?entity ?other (COUNT(*) AS ?times)", measured("?other"), "GROUP BY ?entity ?other")
+        pairs = [*select("DISTINCT ?entity ?measure", measured("?measure")), *others]
+        halves = " && ".join(f"2 * SUM(IF(?other {side} ?measure, ?times, 0)) >= SUM(?times)" for side in ("<=", ">="))
         value = aggregated(
             select("?entity ?measure", pairs, f"GROUP BY ?entity ?measure HAVING({halves})"), "mean", name
         )
@@ -61,9 +63,10 @@ def _embedded(column: QueryColumn, population: Population, hidden: Hidden) -> Li
     prologue = " ".join(texts(outline.prologue))
     edits = [(at, at, f" {population.select} ") for at in anchor_points(outline)]
     for pattern in outline.patterns if may_touch(outline, hidden) else ():
-        triples = triple_patterns(f"{prologue} SELECT * {{ {text[pattern[0].start : _end(pattern[-1])]} }}")
+        triples = triple_patterns(f"{prologue} SELECT * {{ {_spelt(pattern, text)} }}")
         guards = "".join(f" {guard} " for triple in triples for guard in _guards(column, triple, hidden))
-        edits.append((_end(pattern[-1]), _end(pattern[-1]), guards))
+        last = next(token for token in reversed(pattern) if text[token.start] == "." or token.text != ".")
+        edits.append((_end(last), _end(last), guards))
     # One piece, since indenting would change a string that spans lines.
     return [standalone(text, outline, edits)]
 
@@ -81,6 +84,18 @@ def standalone(text: str, outline: Outline, edits: list[tuple[int, int, str]]) -
 
 def _end(token: Token) -> int:
     return token.start + len(token.text)
+
+
+def _spelt(pattern: list[Token], text: str) -> str:
+    """A block of triples as it is written, less the filters in it, for which the outline has a full stop."""
+    pieces = [text[pattern[0].start : _end(pattern[0])]]
+    for before, token in pairwise(pattern):
+        if token.text != "." or before.text != ".":
+            pieces += [
+                " " * (token.start > _end(before)),
+                "." if token.text == "." else text[token.start : _end(token)],
+            ]
+    return "".join(pieces)
 
 
 def _resolved(prologue: str, tokens: list[Token]) -> Iterator[tuple[Token, str]]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from semkb.exporting.columns import StoredColumns
 from semkb.exporting.measures import aggregated, rounded_sum
+from semkb.exporting.portable import portable
 from semkb.exporting.syntax import NotExportable, Population, Value, chain, per_entity
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
@@ -44,6 +45,7 @@ class ValueWriter:
     def _path(self, feature: PathFeature, name: str, is_compared: bool) -> Value:
         binds_entity = all(isinstance(test, IsA) for test in feature.start) and not feature.merging
         lines, last = feature_pattern(feature, self.population.anchor if binds_entity else [self.population.select])
+        lines = portable(lines, name)
         if feature.aggregate == "exists":
             return Value(per_entity({name: "COUNT(*)"}, lines), f"IF(BOUND({name}), 1, 0)")
         if feature.aggregate == "count":
@@ -54,7 +56,10 @@ class ValueWriter:
     def _matches(self, feature: Feature, pattern: str, name: str) -> Value:
         if used := [function.value for function in FUNCTIONS if str(function) in pattern]:
             raise NotExportable(feature, f"it calls {used[0]}, which SPARQL 1.1 lacks. Leave that rule out.")
-        return Value(per_entity({name: "COUNT(*)"}, [self.population.select, pattern]), f"IF(BOUND({name}), 1, 0)")
+        return Value(
+            per_entity({name: "COUNT(*)"}, [self.population.select, *portable([pattern], name)]),
+            f"IF(BOUND({name}), 1, 0)",
+        )
 
     def _check_derived(self, feature: GraphPattern) -> None:
         """A query cannot run rules to their end, so the store must hold what they derive."""

@@ -65,6 +65,8 @@ def refuse_repeated_columns(table: pd.DataFrame) -> None:
 
 
 def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.ndarray]:
+    if not columns:
+        return []
     names = {str(name): name for name in table.columns}
     for feature in columns:
         if feature.column not in names:

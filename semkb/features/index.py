@@ -83,7 +83,7 @@ class GraphIndex:
 
     def iri_ids(self, iris: Sequence[str | None]) -> np.ndarray:
         """The number of each IRI, or `NOWHERE`."""
-        if len(iris) * 300 < self.n_terms:
+        if len(iris) == 1 or len(iris) * 300 < self.n_terms:
             return np.array([self.term_id(f"<{iri}>") if iri else NOWHERE for iri in iris], dtype=np.int64)
         first, end = self.iri_range
         wanted = pa.array([f"<{iri}>" if iri else None for iri in iris], pa.large_string())
@@ -128,6 +128,15 @@ class GraphIndex:
         starts = self._group_starts[groups[owners]]
         sizes = self._group_starts[groups[owners] + 1] - starts
         return np.repeat(owners, sizes), self._targets[ranges(starts, sizes)]
+
+    def targets(self, nodes: np.ndarray, move: int) -> np.ndarray:
+        """The targets of `edges` from the distinct ones of these nodes, sooner if there is only one."""
+        if len(nodes) > 1:
+            return self.edges(np.array(list(set(nodes.tolist()))), move)[1]
+        key = int(nodes[0]) * self.n_moves + move
+        group = self._group_keys.searchsorted(key)
+        end = group + (self._group_keys[group] == key)
+        return self._targets[self._group_starts[group] : self._group_starts[end]]
 
     def facts(self, iri: str) -> tuple[np.ndarray, np.ndarray]:
         """The subjects and objects of all facts with this property."""

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from semkb.features.hidden import Hidden
-from semkb.features.index import GraphIndex
+from semkb.features.index import NOWHERE, GraphIndex
 from semkb.features.literals import language_of, lexical_form
 from semkb.features.merging import find_merging, merged_index
 from semkb.features.paths import Merging, PathFeature
+from semkb.features.single import SingleWalk
 from semkb.features.source import Neighbourhood
 from semkb.features.survey import LocalNeighbourhood
 from semkb.features.walk import Walk, path_values
@@ -26,6 +27,7 @@ class LocalSource:
 
     def __init__(self, index: GraphIndex) -> None:
         self.index = index
+        self._single = SingleWalk(index)
         self.words = Words(index)
         declared = index.edges(index.iri_ids([OWL + "TransitiveProperty"]), index.move(TYPE, inverse=True))[1]
         self.transitive = _HIERARCHIES | set(index.iris(declared))
@@ -40,9 +42,17 @@ class LocalSource:
     def values(self, entities: Sequence[str | None], features: Sequence[PathFeature]) -> list[np.ndarray]:
         found: dict[PathFeature, np.ndarray] = {}
         for merging in dict.fromkeys(feature.merging for feature in features):
-            index, some = self.merged(merging).index, [each for each in features if each.merging == merging]
-            found |= zip(some, path_values(Walk(index, index.iri_ids(entities), _PAIRS_PER_BATCH), some), strict=True)
+            some = [each for each in features if each.merging == merging]
+            values = self.merged(merging)._values(entities, some)
+            if len(some) == len(features):
+                return values
+            found |= zip(some, values, strict=True)
         return [found[feature] for feature in features]
+
+    def _values(self, entities: Sequence[str | None], features: Sequence[PathFeature]) -> list[np.ndarray]:
+        ids = self.index.iri_ids(entities)
+        quick = self._single.values(int(ids[0]), features) if len(ids) == 1 and ids[0] != NOWHERE else None
+        return path_values(Walk(self.index, ids, _PAIRS_PER_BATCH), features) if quick is None else quick
 
     def merging(self, hidden: Hidden) -> Merging | None:
         return find_merging(self.index, hidden)

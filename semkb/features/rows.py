@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ def read_rows(store: Store | None, X: Any, entity: str | None) -> Rows:
             raise InputError(
                 "A list of entities needs a knowledge base: give one as `kb`. Reshape your data if it is a table."
             )
-        return Rows(as_entities(X, store.prefixes), pd.DataFrame(index=range(len(X))))
+        return Rows(as_entities(X, store.prefixes), _no_columns(len(X)))
     if not isinstance(X, pd.DataFrame) and not X.shape[1]:
         raise InputError(f"The array has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
     table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).infer_objects().add_prefix("x")
@@ -94,6 +95,12 @@ def read_rows(store: Store | None, X: Any, entity: str | None) -> Rows:
         in_index = _known_share(store, table.index.to_series()) > 0.5
         return Rows(as_entities(table.index, store.prefixes) if in_index else None, table)
     return Rows(as_entities(table[column], store.prefixes), table.drop(columns=column), str(column))
+
+
+@lru_cache(maxsize=8)
+def _no_columns(n_rows: int) -> pd.DataFrame:
+    """Shared, since making a table takes as long as predicting for one entity."""
+    return pd.DataFrame(index=range(n_rows))
 
 
 def _entity_column(store: Store, table: pd.DataFrame) -> Any:

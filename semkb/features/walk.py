@@ -27,7 +27,7 @@ from semkb.features.paths import (
 )
 from semkb.features.sparse import OverBudget, compact, compose, reduce_rows, relation, rows_of
 
-_DIGITS_OF_A_SUM = 12
+DIGITS_OF_A_SUM = 12
 
 
 class Nodes:
@@ -166,7 +166,7 @@ def aggregate(pairs: csr_array, owners: np.ndarray, measures: np.ndarray, how: A
     count, total, size = (pairs @ np.bincount(owners, w, n_nodes) for w in (None, measures, np.abs(measures)))
     with np.errstate(all="ignore"):
         # The order of adding follows the load order; rounding keeps that noise out of the result.
-        scale = 10.0 ** np.clip(_DIGITS_OF_A_SUM - 1 - np.floor(np.log10(size)), 0, 300)
+        scale = 10.0 ** np.clip(DIGITS_OF_A_SUM - 1 - np.floor(np.log10(size)), 0, 300)
         total = np.where(count > 1, np.round(total * scale) / scale, total)
         return np.where(count > 0, total / count if how == "mean" else total, np.nan)
 

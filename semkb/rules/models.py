@@ -105,10 +105,9 @@ class Scorecard:
         return [item.condition for item in self.items]
 
     def points(self, values: Values, n_rows: int) -> np.ndarray:
-        totals, fires = np.tile(self.base, (n_rows, 1)), Evaluator(values, n_rows).fires
-        for item in self.items:
-            totals[fires(item.condition)] += item.points
-        return totals
+        fires = Evaluator(values, n_rows).fires
+        fired = np.array([fires(item.condition) for item in self.items]).reshape(len(self.items), n_rows)
+        return self.base + fired.T @ np.array([item.points for item in self.items], int).reshape(-1, len(self.base))
 
     def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
         return softmax(self.points(values, n_rows) * self.unit, axis=1)
@@ -181,4 +180,7 @@ def tests_of(model: Model) -> list[Test]:
 
 
 def features_of(model: Model) -> list[Feature]:
-    return features_in(model.conditions())
+    # Models never change, and finding these again would be much of the work of predicting one row.
+    if "_features" not in vars(model):
+        vars(model)["_features"] = features_in(model.conditions())
+    return list(vars(model)["_features"])

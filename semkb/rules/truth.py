@@ -68,6 +68,9 @@ class Evaluator:
         return (surely >= needed(condition)).astype(np.int8) + (possibly >= needed(condition))
 
     def fires(self, condition: Condition) -> np.ndarray:
+        if type(condition) is Compare and condition.operator != "!=" and not isinstance(condition.value, str):
+            # NaN fails these comparisons by itself.
+            return OPERATORS[condition.operator](self.values(condition.feature), condition.value)
         return self.truth(condition) == TRUE
 
     def match(self, condition: Condition) -> np.ndarray:

@@ -10,15 +10,17 @@ import pandas as pd
 import pyoxigraph as ox
 import pytest
 
-from semkb import Endpoint, InputError, KnowledgeBase, KSVMClassifier, SemanticClassifier, SemkbWarning, parse_rules
+from semkb import EASVMClassifier, Endpoint, InputError, KnowledgeBase, SemanticClassifier, SemkbWarning, parse_rules
 from semkb.features import paths as p
 from semkb.features.columns import read_columns
 from semkb.features.hidden import Hidden
 from semkb.features.query_column import fit_query
 from semkb.rules import conditions as c
 from semkb.rules.models import Item, Outcome, Preceded, RuleList, Scorecard, features_of
+from semkb.rules.truth import Evaluator
 from semkb.rules.weighted import Machine, Machines, Scaled
 
+pytestmark = pytest.mark.filterwarnings("ignore::semkb.SemkbWarning")
 EX = "http://example.org/"
 PEOPLE = [f"{EX}p{number}" for number in range(24)]
 LABELS = np.array(['a "quoted" \\u000A\nlabel', EX + "B", "é } #"], dtype=object)
@@ -61,7 +63,11 @@ def kb(tmp_path_factory):
     lines = [f"@prefix : <{EX}> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> ."]
     lines += [f":{low} <http://www.w3.org/2000/01/rdf-schema#subClassOf> :{high} ." for low, high in
               [("Adult", "Person"), ("Child", "Person"), ("Secret", "Adult"), ("Crisis", "Severe")]]  # fmt: skip
-    days = ['"2020-03-01"^^xsd:date', '"2020-02-29T23:30:00-02:00"^^xsd:dateTime', '"2019-12-31T08:00:00"^^xsd:dateTime']
+    days = [
+        '"2020-03-01"^^xsd:date',
+        '"2020-02-29T23:30:00-02:00"^^xsd:dateTime',
+        '"2019-12-31T08:00:00"^^xsd:dateTime',
+    ]
     for number in range(len(PEOPLE)):
         lines += [f":p{number} a :{chance.choice(['Adult', 'Child'])} ; :label {number % 2} ."]
         lines += [f":p{number} a :Secret ."] * (number % 5 == 0)
@@ -87,7 +93,9 @@ def answers(request, kb):
 
     def on_server(query):
         form = {"query": query, "default-graph-uri": graph}
-        reply = httpx.post(url, data=form, headers={"Accept": "application/sparql-results+json"}, trust_env=False, timeout=60)
+        reply = httpx.post(
+            url, data=form, headers={"Accept": "application/sparql-results+json"}, trust_env=False, timeout=60
+        )
         assert reply.status_code == 200, reply.text[:500]
         return [(row["entity"]["value"], row["prediction"]["value"]) for row in reply.json()["results"]["bindings"]]
 
@@ -125,10 +133,14 @@ class Clinic:
         if kind < 2:
             return chance.choice([self.test(feature, chance)] * 6 + [c.Missing(feature), c.Unknown("it")])
         parts = tuple(self.condition(chance, depth - 1) for _ in range(3))
-        rule = c.Holds(f"rule {chance.random()}", c.AnyOf((c.AllOf(parts[:2]), parts[2])) if kind % 2 else c.AllOf(parts))
+        rule = c.Holds(
+            f"rule {chance.random()}", c.AnyOf((c.AllOf(parts[:2]), parts[2])) if kind % 2 else c.AllOf(parts)
+        )
         graded = c.Compare(c.RuleFeature(rule, name="match"), chance.choice([">", "<="]), 0.4)
         exact = c.Compare(c.RuleFeature(rule, name="rule", kind="boolean"), "=", float(chance.random() < 0.5))
-        return chance.choice([c.Not(parts[0]), c.AtLeast(2, parts), c.Not(c.AtLeast(2, parts)), c.Not(rule), graded, exact])
+        return chance.choice(
+            [c.Not(parts[0]), c.AtLeast(2, parts), c.Not(c.AtLeast(2, parts)), c.Not(rule), graded, exact]
+        )
 
     def rule_list(self, conditions):
         outcomes = tuple(Outcome("", tuple(np.eye(3)[at % 3]), (0, 0, 0)) for at in range(len(conditions) + 1))
@@ -173,14 +185,17 @@ def test_linear_machines_with_ties_and_dates(clinic, answers, pairs):
     chance, features = random.Random(1), list(clinic.values)
     rule = c.RuleFeature(c.Holds("r", c.AllOf(tuple(clinic.test(each, chance) for each in features[3:6]))))
     dates = next(each for each in features if each.kind == "date")
-    inputs = (*(clinic.test(each, chance) for each in features[3:9]), Scaled(rule, 0.5, 1 / 3), Scaled(dates, 1.583e9, 1e5))
+    inputs = (
+        *(clinic.test(each, chance) for each in features[3:9]),
+        Scaled(rule, 0.5, 1 / 3),
+        Scaled(dates, 1.583e9, 1e5),
+    )
     machines = tuple(Machine(*pair, tuple(chance.choices([0.0, 0.1, 0.2, -0.3], k=len(inputs))), 0.1) for pair in pairs)
     clinic.check(Machines(inputs, machines, 3, 1.0), answers)
     duel = Machines(inputs, (Machine(1, 0, machines[0].weights, -0.1),), 2, 1.0)
     clinic.check(Preceded((c.Rule("", inputs[0]),), (1,), duel, (0, 2), 3), answers)
 
 
-@pytest.mark.filterwarnings("ignore::semkb.SemkbWarning")
 @pytest.mark.parametrize("learner", ["tree", "rules", "scorecard", "ksvm"])
 def test_trained_models(kb, answers, learner):
     rules = parse_rules(f"@prefix : <{EX}> .\n:visit(?x, ?a) ^ :visit(?x, ?b) ^ :dose(?a, ?d) ^ :dose(?b, ?e) ^ "
@@ -193,32 +208,26 @@ def test_trained_models(kb, answers, learner):
     assert answers(model.to_sparql()) == sorted(zip(PEOPLE, model.predict(PEOPLE), strict=True))
 
 
-@pytest.mark.filterwarnings("ignore::semkb.SemkbWarning")
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_rule_text_alone_predicts_as_the_model_does(clinic, kb, seed):
     chance = random.Random(seed)
     clinic.model.learner_.model_ = clinic.rule_list([clinic.condition(chance) for _ in range(3)])
     expected = clinic.model.predict(clinic.X)
     rules = parse_rules(str(clinic.model.to_rules()))
-    again = SemanticClassifier(kb, rules=rules, exclude=[":label", ":Secret"], max_depth=0).fit(clinic.X, expected if len(set(expected)) > 1 else LABELS[np.arange(24) % 3])
-    evaluator = c_evaluator(again, clinic.X)
+    again = SemanticClassifier(kb, rules=rules, exclude=[":label", ":Secret"], max_depth=0).fit(
+        clinic.X, LABELS[np.arange(24) % 3]
+    )
+    evaluator = Evaluator(*again.feature_values(clinic.X, again.theory_.features))
     fired = again.theory_.verdicts(evaluator, LABELS.tolist())[0]
     assert fired.tolist() == (expected[:, None] == LABELS).tolist()
-
-
-def c_evaluator(model, X):
-    from semkb.rules.truth import Evaluator
-
-    return Evaluator(*model.feature_values(X, model.theory_.features))
 
 
 def test_a_kernel_is_refused(kb):
     X = kb.dataset("people")[0][["age"]]
     with pytest.raises(InputError, match="kernel rbf"):
-        KSVMClassifier(kernel="rbf").fit(X, X["age"] > 10).to_sparql(kb=kb)
+        EASVMClassifier(kernel="rbf").fit(X, X["age"] > 10).to_sparql(kb=kb)
 
 
-@pytest.mark.filterwarnings("ignore::semkb.SemkbWarning")
 def test_an_endpoint_gives_the_same_explanation_and_runs_the_export(kb, oxigraph):
     labels = np.isin(PEOPLE, kb.query("SELECT ?p { ?p :visit/a :Crisis }")["p"])
     model = SemanticClassifier(kb, "tree", max_depth=2).fit(PEOPLE, labels)

@@ -1,0 +1,38 @@
+"""Respells standard patterns, since Virtuoso loses most matches of a repeated path whose two ends are known."""
+
+import re
+from itertools import count
+
+from pyoxigraph import Literal
+
+from semkb.exporting.syntax import Lines
+
+_FIXED_END = re.compile(
+    r'"(?:[^"\\]|\\.)*"'
+    r"|(?P<member>\?\w+) rdf:type/rdfs:subClassOf\* (?P<class><[^<> ]*>) \."
+    r"|(?<=[\w>)][*+]) <(?P<end>[^<> ]*)>(?: \.)?"
+    r"|FILTER\(sameTerm\((?P<node>\?\w+), <(?P<same>[^<> ]*)>\)\)"
+)
+_NO_LIMIT = 2**31 - 1
+
+
+def portable(lines: Lines, stem: str) -> Lines:
+    """The same pattern, whose new variables start with `stem`."""
+    fresh = (f"{stem}_end{number}" for number in count(1))
+    repeats = any("+ ?" in line for line in lines)
+
+    def respelt(found: re.Match[str]) -> str:
+        if found["member"]:
+            # The limit keeps the engine from handing the member's class to the subquery.
+            kind = next(fresh)
+            below = f"SELECT DISTINCT {kind} WHERE {{ {kind} rdfs:subClassOf* {found['class']} }} LIMIT {_NO_LIMIT}"
+            return f"{found['member']} rdf:type {kind} . {{ {below} }}"
+        if found["end"]:
+            return f" {(end := next(fresh))} . {_spelt_as(end, found['end'])}"
+        return _spelt_as(found["node"], found["same"]) if found["node"] and repeats else found[0]
+
+    return [_FIXED_END.sub(respelt, line) for line in lines]
+
+
+def _spelt_as(node: str, iri: str) -> str:
+    return f"FILTER(STR({node}) = {Literal(iri)} && isIRI({node}))"
