@@ -15,7 +15,7 @@ from semkb.explaining.explanation import ExpertRule, Explanation, Fact, Reason
 from semkb.explaining.reasons import Reasons
 from semkb.explaining.witnesses import Triple
 from semkb.features.feature import Feature
-from semkb.rules.conditions import Condition, Holds, Rule, Values, descendants
+from semkb.rules.conditions import AnyOf, Condition, Holds, Rule, Values, descendants
 from semkb.rules.models import Model, features_of
 from semkb.rules.theory import Theory
 from semkb.tables.cells import as_text
@@ -74,13 +74,9 @@ def explain(
 
     row = Reasons(values, facts_of)
     summary, reasons = decide(row)
-    tested = {id(each) for each in descendants(model.conditions() if model else ())}
-    heads = {each.head for each in descendants(model.conditions() if model else ()) if isinstance(each, Holds)}
+    heads = [_bare(each) for each in descendants(model.conditions() if model else ()) if isinstance(each, Holds)]
     names = dict(zip(map(as_text, case.classes), case.names, strict=True))
-    experts = [
-        _expert(rule, row, names, as_text(case.classes[best]), rule.name in heads or id(_bare(rule.body)) in tested)
-        for rule in rules
-    ]
+    experts = [_expert(rule, row, names, as_text(case.classes[best]), _is_among(rule.body, heads)) for rule in rules]
     experts.sort(key=lambda rule: (("overruled", "agrees", "silent").index(rule.status), rule.necessary, -rule.match))
     if case.evidence:
         facts = case.evidence.facts(_triples([*reasons, *(rule.reason for rule in experts)]))
@@ -97,6 +93,11 @@ def explain(
         tuple(experts),
         tuple(notes),
     )
+
+
+def _is_among(body: Condition, heads: list[Condition]) -> bool:
+    """A model may test all of a label's rules as one head."""
+    return any(_bare(body) in (head, *map(_bare, head.parts if isinstance(head, AnyOf) else ())) for head in heads)
 
 
 def _bare(body: Condition) -> Condition:

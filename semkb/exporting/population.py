@@ -60,7 +60,7 @@ def population_of(given: Any, store: Store | None, default: str | None, features
             raise InputError("`entities` is empty. Give a class or some IRIs, or leave it out.")
         return Population(f"VALUES ?entity {{ {' '.join(map(_iri, iris))} }}")
     if default:
-        return Population(portable([f"?entity rdf:type/rdfs:subClassOf* {_iri(default)} ."], "?class")[0])
+        return Population(" ".join(portable([f"?entity rdf:type/rdfs:subClassOf* {_iri(default)} ."], "?class")))
     stored = [] if store is None else column_properties(store)
     columns = {feature.column for feature in features if isinstance(feature, Column)}
     datasets = {each.dataset for each in stored if each.column in columns}

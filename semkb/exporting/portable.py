@@ -9,7 +9,7 @@ from semkb.exporting.syntax import Lines
 
 _FIXED_END = re.compile(
     r'"(?:[^"\\]|\\.)*"'
-    r"|(?P<member>\?\w+) rdf:type/rdfs:subClassOf\* (?P<class><[^<> ]*>) \."
+    r"|^(?P<member> *\?\w+) rdf:type/rdfs:subClassOf\* (?P<class><[^<> ]*>) \.$"
     r"|(?<=[\w>)][*+]) <(?P<end>[^<> ]*)>(?: \.)?"
     r"|FILTER\(sameTerm\((?P<node>\?\w+), <(?P<same>[^<> ]*)>\)\)"
 )
@@ -19,6 +19,7 @@ _NO_LIMIT = 2**31 - 1
 def portable(lines: Lines, stem: str) -> Lines:
     """The same pattern, whose new variables start with `stem`."""
     fresh = (f"{stem}_end{number}" for number in count(1))
+    waiting: list[Lines] = [[]]
     repeats = any("+ ?" in line for line in lines)
 
     def respelt(found: re.Match[str]) -> str:
@@ -26,12 +27,21 @@ def portable(lines: Lines, stem: str) -> Lines:
             # The limit keeps the engine from handing the member's class to the subquery.
             kind = next(fresh)
             below = f"SELECT DISTINCT {kind} WHERE {{ {kind} rdfs:subClassOf* {found['class']} }} LIMIT {_NO_LIMIT}"
-            return f"{found['member']} rdf:type {kind} . {{ {below} }}"
+            waiting[-1].append(f"{{ {below} }}")
+            return f"{found['member']} rdf:type {kind} ."
         if found["end"]:
             return f" {(end := next(fresh))} . {_spelt_as(end, found['end'])}"
         return _spelt_as(found["node"], found["same"]) if found["node"] and repeats else found[0]
 
-    return [_FIXED_END.sub(respelt, line) for line in lines]
+    # Subqueries go to the end of their group, since rdflib scans the whole graph for a triple that follows one.
+    written: Lines = []
+    for line in lines:
+        if line.lstrip().startswith("}"):
+            written += [line[: line.index("}")] + "  " + each for each in waiting.pop()]
+        written.append(_FIXED_END.sub(respelt, line))
+        if line.endswith("{"):
+            waiting.append([])
+    return written + waiting.pop()
 
 
 def _spelt_as(node: str, iri: str) -> str:

@@ -111,7 +111,7 @@ def test_graded_rules_on_mapped_sequences(shared_data, learner):
     from semkb.rules.models import features_of
 
     kb, theory = KnowledgeBase(), ROOT / "ontologies" / "promoters"
-    table = read_table(next((shared_data / "promoters").glob("*.csv")))
+    table = read_table(shared_data / "promoters" / "promoters.data", header=["class", "name", "sequence"])
     kb.add_dataset(table, "dna", target="class", mapping=theory.with_suffix(".toml"))
     X, y = kb.dataset("dna")
     model = SemanticClassifier(kb, learner, rules=theory.with_suffix(".rules"), max_depth=0).fit(X, y)

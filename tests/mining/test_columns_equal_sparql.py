@@ -11,6 +11,7 @@ from pyoxigraph import DefaultGraph, RdfFormat
 from semkb import FeatureMiner
 from semkb.features.index import index_of
 from semkb.features.paths import Aggregate, Contains, Has, Is, IsA, NoneOf, PathFeature, Step
+from semkb.features.sources import source_of
 from semkb.features.walk import Walk, path_values
 
 EX = "http://example.org/"
@@ -132,6 +133,15 @@ def test_tests_anywhere_on_a_path_agree_with_sparql(kb_of):
     index = index_of(kb)
     for feature, column in zip(features, path_values(Walk(index, index.iri_ids(ENTITIES), 1e9), features), strict=True):
         assert_same(column, feature, oxigraph_answers(kb, feature))
+
+
+def test_one_entity_alone_gets_the_same_values(kb_of):
+    for seed in range(4):
+        kb = kb_of(random_graph(seed))
+        features = mined(kb, seed, max_depth=3, max_paths=6)[0].features_
+        features = [each for each in features if not any(step.transitive for step in each.steps)]
+        alone = [source_of(kb).values([entity], features) for entity in ENTITIES]
+        np.testing.assert_array_equal(np.hstack(alone), source_of(kb).values(ENTITIES, features))
 
 
 def test_a_tight_budget_splits_the_entities_and_cuts_no_value(kb_of):
