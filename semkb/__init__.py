@@ -91,8 +91,8 @@ __all__ = [
     "parse_rules",
     "read_rules",
     "read_table",
-    "write_report",
     "register_model",
+    "write_report",
 ]
 
 

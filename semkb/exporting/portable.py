@@ -1,14 +1,19 @@
-"""Respells standard patterns, since Virtuoso loses most matches of a repeated path whose two ends are known."""
+"""Respells standard patterns that an engine gets wrong.
+
+Virtuoso loses most matches of a repeated path whose two ends are known, and of `sameTerm` with a string.
+"""
 
 import re
 from itertools import count
 
 from pyoxigraph import Literal
 
-from semkb.exporting.syntax import Lines
+from semkb.exporting.syntax import Lines, text_term
+from semkb.features.literals import language_of, lexical_form
 
+_STRING = r'"(?:[^"\\]|\\.)*"'
 _FIXED_END = re.compile(
-    r'"(?:[^"\\]|\\.)*"'
+    rf"FILTER\(sameTerm\((?P<holder>\?\w+), (?P<text>{_STRING}(?:@[\w-]+)?)\)\)|{_STRING}"
     r"|^(?P<member> *\?\w+) rdf:type/rdfs:subClassOf\* (?P<class><[^<> ]*>) \.$"
     r"|(?<=[\w>)][*+]) <(?P<end>[^<> ]*)>(?: \.)?"
     r"|FILTER\(sameTerm\((?P<node>\?\w+), <(?P<same>[^<> ]*)>\)\)"
@@ -16,13 +21,17 @@ _FIXED_END = re.compile(
 _NO_LIMIT = 2**31 - 1
 
 
-def portable(lines: Lines, stem: str) -> Lines:
-    """The same pattern, whose new variables start with `stem`."""
+def portable(lines: Lines, stem: str, done: str = "") -> Lines:
+    """The same pattern, whose new variables start with `stem`. The line `done` is portable already."""
     fresh = (f"{stem}_end{number}" for number in count(1))
     waiting: list[Lines] = [[]]
     repeats = any("+ ?" in line for line in lines)
 
     def respelt(found: re.Match[str]) -> str:
+        if node := found["holder"]:
+            tag = language_of(found["text"])
+            same = f'LCASE(LANG({node})) = "{tag}"' if tag else f"DATATYPE({node}) = xsd:string"
+            return f"FILTER(STR({node}) = {text_term(lexical_form(found['text']))} && {same})"
         if found["member"]:
             # The limit keeps the engine from handing the member's class to the subquery.
             kind = next(fresh)
@@ -38,7 +47,7 @@ def portable(lines: Lines, stem: str) -> Lines:
     for line in lines:
         if line.lstrip().startswith("}"):
             written += [line[: line.index("}")] + "  " + each for each in waiting.pop()]
-        written.append(_FIXED_END.sub(respelt, line))
+        written.append(line if line.strip() == done else _FIXED_END.sub(respelt, line))
         if line.endswith("{"):
             waiting.append([])
     return written + waiting.pop()

@@ -45,7 +45,7 @@ class ValueWriter:
     def _path(self, feature: PathFeature, name: str, is_compared: bool) -> Value:
         binds_entity = all(isinstance(test, IsA) for test in feature.start) and not feature.merging
         lines, last = feature_pattern(feature, self.population.anchor if binds_entity else [self.population.select])
-        lines = portable(lines, name)
+        lines = portable(lines, name, self.population.select)
         if feature.aggregate == "exists":
             return Value(per_entity({name: "COUNT(*)"}, lines), f"IF(BOUND({name}), 1, 0)")
         if feature.aggregate == "count":

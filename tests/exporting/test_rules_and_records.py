@@ -47,7 +47,8 @@ def as_dict(frame):
 
 def test_edited_rule_text_trains_again_and_reads_nothing_hidden(kb, tmp_path):
     SemanticClassifier(kb, "tree").fit(PEOPLE, DOSED).export(path := tmp_path / "learned.rules")
-    assert "_visit_dose" in (text := path.read_text())
+    text = path.read_text()
+    assert "_visit_dose" in text
     again = SemanticClassifier(kb, "tree", rules=path, max_depth=0).fit(PEOPLE, DOSED)
     assert again.predict(PEOPLE).tolist() == DOSED.tolist()
     swapped = parse_rules(text.replace("high :-", "x :-").replace("low :-", "high :-").replace("x :-", "low :-"))

@@ -40,6 +40,7 @@ PATHS = [
     p.PathFeature((step("knows", inverse=True), VISIT), "count"),
     p.PathFeature((step("knows", p.Is(f"<{EX}p3>"), transitive=True),)),
     p.PathFeature((VISIT, step("note", p.Contains("pain")))),
+    p.PathFeature((VISIT, step("note", p.Is('"no pain"'))), "count"),
     p.PathFeature((step("knows", p.Has(VISIT, 2)),)),
     p.PathFeature((step("visit", p.Has(step("dose", p.Within(">", 0.25)))),), "count"),
     p.PathFeature((step("visit", p.Either(((SEVERE,), (p.Has(step("note")),)))),), "count"),
