@@ -21,8 +21,8 @@ _FIXED_END = re.compile(
 _NO_LIMIT = 2**31 - 1
 
 
-def portable(lines: Lines, stem: str, done: str = "") -> Lines:
-    """The same pattern, whose new variables start with `stem`. The line `done` is portable already."""
+def portable(lines: Lines, stem: str) -> Lines:
+    """The same pattern, whose new variables start with `stem`."""
     fresh = (f"{stem}_end{number}" for number in count(1))
     waiting: list[Lines] = [[]]
     repeats = any("+ ?" in line for line in lines)
@@ -47,7 +47,7 @@ def portable(lines: Lines, stem: str, done: str = "") -> Lines:
     for line in lines:
         if line.lstrip().startswith("}"):
             written += [line[: line.index("}")] + "  " + each for each in waiting.pop()]
-        written.append(line if line.strip() == done else _FIXED_END.sub(respelt, line))
+        written.append(_FIXED_END.sub(respelt, line))
         if line.endswith("{"):
             waiting.append([])
     return written + waiting.pop()

@@ -20,6 +20,9 @@ from semkb.store import Store
 from semkb.store.functions import FUNCTIONS
 from semkb.vocabulary import PREFIXES
 
+# Holds the place of the entities, whose pattern may be the user's and must stay as it is.
+_ANCHOR = "# the entities"
+
 
 class ValueWriter:
     def __init__(self, store: Store | None, population: Population, hidden: Hidden) -> None:
@@ -44,8 +47,11 @@ class ValueWriter:
 
     def _path(self, feature: PathFeature, name: str, is_compared: bool) -> Value:
         binds_entity = all(isinstance(test, IsA) for test in feature.start) and not feature.merging
-        lines, last = feature_pattern(feature, self.population.anchor if binds_entity else [self.population.select])
-        lines = portable(lines, name, self.population.select)
+        lines, last = feature_pattern(feature, [_ANCHOR] * (self.population.narrows or not binds_entity))
+        lines = [
+            line.replace(_ANCHOR, self.population.select) if line.strip() == _ANCHOR else line
+            for line in portable(lines, name)
+        ]
         if feature.aggregate == "exists":
             return Value(per_entity({name: "COUNT(*)"}, lines), f"IF(BOUND({name}), 1, 0)")
         if feature.aggregate == "count":
