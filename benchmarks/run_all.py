@@ -1,7 +1,7 @@
 """Reruns the benchmarks, and writes each one's output between its two marks in docs/benchmarks.md.
 
     benchmarks/peers/setup.sh
-    python benchmarks/run_all.py [SCRIPT ...]
+    python benchmarks/run_all.py [START OF A MARK ...]
 
 The page itself lists the scripts and their arguments, in marks of the form `<!-- script arguments -->`. Use an idle
 machine. A script that fails keeps its old figures, and makes the exit status 1.
@@ -20,11 +20,11 @@ _MARKED = re.compile(r"^<!-- (\w+\.py[^\n]*) -->\n.*?^<!-- end -->", re.MULTILIN
 
 def main() -> int:
     commands = _MARKED.findall(PAGE.read_text(encoding="utf-8"))
-    wanted = [Path(name).stem for name in sys.argv[1:]]
-    if unknown := set(wanted) - {command.partition(".")[0] for command in commands}:
-        sys.exit(f"{PAGE} has no mark for {min(unknown)}.")
+    wanted = tuple(sys.argv[1:]) or ("",)
+    if unknown := [start for start in wanted if not any(command.startswith(start) for command in commands)]:
+        sys.exit(f"No mark in {PAGE} starts with {unknown[0]}.")
     failures = 0
-    for command in (each for each in commands if not wanted or each.partition(".")[0] in wanted):
+    for command in (each for each in commands if each.startswith(wanted)):
         script, *arguments = command.split()
         start = monotonic()
         done = subprocess.run([sys.executable, HERE / script, *arguments], stdout=subprocess.PIPE, encoding="utf-8")
