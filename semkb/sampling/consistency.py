@@ -21,7 +21,7 @@ class SetAside:
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.rule}{self.condition and ': ' + self.condition} ({self.reason})"
+        return f"{self.condition and self.condition + ', in '}the rule {self.rule} ({self.reason})"
 
 
 @dataclass
@@ -69,12 +69,14 @@ def consistent_rules(
             continue
         judged = is_own if rule.necessary else is_own & (matches[rule] == nearest)
         parts, breaks_any = [], np.zeros(len(is_own), dtype=bool)
-        for part in _conditions(rule.body):
+        conditions = _conditions(rule.body)
+        for part in conditions:
             breaks = judged & (evaluator.truth(part) == FALSE) & (rule.necessary | ~complies)
             is_doubted = breaks.any() and (policy == "both" or breaks.sum() > tolerance * judged.sum())
             if is_doubted and policy != "rows":
                 reason = f"broken by {breaks.sum():,} of {counted(int(judged.sum()), 'row')}"
-                report.rules.append(SetAside(rule.name, condition_text(part), reason))
+                reason += " that no other rule fits better" * bool(judged.sum() < is_own.sum())
+                report.rules.append(SetAside(rule.name, condition_text(part) * (len(conditions) > 1), reason))
             else:
                 parts.append(part)
             if policy in ("rows", "both") or (policy == "either" and not is_doubted):

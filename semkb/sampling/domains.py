@@ -1,5 +1,6 @@
 """Cuts a feature's values into the cells that some tests can tell apart, and draws values from cells."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,11 +8,28 @@ import numpy as np
 import pandas as pd
 
 from semkb.features.feature import SECONDS_PER_DAY, Feature
-from semkb.rules.conditions import Among, Compare, Condition
-from semkb.rules.truth import Evaluator
+from semkb.rules.conditions import Among, Compare, Condition, Holds, Not, parts_of
+from semkb.rules.truth import FALSE, TRUE, Evaluator
 
-# In rows of the class: the weight of the values that only other classes have, and of those that no row has.
-_OTHERS, _UNSEEN = 1.0, 1e-9
+# In rows of the class: the weight of the values that the rule speaks for, that any row has, and that none has.
+_FAVOURED, _OTHERS, _UNSEEN = 1.0, 0.3, 1e-9
+
+
+Wish = tuple[Condition, bool]
+
+
+def wishes_in(body: Condition) -> dict[Feature, list[Wish]]:
+    """The tests of each feature, and whether the body is helped by their being true or false."""
+    found, seen, pending = defaultdict(list), set(), [(body, True)]
+    while pending:
+        condition, wanted = pending.pop()
+        if (id(condition), wanted) not in seen:
+            seen.add((id(condition), wanted))
+            if hasattr(condition, "feature"):
+                found[condition.feature].append((condition, wanted))
+            parts = (condition.body,) if isinstance(condition, Holds) else parts_of(condition)
+            pending += [(part, wanted != isinstance(condition, Not)) for part in parts]
+    return found
 
 
 def step_of(feature: Feature, column: np.ndarray) -> float:
@@ -29,10 +47,13 @@ def is_discrete(feature: Feature, column: np.ndarray) -> bool:
 class Domain:
     """The last cell is "missing". A number's other cells are its thresholds and the stretches between them.
 
-    `weights` says how common each cell is among the rows `own`, and to a lesser degree among all rows.
+    `wishes` are tests with the truth that the rule wants of them. `weights` says how common each cell is among the
+    rows `own`, as if one more row had a value that passes most tests. So virtual rows show each of a rule's
+    alternatives, and seldom lack a sign that all real rows have.
     """
 
-    def __init__(self, feature: Feature, column: np.ndarray, own: np.ndarray, tests: Sequence[Condition]) -> None:
+    def __init__(self, feature: Feature, column: np.ndarray, own: np.ndarray, wishes: Sequence[Wish]) -> None:
+        tests = [test for test, _ in wishes]
         self.feature, self._column, self._own = feature, column, own
         known = column[~pd.isna(column)]
         self._spans: np.ndarray | None = None
@@ -52,7 +73,11 @@ class Domain:
         counts = [
             np.bincount(cells[cells >= 0], minlength=len(self.points)) for cells in (self._cells[own], self._cells)
         ]
-        self.weights = counts[0] + _OTHERS * (counts[1] > 0) / (np.count_nonzero(counts[1]) or 1) + _UNSEEN
+        passed = np.sum([self.truth(test) == (TRUE if wanted else FALSE) for test, wanted in wishes], axis=0)
+        passed = (passed + 1) * (counts[1] > 0)
+        is_favoured = (passed == passed.max()) & (passed > 0)
+        self.weights = counts[0] + _FAVOURED * is_favoured / (is_favoured.sum() or 1) + _UNSEEN
+        self.weights += _OTHERS * (counts[1] > 0) / (np.count_nonzero(counts[1]) or 1)
         self.weights[-1] = _UNSEEN**2
 
     def _stretches(self, known: np.ndarray, cuts: list[float]) -> np.ndarray:
@@ -96,7 +121,7 @@ class Domain:
             ends = random.uniform(low - self._step / 2, high + self._step / 2, (2, len(rows)))
             if len(own):
                 ends = np.where(
-                    random.rand(*ends.shape) < len(own) / (len(own) + _OTHERS), random.choice(own, ends.shape), ends
+                    random.rand(*ends.shape) < len(own) / (len(own) + _FAVOURED), random.choice(own, ends.shape), ends
                 )
             drawn = ends[0] + random.rand(len(rows)) * (ends[1] - ends[0]) * bool(len(own))
             values[rows] = np.clip(np.round(drawn / self._step) * self._step if self._step else drawn, low, high)

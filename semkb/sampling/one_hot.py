@@ -15,7 +15,7 @@ def one_hot_conditions(values: Values) -> Iterator[Condition]:
     A group is a run of columns of which every row has exactly one, or that share the start of their name, as
     `pandas.get_dummies` gives it, and of which no row has two.
     """
-    columns = [f for f in values if isinstance(f, Column)]
+    columns = [f for f in values if isinstance(f, Column) and len(values[f])]
     is_binary = {f: f.kind != "category" and bool(np.isin(values[f], (0, 1)).all()) for f in columns}
     groups = [list(run) for stem, run in groupby(columns, lambda f: is_binary[f] and f.name.rpartition("_")[0]) if stem]
     start = 0

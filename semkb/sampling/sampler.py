@@ -26,9 +26,11 @@ from semkb.rules.truth import Evaluator
 from semkb.sampling.boxes import Unsatisfiable
 from semkb.sampling.consistency import Consistency, consistent_rules
 from semkb.sampling.one_hot import one_hot_conditions
-from semkb.sampling.tables import with_virtual_rows
+from semkb.sampling.tables import labels_like, with_virtual_rows
 from semkb.sampling.virtual import NO_PARENT, RowMaker, Virtual, joined
 from semkb.tables.cells import as_text
+
+_STRATEGIES = {"auto", "minority", "not minority", "not majority", "all"}
 
 
 class KnowledgeSampler(BaseSampler):
@@ -74,7 +76,7 @@ class KnowledgeSampler(BaseSampler):
     _sampling_type = "bypass"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "rules": "no_validation",
-        "sampling_strategy": [Interval(Real, 0, 1, closed="right"), str, Mapping, callable],
+        "sampling_strategy": [Interval(Real, 0, 1, closed="right"), StrOptions(_STRATEGIES), Mapping, callable],
         "on_conflict": [StrOptions({"rules", "either", "rows", "both"})],
         "tolerance": [Interval(Real, 0, 1, closed="both")],
         "neighbours": ["boolean"],
@@ -115,15 +117,18 @@ class KnowledgeSampler(BaseSampler):
         seen, classes = encode_labels(y)
         check_consistent_length(table, classes)
         rules = read_rules([] if self.rules is None else self.rules)
-        values, theory = table_theory(rules, X, table, list(map(as_text, seen)), getattr(y, "name", None))
+        asked = self.sampling_strategy if isinstance(self.sampling_strategy, Mapping) else ()
+        named = list(dict.fromkeys(map(as_text, [*seen, *asked])))
+        values, theory = table_theory(rules, X, table, named, getattr(y, "name", None))
         columns: Any = {feature: cells for feature, cells in values.items() if hasattr(feature, "column")}
         limits = range_limits(rules.ontology, Data(columns, mapping_for(X, rules.ontology, rules.mapping)))
         made, labels = self._fit_resample(values, seen[classes], theory, limits)
         for remark in (*theory.notes, *filter(None, [str(self.set_aside_)])):
             warnings.warn(remark, SemkbWarning, stacklevel=2)
         result = with_virtual_rows(table.iloc[self.sample_indices_], made)
-        result = result if isinstance(X, pd.DataFrame) else result.to_numpy()
-        return result, pd.Series(labels, name=y.name) if isinstance(y, pd.Series) else labels
+        if not isinstance(X, pd.DataFrame):
+            result = result.to_numpy(object).tolist() if isinstance(X, list) else result.to_numpy()
+        return result, labels_like(y, labels)
 
     def resample_values(
         self, values: Values, y: np.ndarray, theory: Theory, limits: Sequence[Condition]
@@ -145,7 +150,7 @@ class KnowledgeSampler(BaseSampler):
         made_for: list[tuple[int, str]] = []
         for label in totals:
             own, rules = texts == label, [rule for rule in theory.rules if rule.head == label]
-            if self.neighbours:
+            if self.neighbours and own.any():
                 rules = consistent_rules(rules, evaluator, own, self.on_conflict, self.tolerance, self.set_aside_)
             own[list(self.set_aside_.rows)] = False
             if not rules and not own.any():
@@ -182,6 +187,16 @@ class KnowledgeSampler(BaseSampler):
         strategy = self.sampling_strategy(y) if callable(self.sampling_strategy) else self.sampling_strategy
         if isinstance(strategy, Mapping):
             totals = {as_text(label): int(total) for label, total in strategy.items()}
+            for label in (label for label, total in totals.items() if total < sizes.get(label, 0)):
+                raise InputError(
+                    f"`sampling_strategy` asks for {totals[label]:,} rows of {label}, which has {sizes[label]:,}. "
+                    "Give the total with the real rows: none is removed."
+                )
+        elif len(sizes) < 2:
+            raise InputError(
+                "There is only one class, so nothing to balance. For a class that has a rule but no row, "
+                "give its size: `sampling_strategy={LABEL: ROWS}`."
+            )
         elif isinstance(strategy, str) and strategy != "auto":
             more = check_sampling_strategy(strategy, y, "over-sampling")
             totals = {as_text(label): sizes[as_text(label)] + n for label, n in more.items()}
@@ -195,8 +210,11 @@ class KnowledgeSampler(BaseSampler):
 
     def summary(self) -> str:
         """What the last run made and set aside."""
-        made = self.virtual_.fillna({"rule": "no rule"}).groupby("rule", sort=False).size()
-        sources = ", ".join(f"{n:,} from {rule}" for rule, n in made.items())
+        made = self.virtual_.groupby(["label", "rule"], sort=False, dropna=False).size()
+        sources = ", ".join(
+            f"{n:,} between real rows of {label}" if pd.isna(rule) else f"{n:,} from the rule {rule}"
+            for (label, rule), n in made.items()
+        )
         lines = [
             f"Added {counted(len(self.virtual_), 'virtual row')}{sources and ': ' + sources}.",
             str(self.set_aside_),

@@ -1,5 +1,7 @@
 """Puts virtual rows under a table's own, in its types."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -33,15 +35,30 @@ def _typed(own: list[Column], made: Values, cells: pd.Series) -> pd.Series:
     elif column.kind == "date":
         new = pd.Series(to_datetimes(values))
         zone = getattr(cells.dtype, "tz", None)
-        new = new.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else new.dt.date if cells.dtype == object else new
+        new = new.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else new
+        new = new.dt.date if pd.api.types.infer_dtype(cells) == "date" else new
     elif cells.dtype.kind == "m":
         new = pd.Series(pd.to_timedelta(values, unit="D"))
     else:
         new = pd.Series(values).astype("boolean" if column.kind == "boolean" else float)
-        if cells.dtype.kind in "iu" and (
-            (values % 1).any() or np.nanmin(values, initial=0) < np.iinfo(cells.dtype.type).min
-        ):
+        if cells.dtype.kind in "iu" and not _fits(values[~np.isnan(values)], cells.dtype):
             return new
     if isinstance(cells.dtype, pd.CategoricalDtype) and not new.dropna().isin(cells.cat.categories).all():
         return new
-    return new if new.isna().any() and cells.dtype in (bool, int) else new.astype(cells.dtype)
+    holds_gaps = not isinstance(cells.dtype, np.dtype) or cells.dtype.kind not in "biu"
+    return new.astype(cells.dtype) if holds_gaps or new.notna().all() else new
+
+
+def _fits(values: np.ndarray, integers: Any) -> bool:
+    limits = np.iinfo(getattr(integers, "numpy_dtype", integers.type))
+    return bool(np.all((values % 1 == 0) & (limits.min <= values) & (values <= limits.max)))
+
+
+def labels_like(y: Any, labels: np.ndarray) -> Any:
+    """The labels in the kind of container that `y` is."""
+    if isinstance(y, pd.DataFrame):
+        return labels_like(y.iloc[:, 0], labels).to_frame()
+    if isinstance(y, pd.Series):
+        is_listed = isinstance(y.dtype, pd.CategoricalDtype) and set(labels) <= set(y.cat.categories)
+        return pd.Series(labels, name=y.name, dtype=y.dtype if is_listed else None)
+    return labels.tolist() if isinstance(y, list) else labels

@@ -8,15 +8,19 @@ import pandas as pd
 
 from semkb.features.feature import Feature, to_frame
 from semkb.features.pattern import RowPattern, row_pattern_values
-from semkb.rules.conditions import Condition, Values, all_of, descendants, features_in
+from semkb.rules.conditions import Condition, Values, all_of, features_in
 from semkb.rules.truth import FALSE, Evaluator
 from semkb.sampling.boxes import BoxFinder, Unsatisfiable
-from semkb.sampling.domains import Domain, is_discrete, step_of
+from semkb.sampling.domains import Domain, is_discrete, step_of, wishes_in
+from semkb.sampling.signs import signs_of
 
 NO_PARENT = -1
 _MOST_BOXES = 300
 _MOST_NEIGHBOURS = 2000
-_BATCH = 1000
+_BATCH = 100
+# A few rows agree on much by chance, and a learner would prefer that to the rule. So with this many rows in a class,
+# half of its virtual rows take all but the class's signs from a neighbour of any class.
+_DOUBT = 2
 _MOST_TRIES = 30
 
 
@@ -41,10 +45,10 @@ class RowMaker:
     ) -> None:
         self.values, self.own, self.limits, self.random = values, own & use_neighbours, limits, random
         self._evaluator = Evaluator(values, len(own))
-        self._pool = random.permutation(np.flatnonzero(self.own if self.own.any() else np.ones(len(own))))[
-            :_MOST_NEIGHBOURS
-        ]
-        self._use_neighbours = use_neighbours
+        self._own_pool, self._any_pool = (
+            random.permutation(rows)[:_MOST_NEIGHBOURS] for rows in (np.flatnonzero(self.own), np.arange(len(own)))
+        )
+        self._use_neighbours = use_neighbours and len(own) > 0
 
     def make(self, body: Condition, n_rows: int) -> Virtual:
         """Rows that meet the condition. What it computes from several columns is met by drawing again."""
@@ -52,9 +56,9 @@ class RowMaker:
         covered = {*features_in([body]), *(each.column for pattern in patterns for each in pattern.cells)}
         body = all_of([body, *(limit for limit in self.limits if covered.intersection(features_in([limit])))])
         covered = (covered | set(features_in([body]))) - set(patterns)
-        tests = [each for each in descendants([body]) if hasattr(each, "feature")]
+        wishes = wishes_in(body)
         domains = {
-            feature: Domain(feature, column, self.own, [test for test in tests if test.feature == feature])
+            feature: Domain(feature, column, self.own, wishes[feature])
             for feature, column in self.values.items()
             if feature in covered
         }
@@ -74,16 +78,12 @@ class RowMaker:
             allowed = np.array([box.get(feature, np.ones(len(domain.points), dtype=bool)) for box in boxes])
             drawn[feature] = domain.draw(allowed[np.arange(n_rows) % len(boxes)], self.random)
         if not self._use_neighbours:
-            made = {feature: self.random.choice(column, n_rows) for feature, column in self.values.items()}
+            # From whole rows, so that columns which depend on each other stay valid.
+            rows = self.random.choice(self._any_pool, n_rows) if len(self.own) else None
+            made = {f: _gaps(f, n_rows) if rows is None else column[rows] for f, column in self.values.items()}
             parents = np.full((n_rows, 2), NO_PARENT)
         else:
-            # Without knowledge, a row starts as a real one, and so lies between that and its nearest neighbour.
-            seeds = self.random.choice(self._pool, n_rows)
-            parents = self._nearest(
-                drawn or {feature: column[seeds] for feature, column in self.values.items()}, n_rows
-            )
-            share = self.random.rand(n_rows)
-            made = {feature: _between(feature, column, parents, share) for feature, column in self.values.items()}
+            made, parents = self._between_neighbours(drawn, n_rows)
         made |= drawn
         for pattern in (feature for feature in made if isinstance(feature, RowPattern)):
             columns = [each.column for each in pattern.cells if each.column.position is None]
@@ -92,26 +92,46 @@ class RowMaker:
                 made[pattern] = row_pattern_values(table, pattern)
         return Virtual(made, parents)
 
-    def _nearest(self, drawn: Values, n_rows: int) -> np.ndarray:
+    def _between_neighbours(self, drawn: Values, n_rows: int) -> tuple[dict[Feature, np.ndarray], np.ndarray]:
+        pool, share = self._own_pool if self.own.any() else self._any_pool, self.random.rand(n_rows)
+        # Without knowledge, a row starts as a real one, and so lies between that and its nearest neighbour.
+        seeds = self.random.choice(pool, n_rows)
+        parents = self._nearest(drawn or {f: column[seeds] for f, column in self.values.items()}, n_rows, pool)
+        is_mixed = self.random.rand(n_rows) < _DOUBT / (_DOUBT + self.own.sum()) * bool(drawn and self.own.any())
+        signs = signs_of(self.values, self.own, self.limits) if is_mixed.any() else set()
+        if is_mixed.any():
+            near = self._nearest({f: column[is_mixed] for f, column in drawn.items()}, is_mixed.sum(), self._any_pool)
+            parents[is_mixed, 1] = near[:, 0]
+        return {
+            feature: _between(feature, column, parents, np.where(is_mixed, feature not in signs, share))
+            for feature, column in self.values.items()
+        }, parents
+
+    def _nearest(self, drawn: Values, n_rows: int, pool: np.ndarray) -> np.ndarray:
         """The two nearest real rows. A category differs by 1, a number by its share of the range; ties are drawn."""
         pairs = []
         for feature, new in drawn.items():
             real = self.values[feature]
             if feature.kind == "category":
-                codes = pd.factorize(np.concatenate([new, real[self._pool]]))[0] * 1.0
+                codes = pd.factorize(np.concatenate([new, real[pool]]))[0] * 1.0
                 pairs.append((codes[:n_rows], codes[n_rows:]))
             elif np.isfinite(real).any():
-                extent = np.ptp(real[np.isfinite(real)]) or 1
-                pairs.append((new / extent, real[self._pool] / extent))
-        found = []
+                low, extent = real[np.isfinite(real)].min(), np.ptp(real[np.isfinite(real)]) or 1
+                pairs.append(((new - low) / extent, (real[pool] - low) / extent))
+        pairs = [(new.astype(np.float32), real.astype(np.float32)) for new, real in pairs]
+        found, ties = [], self.random.rand(_BATCH, len(pool)).astype(np.float32) * 1e-3
         for start in range(0, n_rows, _BATCH):
-            distances = self.random.rand(min(_BATCH, n_rows - start), len(self._pool)).astype(np.float32) * 1e-3
+            distances = ties[: n_rows - start].copy()
             for new, real in pairs:
                 distances += np.fmin(np.abs(new[start : start + _BATCH, None] - real), 1)
-            found.append(
-                np.argpartition(distances, min(1, len(self._pool) - 1), axis=1)[:, [0, min(1, len(self._pool) - 1)]]
-            )
-        return self._pool[np.concatenate(found)]
+            first = distances.argmin(axis=1)
+            distances[np.arange(len(first)), first] = np.inf
+            found.append(np.column_stack([first, distances.argmin(axis=1)]))
+        return pool[np.concatenate(found)]
+
+
+def _gaps(feature: Feature, n_rows: int) -> np.ndarray:
+    return np.full(n_rows, None if feature.kind == "category" else np.nan)
 
 
 def _between(feature: Feature, column: np.ndarray, parents: np.ndarray, share: np.ndarray) -> np.ndarray:
