@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from semkb.remote.endpoint import Endpoint, combine
     from semkb.report.page import write_report
     from semkb.sampling.sampler import KnowledgeSampler
+    from semkb.selection.relations import Relation, store_relations
     from semkb.selection.selector import FeatureRankSelector
     from semkb.tables import read_table
     from semkb.workflow.classifier import SemanticClassifier
@@ -44,6 +45,8 @@ _HOMES = {
     "KnowledgeSampler": "sampling.sampler",
     "KnowledgeBase": "workflow.knowledge_base",
     "KnowledgeTreeClassifier": "learners.tree",
+    "Relation": "selection.relations",
+    "store_relations": "selection.relations",
     "RuleListClassifier": "learners.rule_list",
     "RuleSet": "knowledge.rule_set",
     "SPARQLFeatures": "features.sparql_features",
@@ -76,6 +79,7 @@ __all__ = [
     "KnowledgeBase",
     "KnowledgeSampler",
     "KnowledgeTreeClassifier",
+    "Relation",
     "RuleListClassifier",
     "RuleSet",
     "SPARQLFeatures",
@@ -92,6 +96,7 @@ __all__ = [
     "read_rules",
     "read_table",
     "register_model",
+    "store_relations",
     "write_report",
 ]
 

@@ -31,7 +31,7 @@ def info(
         if as_json:
             console.write_json(summary)
         else:
-            _print(summary, [describe(source) for source in kb.sources()], None if show_all else _SHOWN)
+            _print(summary, [describe(source, kb.datasets()) for source in kb.sources()], None if show_all else _SHOWN)
 
 
 def _is_model(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """The `load` command."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,7 +74,7 @@ def load(
         return
     for outcome, names in outcomes.items():
         for each in names:
-            console.say(f"{outcome:<9}  {describe(sources[each]) if each in sources else short_path(each)}")
+            console.say(f"{outcome:<9}  {describe(sources[each], tables) if each in sources else short_path(each)}")
     console.say(f"{store} holds {counted(facts, 'fact')}" + ("." if inferred is None else f", {inferred:,} inferred."))
 
 
@@ -98,12 +99,12 @@ def short_path(name: str) -> str:
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else name
 
 
-def describe(source: "Source") -> str:
+def describe(source: "Source", datasets: Container[str]) -> str:
     """A source in one line."""
     if source.name == INFERRED:
         return f"{counted(source.statements // 2, 'inferred fact')} (`semkb reason --clear` removes them)"
     if source.kind == "generated":
-        return f"{source.name} (dataset)"
+        return f"{source.name} ({'dataset' if source.name in datasets else 'written by semkb'})"
     details = [source.syntax, f"{source.statements:,} statement{'' if source.statements == 1 else 's'}"]
     details += [] if source.requested else ["imported"]
     details += [f"bad lines skipped: {source.skipped:,}"] if source.skipped else []

@@ -30,14 +30,14 @@ class Measured:
     failure: str = ""
 
 
-def measure(model: SemanticClassifier, X: Any, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Measured:
+def measure(model: SemanticClassifier, X: Any, y: Any, train: np.ndarray, test: np.ndarray) -> Measured:
     labels = [as_text(label) for label in np.unique(y)]
     with warnings.catch_warnings(), progress.listening(None):
         # The first fit, on all rows, has given semkb's warnings. The others are about classes that a fold lacks.
         warnings.simplefilter("ignore", SemkbWarning)
         warnings.filterwarnings("ignore", module="sklearn|imblearn")
         try:
-            fitted, rows = clone(model).fit(_safe_indexing(X, train), y[train]), _safe_indexing(X, test)
+            fitted, rows = clone(model).fit(_safe_indexing(X, train), _safe_indexing(y, train)), _safe_indexing(X, test)
         except SemkbError as error:
             return Measured(failure=str(error))
         start, known = perf_counter(), np.array([as_text(label) for label in fitted.classes_])
@@ -46,7 +46,7 @@ def measure(model: SemanticClassifier, X: Any, y: np.ndarray, train: np.ndarray,
             np.array(list(map(as_text, fitted.predict(rows)))) if chances is None else known[chances.argmax(axis=1)]
         )
         seconds = fitted.timings_ | {"prediction": perf_counter() - start}
-        truth = np.array([as_text(label) for label in y[test]])
+        truth = np.array([as_text(label) for label in _safe_indexing(y, test)])
         precision, recall, f1, support = metrics.precision_recall_fscore_support(
             truth, predicted, labels=labels, zero_division=0
         )

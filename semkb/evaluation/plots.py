@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from semkb.errors import InputError
-from semkb.evaluation.results import corrected_mean
+from semkb.evaluation.results import bounded, corrected_mean
 
 if TYPE_CHECKING:
     from semkb.evaluation.results import Results
@@ -43,14 +43,12 @@ def plot_learning_curve(results: "Results", score: str = "accuracy", axes: Any =
         found = {size: corrected_mean(own[score], results.n_folds) for size, own in folds.groupby("rows")}
         means, lows, highs = ([each[key] for each in found.values()] for key in ("mean", "low", "high"))
         (line,) = axes.plot(list(found), means, "o-", label=name)
-        axes.fill_between(
-            list(found), lows, [min(high, 1) for high in highs], color=line.get_color(), alpha=0.08, linewidth=0
-        )
+        axes.fill_between(list(found), *bounded([lows, highs], score), color=line.get_color(), alpha=0.08, linewidth=0)
     sizes = sorted(results.curve["rows"].unique())
     axes.set(xscale="log", xlabel="training rows", ylabel=score.replace("_", " "))
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3, fontsize="small")
     return axes
 
 

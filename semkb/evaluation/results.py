@@ -28,6 +28,11 @@ def corrected_mean(values: Any, n_folds: int) -> dict[str, float]:
     return {"mean": mean, "low": mean - margin, "high": mean + margin, "p": p}
 
 
+def bounded(ends: Any, score: str) -> Any:
+    """The ends of intervals, within what the score can be."""
+    return np.clip(ends, -(score == "kappa"), 1 if score in SCORES else None)
+
+
 @dataclass(frozen=True)
 class Results:
     """What `evaluate` measured. A variant is named by its steps, or by the other method that it uses.
@@ -72,8 +77,7 @@ class Results:
         """Each variant's means; for one score, the 95% interval and the p of its difference from the first."""
         table, by_fold = self.folds.drop(columns="fold").groupby("variant", sort=False).mean(), self._by_fold(score)
         bounds = pd.DataFrame({name: corrected_mean(column, self.n_folds) for name, column in by_fold.items()}).T
-        if score in SCORES:
-            bounds = bounds.clip(-(score == "kappa"), 1)
+        bounds = bounded(bounds, score)
         table.insert(table.columns.get_loc(score) + 1, "low", bounds["low"])
         table.insert(table.columns.get_loc(score) + 2, "high", bounds["high"])
         tests = [self.compare(name, table.index[0], score)["p"] for name in table.index[1:]]

@@ -63,7 +63,11 @@ def evaluate(
         raise InputError(f"Cross-validation takes at least 2 folds and 1 repeat, not {folds} and {repeats}.")
     model, X, y = _examples(model, X, y, groups)
     classes, codes = encode_labels(y)
-    y, together = classes[codes], row_groups(model, X, folds, groups)
+    # The labels keep their name, by which `fit` hides a column or property.
+    y = pd.Series(classes[codes], name=getattr(y, "name", None))
+    # A mistake in the input shows here, once, instead of as a failure of every fold.
+    fitted = clone(model).fit(X, y)
+    together = row_groups(fitted, X, folds, groups)
     if together.max() + 1 < folds:
         raise InputError(f"There are {together.max() + 1} separate rows or groups, too few for {folds} folds.")
     splits = [
@@ -74,8 +78,6 @@ def evaluate(
     ):
         raise InputError(f"`sizes` run from one row of each class, {len(classes)}, to a fold's {most:,} training rows.")
 
-    # A mistake in the input shows here, once, instead of as a failure of every fold.
-    fitted = clone(model).fit(X, y)
     chosen = usable_steps(fitted, None if steps is None else as_names(steps))
     variants = subsets(model, chosen)
     curved = [each for each in variants if len(each.steps or ()) in (0, 1, len(chosen))]
@@ -129,9 +131,6 @@ def _examples(model: Any, X: Any, y: Any, groups: Any) -> tuple[SemanticClassifi
         raise InputError(
             f"There are {0 if X is None else len(X):,} rows but {len(y):,} labels. Give one label per row."
         )
-    elif model.target is None and isinstance(getattr(y, "name", None), str):
-        model.target = y.name
-        X = X.assign(**{y.name: np.asarray(y)}) if isinstance(X, pd.DataFrame) else X
     if isinstance(groups, str):
         model.exclude = [*as_names(model.exclude), groups]
     return model, X if hasattr(X, "shape") else np.array(list(X), dtype=object), y

@@ -59,10 +59,16 @@ def subsets(model: SemanticClassifier, steps: Sequence[str]) -> list[Variant]:
     ]
 
 
+def _mutual_information(X: Any, y: Any, random_state: Any) -> Any:
+    from sklearn.feature_selection import mutual_info_classif
+
+    return mutual_info_classif(X, y, discrete_features=((X == 0) | (X == 1)).all(axis=0), random_state=random_state)
+
+
 def rivals(variants: Sequence[Variant], steps: Sequence[str]) -> list[Variant]:
     """The usual methods for balancing and selection, each beside mining alone, as the steps themselves are."""
     from imblearn.over_sampling import ADASYN, SMOTE, SVMSMOTE, BorderlineSMOTE, RandomOverSampler
-    from sklearn.feature_selection import RFE, SelectKBest, chi2, mutual_info_classif
+    from sklearn.feature_selection import RFE, SelectKBest, chi2
     from sklearn.linear_model import LogisticRegression
 
     from semkb.sampling.sampler import KnowledgeSampler
@@ -80,7 +86,7 @@ def rivals(variants: Sequence[Variant], steps: Sequence[str]) -> list[Variant]:
     if "selection" in steps:
         select = variants[-1].model.select
         k = select if isinstance(select, Integral) else getattr(select, "k", DEFAULT_SELECTION)
-        changes["mutual information"] = {"select": SelectKBest(partial(mutual_info_classif, **seed), k=k)}
+        changes["mutual information"] = {"select": SelectKBest(partial(_mutual_information, **seed), k=k)}
         changes["chi-squared"] = {"select": SelectKBest(chi2, k=k)}
         changes["recursive elimination"] = {
             "select": RFE(LogisticRegression(max_iter=300), n_features_to_select=k, step=0.1)

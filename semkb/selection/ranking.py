@@ -1,7 +1,7 @@
 """Ranks features by PageRank from the target, and by the rows' evidence if asked."""
 
 from collections.abc import Sequence
-from math import log
+from math import exp, log
 from typing import Any
 
 import networkx as nx
@@ -34,6 +34,16 @@ def evidence(column: np.ndarray, classes: np.ndarray) -> float:
     return max(float(gain) - (np.count_nonzero(by_value) - 1) * (np.count_nonzero(by_class) - 1) / 2, 0)
 
 
+def _redundant_with(redundant: nx.Graph, node: Any) -> dict[Any, float]:
+    """Redundancy carries on along a chain, by the product of its weights."""
+    if node not in redundant:
+        return {}
+    lengths = nx.single_source_dijkstra_path_length(
+        redundant, node, weight=lambda a, b, edge: -log(edge["weight"]) if edge["weight"] else None
+    )
+    return {other: exp(-length) for other, length in lengths.items()}
+
+
 def rank(graph: FeatureGraph, features: Sequence[Feature], damping: float, gains: np.ndarray | None) -> pd.DataFrame:
     """The features, best first: `position` among those given, `feature`, `score`, `pagerank`, `evidence`, `reason`."""
     depends = graph.depends.subgraph([TARGET, *nx.descendants(graph.depends, TARGET)]).copy()
@@ -64,15 +74,20 @@ def rank(graph: FeatureGraph, features: Sequence[Feature], damping: float, gains
         else f"not connected to {label(TARGET)}"
         for feature, doubt in zip(features, doubts, strict=True)
     ]
+    if gains is not None:
+        reasons = [
+            why + "; mostly by the rows' evidence" * bool(by)
+            for why, by in zip(reasons, gains > scores / 2, strict=True)
+        ]
     positions, order = {feature: at for at, feature in enumerate(features)}, []
     left = scores - doubts * (1e-9 if gains is None else _PRIOR)
     for _ in features:
         order.append(best := int(left.argmax()))
         left[best] = -np.inf
-        for other, edge in graph.redundant.adj.get(features[best], {}).items():
-            if (at := positions.get(other)) is not None and left[at] > 0 and edge["weight"]:
-                left[at], scores[at] = left[at] * (1 - edge["weight"]), scores[at] * (1 - edge["weight"])
-                reasons[at] += f"; redundant with {features[best]}"
+        for other, weight in _redundant_with(graph.redundant, features[best]).items():
+            if (at := positions.get(other)) is not None and left[at] > 0:
+                reasons[at] += f"; redundant with {features[best]}" * ("; redundant" not in reasons[at])
+                left[at], scores[at] = left[at] * (1 - weight), scores[at] * (1 - weight)
     table = pd.DataFrame(
         {"position": range(len(features)), "feature": [each.name for each in features], "score": scores}
     )

@@ -1,6 +1,7 @@
 """Relations between features: read from tables and RDF, and kept in the store."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import isfinite
@@ -10,7 +11,8 @@ from urllib.parse import quote
 import pandas as pd
 import pyoxigraph as ox
 
-from semkb.errors import InputError, did_you_mean
+from semkb.datasets.records import dataset_names
+from semkb.errors import InputError, SemkbWarning, did_you_mean
 from semkb.store import Store
 from semkb.store.names import loosely
 from semkb.store.parsing import write_quads
@@ -45,7 +47,7 @@ class Relation:
         """From what a user wrote."""
         if any(pd.isna(cell) or not str(cell).strip() for cell in (subject, kind, object_)):
             raise InputError(f"{place} lacks a feature or its relation. Write, for example: area, dependsOn, radius")
-        if (known := _SPELLINGS.get(loosely(str(kind).removeprefix(SEMKB).removeprefix("semkb:")))) is None:
+        if (known := _kind(kind)) is None:
             raise InputError(f"{place}: {kind!r} is none of {', '.join(KINDS)}.{did_you_mean(str(kind), KINDS)}")
         number = 1.0 if pd.isna(weight) else float(pd.to_numeric(weight, errors="coerce"))
         if not isfinite(number) or number < 0 or (number > 1 and known != DEPENDS):
@@ -55,21 +57,23 @@ class Relation:
         return cls(str(subject).strip(), known, str(object_).strip(), number)
 
 
+def _kind(text: Any) -> str | None:
+    return _SPELLINGS.get(loosely(str(text).removeprefix(SEMKB).removeprefix("semkb:")))
+
+
 def table_relations(table: pd.DataFrame | str | os.PathLike[str]) -> list[Relation]:
     """The rows of a table with three or four columns: a feature, a relation, a feature, and a weight."""
     place = "The relations" if isinstance(table, pd.DataFrame) else os.fspath(table)
-    cells = table if isinstance(table, pd.DataFrame) else read_table(table, header=False)
+    with warnings.catch_warnings():
+        # That would be the header above the weights, which are checked below.
+        warnings.filterwarnings("ignore", ".* is not a number, so the whole column", SemkbWarning)
+        cells = table if isinstance(table, pd.DataFrame) else read_table(table, header=False).dropna(axis=1, how="all")
     if not 3 <= cells.shape[1] <= 4:
         raise InputError(
             f"{place}: expected the columns feature, relation, feature and perhaps weight, not {cells.shape[1]}."
         )
     rows = list(enumerate(cells.itertuples(index=False), 1))
-    is_header = (
-        rows
-        and cells is not table
-        and not did_you_mean(str(rows[0][1][1]), KINDS)
-        and loosely(str(rows[0][1][1])) not in _SPELLINGS
-    )
+    is_header = rows and cells is not table and not did_you_mean(str(rows[0][1][1]), KINDS) and not _kind(rows[0][1][1])
     # Under a header the weights are text, which may have a decimal comma.
     return [
         Relation.checked(
@@ -94,6 +98,8 @@ def stored_relations(store: Store) -> list[Relation]:
 
 def store_relations(store: Store, relations: Iterable[Relation], name: str = "relations") -> None:
     """Keep relations in the store's records, in place of any earlier ones of that name."""
+    if name in dataset_names(store):
+        raise InputError(f"The store has a dataset named {name!r}. Give the relations another `name`.")
     graph = ox.NamedNode(f"{SEMKB}relations/{quote(name, safe='')}")
 
     def quads(position: int, relation: Relation) -> Iterator[ox.Quad]:

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, _safe_indexing
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from semkb.datasets.mapping import TableMapping
-from semkb.errors import InputError, SemkbWarning
-from semkb.features.columns import column_values, read_columns
+from semkb.errors import InputError, SemkbWarning, counted
+from semkb.features.columns import read_columns
 from semkb.features.feature import Feature
 from semkb.features.leaks import Names, as_names
 from semkb.knowledge.data import Data, mapping_for
@@ -119,15 +119,10 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         check_consistent_length(table, None if y is None else np.asarray(y) if not hasattr(y, "shape") else y)
         relations, rules = read_relations(self.relations)
         targets = as_names(self.target) or ([y.name] if isinstance(getattr(y, "name", None), str) else [])
-        some = np.unique(np.linspace(0, len(table) - 1, min(len(table), _ROWS_READ)).astype(int))
-        labels = (
-            []
-            if y is None
-            else [
-                as_text(label)
-                for label in encode_labels(_safe_indexing(y if hasattr(y, "shape") else np.asarray(y), some))[0]
-            ]
-        )
+        some = slice(None, None, 1 if self.blend else len(table) // _ROWS_READ + 1)
+        # From all rows, or a rare class's rules might be left out.
+        distinct = pd.unique(y if isinstance(y, pd.Series) else np.asarray(y).ravel())
+        labels = [] if y is None else [as_text(label) for label in encode_labels(np.asarray(distinct))[0]]
         mapping = mapping_for(X, rules.ontology, rules.mapping)
         values = read_columns(table.iloc[some], mapping)
         if any(column.position for column in values):
@@ -137,8 +132,6 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         theory = theory_for(
             rules, Data(values, mapping), labels, targets, bool(len(rules)) and not relations and rules.is_strict
         )
-        if self.blend and len(some) < len(table):
-            values = dict(zip(values, column_values(table, list(values)), strict=True))
         return self.fit_values(values, y, theory, rules, None, targets, mapping, relations)  # type: ignore[arg-type]
 
     def fit_values(
@@ -174,6 +167,19 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         self.support_ = np.isin(np.arange(len(self.features_)), ranking["position"][: self.k])
         self.ranking_ = ranking.drop(columns="position")
         return self
+
+    def summary(self, beside: str = "", n_shown: int = 5) -> str:
+        """The best features, each with the first step of its reason."""
+        kept = self.ranking_.head(self.k)
+        lines = [f"Selected {len(kept):,} of {counted(len(self.ranking_), 'feature')}{beside}:"]
+        for row in kept.head(n_shown).itertuples():
+            route, *remarks = row.reason.split("; ")
+            steps = route.split(" -> ")
+            route = (
+                route if len(steps) == 1 else f"through {steps[1]}" if len(steps) > 2 else f"{steps[0]} depends on it"
+            )
+            lines.append(f"  {row.feature} ({'; '.join([route, *remarks])})")
+        return "\n".join(lines + ["  ..."] * (len(kept) > n_shown))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

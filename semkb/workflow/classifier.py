@@ -251,7 +251,8 @@ class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
             values, self.selector_ = selected(self, values, labels, rules, targets)
             plain &= set(compress(found.values, self.selector_.support_))
             timed("selection")
-        if self.sampler not in (None, False) and labels is not None and values:
+        # A learner that is left with no feature would only lose the classes' real shares.
+        if self.sampler not in (None, False) and labels is not None and (values if self.learn_from_rules else plain):
             values, labels, self.sampler_ = balanced(self, values, labels, rules, data)
             timed("balancing")
         n_virtual = len(self.sampler_.virtual_) if self.sampler_ else 0

@@ -1,6 +1,6 @@
 """Splits rows into stratified folds, keeping together those that would give each other away."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from semkb.datasets.mapping import TableMapping
 from semkb.errors import InputError
 from semkb.features.leaks import as_names
 from semkb.features.rows import column_named, required_column
@@ -23,7 +24,7 @@ _FORMS_PER_FOLD = 10
 def row_groups(model: SemanticClassifier, X: Any, n_folds: int, groups: Any = None) -> np.ndarray:
     """A number for each row, shared by the rows of one entity, of one of the user's groups, and by repeats.
 
-    `groups` has a value for each row, or is the name of a column.
+    `groups` has a value for each row, or is the name of a column. A fitted model tells which columns are sequences.
     """
     n_rows, entities = len(X), owners(model, X)
     keys: list[Any] = [] if entities is None else [entities]
@@ -34,7 +35,7 @@ def row_groups(model: SemanticClassifier, X: Any, n_folds: int, groups: Any = No
             raise InputError(f"`groups` names a column of a table, or has a value for each of the {n_rows:,} rows.")
         keys.append(groups)
     if getattr(X, "ndim", 1) == 2 and (entities is None or model.kb is None):
-        keys += _forms(pd.DataFrame(X), [*as_names(model.target), *as_names(model.exclude), model.entity], n_folds)
+        keys += _forms(pd.DataFrame(X), model, n_folds)
     rows, nodes, n_nodes = [np.zeros(0, dtype=int)], [np.zeros(0, dtype=int)], n_rows
     for key in keys:
         codes = pd.factorize(np.asarray(key, dtype=object))[0]
@@ -46,8 +47,11 @@ def row_groups(model: SemanticClassifier, X: Any, n_folds: int, groups: Any = No
     return pd.factorize(connected_components(links, directed=False)[1][:n_rows])[0]
 
 
-def _forms(table: pd.DataFrame, ignored: Sequence[str | None], n_folds: int) -> list[np.ndarray]:
-    """What tells repeated rows, which may differ in their identifiers."""
+def _forms(table: pd.DataFrame, model: SemanticClassifier, n_folds: int) -> list[np.ndarray]:
+    """What tells repeated rows, which may differ in the columns that the model does not see."""
+    ignored = [*as_names(model.target), *as_names(model.exclude), model.entity]
+    ignored += getattr(model, "hidden_", ())
+    mapping, kept = getattr(model, "mapping_", TableMapping()), as_names(model.keep)
     table = table.drop(
         columns=[column for name in ignored if name and (column := column_named(table, name)) is not None]
     )
@@ -57,7 +61,7 @@ def _forms(table: pd.DataFrame, ignored: Sequence[str | None], n_folds: int) -> 
         if is_identifier(
             str(name), cells.to_numpy(float, na_value=np.nan) if cells.dtype.kind in "iuf" else cells.to_numpy(object)
         )
-        and not (cells.dtype.kind == "O" and cells.duplicated().any() and cells.astype(str).str.len().min() > 30)
+        and not (name in kept or mapping.of(str(name)).position_names())
     ]
     if not len(table.columns.difference(named)):
         return []

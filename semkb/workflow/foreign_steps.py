@@ -31,16 +31,24 @@ def _numeric(values: Values) -> tuple[np.ndarray, list[tuple[Feature, Any]]]:
 
 
 class ForeignSelector:
-    """Keeps the features of which the selector keeps a column."""
+    """Keeps the features of which the selector keeps a column. A number to keep counts features, not columns."""
 
     def __init__(self, selector: Any, values: Values, y: np.ndarray) -> None:
         matrix, sources = _numeric(values)
-        selector = clone(selector)
+        selector, wanted = clone(selector), None
         for name in {"k", "n_features_to_select"} & selector.get_params().keys():
             if isinstance(wanted := getattr(selector, name), int):
                 setattr(selector, name, min(wanted, matrix.shape[1]))
-        kept = {sources[at][0] for at in selector.fit(matrix, y).get_support(indices=True)}
+        self.selector, columns = selector.fit(matrix, y), selector.get_support(indices=True)
+        order: Any = -selector.scores_ if hasattr(selector, "scores_") else getattr(selector, "ranking_", None)
+        is_counted = isinstance(wanted, int) and order is not None
+        columns = np.argsort(order, kind="stable") if is_counted else columns
+        kept = list(dict.fromkeys(sources[at][0] for at in columns))[: wanted if is_counted else None]
         self.support_ = np.array([feature in kept for feature in values])
+
+    def summary(self, beside: str = "") -> str:
+        kept = f"{self.support_.sum():,} of {counted(len(self.support_), 'feature')}"
+        return f"Selected {kept} by {type(self.selector).__name__}{beside}."
 
 
 class ForeignSampler:

@@ -76,13 +76,9 @@ class TrainingReport:
             lines.append(str(self.model.theory_))
         if doubted := [name for name, trust in getattr(self.model.learner_, "trust_", {}).items() if trust < 0.5]:
             lines.append(f"The examples do not bear out these rules, which get no favour: {some_of(doubted, 10)}.")
-        if hasattr(selector := self.model.selector_, "ranking_") and selector is not None:
-            kept = selector.ranking_.head(selector.k)
+        if self.model.selector_:
             lines.append(
-                f"Selected {len(kept):,} of {len(selector.ranking_):,} features, beside those that rules read:"
-            )
-            lines += [f"  {row.feature} ({row.reason})" for row in kept.head(5).itertuples()] + ["  ..."] * (
-                len(kept) > 5
+                self.model.selector_.summary(", beside those that rules read" * bool(self.model.theory_.rules))
             )
         if self.model.sampler_:
             lines.append(self.model.sampler_.summary())
