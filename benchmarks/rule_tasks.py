@@ -46,6 +46,16 @@ def pima() -> tuple[pd.DataFrame, np.ndarray, RuleSet]:
 
 
 @cache
+def wpbc() -> tuple[pd.DataFrame, np.ndarray, RuleSet]:
+    """The 110 complete rows that recurred within 60 months, or were followed for longer."""
+    header = ["id", "outcome", "time", *(f"nucleus_{n}" for n in range(1, 31)), "tumour_size", "lymph_nodes"]
+    table = read_table(DATA / "wpbc" / "wpbc.data", header=header)
+    table["lymph_nodes"] = pd.to_numeric(table["lymph_nodes"], errors="coerce")
+    table = table[(table["outcome"] == "R") | (table["time"] > 60)].dropna().reset_index(drop=True)
+    return table.iloc[:, 3:], np.where(table["time"] > 60, "N", "R").astype(object), _shipped("wpbc")
+
+
+@cache
 def migbase() -> tuple[pd.DataFrame, np.ndarray, RuleSet]:
     """The 539 distinct rows."""
     table = read_table(DATA / "headache" / "migbase.csv").drop_duplicates().reset_index(drop=True)

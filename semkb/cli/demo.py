@@ -59,7 +59,11 @@ def demo(
     run("Ask the store", "query", store, f"{count} ORDER BY DESC(?patients)", "--format", "table")
     run("Check the criteria against the diagnoses", "rules", store, "--target", "hd:diagnosis")
     learning = ["--target", "hd:diagnosis", "--max-tests", 12, "--lang", language]
-    run("Mine features, and learn a model from them and the criteria", "train", store, *learning, "-o", model)
+    steps = ["--select", 30, "--oversample"]
+    heading = "Mine features, select some, balance the classes, and learn a model with the criteria"
+    run(heading, "train", store, *learning, *steps, "-o", model)
+    quick = ["--learner", "tree", "--depth", 2, "--step", "mining", "--step", "rules"]
+    run("Measure what mining and the criteria add", "evaluate", store, *learning, *quick)
     run("Diagnose the new patients", "predict", model, store, "--entities", _UNDIAGNOSED, "--format", "table")
 
 
