@@ -54,13 +54,13 @@ def _matches(name: str, labels: Iterable[Label], strength: float, how: str = "")
 def by_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
     """The entities with each name as a label; failing that, with the name less its qualifier. An IRI is itself."""
     proper = [split_qualifier(name)[0] for name in names]
-    index = graph.labels({*names, *proper})
+    labels = graph.labels({*names, *proper})
     iris = {name: expand(name, graph.store.prefixes) for name in names if ":" in name}
     known = graph.known(iris.values())
     return [
         [Match(iris[name], name, 1, "IRI")]
         if iris.get(name) in known
-        else _matches(name, index[fold(name)], 1) or _matches(short, index[fold(short)], _UNQUALIFIED)
+        else _matches(name, labels[name], 1) or _matches(short, labels[short], _UNQUALIFIED)
         for name, short in zip(names, proper, strict=True)
     ]
 
@@ -69,13 +69,18 @@ def by_near_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
     """The entities whose label is one slip from each name, or lacks its first or last word."""
     proper = [split_qualifier(name)[0] for name in names]
     parts = [[" ".join(words[1:]), " ".join(words[:-1])] if len(words := name.split()) > 1 else [] for name in proper]
-    index = graph.labels({part for each in parts for part in each})
-    slips = index.near([fold(name) for name in proper]) if graph.indexed else [[] for _ in names]
+    labels = graph.labels({part for each in parts for part in each})
     return [
-        [match for label in near for match in _matches(name, [label], _slip(name, label.text), "spelling slip")]
-        or _matches(name, (label for part in each for label in index[fold(part)]), _PART, PARTIAL)
-        for name, near, each in zip(names, slips, parts, strict=True)
+        [_near_match(name, short, label) for label in near]
+        or _matches(name, (label for part in each for label in labels[part]), _PART, PARTIAL)
+        for name, short, near, each in zip(names, proper, graph.near_labels(proper), parts, strict=True)
     ]
+
+
+def _near_match(name: str, proper: str, label: Label) -> Match:
+    if fold(label.text) == fold(proper):
+        return _matches(proper, [label], 1 if name == proper else _UNQUALIFIED)[0]
+    return _matches(name, [label], _slip(name, label.text), "spelling slip")[0]
 
 
 def _slip(name: str, label: str) -> float:

@@ -1,7 +1,7 @@
 """All that linking and relatedness ask of a graph, as standard SPARQL through `store.query`."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import md5
 from math import isfinite
@@ -13,8 +13,10 @@ from pyoxigraph import Literal, NamedNode
 
 from semkb import progress
 from semkb.errors import InputError
-from semkb.linking.label_index import LabelIndex
-from semkb.linking.spelling import fold_key, likely_spellings
+from semkb.linking.label_index import Label, LabelIndex
+from semkb.linking.slips import is_slip
+from semkb.linking.spelling import fold, fold_key, guessed_spellings, likely_spellings
+from semkb.remote.combination import Combination
 from semkb.store import Store
 from semkb.store.names import expand, resolve_term
 from semkb.vocabulary import LABEL, RDFS, SAME_AS, SKOS, SUBCLASS_OF, TYPE, XSD, local_name
@@ -29,6 +31,7 @@ OTHER_LABELS = (
 _UPWARD = (SUBCLASS_OF, SKOS + "broader", _WIKIDATA + "P279")
 _KIND_OF = {TYPE, _WIKIDATA + "P31", *_UPWARD}
 _BATCH = 500
+_MOST_FACTS_INDEXED = 500_000
 # More values than this make a hub, whose values are counted but not fetched.
 _MOST_VALUES = 30
 _LONGEST_VALUE = 100
@@ -78,12 +81,20 @@ class Graph:
         self.store, self.hidden, self.language = store, frozenset(hidden), language
         # A store with remote sources runs a query on each of them, in batches of the size that each can take.
         self._query_each = getattr(store, "query_each", None)
-        self.indexed = isinstance(store, Store) and not self._query_each if indexed is None else indexed
+        self._indexed = indexed
         self._parents: dict[str, set[str]] = {}
         self._ancestors: dict[str, set[str]] = {}
 
+    @property
+    def indexed(self) -> bool:
+        """By default a local store is, and so are endpoints that are small enough."""
+        if self._indexed is None:
+            is_remote = isinstance(self.store, Combination)
+            self._indexed = self.store.has_at_most(_MOST_FACTS_INDEXED) if is_remote else isinstance(self.store, Store)
+        return self._indexed
+
     def rows(self, query: str) -> Iterator[tuple[Any, ...]]:
-        return _tuples(self.store.query(query))
+        return _tuples((self._query_each or self.store.query)(query))
 
     def _batched(self, query: str, terms: Iterable[str]) -> Iterator[tuple[Any, ...]]:
         """The rows of a query in which `$VALUES` stands for some of the terms at a time."""
@@ -114,33 +125,60 @@ class Graph:
         occurs = "FILTER(EXISTS { ?s ?p ?o } || EXISTS { ?o ?p ?s } || EXISTS { ?o ?s ?p })"
         return {iri for (iri,) in self._about("?s", occurs, iris)}
 
-    def labels(self, names: Iterable[str]) -> LabelIndex:
-        """An index that holds at least the labels spelt like these names."""
+    def labels(self, names: Iterable[str]) -> dict[str, list[Label]]:
+        """For each name, the labels that are spelt like it."""
         if self.indexed:
-            return self.store.cached(("label index", self.hidden), self._all_labels)
+            index = self._index()
+            return {name: index[fold(name)] for name in names}
+        found = self._asked({name: likely_spellings(name) for name in names})
+        return {name: [label for label in each if fold(label.text) == fold(name) != ""] for name, each in found.items()}
+
+    def near_labels(self, names: Sequence[str]) -> list[list[Label]]:
+        """For each name, the labels that `labels` misses: a slip away or, without an index, with an accent or gap."""
+        if self.indexed:
+            return self._index().near([fold(name) for name in names])
+        found, distinct = {}, sorted(set(names))
+        for start in range(0, len(distinct), _BATCH):
+            found |= self._asked({name: guessed_spellings(name) for name in distinct[start : start + _BATCH]})
+        return [
+            [label for label in found[name] if (key := fold(label.text)) == fold(name) or is_slip(fold(name), key)]
+            for name in names
+        ]
+
+    def _asked(self, spellings: Mapping[str, Collection[str]]) -> dict[str, list[Label]]:
+        """Each name gets the labels of its own spellings alone, so that other names make no difference to it."""
         properties = {*MAIN_LABELS, *OTHER_LABELS} - self.hidden
         pattern = f"VALUES ?o {{ $VALUES }} ?s ?p ?o FILTER(isIRI(?s) && ?p IN ({_listed(properties, ', ')}))"
-        rows = list(self._batched(f"SELECT ?s ?p (STR(?o) AS ?text) WHERE {{ {pattern} }}", self._literals(names)))
-        return LabelIndex((row[0] for row in rows), (row[2] for row in rows), (row[1] in MAIN_LABELS for row in rows))
+        terms, found = self._literals(set().union(*spellings.values())), defaultdict(set)
+        for iri, property_, text in self._batched(f"SELECT ?s ?p (STR(?o) AS ?text) WHERE {{ {pattern} }}", terms):
+            found[text].add(Label(iri, text, property_ in MAIN_LABELS))
+        return {
+            name: sorted(each for text in texts for each in found.get(text, ())) for name, texts in spellings.items()
+        }
 
-    def _literals(self, names: Iterable[str]) -> Iterator[str]:
+    def _literals(self, texts: Iterable[str]) -> Iterator[str]:
         tags = {"", f"^^<{XSD}string>", "@en", "@mul", f"@{Literal('', language=self.language).language}"}
-        return (f"{Literal(text)}{tag}" for name in names for text in likely_spellings(name) for tag in tags)
+        return (f"{Literal(text)}{tag}" for text in texts for tag in tags)
+
+    def _index(self) -> LabelIndex:
+        return self.store.cached(("label index", self.hidden), self._all_labels)
 
     def _all_labels(self) -> LabelIndex:
         used = {iri for (iri,) in self.rows("SELECT DISTINCT ?p { ?s ?p ?o }")} - self.hidden
-        declared = {iri for (iri,) in self.rows(f"SELECT ?p {{ ?p <{RDFS}subPropertyOf>+ <{LABEL}> }}")}
+        narrower = nx.DiGraph(list(self.rows(f"SELECT ?o ?s {{ ?s <{RDFS}subPropertyOf> ?o }}")))
+        declared = nx.descendants(narrower, LABEL) if LABEL in narrower else set()
         own = {iri for iri in used if local_name(iri).lower() in ("name", "title", "fullname", "hasname")}
         columns: tuple[list[Any], ...] = ([], [], [])
         for iri in sorted(used & {*MAIN_LABELS, *OTHER_LABELS, *declared, *own}):
-            found = self.store.query(
+            found = (self._query_each or self.store.query)(
                 f"SELECT ?s (STR(?o) AS ?t) {{ ?s <{iri}> ?o FILTER(isIRI(?s) && isLiteral(?o)) }}"
             )
             columns[0].extend(found["s"].tolist())
             columns[1].extend(found["t"].tolist())
             columns[2].extend([iri not in OTHER_LABELS] * len(found))
         # Ontology editors often leave individuals with no name but the end of their IRI.
-        typed = self.rows(f"SELECT ?s {{ ?s <{TYPE}>|<{SUBCLASS_OF}> ?o FILTER(isIRI(?s)) }}")
+        is_typed = f"{{ ?s <{TYPE}> ?o }} UNION {{ ?s <{SUBCLASS_OF}> ?o }} FILTER(isIRI(?s))"
+        typed = self.rows(f"SELECT DISTINCT ?s {{ {is_typed} }}")
         for iri in sorted({iri for (iri,) in typed}.difference(columns[0])):
             for column, cell in zip(columns, (iri, unquote(local_name(iri)).replace("+", " "), True), strict=True):
                 column.append(cell)
@@ -155,7 +193,10 @@ class Graph:
         else:
             values = list(values)
             iris = {iri for text in values for iri in (text, f"mailto:{text}", f"mailto:{text.lower()}")}
-            terms = [*self._literals(values), *(f"<{iri}>" for iri in iris if is_iri(iri))]
+            terms = [
+                *self._literals({text for value in values for text in likely_spellings(value)}),
+                *(f"<{iri}>" for iri in iris if is_iri(iri)),
+            ]
             terms += [text for text in values if text.isascii() and text.isdigit()]
             rows = self._batched(f"SELECT ?s (STR(?o) AS ?text) WHERE {{ VALUES ?o {{ $VALUES }} {pattern} }}", terms)
         found = defaultdict(set)

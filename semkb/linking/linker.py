@@ -90,7 +90,7 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         A name whose best candidate scores less, or has a close rival, stays unlinked.
     lookup : {"auto", "index", "query"}
         `"index"` reads all labels once. `"query"` only asks for likely spellings, so it suits graphs of any
-        size but finds no slips. `"auto"` indexes a local store.
+        size but finds fewer slips. `"auto"` indexes a local store, and endpoints of up to 500,000 facts.
     language : str
         The language of the names, for `"query"`.
 

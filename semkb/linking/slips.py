@@ -11,13 +11,18 @@ import numpy as np
 from rapidfuzz.distance import OSA
 
 from semkb.features.sparse import ranges, scrambled
+from semkb.linking.spelling import SHORTEST
 
-# One slip in a shorter name is as likely to be another word.
-SHORTEST = 5
 _LONGEST = 64
 _WEIGHTS = scrambled(np.arange(_LONGEST)).view(np.uint64)
 _BLOCK = 50_000
 _NUMBERING = re.compile(r"\d+")
+
+
+def is_slip(name: str, text: str) -> bool:
+    """Whether one slip turns the name into the text. A different number is never a slip."""
+    is_near = min(len(name), len(text)) >= SHORTEST and OSA.distance(name, text, score_cutoff=1) == 1
+    return is_near and _NUMBERING.findall(name) == _NUMBERING.findall(text)
 
 
 class SlipIndex:
@@ -33,7 +38,7 @@ class SlipIndex:
         self.compared = 0
 
     def near(self, names: Sequence[str]) -> list[list[str]]:
-        """For each name, the texts one slip away. A different number is never a slip."""
+        """For each name, the texts one slip away."""
         hashes, askers = _deletions(names)
         order = np.argsort(hashes)
         hashes, askers = hashes[order], askers[order]
@@ -45,7 +50,7 @@ class SlipIndex:
         found: list[list[str]] = [[] for _ in names]
         for asker, owner in (divmod(pair, len(self.texts)) for pair in pairs.tolist()):
             name, text = names[asker], self.texts[owner]
-            if OSA.distance(name, text, score_cutoff=1) == 1 and _NUMBERING.findall(name) == _NUMBERING.findall(text):
+            if is_slip(name, text):
                 found[asker].append(text)
         return found
 

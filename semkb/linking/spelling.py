@@ -7,6 +7,14 @@ from urllib.parse import quote
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not take apart into a base and an accent.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "\u0131": "i"})
+_ACCENTED = {
+    **{"a": "áàâäãåāăą", "e": "éèêëēěęė", "i": "íìîïī\u0131", "o": "óòôöõøőō", "u": "úùûüūůű", "y": "ý"},
+    **{"c": "çčć", "d": "đ", "g": "ğ", "l": "ł", "n": "ñń", "r": "ř", "s": "šśşș", "t": "ț", "z": "žźż"},
+}
+_VOWELS = "aeiou"
+_LONGEST_GUESSED = 30
+# One slip in a shorter name is as likely to be another word.
+SHORTEST = 5
 _SHORT = {"st": "saint", "ste": "sainte", "mt": "mount", "ft": "fort"}
 _ABBREVIATION = re.compile(rf"\b({'|'.join(_SHORT)})(?:\.|(?=[ -]))(?=.*\w)", re.IGNORECASE)
 # `+` and `#` tell C++ from C, and a mark between digits tells 1.25 from 12.5.
@@ -54,6 +62,27 @@ def likely_spellings(name: str) -> list[str]:
     bases = {name, plain, _spelt_out(name), name.replace("_", " "), name.replace("-", " "), name.replace(" ", "-")}
     cases = (str, str.lower, str.title, str.capitalize, _headline)
     return sorted({case(base) for base in bases for case in cases} | {name.upper()})
+
+
+def guessed_spellings(name: str) -> set[str]:
+    """The name with one letter accented, a gap added, or one of the commoner slips undone.
+
+    >>> {"Zürich", "Zu-rich", "Zurrich", "Zuirch", "Zorich"} <= guessed_spellings("ZURICH")
+    True
+    """
+    name, found = " ".join(name.split()), set()
+    for text in {name, _headline(name)} if len(name) <= _LONGEST_GUESSED else ():
+        for at, letter in enumerate(text):
+            before, after = text[:at], text[at + 1 :]
+            case = str.upper if letter.isupper() else str.lower
+            fills = [*map(case, _ACCENTED.get(letter.lower(), "")), *("İ" if letter == "I" else "")]
+            if before[-1:].isalpha() and letter.isalpha():
+                fills += [" " + letter, "-" + letter, *("'" + each for each in (letter, letter.upper()) if at == 1)]
+            if at and letter.isalpha() and len(text) >= SHORTEST:
+                fills += ["", letter * 2, *(_VOWELS if letter in _VOWELS else "")]
+                found.add(before + after[:1] + letter + after[1:])
+            found.update(before + fill + after for fill in fills)
+    return found
 
 
 def _headline(name: str) -> str:

@@ -18,6 +18,7 @@ from semkb.remote.names import RemoteNames
 from semkb.remote.parts import LocalPart, Part
 from semkb.remote.queries import checked, run_on_server
 from semkb.remote.server_part import Server, ServerPart
+from semkb.remote.transport import IncompleteError
 from semkb.store import LoadReport, Store
 from semkb.store.loading import Change
 from semkb.store.names import NameIndex
@@ -113,6 +114,18 @@ class Combination(Store):
         answers = [part.select(body, prologue, given).normalised() for part in self.facts.parts]
         rows = dict.fromkeys(row for answer in answers for row in answer.rows)
         return Answer(answers[0].variables, list(rows))
+
+    def has_at_most(self, n_facts: int) -> bool:
+        """Whether each remote source can be listed and has no more facts. No server reads further than that."""
+
+        def ask() -> bool:
+            beyond = f"SELECT ?s {{ ?s ?p ?o }} LIMIT 1 OFFSET {n_facts}"
+            try:
+                return all(each.model.listable and not each.client.whole(beyond).rows for each in self.servers)
+            except IncompleteError:
+                return False
+
+        return not self.hosts and self.cached(("has at most", n_facts), ask)
 
     def names_for(self, kind: str, name: str) -> NameIndex:
         return self.cached("names", lambda: RemoteNames(self.local, self.facts, self.prefixes)).index(kind, name)
