@@ -1,7 +1,8 @@
 """Compares relatedness measures by the mining work that they save and the accuracy that they keep.
 
 Names are linked once, without labels. Accuracy is from stratified cross-validation, shuffled, with mining inside
-each fold; work is the mean over those folds. Usage: python benchmarks/relatedness.py [--folds N] [--seeds N] [TASK]
+each fold; work is the mean over those folds.
+Usage: python benchmarks/relatedness.py [TASK ...] [--folds N] [--seeds N] [--measures NAME ...]
 """
 
 import argparse
@@ -51,14 +52,15 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=list(CONCEPTS))
     parser.add_argument("--folds", type=int, default=10)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--measures", nargs="+", choices=MEASURES, default=list(MEASURES))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print("| task | concept | measure | paths | candidates | CPU s per fit | accuracy % |\n" + "|---" * 7 + "|")
     for task in arguments.tasks:
         print(f"| {task} | none | | {run(task, None, arguments.folds, arguments.seeds)} |", flush=True)
         for concept in CONCEPTS[task]:
-            for name, measure in MEASURES.items():
-                with patch("semkb.mining.miner.Pruner", partial(Pruner, measure=measure)):
+            for name in arguments.measures:
+                with patch("semkb.mining.miner.Pruner", partial(Pruner, measure=MEASURES[name])):
                     result = run(task, concept, arguments.folds, arguments.seeds)
                 print(f"| {task} | {concept} | {name} | {result} |", flush=True)
 

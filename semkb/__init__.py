@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semkb.errors import EndpointError, InputError, SemkbError, SemkbWarning, SolverError, StoreError
+    from semkb.cluster.jobs import predict_to_parquet, transform_to_parquet
+    from semkb.errors import ClusterError, EndpointError, InputError, SemkbError, SemkbWarning, SolverError, StoreError
     from semkb.evaluation.run import evaluate
     from semkb.explaining.explanation import Explanation
     from semkb.features.sparql_features import SPARQLFeatures
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
 _HOMES = {
+    "ClusterError": "errors",
+    "predict_to_parquet": "cluster.jobs",
+    "transform_to_parquet": "cluster.jobs",
     "Endpoint": "remote.endpoint",
     "EndpointError": "errors",
     "EntityLinker": "linking.linker",
@@ -66,6 +70,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "ClusterError",
     "EASVMClassifier",
     "Endpoint",
     "EndpointError",
@@ -93,10 +98,12 @@ __all__ = [
     "evaluate",
     "load_model",
     "parse_rules",
+    "predict_to_parquet",
     "read_rules",
     "read_table",
     "register_model",
     "store_relations",
+    "transform_to_parquet",
     "write_report",
 ]
 

@@ -19,6 +19,10 @@ class EndpointError(SemkbError):
     """A server cannot be reached, refuses a request, or does not give a whole answer."""
 
 
+class ClusterError(SemkbError):
+    """A Dask scheduler cannot be reached, or its workers cannot do the work."""
+
+
 class SolverError(SemkbError):
     """An optimiser failed, or ran out of time."""
 

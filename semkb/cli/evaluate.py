@@ -27,6 +27,7 @@ def evaluate(
         list[int] | None, typer.Option("--size", help="A number of training rows for a learning curve. Repeatable.")
     ] = None,
     jobs: Annotated[int, typer.Option("--jobs", min=1, help="How many processes to use.")] = 1,
+    scheduler: options.Scheduler = None,
     plot: Annotated[Path | None, typer.Option("--plot", help="Draw the results in a .png, .svg or .pdf file.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write every fold's figures as a table.")
@@ -42,6 +43,7 @@ def evaluate(
     """
     from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
+    from semkb.cluster.workers import connected
     from semkb.errors import InputError
     from semkb.evaluation.measures import SCORES
     from semkb.evaluation.run import evaluate as run
@@ -53,7 +55,7 @@ def evaluate(
         raise InputError(f"{plot}: a plot is a .png, .svg or .pdf file.")
     choose_format(output)
     learning.check_outputs(output, plot, page)
-    with opened(learning.sources) as kb:
+    with opened(learning.sources) as kb, connected(scheduler) as client:
         examples = learning.examples(kb)
         results = run(
             learning.model(kb),
@@ -65,6 +67,7 @@ def evaluate(
             groups=learning.groups,
             sizes=sizes or (),
             n_jobs=jobs,
+            scheduler=client,
             random_state=learning.seed,
         )
         if page:

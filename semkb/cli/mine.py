@@ -8,6 +8,9 @@ from semkb.cli import console, options
 from semkb.cli.link import link_parameters
 from semkb.cli.remote_options import reads_endpoints
 
+# Sharded work searches from so many rows, in one process, and then computes the features of all.
+_SEARCHED_ROWS = 20_000
+
 
 @reads_endpoints
 def mine(
@@ -35,6 +38,8 @@ def mine(
     ] = False,
     language: options.Language = "en",
     seed: options.Seed = 0,
+    scheduler: options.Scheduler = None,
+    shard_size: options.ShardSize = None,
     reading: options.Reading = None,
     output: options.Output = None,
     form: options.Format = None,
@@ -52,16 +57,20 @@ def mine(
     import sys
     from dataclasses import replace
 
+    import numpy as np
     import pandas as pd
 
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
+    from semkb.cluster.jobs import features_to_parquet, rows_at
+    from semkb.cluster.shards import SHARD_SIZE, check_parquet
+    from semkb.cluster.workers import connected
     from semkb.errors import InputError
     from semkb.features.feature import Feature, to_frame, with_unique_names
     from semkb.features.rows import read_rows
     from semkb.mining.miner import FeatureMiner
-    from semkb.mining.target import target_classes
+    from semkb.mining.target import sample_order, target_classes
     from semkb.store.atomic import check_output
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.feature_set import Naming, gather
@@ -70,9 +79,12 @@ def mine(
     form = "json" if as_json else form
     choose_format(output, form)
     check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, links, positive, negative)
+    sharded = check_parquet(None if form else output) if scheduler is not None or shard_size else None
+    if sharded and describe:
+        raise InputError("--describe computes no values, so it takes no --scheduler or --shard-size.")
     linking = link_parameters(link, link_type, links, pattern, keys)
     selection = Selection(table, dataset, entities, reading, positive, negative, linking=linking)
-    with opened(sources) as kb:
+    with opened(sources) as kb, connected(scheduler) as client:
         if kb is None:
             raise InputError("Name the store folder or the RDF files to mine.")
         X, y = selection.examples(kb, target or [], entity)
@@ -86,15 +98,27 @@ def mine(
             raise InputError("No column of the table holds IRIs that the graph knows. Name it with --entity.")
         miner = FeatureMiner(kb, max_depth=depth, max_features=max_features, language=language, random_state=seed)
         miner.concept = concept
-        classes = None if y is None else target_classes(y, len(y))
         naming = Naming(target or [], exclude or [], keep or [])
-        found = gather(kb, rows, y, classes, naming, queries or [], miner if depth else None, language)
-    if depth:
-        console.note(miner.summary_)
-    for column, reason in found.dropped.items():
-        console.note(f"Hidden: the column {column} ({reason})")
+        given = pd.DataFrame(names | {"entity": rows.entities} | ({} if y is None else {"label": np.asarray(y)}))
+        searched, classes = rows, None if y is None else target_classes(y, len(y))
+        if sharded and len(given) > _SEARCHED_ROWS:
+            console.note(f"Searching from a sample of {_SEARCHED_ROWS:,} of the {len(given):,} rows.")
+            order = sample_order(np.zeros(len(given), int) if classes is None else classes, np.random.RandomState(seed))
+            searched = rows_at(rows, sample := np.sort(order[:_SEARCHED_ROWS]))
+            if classes is not None:
+                y, classes = np.asarray(y)[sample], classes[sample]
+        found = gather(kb, searched, y, classes, naming, queries or [], miner if depth else None, language)
+        if depth:
+            console.note(miner.summary_)
+        for column, reason in found.dropped.items():
+            console.note(f"Hidden: the column {column} ({reason})")
+        features = list(found.values)
+        named = with_unique_names([*(Feature(name=name) for name in given), *features])[given.shape[1] :]
+        if sharded:
+            features_to_parquet(kb, rows, named, found.hidden, given, sharded, client, shard_size or SHARD_SIZE)
+            console.note(f"Wrote {len(given):,} rows to {output}.")
+            return
 
-    features = list(found.values)
     if describe or (not output and not form and sys.stdout.isatty()):
         result = pd.DataFrame({"feature": [f.name for f in features], "kind": [f.kind for f in features]})
         if describe:
@@ -102,8 +126,6 @@ def mine(
         else:
             console.note("These are the features. Write their values with --output FILE.")
     else:
-        given = names | {"entity": rows.entities} | ({} if y is None else {"label": y})
-        named = with_unique_names([*(Feature(name=name) for name in given), *features])[len(given) :]
-        values = to_frame(named, list(found.values.values()), pd.RangeIndex(len(rows.entities)), dates="datetime")
-        result = pd.concat([pd.DataFrame(given), values], axis=1)
+        values = to_frame(named, list(found.values.values()), given.index, dates="datetime")
+        result = pd.concat([given, values], axis=1)
     console.write_table(result, output, form=form)

@@ -81,3 +81,10 @@ Concept = Annotated[
     str | None, typer.Option("--concept", help="An IRI or words. Branches of the graph unrelated to it are not mined.")
 ]
 Report = Annotated[Path | None, typer.Option("--report", help="Write a report as one HTML file.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask scheduler's workers.")
+]
+ShardSize = Annotated[
+    int | None,
+    typer.Option("--shard-size", min=1, help="Write Parquet so many rows at a time. With --scheduler: 10,000."),
+]

@@ -1,7 +1,7 @@
 """The `predict` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,6 +23,8 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column with each class's probability.")
     ] = False,
+    scheduler: options.Scheduler = None,
+    shard_size: options.ShardSize = None,
     reading: options.Reading = None,
     output: options.Output = None,
     form: options.Format = None,
@@ -37,6 +39,8 @@ def predict(
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
+    from semkb.cluster.jobs import predict_to_parquet
+    from semkb.cluster.shards import SHARD_SIZE, check_parquet, cut
     from semkb.errors import InputError
     from semkb.store.atomic import check_output
     from semkb.workflow.classifier import SemanticClassifier
@@ -47,10 +51,13 @@ def predict(
     form = "json" if as_json else form
     choose_format(output, form)
     check_output(output, model_file, *(sources or ()), *(entities or ()), table, links)
+    sharded = check_parquet(None if form else output) if scheduler is not None or shard_size else None
+    streamed = table if sharded and table and table.suffix.lower() == ".parquet" else None
     selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)
     with opened(sources) as kb:
-        X, _ = selection.rows(kb)
+        first = next(cut(streamed, SHARD_SIZE), None) if streamed else None
+        X = first.rows if first else selection.rows(kb)[0]
         if X is None:
             raise InputError("Say what to predict: --entities (a class, a query or IRIs), --table or --dataset.")
         if isinstance(model, SemanticClassifier):
@@ -60,5 +67,9 @@ def predict(
             if entity or entities:
                 model.linking_ = None
             relink(model, X, link, link_type, links)
+        if sharded:
+            how: Any = {"scheduler": scheduler, "shard_size": shard_size or SHARD_SIZE, "probabilities": probabilities}
+            console.note(f"Wrote {predict_to_parquet(model, streamed or X, sharded, **how):,} rows to {output}.")
+            return
         predictions = prediction_table(model, X, probabilities)
     console.write_table(predictions, output, form=form)

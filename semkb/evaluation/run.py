@@ -1,6 +1,7 @@
 """`evaluate`: cross-validates a model with and without each of its steps, as in Vandewiele, section 6."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 
 from semkb import progress
+from semkb.cluster.workers import run_calls
 from semkb.errors import InputError
 from semkb.evaluation.measures import measure
 from semkb.evaluation.results import Results
@@ -34,6 +36,7 @@ def evaluate(
     groups: Any = None,
     sizes: Sequence[int] = (),
     n_jobs: int | None = None,
+    scheduler: Any = None,
     random_state: int = 0,
 ) -> Results:
     """Cross-validate the model with every subset of its steps, all on the same folds and each fitted inside them.
@@ -57,6 +60,8 @@ def evaluate(
         Numbers of training rows for learning curves: of no step, each step alone, and all.
     n_jobs : int, optional
         Processes, as in joblib.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler, whose workers then fit the folds.
     random_state : int
     """
     if folds < 2 or repeats < 1:
@@ -84,7 +89,8 @@ def evaluate(
     variants += rivals(variants, chosen) if compare else []
     jobs: list[tuple[Variant, int, int]] = [(each, fold, 0) for each in variants for fold in range(len(splits))]
     jobs += [(each, fold, size) for each in curved for size in sorted(set(sizes)) for fold in range(len(splits))]
-    running = Parallel(n_jobs, return_as="generator")(
+    run = Parallel(n_jobs, return_as="generator") if scheduler is None else partial(run_calls, scheduler=scheduler)
+    running = run(
         delayed(measure)(each.model, X, y, _some(splits[fold][0], codes, size, random_state + fold), splits[fold][1])
         for each, fold, size in jobs
     )

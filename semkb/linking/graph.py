@@ -137,7 +137,7 @@ class Graph:
         """For each name, the labels that `labels` misses: a slip away or, without an index, with an accent or gap."""
         if self.indexed:
             return self._index().near([fold(name) for name in names])
-        found, distinct = {}, sorted(set(names))
+        found, distinct = dict[str, list[Label]](), sorted(set(names))
         for start in range(0, len(distinct), _BATCH):
             found |= self._asked({name: guessed_spellings(name) for name in distinct[start : start + _BATCH]})
         return [

@@ -109,6 +109,10 @@ def _read_parquet(data: bytes, file: Path) -> pd.DataFrame:
         frame = pd.read_parquet(io.BytesIO(data))
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{file}: cannot be read as Parquet ({error}). Export it again.") from error
-    # An index with a name is data that pandas set aside, often the very column of entities.
+    return without_index(frame)
+
+
+def without_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index with a name is data that pandas set aside, often the very column of entities."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return (frame.reset_index(named) if named else frame).reset_index(drop=True)

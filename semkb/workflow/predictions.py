@@ -13,13 +13,13 @@ from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.linked import links_of
 
 
-def prediction_table(model: SemanticClassifier | Learner, X: Any, probabilities: bool) -> pd.DataFrame:
+def prediction_table(model: SemanticClassifier | Learner, X: Any, probabilities: bool, start: int = 0) -> pd.DataFrame:
     """For each row: what names it, the prediction, its name in the ontology if that differs, and the confidence."""
     chances = model.predict_proba(X)
     best = chances.argmax(axis=1)
     spelt = [as_text(label) for label in model.classes_]
     names = getattr(model, "class_names_", spelt)
-    columns = _row_names(model, X) | {"prediction": model.classes_[best]}
+    columns = _row_names(model, X, start) | {"prediction": model.classes_[best]}
     if names != spelt:
         columns["name"] = np.array(names, dtype=object)[best]
     columns["confidence"] = chances.max(axis=1).round(4)
@@ -30,7 +30,7 @@ def prediction_table(model: SemanticClassifier | Learner, X: Any, probabilities:
     return pd.DataFrame(columns)
 
 
-def _row_names(model: SemanticClassifier | Learner, X: Any) -> dict[str, Any]:
+def _row_names(model: SemanticClassifier | Learner, X: Any, start: int) -> dict[str, Any]:
     if isinstance(model, SemanticClassifier):
         if model.linking_ and model.kb is not None:
             links = links_of(model, model.linking_, X)
@@ -44,4 +44,4 @@ def _row_names(model: SemanticClassifier | Learner, X: Any) -> dict[str, Any]:
         for name, reason in model.hidden_.items():
             if reason == IDENTIFIER and name in X:
                 return {ENTITY if name in ("prediction", "name", "confidence") else name: X[name].to_numpy()}
-    return {"row": np.arange(1, len(X) + 1)}
+    return {"row": start + np.arange(1, len(X) + 1)}

@@ -1,0 +1,1 @@
+"""Spreads work over shards of rows and over the workers of a Dask cluster."""
