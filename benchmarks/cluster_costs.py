@@ -19,7 +19,7 @@ from pathlib import Path
 
 import psutil
 import pyarrow.parquet as pq
-from scale import EX, TRIPLES_PER_ENTITY, medians, write_graph
+from scale import EX, TRIPLES_PER_ENTITY, medians, peak_bytes, write_graph
 
 from semkb import Endpoint, FeatureMiner, SemanticClassifier, predict_to_parquet, progress, transform_to_parquet
 
@@ -39,9 +39,9 @@ def cpu_seconds(pid: int | None = None) -> float:
 
 
 def run(job, estimator, n_entities: int, shard_size: int, path: Path, server: int) -> dict[str, float]:
-    memory, before = [], estimator.kb.requests
+    peaks, before = [], estimator.kb.requests
     own, served = cpu_seconds(), cpu_seconds(server)
-    with progress.listening(lambda *_: memory.append(psutil.Process().memory_info().rss)):
+    with progress.listening(lambda *_: peaks.append(peak_bytes())):
         job(estimator, customers(n_entities), path, shard_size=shard_size)
     costs = {
         "requests": estimator.kb.requests - before,
@@ -49,7 +49,8 @@ def run(job, estimator, n_entities: int, shard_size: int, path: Path, server: in
         "server": cpu_seconds(server) - served,
     }
     costs |= {"writer": writing_seconds(path), "bytes": path.stat().st_size}
-    return {name: value / len(memory) for name, value in costs.items()} | {"memory": max(memory)}
+    print(f"{job.__name__}: peak GB after each shard:", *(f"{peak / 1e9:.2f}" for peak in peaks), flush=True)
+    return {name: value / len(peaks) for name, value in costs.items()} | {"memory": max(peaks)}
 
 
 def writing_seconds(path: Path) -> float:

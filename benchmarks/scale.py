@@ -10,6 +10,8 @@ planted label is "bought a product under Group0, or lives in a big city and has 
 Each run has its own process, so the index is cold and the peak memory is its own. semkb's time covers
 `FeatureMiner(kb, max_depth=2).fit_transform` on all entities, without the load. Its peak memory
 includes the store. The baseline is `bulk_load` of the same N-Triples file into an in-memory store.
+"Growth" is the time for each triple, against that of the first size. Ten million triples need about
+1.3 GB of temporary files.
 Times are the median of the runs. The accuracy of a small tree on the mined columns, on entities that
 the tree (but not the miner) has not seen, shows whether the planted label was found.
 """
@@ -18,7 +20,6 @@ import argparse
 import multiprocessing
 import resource
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -91,6 +92,13 @@ def write_graph(path: Path, triples: int, seed: int) -> np.ndarray:
     return (bought_from_group | rich_in_big_city) ^ (rng.random(n) < FLIPPED)
 
 
+def peak_bytes() -> int:
+    """This process's most memory. On Linux, `ru_maxrss` would include that of its parent when it was started."""
+    if (status := Path("/proc/self/status")).exists():
+        return 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def bare_load(graph: Path) -> dict[str, float]:
     store = ox.Store()
     start = time.perf_counter()
@@ -108,7 +116,7 @@ def mine(graph: Path, labels: np.ndarray, on_disk: bool) -> dict[str, float]:
             start = time.perf_counter()
             table = FeatureMiner(kb, max_depth=2).fit_transform(entities, labels)
             seconds = time.perf_counter() - start
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        peak = peak_bytes()
     return {
         "seconds": seconds,
         "gigabytes": peak / 1e9,
@@ -142,8 +150,9 @@ def main() -> None:
     parser.add_argument("--on-disk", action="store_true", help="also time a store in a folder")
     arguments = parser.parse_args()
 
-    print("| triples | entities | store | bare load, s | semkb, s | ratio | peak, GB | columns | accuracy |")
-    print("|---|---|---|---|---|---|---|---|---|")
+    print("| triples | entities | store | bare load, s | semkb, s | ratio | growth | peak, GB | columns | accuracy |")
+    print("|---" * 10 + "|")
+    first: dict[bool, float] = {}
     for triples in arguments.triples:
         with tempfile.TemporaryDirectory() as folder:
             graph = Path(folder) / "shop.nt"
@@ -151,10 +160,12 @@ def main() -> None:
             bare = medians(arguments.runs, bare_load, graph)
             for on_disk in (False, True) if arguments.on_disk else (False,):
                 mined = medians(arguments.runs, mine, graph, labels, on_disk)
+                each = mined["seconds"] / bare["triples"]
                 print(
                     f"| {bare['triples']:,.0f} | {len(labels):,} | {'on disk' if on_disk else 'in memory'} "
                     f"| {bare['seconds']:.1f} | {mined['seconds']:.1f} "
-                    f"| {mined['seconds'] / bare['seconds']:.2f} | {mined['gigabytes']:.1f} "
+                    f"| {mined['seconds'] / bare['seconds']:.2f} | {each / first.setdefault(on_disk, each):.2f} "
+                    f"| {mined['gigabytes']:.1f} "
                     f"| {mined['columns']:.0f} | {mined['accuracy']:.1%} |",
                     flush=True,
                 )

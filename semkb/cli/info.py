@@ -7,6 +7,7 @@ import typer
 
 from semkb.cli import console, options
 from semkb.cli.load import describe
+from semkb.cli.remote_options import is_url
 
 if TYPE_CHECKING:
     from semkb.workflow.knowledge_base import KnowledgeBase
@@ -15,16 +16,19 @@ _SHOWN = 15
 
 
 def info(
-    sources: Annotated[list[Path], typer.Argument(help="Store folders and RDF files, or a model.", show_default=False)],
+    sources: Annotated[list[str], typer.Argument(help="Store folders and RDF files, or a model.", show_default=False)],
     show_all: Annotated[bool, typer.Option("--all", help="List every class and property.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Show what a store or file holds, or print a saved model."""
+    from semkb.errors import InputError
     from semkb.store.overview import overview
     from semkb.workflow.knowledge_base import KnowledgeBase
 
-    if len(sources) == 1 and _is_model(sources[0]):
-        _show_model(sources[0], as_json)
+    if any(map(is_url, sources)):
+        raise InputError("`info` counts all facts, so it reads no endpoint. Ask the server with `semkb query URL`.")
+    if len(sources) == 1 and _is_model(Path(sources[0])):
+        _show_model(Path(sources[0]), as_json)
         return
     with KnowledgeBase.from_sources(sources) as kb:
         summary = {**overview(kb), "datasets": [_dataset(kb, name) for name in kb.datasets()]}

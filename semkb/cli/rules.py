@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from semkb.cli import console, options
+from semkb.cli.link import link_parameters
 from semkb.cli.remote_options import reads_endpoints
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ def rules(
     dataset: options.Dataset = None,
     entities: options.Entities = None,
     entity: options.Entity = None,
+    link: options.Link = None,
+    link_type: options.LinkType = None,
+    links: options.Links = None,
     target: options.Target = None,
     mapping: options.MappingFile = None,
     heads: options.Heads = None,
@@ -48,9 +52,11 @@ def rules(
     from semkb.errors import InputError
     from semkb.knowledge.reading import read_rules
     from semkb.store.atomic import check_output
+    from semkb.workflow.classifier import SemanticClassifier
+    from semkb.workflow.linked import fit_linking, linked
 
     for path in (output, contradictions):
-        check_output(path, *sources, *(entities or ()), table, mapping)
+        check_output(path, *sources, *(entities or ()), table, mapping, links)
     audits = bool(table or dataset or entities or target)
     if contradictions and not (target or dataset):
         raise InputError("--contradictions needs labels to contradict. Name them with --target.")
@@ -62,9 +68,13 @@ def rules(
             found.write(output, expand=expand)
             console.note(f"Wrote {output}.")
         if audits:
-            selection = Selection(table, dataset, entities, reading, inferred_labels=inferred_labels)
+            linking = link_parameters(link, link_type, links, None, None)
+            selection = Selection(table, dataset, entities, reading, inferred_labels=inferred_labels, linking=linking)
             X, y = selection.examples(kb, target or [], entity, unlabelled=True)
             target = target or ([y.name] if hasattr(y, "name") else [])
+            settings = SemanticClassifier(kb, target=target, entity=entity, **linking)
+            if context := fit_linking(settings, X, y):
+                X, entity = linked(settings, context, X, required=True)[0], context.column
             _show_audit(found.audit(X, y, kb, entity=entity, target=target), contradictions, as_json)
         elif not output:
             _list(found, as_json)

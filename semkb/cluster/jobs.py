@@ -20,6 +20,7 @@ from semkb.features.hidden import Hidden
 from semkb.features.rows import ENTITY, Rows, read_rows
 from semkb.features.transformer import EntityTransformer
 from semkb.learners.base import Learner
+from semkb.remote.combination import Combination
 from semkb.store import Store
 from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.predictions import prediction_table
@@ -65,6 +66,7 @@ def _transformed(transformer: Any, shard: Shard) -> pd.DataFrame:
         entities = entities.index
     # Given an array, a transformer names the rows by their IRIs.
     table = transformer.transform(np.asarray(entities, dtype=object))
+    _forget(transformer.kb)
     names = table.index.to_frame(name=f"{ENTITY} (IRI)" if ENTITY in table else ENTITY)
     return pd.concat([names, table], axis=1)
 
@@ -104,6 +106,7 @@ def _with_entity_column(model: SemanticClassifier, X: Any) -> SemanticClassifier
 
 def _predicted(model: SemanticClassifier | Learner, probabilities: bool, shard: Shard) -> pd.DataFrame:
     table = prediction_table(model, shard.rows, probabilities, shard.start)
+    _forget(getattr(model, "kb", None))
     if model.classes_.dtype.kind == "O":
         table["prediction"] = table["prediction"].astype(pd.Series(model.classes_).infer_objects().dtype)
     return table
@@ -135,4 +138,11 @@ def rows_at(rows: Rows, positions: np.ndarray) -> Rows:
 def _with_features(store: Store, features: list[Feature], hidden: Hidden, shard: Shard) -> pd.DataFrame:
     given, rows = shard.rows
     values = compute(store, rows, features, hidden)
+    _forget(store)
     return pd.concat([given, to_frame(features, [values[f] for f in features], given.index, "datetime")], axis=1)
+
+
+def _forget(store: Store | None) -> None:
+    """Shards have few nodes in common, so what one has fetched would only take up memory."""
+    if isinstance(store, Combination):
+        store.facts.forget()

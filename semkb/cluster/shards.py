@@ -97,12 +97,12 @@ def write_shards(
     with replacing(output) as file, ExitStack() as stack:
         results: Any = spread(partial(_computed, work, types), shards, scheduler)
         for table, notes in stack.enter_context(closing(results)):
-            place = f"Rows {written + 1:,} to {written + len(table):,}"
+            place = f"Rows {written + 1:,} to {written + len(table):,}" if len(table) > 1 else f"Row {written + 1:,}"
             writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema))
             try:
                 writer.write_table(table.cast(writer.schema))
             except (pa.ArrowException, ValueError) as error:
-                raise InputError(f"{place} give other columns than those before ({error}). Make them alike.") from None
+                raise InputError(f"{place}: the columns differ from those before ({error}). Make them alike.") from None
             for note in (note for note in notes if note not in shown):
                 if len(shown) < _MOST_WARNINGS:
                     shown.add(note)

@@ -169,15 +169,12 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         """
         if not hasattr(self, "linking_"):
             return clone(self).fit(X).link(X)
-        linking, graph = self.linking_, self._graph(self.linking_)
+        linking = self.linking_
         rows, corrections = _rows(X, linking), Corrections(linking.corrections)
         given = {row: correction for row in dict.fromkeys(rows) if (correction := corrections.of(row))}
         results = {row: (each.iri, 1.0 if each.iri else 0.0, GIVEN, None, None) for row, each in given.items()}
         open_ = [row for row in dict.fromkeys(rows) if row.name and row not in results]
-        for start in range(0, len(open_), _BLOCK_ROWS):
-            block = open_[start : start + _BLOCK_ROWS]
-            for row, options in zip(block, _options(graph, linking, block), strict=True):
-                results[row] = _verdict(linking, row, options)
+        results |= self._verdicts(open_)
         table = pd.DataFrame([results.get(row, _verdict(linking, row, [])) for row in rows], columns=list(RESULTS))
         table = table.astype(dict.fromkeys(RESULTS, "str") | {"score": float})
         shown = {NAME: [row.name or None for row in rows]}
@@ -196,6 +193,19 @@ class EntityLinker(TransformerMixin, BaseEstimator):
     def store(self, links: pd.DataFrame, name: str) -> None:
         """Keep a result of `link` in the knowledge base as RDF, for `links=name`. It replaces one of that name."""
         store_links(self.kb, links, name)
+
+    def _verdicts(self, rows: list[Row]) -> dict[Row, tuple[Any, ...]]:
+        """The store remembers the last answer, since a table of predictions asks for the same rows several times."""
+        last: dict[Any, Any] = self.kb.cached("last links", dict) if isinstance(self.kb, Store) else {}
+        if (found := last.get(key := (self.linking_, self.lookup, tuple(rows)))) is None:
+            found, graph = {}, self._graph(self.linking_)
+            for start in range(0, len(rows), _BLOCK_ROWS):
+                block = rows[start : start + _BLOCK_ROWS]
+                for row, options in zip(block, _options(graph, self.linking_, block), strict=True):
+                    found[row] = _verdict(self.linking_, row, options)
+            last.clear()
+            last[key] = found
+        return found
 
     def _graph(self, linking: Linking | None = None) -> Graph:
         indexed = {"auto": None, "index": True, "query": False}[self.lookup]

@@ -33,6 +33,11 @@ class Facts:
 
     def __init__(self, parts: Sequence[Part], max_degree: int) -> None:
         self.parts, self.max_degree, self.max_edges = parts, max_degree, _HUBS_PER_STEP * max_degree
+        self.forget()
+
+    def forget(self) -> None:
+        """Frees what was fetched."""
+        vars(self).pop("linking", None)
         self.size = 0
         self._degrees: dict[bool, dict[str, dict[Move, float]]] = {False: {}, True: {}}
         self._counts: dict[tuple[str, Move], float] = {}

@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.pipeline import make_pipeline
 
 from semkb import (
+    Endpoint,
     EntityLinker,
     FeatureMiner,
     InputError,
@@ -58,6 +59,15 @@ def test_input_is_read_as_it_is_written_and_rows_keep_their_numbers(tmp_path):
     found = pd.read_parquet(tmp_path / "y.parquet")
     assert found["row"].tolist() == list(range(1, 181)) and found["prediction"].tolist() == [1, 1, 2, 2] * 45
     assert ahead == [0] * 9
+
+
+def test_no_fetched_fact_outlives_its_shard(kb_of, oxigraph, tmp_path):
+    endpoint, held = Endpoint(*oxigraph(kb_of(pets()).triples())), []
+    miner = FeatureMiner(endpoint).fit(PEOPLE, [0, 1] * 15)
+    assert endpoint.facts.size
+    with progress.listening(lambda *_: held.append(endpoint.facts.size)):
+        transform_to_parquet(miner, PEOPLE, tmp_path / "x.parquet", shard_size=10)
+    assert held == [0, 0, 0]
 
 
 def test_warnings_name_their_rows_and_are_counted_when_many(kb_of, tmp_path):

@@ -64,10 +64,22 @@ def test_names_match_whatever_their_case_and_kind_of_label(linker):
     assert ends(linker(language="de").link("kranich")) == ["crane"]
 
 
-def test_the_index_also_finds_accents_slips_and_unlabelled_individuals(world):
-    links = EntityLinker(world).link(["Zurich", "Viena", "Zuirch", "unnamed town", "Room 102", "Wein", "New Vienna"])
-    assert ends(links) == ["zurich", "wien", "zurich", "Unnamed_Town", None, None, None]
+def test_accents_gaps_and_common_slips(linker):
+    links = linker().link(["Zurich", "Viena", "Veinna", "zurich", "Room 102", "Wein", "New Vienna"])
+    assert ends(links) == ["zurich", "wien", "wien", "zurich", None, None, None]
     assert links["score"][0] > links["score"][2] and "wien" in links["runners_up"][6]
+    assert ends(linker().link(["Switzerlandd", "Swetzerland"])) == ["swiss"] * 2
+
+
+def test_the_index_also_finds_any_slip_and_unlabelled_individuals(world):
+    assert ends(EntityLinker(world).link(["Zuirch", "unnamed town"])) == ["zurich", "Unnamed_Town"]
+
+
+def test_guessed_spellings_do_not_reach_other_rows(kb_of):
+    kb = kb_of(':a rdfs:label "São José" . :b rdfs:label "sea lion" .')
+    linker = EntityLinker(kb, lookup="query").fit(["sea lion"])
+    assert ends(linker.link(["Sao Jose", "sealion"])) == [None, "b"]
+    assert ends(linker.link(["Sao Jose", "São José"])) == [None, "a"]
 
 
 def test_the_column_settles_a_homonym_and_a_fitted_linker_remembers(linker):

@@ -32,6 +32,7 @@ def test_mistakes(semkb, proxy, tmp_path):
     )
     (tmp_path / "empty.ttl").write_text("<urn:a> <urn:b> <urn:c> .")
     assert "no source is a URL" in semkb("query", "empty.ttl", "ASK {}", "--graph", "urn:g", status=1).err
+    assert "semkb query URL" in semkb("info", server.url, status=1).err
     assert "give a number" in semkb("query", server.url, "ASK {}", "--remote", "rate=fast", status=1).err
     assert "text/html, not SPARQL results" in semkb("query", server.url, "ASK {}", status=1).err
 
@@ -44,4 +45,7 @@ def test_training_from_names(semkb, kb_of, oxigraph, tmp_path):
     task = ("--table", "people.csv", "--link", "who", "--target", "label", "--no-rules", "--folds", "2")
     report = semkb("train", url, "--graph", graph, *task).out
     assert report == semkb("train", "all.ttl", *task).out and "100.0%" in report
+    (tmp_path / "dogs.swrl").write_text("owns(?x, ?y) ^ Dog(?y) -> a(?x)")
+    audit = json.loads(semkb("rules", "dogs.swrl", url, "--graph", graph, *task[:6], "--json").out)
+    assert audit["rows"] == 30 and not audit["never_fire"] and not audit["contradictions"]
     assert f"{EX}p29" in semkb("link", url, "--graph", graph, "--table", "people.csv", "--link", "who").out

@@ -179,3 +179,15 @@ def test_changes_go_to_the_local_store(kb_of, oxigraph):
     remote.put("more", f"<{EX}p0> <{EX}owns> <{EX}pet4> .\n".encode())
     remote.add_dataset(pd.DataFrame({"a": np.arange(2)}), name="table")
     assert (weights.transform(PEOPLE[:1])["w"].tolist(), local.datasets()) == ([6], ["table"])
+
+
+def test_a_small_endpoint_links_as_a_local_store_and_a_large_one_by_guesses(endpoint_of, kb_of, monkeypatch):
+    towns = "".join(f':t{n} a :Town ; rdfs:label "Town {n}"@en .' for n in range(90))
+    kb = kb_of(towns + ':a a :Town ; :name "São José" . :b a :Town ; rdfs:label "Zürich" . :No_Name a :Town .')
+    names = ["town 7", "Sao Jose", "zurich", "no name", "Twon 88"]
+    expected = EntityLinker(kb).link(names)
+    assert expected["iri"].notna().all()
+    assert_frame_equal(EntityLinker(endpoint_of(kb)).link(names), expected)
+    monkeypatch.setattr("semkb.linking.graph._MOST_FACTS_INDEXED", len(kb) - 1)
+    guessed = EntityLinker(endpoint_of(kb)).link(names)["iri"]
+    assert guessed.dropna().to_dict() == expected["iri"][[0, 2, 4]].to_dict()
