@@ -79,7 +79,7 @@ def mine(
     form = "json" if as_json else form
     choose_format(output, form)
     check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, links, positive, negative)
-    sharded = check_parquet(None if form else output) if scheduler is not None or shard_size else None
+    sharded = check_parquet(output, form=form) if scheduler is not None or shard_size else None
     if sharded and describe:
         raise InputError("--describe computes no values, so it takes no --scheduler or --shard-size.")
     linking = link_parameters(link, link_type, links, pattern, keys)

@@ -51,7 +51,7 @@ def predict(
     form = "json" if as_json else form
     choose_format(output, form)
     check_output(output, model_file, *(sources or ()), *(entities or ()), table, links)
-    sharded = check_parquet(None if form else output) if scheduler is not None or shard_size else None
+    sharded = check_parquet(output, form=form) if scheduler is not None or shard_size else None
     streamed = table if sharded and table and table.suffix.lower() == ".parquet" else None
     selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)

@@ -75,10 +75,10 @@ def _parquet_pieces(path: Path, size: int) -> Iterator[pd.DataFrame]:
         raise InputError(f"{path}: cannot be read as Parquet ({error}). Export it again.") from error
 
 
-def check_parquet(output: PathLike | None, *inputs: Any) -> Path:
+def check_parquet(output: PathLike | None, *inputs: Any, form: str | None = None) -> Path:
     """Refuses, before the work starts, an output that sharded work cannot be written to."""
-    if output is None or Path(output).suffix.lower() != ".parquet":
-        raise InputError("Sharded work is written to Parquet. Name a .parquet file as the output (--output).")
+    if output is None or Path(output).suffix.lower() != ".parquet" or form not in (None, "parquet"):
+        raise InputError("Sharded work is written to Parquet. Name a .parquet file as the output, and no format.")
     path = Path(output).expanduser()
     check_output(path, *(Path(each) for each in inputs if isinstance(each, str | os.PathLike)))
     return path

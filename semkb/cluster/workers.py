@@ -74,17 +74,18 @@ def spread(work: Callable[[Any], T], items: Iterable[Any], scheduler: Any) -> It
             return
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
+        from distributed.comm import CommClosedError
 
         from semkb.cluster.parcel import Parcel, pack
 
         # Unlike scattered data, a task's result is made again if its worker dies.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            parcel = client.submit(Parcel, pack(work, max(len(client.nthreads()), 1)), pure=False)
+            parcel = client.submit(Parcel, pack(work, _n_workers(client)), pure=False)
         items, running = iter(items), deque[Any]()
         try:
             while True:
-                room = max(_TASKS_PER_WORKER * max(len(client.nthreads()), 1) - len(running), 0)
+                room = max(_TASKS_PER_WORKER * _n_workers(client) - len(running), 0)
                 running += (client.submit(_run, parcel, Parcel(pack(i)), pure=False) for i in islice(items, room))
                 if not running:
                     return
@@ -94,11 +95,19 @@ def spread(work: Callable[[Any], T], items: Iterable[Any], scheduler: Any) -> It
                 "Several workers died on the same task, most likely for want of memory. "
                 "Give them more, or lower `shard_size` (--shard-size)."
             ) from None
-        except FutureCancelledError as error:
-            raise ClusterError(f"The scheduler gave up the work ({error.reason}). See its log.") from None
+        except (FutureCancelledError, CommClosedError) as error:
+            raise ClusterError(f"The scheduler gave up the work ({' '.join(str(error).split())}). See its log.") from None
         finally:
             for future in (parcel, *running):
                 future.release()
+
+
+def _n_workers(client: Any) -> int:
+    """At least one, so that work waits for the next worker when all have died."""
+    try:
+        return max(len(client.nthreads()), 1)
+    except OSError as error:
+        raise ClusterError(f"The scheduler no longer answers ({error}). See its log, and start again.") from None
 
 
 def run_calls(calls: Iterable[tuple[Callable[..., T], Any, Any]], scheduler: Any) -> Iterator[T]:
