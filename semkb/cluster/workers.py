@@ -96,7 +96,8 @@ def spread(work: Callable[[Any], T], items: Iterable[Any], scheduler: Any) -> It
                 "Give them more, or lower `shard_size` (--shard-size)."
             ) from None
         except (FutureCancelledError, CommClosedError) as error:
-            raise ClusterError(f"The scheduler gave up the work ({' '.join(str(error).split())}). See its log.") from None
+            cause = " ".join(str(error).split())
+            raise ClusterError(f"The scheduler gave up the work ({cause}). See its log.") from None
         finally:
             for future in (parcel, *running):
                 future.release()
