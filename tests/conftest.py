@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import servers
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -49,6 +50,13 @@ def browser_page(require):
         yield page
         browser.close()
     assert not faults
+
+
+@pytest.fixture(scope="session")
+def oxigraph(require):
+    require(servers.program("oxigraph"), "needs the Oxigraph server: pip install oxigraph")
+    with servers.oxigraph() as serve:
+        yield serve
 
 
 @pytest.fixture

@@ -24,7 +24,9 @@ def corrected_mean(values: Any, n_folds: int) -> dict[str, float]:
         return {"mean": values[0] if len(values) else np.nan, "low": np.nan, "high": np.nan, "p": np.nan}
     mean, error = values.mean(), np.sqrt(values.var(ddof=1) * (1 / len(values) + 1 / (n_folds - 1)))
     margin = error * stats.t.ppf((1 + _CONFIDENCE) / 2, len(values) - 1)
-    p = 2 * stats.t.sf(abs(mean) / error, len(values) - 1) if error > 1e-12 else float(abs(mean) < 1e-12)
+    # Equal gains on every fold leave no variance to test with, but still their signs.
+    by_signs = 1.0 if abs(mean) < 1e-12 else 0.5 ** (min(len(values), n_folds) - 1)
+    p = 2 * stats.t.sf(abs(mean) / error, len(values) - 1) if error > 1e-12 else by_signs
     return {"mean": mean, "low": mean - margin, "high": mean + margin, "p": p}
 
 

@@ -3,16 +3,9 @@ from pathlib import Path
 
 import pytest
 
-sys.path += [str(Path(__file__).parent), str(Path(__file__).parents[1] / "remote")]
+sys.path.append(str(Path(__file__).parent))
 import servers
 from dask_processes import Cluster
-
-
-@pytest.fixture(scope="session")
-def oxigraph(require):
-    require(servers.program("oxigraph"), "needs the Oxigraph server: pip install oxigraph")
-    with servers.oxigraph() as serve:
-        yield serve
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,8 @@
 """Runs the examples of the README and the tutorials, and checks the links between the pages."""
 
-import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 from urllib.parse import urlencode
 

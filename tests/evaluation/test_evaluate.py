@@ -45,6 +45,7 @@ def test_scores_and_sizes_equal_scikit_learns():
 def test_the_test_is_a_t_test_with_a_wider_variance():
     gains = np.array([0.02, 0.05, -0.01, 0.04, 0.03])
     t = stats.ttest_1samp(gains, 0).statistic / np.sqrt(1 + 5 / 4)
+    assert corrected_mean([0.02, 0.02], 2)["p"] == 0.5 and corrected_mean([0, 0], 2)["p"] == 1
     assert corrected_mean(gains, 5)["p"] == pytest.approx(2 * stats.t.sf(t, 4))
 
 

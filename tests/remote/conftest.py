@@ -1,22 +1,11 @@
-import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
-
-sys.path.insert(0, str(Path(__file__).parent))
 import servers
 
 from semkb import Endpoint
 
 ROW_CAP = 40
-
-
-@pytest.fixture(scope="session")
-def oxigraph(require):
-    require(servers.program("oxigraph"), "needs the Oxigraph server: pip install oxigraph")
-    with servers.oxigraph() as serve:
-        yield serve
 
 
 @pytest.fixture(scope="session")
