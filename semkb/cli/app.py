@@ -20,6 +20,7 @@ from semkb.cli.predict import predict
 from semkb.cli.query import query
 from semkb.cli.reason import reason
 from semkb.cli.rules import rules
+from semkb.cli.serve import serve
 from semkb.cli.train import train
 
 app = typer.Typer(
@@ -43,6 +44,7 @@ for command in (
     predict,
     explain,
     export,
+    serve,
     demo,
 ):
     app.command(command.__name__.removesuffix("_table"))(command)

@@ -31,16 +31,18 @@ def as_text(explanation: Explanation) -> str:
     return "\n".join([_title(explanation), *(text for line in _outline(explanation) for text in written(line, ""))])
 
 
-def as_html(explanation: Explanation) -> str:
-    def written(line: _Line) -> str:
+def as_html(explanation: Explanation, open_levels: int = 99) -> str:
+    def written(line: _Line, level: int = 0) -> str:
         mark = f'<b style="color:{_COLOURS.get(line.mark, "inherit")}">{escape(line.mark)}</b> ' * bool(line.mark)
         aside = f' <span style="opacity:.7">({escape(line.aside)})</span>' * bool(line.aside)
         text = f'{mark}<span title="{escape(line.hint)}">{escape(line.text)}</span>{aside}'
         if not line.below:
             return f'<div style="margin:.15em 0 .15em 1.1em">{text}</div>'
-        inner = f'<div style="margin-left:1.2em">{"".join(map(written, line.below))}</div>'
+        below = "".join(written(each, level + 1) for each in line.below)
+        inner = f'<div style="margin-left:1.2em">{below}</div>'
+        is_open = line.is_open and level < open_levels
         summary = f'<summary style="display:list-item;cursor:pointer">{text}</summary>'
-        return f'<details style="margin:.15em 0"{" open" * line.is_open}>{summary}{inner}</details>'
+        return f'<details style="margin:.15em 0"{" open" * is_open}>{summary}{inner}</details>'
 
     body = "".join(map(written, _outline(explanation)))
     return f'<div class="semkb-explanation"><p><b>{escape(_title(explanation))}</b></p>{body}</div>'

@@ -161,7 +161,11 @@ def distinct_links(links: pd.DataFrame) -> pd.DataFrame:
 
 def store_links(store: Store, links: pd.DataFrame, name: str) -> None:
     """Keep the links among the store's records, where no feature sees them."""
-    store.put(f"links:{name}", b"", _records(_GRAPHS + quote(name, safe=""), link_triples(links, name)))
+    store.put(f"links:{name}", b"", link_records(links, name))
+
+
+def link_records(links: pd.DataFrame, name: str) -> bytes:
+    return _records(_GRAPHS + quote(name, safe=""), link_triples(links, name))
 
 
 def _records(graph: str, triples: Iterator[ox.Triple]) -> bytes:

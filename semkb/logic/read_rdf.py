@@ -6,6 +6,7 @@ from typing import Any
 
 import pyoxigraph as ox
 
+from semkb.logic.amendments import amended
 from semkb.logic.builtins import is_built_in_iri
 from semkb.logic.clauses import (
     DIFFERENT,
@@ -52,7 +53,8 @@ def read_clauses(facts: ox.Store) -> tuple[list[Clause], list[Problem]]:
         reason = "" if term.value in OWL_TERMS else invented_term(term.value)
         if reason and not any(reason in problem.reason for problem in problems):
             problems.append(Problem("the ontology", reason))
-    return with_names([*dict.fromkeys(clause for _, clause in rules), *axioms]), sorted(problems, key=str)
+    clauses = amended([*dict.fromkeys(clause for _, clause in rules), *axioms], facts)
+    return with_names(clauses), sorted(problems, key=str)
 
 
 class _RuleReader(OwlReader):

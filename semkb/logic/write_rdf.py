@@ -92,10 +92,11 @@ class RdfWriter:
         return node
 
     def clauses(self, clauses: Sequence[Clause], *, places: bool = False) -> None:
-        axioms = {(clause.body, clause.head) for clause in clauses if clause.origin == "axiom"}
+        axioms = {(clause.body, clause.head) for clause in clauses if clause.origin == "axiom" and clause.enabled}
         for position, clause in enumerate(clauses):
             if clause.origin == "axiom":
-                self._axiom(clause, both=(clause.head, clause.body) in axioms)
+                if clause.enabled:  # OWL cannot mark an axiom as switched off
+                    self._axiom(clause, both=(clause.head, clause.body) in axioms)
                 continue
             node = self._rule(clause)
             self.add(node, SEMKB + "position", literal(str(position), XSD + "integer"))

@@ -44,6 +44,14 @@ def _redundant_with(redundant: nx.Graph, node: Any) -> dict[Any, float]:
     return {other: exp(-length) for other, length in lengths.items()}
 
 
+def best_routes(depends: nx.DiGraph, damping: float) -> dict[Any, list[Any]]:
+    """For each node that the target reaches, the route along which most rank flows to it."""
+    totals = dict(depends.out_degree(weight="weight"))
+    return nx.single_source_dijkstra_path(
+        depends, TARGET, weight=lambda a, _, edge: -log(damping * edge["weight"] / totals[a])
+    )
+
+
 def rank(graph: FeatureGraph, features: Sequence[Feature], damping: float, gains: np.ndarray | None) -> pd.DataFrame:
     """The features, best first: `position` among those given, `feature`, `score`, `pagerank`, `evidence`, `reason`."""
     depends = graph.depends.subgraph([TARGET, *nx.descendants(graph.depends, TARGET)]).copy()
@@ -51,10 +59,7 @@ def rank(graph: FeatureGraph, features: Sequence[Feature], damping: float, gains
         for *_, edge in depends.in_edges(node, data=True) if node in depends else ():
             edge["weight"] *= max(1 - weight, 1e-9)
     ranks = nx.pagerank(depends, damping, {TARGET: 1}, 1000, 1e-10, {TARGET: 1})
-    totals = dict(depends.out_degree(weight="weight"))
-    routes = nx.single_source_dijkstra_path(
-        depends, TARGET, weight=lambda a, _, edge: -log(damping * edge["weight"] / totals[a])
-    )
+    routes = best_routes(depends, damping)
 
     pageranks = np.array([ranks.get(feature, 0.0) for feature in features])
     doubts = np.array([graph.independent.get(feature, 0.0) for feature in features])

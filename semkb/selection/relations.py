@@ -100,6 +100,10 @@ def store_relations(store: Store, relations: Iterable[Relation], name: str = "re
     """Keep relations in the store's records, in place of any earlier ones of that name."""
     if name in dataset_names(store):
         raise InputError(f"The store has a dataset named {name!r}. Give the relations another `name`.")
+    store.put(name, b"", relation_records(relations, name))
+
+
+def relation_records(relations: Iterable[Relation], name: str) -> bytes:
     graph = ox.NamedNode(f"{SEMKB}relations/{quote(name, safe='')}")
 
     def quads(position: int, relation: Relation) -> Iterator[ox.Quad]:
@@ -109,4 +113,4 @@ def store_relations(store: Store, relations: Iterable[Relation], name: str = "re
         for key, value in (("from", relation.subject), ("to", relation.object), ("weight", float(relation.weight))):
             yield ox.Quad(node, ox.NamedNode(SEMKB + key), ox.Literal(value), graph)
 
-    store.put(name, b"", write_quads(quad for pair in enumerate(relations) for quad in quads(*pair)))
+    return write_quads(quad for pair in enumerate(relations) for quad in quads(*pair))
