@@ -21,7 +21,7 @@ def chart_options(
     """ECharts' options for the features, their best routes and the expert's relations; and the name of each node."""
     near = [tie for tie in board.ties if tie.origin == "you" and tie.weight and selected in (tie.one, tie.other)]
     ends = [*features, *filter(None, [selected]), *(end for tie in near[:_NEIGHBOURS] for end in (tie.one, tie.other))]
-    routes = [board.routes.get(name, [name]) for name in ends]
+    routes = [board.routes.get(name) or [*_parts(board, name), name] for name in ends]
     names = list(dict.fromkeys([board.target, *ends, *(name for route in routes for name in route)]))
     leaves = sorted(board.features.keys() & ends, key=board.ranks.__getitem__)
     places, at = _places(board, leaves, routes), {name: position for position, name in enumerate(names)}
@@ -86,6 +86,12 @@ def chart_options(
         "tooltip": {"renderMode": "richText", "confine": True, ":formatter": "point => point.data.text || ''"},
         "series": [series],
     }, names
+
+
+def _parts(board: FeatureBoard, name: str) -> list[str]:
+    """The two most telling terms that a feature is made of, through which the expert can relate many at once."""
+    ties = [tie for tie in board.ties if tie.other == name and tie.origin == "path" and tie.one != board.target]
+    return [tie.one for tie in sorted(ties, key=lambda tie: tie.weight)[-2:]]
 
 
 def _places(board: FeatureBoard, leaves: list[str], routes: list[list[str]]) -> dict[str, tuple[float, float]]:

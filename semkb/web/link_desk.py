@@ -70,7 +70,7 @@ class LinkDesk:
         """The entities that an IRI, a CURIE or a name stands for."""
         iri = expand(text.strip(), self._store.prefixes)
         found = sorted(Graph(self._store).known([iri])) if is_iri(iri) else []
-        if not (found := found or matching_terms(self._store, text.strip())):
+        if not (found := found or matching_terms(self._store, text.strip(), ("individual",))):
             raise InputError(f"Nothing in the store is called “{text}”. Try another spelling, or its IRI.")
         return found[:10]
 

@@ -81,6 +81,8 @@ class RuleBook:
             self.audit = audit(rules) if len(rules) or rules.problems else None
         except InputError as error:  # the rules must stay within reach, so that they can be mended
             self.error = str(error)
+        lines = self.audit.rules if self.audit else None
+        self._labelling = set() if lines is None else set(lines["rule"][lines["label"].notna()])
         own = {number: rule for (number,), rule in standing(history, "rule").items()}
         numbers = {_stored_key(own_clause(number, rule)): number for number, rule in own.items()}
         self.entries = []
@@ -115,8 +117,7 @@ class RuleBook:
         return self._undeclared(self._text(owl.implication(ClosedWorld([]).expression(condition), head)))
 
     def gives_label(self, entry: Entry) -> bool:
-        lines = self.audit.rules if self.audit else None
-        return lines is not None and bool(lines["label"][lines["rule"] == entry.clause.name].notna().any())
+        return entry.clause.name in self._labelling
 
     def subject_of(self, entry: Entry) -> Term | None:
         """The variable for the case, in a rule that gives it a label."""
@@ -162,7 +163,7 @@ class RuleBook:
 
     def _effects(self, entries: list[Entry], audit: Audit) -> Iterator[str]:
         """How the rules that build on a changed one would do."""
-        was, now = (each.rules.groupby("rule")["covers"].sum() if each else {} for each in (self.audit, audit))
+        was, now = (each.rules.groupby("rule")["covers"].sum() for each in (self.audit or audit, audit))
         for entry in entries:
             if was.get(name := entry.clause.name, 0) != now.get(name, 0) and self.gives_label(entry):
                 yield (

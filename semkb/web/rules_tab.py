@@ -44,7 +44,7 @@ class RulesTab:
             hint("The store has no rules yet.")
             return
         entries = sorted(
-            book.entries, key=lambda e: (not e.number, e.clause.origin == "axiom" and not book.gives_label(e))
+            book.entries, key=lambda e: (not e.number, not book.gives_label(e), e.clause.origin == "axiom")
         )
         by_name = {entry.clause.name: entry for entry in entries}
         self.selected = self.selected if self.selected in by_name else entries[0].clause.name

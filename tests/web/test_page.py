@@ -107,6 +107,11 @@ def test_a_doubtful_link_is_settled(page, serve, tmp_path, markup):
     sees(page, "Model 1:")
     page.get_by_role("tab", name="Links (1 open)").click()
     page.get_by_role("cell", name="Paris").click()
+    expect(page.get_by_test_id("candidate")).to_have_count(2)
+    for name, n_found in (("Townaaa", 1), ("Paris", 2)):
+        page.get_by_label("Another name").fill(name)
+        press(page, "Search")
+        expect(page.get_by_test_id("candidate")).to_have_count(n_found)
     press(page.get_by_test_id("candidate").filter(has_text=f"Texas {markup}"), "This one")
     sees(page, "settled by you")
     linker = EntityLinker(KnowledgeBase(tmp_path / "world.kb"), links="editor")
