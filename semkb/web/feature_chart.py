@@ -1,6 +1,6 @@
 """Draws how some features are related to the target, from left to right."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -12,6 +12,8 @@ from semkb.web.wording import shorten
 COLOURS = {"target": "#0f172a", "concept": "#7c3aed", "feature": "#0369a1", "idle": "#94a3b8", "you": "#ea580c"}
 _LINES = {DEPENDS: "solid", INDEPENDENT: "dotted", REDUNDANT: "dashed"}
 _NEIGHBOURS = 4
+# The most nodes in a column whose labels may take several lines.
+_ROOMY = 5
 _ABOVE = {"position": "top", "distance": 2, "width": 112, "overflow": "break", "fontSize": 11, "lineHeight": 12}
 
 
@@ -25,6 +27,7 @@ def chart_options(
     names = list(dict.fromkeys([board.target, *ends, *(name for route in routes for name in route)]))
     leaves = sorted(board.features.keys() & ends, key=board.ranks.__getitem__)
     places, at = _places(board, leaves, routes), {name: position for position, name in enumerate(names)}
+    column_sizes = Counter(x for x, _ in places.values())
     best = {pair for route in routes for pair in pairwise(route)}
 
     def node(name: str) -> dict[str, Any]:
@@ -34,6 +37,8 @@ def chart_options(
             role = "feature" if name in board.routes and name not in board.irrelevant else "idle"
         text = f"{board.ranks[name]}. {name}" if name in leaves else board.labels[name]
         label = {"position": "right", "width": 380} if name in leaves else _ABOVE
+        if column_sizes[places[name][0]] > _ROOMY:
+            label = label | {"overflow": "truncate"}
         return {
             "name": str(at[name]),
             "text": text,
