@@ -9,6 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 import pyoxigraph as ox
 
+from semkb.datasets import dataset_names
 from semkb.errors import InputError
 from semkb.knowledge.reading import parse_rules
 from semkb.linking.corrections import link_records
@@ -82,6 +83,8 @@ def write_history(store: Store, before: Sequence[Edit], after: Sequence[Edit]) -
     with store.transaction():
         if read_history(store) != list(before):
             raise InputError("Another editor has changed this store. Reload the page to see that, and try again.")
+        if EDITOR in dataset_names(store):
+            raise InputError(f"Edits are kept under the name {EDITOR!r}, which a dataset has. Load it under another.")
         if not after:
             store.remove(EDITOR)
             return
