@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 EXIT_CODES = (
     "Exit status: 0 done; 1 a file, query, name or endpoint cannot be used; 2 wrong arguments; "
-    "3 the store is busy, damaged or of another format; 130 interrupted."
+    "3 the store is busy, damaged, of another format or cannot be written; 130 interrupted."
 )
 
 # C0 and C1 controls but for tab and newline, and the marks that reorder text on screen.
@@ -127,4 +127,14 @@ def running() -> Iterator[None]:
             sys.exit(3 if isinstance(error, StoreError) else 1)
         except OSError as error:
             note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+            sys.exit(1)
+        except UnicodeEncodeError as error:
+            near = ascii(error.object[max(error.start - 20, 0) : error.end + 20])
+            note(f"error: {near} is not valid text. Set the terminal to UTF-8, and type it again.")
+            sys.exit(1)
+        except MemoryError:
+            note("error: there is not enough memory. Use a smaller input, or close other programs.")
+            sys.exit(1)
+        except RecursionError:
+            note("error: a query, rule or file is nested too deeply. Split it into smaller parts.")
             sys.exit(1)

@@ -32,7 +32,7 @@ def map_table(
     if output and output.is_file():
         raise InputError(f"{output} exists, and may hold your corrections. Remove it, or choose another name.")
     cells = read_table_with(table, reading)
-    draft = draft_mapping(cells, read_rules(sources), target and required_column(cells, target, "labels"))
+    draft = draft_mapping(cells, read_rules(sources), required_column(cells, target, "labels") if target else None)
     if not output:
         console.say(draft.rstrip())
         return

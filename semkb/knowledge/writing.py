@@ -3,7 +3,6 @@
 import os
 import warnings
 from dataclasses import replace
-from pathlib import Path
 
 from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.knowledge.patterns import implied_by
@@ -18,7 +17,7 @@ from semkb.logic.write_text import clauses_text
 from semkb.store import Store
 from semkb.store.archive import FORMATS
 from semkb.store.atomic import replacing
-from semkb.store.files import RULE_SUFFIXES, inner_suffix
+from semkb.store.files import RULE_SUFFIXES, inner_suffix, user_path
 from semkb.vocabulary import NAMES, OWL, SWRLA, SWRLB, TYPE
 
 _SPARQL_SUFFIXES = (".ru", ".rq", ".sparql")
@@ -47,7 +46,7 @@ def warn_of_malformed(rules: RuleSet) -> None:
 
 
 def write_rules(rules: RuleSet, path: str | os.PathLike[str], expand: bool) -> None:
-    file = Path(path).expanduser()
+    file = user_path(path)
     suffix, lexicon = file.suffix.lower(), Lexicon([rules.ontology])
     if suffix not in (*RULE_SUFFIXES, *_SPARQL_SUFFIXES) and inner_suffix(file) not in FORMATS:
         raise InputError(f"{file}: the suffix must be .rules, .swrl, .ru or one of {', '.join(FORMATS)}.")

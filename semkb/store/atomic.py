@@ -26,7 +26,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield device
         return
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    draft = path.with_name(f".{path.name[-50:]}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
             if path.exists():
@@ -35,6 +35,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):  # a full disk names no file
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -140,7 +140,9 @@ class Closure:
         self._known.update(lines)
         self._present |= _keys(lines)
 
-    def query(self, text: str) -> Any:
+    def query(self, text: str, name: str = "query") -> Any:
+        # Rules may come from a model file, and parts that are harmless in one order need not be in another.
+        refuse_service(text, PREFIXES, name)
         return self.store.query(text, prefixes=PREFIXES, custom_functions=FUNCTIONS)
 
     def extend(self, rules: Sequence[Inference]) -> None:
@@ -148,7 +150,6 @@ class Closure:
         rules = [replace(rule, head=_canonical(rule.head)) for rule in rules]
         fresh = set(range(len(self._rules), len(self._rules) + len(rules)))
         for position, rule in enumerate(rules, len(self._rules)):
-            refuse_service(self._construct(rule, f"{_text(rule.triples)} {rule.rest}"), PREFIXES, rule.name)
             for key in {*map(_key, rule.triples), *rule.reads}:
                 self._readers[key].append(position)
         self._rules += rules
@@ -212,9 +213,10 @@ class Closure:
 
     def _answer(self, rule: Inference, where: str) -> list[bytes]:
         try:
-            if rule.is_endless and self.query(f"ASK {{ SELECT * {{ {where} }} OFFSET {MAX_COMPUTED} LIMIT 1 }}"):
+            too_many = f"ASK {{ SELECT * {{ {where} }} OFFSET {MAX_COMPUTED} LIMIT 1 }}"
+            if rule.is_endless and self.query(too_many, rule.name):
                 raise _endless(rule, f"computes over {MAX_COMPUTED:,} values in one round")
-            return self.query(self._construct(rule, where)).serialize(format=_TRIPLES).split(b"\n")[:-1]
+            return self.query(self._construct(rule, where), rule.name).serialize(format=_TRIPLES).split(b"\n")[:-1]
         except (SyntaxError, RuntimeError) as error:
             raise InputError(f"The rule {rule.name!r} cannot be run: {str(error)[:200]}") from None
 

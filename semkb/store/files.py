@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import re
 import warnings
 import zipfile
@@ -18,6 +19,9 @@ from semkb import progress
 from semkb.errors import InputError, SemkbWarning, did_you_mean
 
 MAX_TEXT_BYTES = 4 * 2**30
+# A compressed file may unpack to this many times its size, plus the allowance.
+MAX_UNPACKING = 500
+UNPACKING_ALLOWANCE = 64 * 2**20
 COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
     ".gz": (b"\x1f\x8b", gzip),
     ".bz2": (b"BZh", bz2),
@@ -56,9 +60,14 @@ def is_table(path: str | Path) -> bool:
     return inner_suffix(path) in _TABLE_SUFFIXES
 
 
+def user_path(given: str | os.PathLike[str]) -> Path:
+    """The path with `~` expanded. Unlike `Path.expanduser`, it takes a name such as Excel's `~$book.xlsx`."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
 def require_file(given: str | Path) -> Path:
     """The path, if it is that of a file."""
-    path = Path(given).expanduser()
+    path = user_path(given)
     if re.match(r"(https?|ftp):/", str(given)):
         raise InputError(f"{given} is a web address, and semkb downloads nothing. Save it as a file first.")
     if path.is_dir():
@@ -125,6 +134,30 @@ def read_start(path: Path, size: int) -> bytes:
 _UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
+def check_size(path: Path, unpacked: int) -> None:
+    """Refuse a file that holds so many bytes."""
+    packed = path.stat().st_size
+    if max(packed, unpacked) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} holds over {MAX_TEXT_BYTES / 2**30:g} GiB of text. Split it up.")
+    if path.is_file() and unpacked > MAX_UNPACKING * packed + UNPACKING_ALLOWANCE:
+        raise InputError(
+            f"{path} unpacks to over {MAX_UNPACKING} times its size, which is the limit. "
+            "If you trust it, unpack it yourself."
+        )
+
+
+def read_limited(stream: BinaryIO, path: Path, earlier: int = 0) -> bytes:
+    """All of a stream from a file, of which `earlier` bytes were already unpacked."""
+    content = io.BytesIO()
+    while block := stream.read(2**20):
+        size = earlier + content.tell() + len(block)
+        check_size(path, size)
+        content.write(block)
+        if size > 10**6:
+            progress.report(f"Reading {path.name}, MB", size // 10**6)
+    return content.getvalue()
+
+
 def read_documents(path: Path) -> list[Document]:
     """The document in a file, or those in a zip archive."""
     documents, size = [], 0
@@ -132,15 +165,10 @@ def read_documents(path: Path) -> list[Document]:
     base = (whole.with_suffix("") if whole.suffix in COMPRESSIONS else whole).as_uri()
     try:
         for member, stream in _members(path):
-            content = io.BytesIO()
-            while path.stat().st_size <= MAX_TEXT_BYTES >= size and (block := stream.read(2**20)):
-                size += content.write(block)
-                progress.report(f"Reading {path.name}, MB", size // 10**6)
-            if max(size, path.stat().st_size) > MAX_TEXT_BYTES:
-                raise InputError(f"{path} holds over {MAX_TEXT_BYTES / 2**30:g} GiB of text. Split it up.")
+            size += len(content := read_limited(stream, path, size))
             place = f"{path}/{member}" if member else str(path)
             iri = (whole.parent / member).as_uri() if member else base
-            documents.append(Document(decode(content.getvalue(), place), place, inner_suffix(place), iri))
+            documents.append(Document(decode(content, place), place, inner_suffix(place), iri))
     except (*_UNPACKING_ERRORS, OSError) as error:
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"{path} cannot be read: {error.strerror}.") from None

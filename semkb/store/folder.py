@@ -171,7 +171,15 @@ class Folder:
         folder = self._generations / name
         folder.mkdir(parents=True)
         self._sources.mkdir(exist_ok=True)
-        self._build_index(folder / "index", base, sources)
+        try:
+            self._build_index(folder / "index", base, sources)
+        except (OSError, RuntimeError) as error:
+            if "corruption" in str(error).lower():
+                raise self.damaged(error) from None
+            cause = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
+            raise StoreError(
+                f"Cannot write to the store {self.path} ({cause}), so it stays as it was. Check the free disk space."
+            ) from error
         for source in sources.values():
             if source.content != (copy := self._copy_of(source.digest)):
                 _write(copy, source.packed())

@@ -13,7 +13,7 @@ from semkb import progress
 from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
 from semkb.store import archive, imports
 from semkb.store.blank_nodes import relabelled
-from semkb.store.files import Document, is_table, read_documents, require_file
+from semkb.store.files import Document, is_table, read_documents, require_file, user_path
 from semkb.store.parsing import N_QUADS, BadLine, Parsed, syntax_error, usable_prefixes, write_quads
 from semkb.store.snapshot import Sources
 from semkb.store.source import Source, digest_of
@@ -74,7 +74,7 @@ class Change:
     def remove(self, given: str | os.PathLike[str]) -> None:
         """Remove a source by its name, its path, or a file name that no other source has."""
         name = os.fspath(given)
-        found = [each for each in (name, str(Path(name).expanduser().resolve())) if each in self.sources][:1]
+        found = [each for each in (name, str(user_path(name).resolve())) if each in self.sources][:1]
         found = found or [each for each in self.sources if Path(each).name == name]
         if len(found) > 1:
             raise InputError(f"Several sources are called {name}: {some_of(found)}. Give the whole path.")

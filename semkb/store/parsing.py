@@ -12,6 +12,7 @@ from semkb import progress
 from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.store.blank_nodes import is_plainly_spaced, relabelled
 from semkb.store.files import Document
+from semkb.store.nesting import check_nesting
 from semkb.store.owl_syntaxes import OWL_SYNTAXES, to_rdf_xml
 from semkb.store.syntaxes import RDF_SYNTAXES, XML, starts_as_lines, syntax_of
 from semkb.store.xml_documents import read_xml
@@ -48,6 +49,7 @@ class Parsed:
 def parse(document: Document, *, skip_bad_lines: bool = False) -> Parsed:
     """Read a document. Plain N-Triples passes unchecked, to be parsed only once, when it is indexed."""
     syntax = syntax_of(document)
+    check_nesting(document.text, syntax, document.place)
     if skip_bad_lines and syntax in _LINE_SYNTAXES:
         parsed = _good_lines(document, syntax)
     elif syntax == "N-Triples" and is_plainly_spaced(text := _trimmed(document.text)) and not _has_spare_lines(text):
@@ -124,24 +126,38 @@ class _LineByLine(io.BytesIO):
         return self.readline(size)
 
 
-def _parse_rdf(document: Document, syntax: str) -> Parsed:
+def _parse_rdf(document: Document, syntax: str, *, lenient: bool = False) -> Parsed:
     form = RDF_SYNTAXES[syntax]
     try:
         # Strict JSON-LD drops a statement with a bad IRI without a word; this way the next step reports it.
-        parser = ox.parse(document.text, form, base_iri=document.base, lenient=syntax == "JSON-LD")
+        parser = ox.parse(document.text, form, base_iri=document.base, lenient=lenient or syntax == "JSON-LD")
         parsed = Parsed(write_quads(parser), syntax, parser.prefixes)
     except SyntaxError as error:
+        # RDF/XML forbids a repeated rdf:ID, but editors write it, and it can mean only the same thing again.
+        if "already been used as rdf:ID" in error.msg and not lenient:
+            return _parse_rdf(document, syntax, lenient=True)
         if not error.lineno:
             lines = _LineByLine(document.text)
             with suppress(SyntaxError):
-                write_quads(ox.parse(lines, form, base_iri=document.base))
+                write_quads(ox.parse(lines, form, base_iri=document.base, lenient=lenient))
             error.lineno = document.text.count(b"\n", 0, max(lines.tell() - 1, 0)) + 1
         raise syntax_error(error, document.place, syntax) from None
     except MemoryError as error:
         raise InputError(f"{document.place} has a term over 16 MiB, or an unclosed quote ({error}).") from None
     if syntax == "JSON-LD":
         parsed.quads = _checked_json_ld(parsed.quads, document)
+    elif lenient:
+        _check_statements(parsed.quads, document.place, syntax)
     return parsed
+
+
+def _check_statements(quads: bytes, place: str, syntax: str) -> None:
+    """Refuse the bad IRIs that a lenient parser has let through."""
+    try:
+        write_quads(ox.parse(quads, N_QUADS))
+    except SyntaxError as error:
+        statement = quads.split(b"\n")[(error.lineno or 1) - 1].decode()[:200]
+        raise InputError(f"{place}: not valid {syntax}: {_cause(error)}, in {statement}") from None
 
 
 def _checked_json_ld(quads: bytes, document: Document) -> bytes:
@@ -150,14 +166,12 @@ def _checked_json_ld(quads: bytes, document: Document) -> bytes:
     mapped = _UNMAPPED_KEY.sub(b"", quads)
     if not mapped and b'"@' not in document.text and document.text.strip() != b"[]":
         raise InputError(f"{document.place} is JSON but not JSON-LD. Give it a @context.")
-    try:
-        write_quads(ox.parse(mapped, N_QUADS))
-        if keys:  # the strict parser also leaves out what is nested under such a key
-            quads = write_quads(ox.parse(document.text, ox.RdfFormat.JSON_LD, base_iri=document.base))
-    except SyntaxError as error:
-        statement = mapped.split(b"\n")[(error.lineno or 1) - 1].decode()[:200]
-        raise InputError(f"{document.place}: not valid JSON-LD: {_cause(error)}, in {statement}") from None
+    _check_statements(mapped, document.place, "JSON-LD")
     if keys:
+        try:  # the strict parser also leaves out what is nested under such a key
+            quads = write_quads(ox.parse(document.text, ox.RdfFormat.JSON_LD, base_iri=document.base))
+        except SyntaxError as error:
+            raise syntax_error(error, document.place, "JSON-LD") from None
         message = f"{document.place}: keys with no IRI were left out: {some_of(keys)}. Add them to its @context."
         warnings.warn(message, SemkbWarning, stacklevel=2)
     return quads
@@ -181,6 +195,7 @@ def _parse_xml(document: Document) -> Parsed:
     xml = read_xml(document.text, document.place)
     document = replace(document, text=xml.text)
     if xml.root == f"{OWL} Ontology" and not re.search(rb"\brdf:about\s*=", xml.text[:4096]):
+        check_nesting(document.text, "OWL/XML", document.place)
         return _parse_owl(document, "OWL/XML")
     if xml.root.lower().endswith("html") or RDF not in xml.prefixes.values():
         kind = "a web page" if xml.root.lower().endswith("html") else f"XML of <{xml.root.split(' ')[-1]}>"

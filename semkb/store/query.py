@@ -12,6 +12,7 @@ from semkb import progress
 from semkb.errors import InputError, StoreError
 from semkb.store.files import decode, require_file
 from semkb.store.frames import typed_frame
+from semkb.store.nesting import check_nesting
 from semkb.store.query_checks import explained, in_written_order, refuse_service
 
 Functions = dict[ox.NamedNode, Callable[..., Any]]
@@ -43,6 +44,7 @@ def evaluate(
 ) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
     """Oxigraph's own answer to a query that neither writes nor contacts a server."""
     name = name or "query"
+    check_nesting(text.encode(), "SPARQL", name)
     refuse_service(text, prefixes, name)
     try:
         return store.query(text, prefixes=dict(prefixes), custom_functions=functions)

@@ -13,7 +13,7 @@ import pyoxigraph as ox
 
 from semkb.errors import InputError, StoreError
 from semkb.store import archive, interop
-from semkb.store.files import Document
+from semkb.store.files import Document, user_path
 from semkb.store.folder import Folder, Generation
 from semkb.store.loading import Change, LoadReport
 from semkb.store.parsing import Parsed, parse
@@ -52,7 +52,7 @@ class Store:
     """
 
     def __init__(self, path: PathLike | None = None) -> None:
-        self._attach(None if path is None else Path(path).expanduser().resolve())
+        self._attach(None if path is None else user_path(path).resolve())
 
     def _attach(self, path: Path | None, generation: str | None = None) -> None:
         self.path = path
@@ -66,7 +66,7 @@ class Store:
     @classmethod
     def from_sources(cls, paths: Iterable[PathLike]) -> Self:
         """Open one store folder, or combine folders and RDF files in memory. No folder is changed."""
-        given = [Path(path).expanduser() for path in paths]
+        given = [user_path(path) for path in paths]
         stores = [cls(path) for path in given if path.is_dir()]
         for store in stores:
             if not isinstance(store._snapshot, Generation):
@@ -310,7 +310,7 @@ class Store:
 
     def export(self, path: PathLike) -> None:
         """Write the facts in the syntax of the suffix. `.nq` holds the whole store, datasets included."""
-        archive.export(self._snapshot, Path(path).expanduser())
+        archive.export(self._snapshot, user_path(path))
 
     def to_rdflib(self) -> Any:
         """A copy of the facts and prefixes as an `rdflib.Graph`."""

@@ -3,7 +3,9 @@
 import io
 import lzma
 import os
+import zipfile
 import zlib
+from contextlib import suppress
 
 from semkb.errors import InputError
 from semkb.store import files
@@ -14,9 +16,13 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
     file = files.require_file(os.fspath(path))
     try:
         with files.COMPRESSIONS.get(file.suffix.lower(), (b"", io))[1].open(file, "rb") as stream:
-            return stream.read()
+            data = files.read_limited(stream, file)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+    if data.startswith(b"PK"):  # a workbook; its reader reports a broken one
+        with suppress(zipfile.BadZipFile, UnicodeError, NotImplementedError):
+            files.check_size(file, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
+    return data
 
 
 def decode(data: bytes, path: str | os.PathLike[str], encoding: str | None) -> str:
