@@ -7,6 +7,7 @@ import pyoxigraph as ox
 from rdflib import BNode, URIRef, Variable
 from rdflib.paths import InvPath, MulPath, SequencePath
 
+from semkb.errors import InputError
 from semkb.explaining.witnesses import MATCHES_SHOWN, Triple, Witness
 from semkb.features.anchoring import ENTITY
 from semkb.features.index import NOWHERE, GraphIndex
@@ -14,6 +15,7 @@ from semkb.features.paths import Path, Step
 from semkb.features.query_outline import Outline, texts
 from semkb.features.triple_patterns import triple_patterns
 from semkb.store.functions import FUNCTIONS
+from semkb.store.query_checks import refuse_service
 
 _MOST_SOLUTIONS = 10_000
 
@@ -30,8 +32,9 @@ def query_triples(
             continue
         text = f"{' '.join(texts(outline.prologue))} SELECT * {{ VALUES {ENTITY} {{ {entity} }} {body}\n}}"
         try:
+            refuse_service(f"{text} LIMIT {_MOST_SOLUTIONS}", {}, "query")
             answer: Any = facts.query(f"{text} LIMIT {_MOST_SOLUTIONS}", custom_functions=FUNCTIONS)
-        except SyntaxError:  # the query assigns ?entity itself
+        except (SyntaxError, InputError):  # the query assigns ?entity itself
             continue
         names = [each.value for each in answer.variables]
         solutions = [{name: row[name] for name in names if row[name] is not None} for row in answer]

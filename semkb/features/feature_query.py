@@ -17,6 +17,7 @@ from semkb.features.query_outline import Outline, projected, texts
 from semkb.resources import shipped
 from semkb.store import Store
 from semkb.store.query import read_query, run_query
+from semkb.store.query_checks import refuse_service
 from semkb.vocabulary import SEMKB
 
 QuerySource = str | os.PathLike[str]
@@ -157,6 +158,7 @@ class FeatureQuery:
 
 
 def _select(facts: ox.Store, text: str) -> ox.QuerySolutions:
+    refuse_service(text, {}, "query")
     answer = facts.query(text, default_graph=ox.DefaultGraph(), named_graphs=[])
     assert isinstance(answer, ox.QuerySolutions)
     return answer

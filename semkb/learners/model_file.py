@@ -4,18 +4,19 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from semkb.errors import InputError, SemkbError
+from semkb.errors import InputError
 from semkb.learners.base import Learner
+from semkb.learners.feature_checks import check_feature
 from semkb.learners.registry import LEARNERS
 from semkb.rules.codec import decode, encode
 from semkb.rules.models import Model, features_of
 from semkb.rules.theory import Theory
 from semkb.store.atomic import replacing
+from semkb.store.files import user_path
 from semkb.vocabulary import MODEL_FORMAT
 
 VERSION = 1
@@ -23,14 +24,14 @@ VERSION = 1
 
 def write_model(path: str | PathLike[str], content: Mapping[str, Any]) -> None:
     text = json.dumps({"format": MODEL_FORMAT, "version": VERSION, **content}, allow_nan=False)
-    with replacing(Path(path)) as file:
+    with replacing(user_path(path)) as file:
         file.write(text.encode())
 
 
 @contextmanager
 def reading_model(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
     """The file's content. Anything in it that the block cannot use is reported as damage."""
-    file = Path(path)
+    file = user_path(path)
     if not file.is_file():
         raise InputError(f"{file}: there is no such model file. `semkb train -o FILE` or `model.save` writes one.")
     with file.open("rb") as opened:
@@ -38,15 +39,12 @@ def reading_model(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
             raise InputError(f"{file} is not a semkb model. `semkb train -o FILE` or `model.save` writes one.")
     try:
         content = json.loads(file.read_bytes())
-        if content["version"] > VERSION:
-            raise InputError(
-                f"{file} has model format {content['version']}, and this semkb reads up to {VERSION}. Upgrade semkb."
-            )
-        yield content
-    except SemkbError:
-        raise
+        if (version := decode(content["version"], int)) <= VERSION:
+            yield content
+            return
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{file} is damaged ({error}). Restore it from a copy, or train the model again.") from error
+    raise InputError(f"{file} has model format {version}, and this semkb reads up to {VERSION}. Upgrade semkb.")
 
 
 def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,6 +95,8 @@ def restore_learner(state: Mapping[str, Any]) -> Learner:
     learner.model_ = decode(state["model"], Model)
     learner.theory_ = decode(state["theory"], Theory)
     learner.trust_ = dict(decode(state["trust"], tuple[tuple[str, float], ...]))
+    for feature in dict.fromkeys([*features_of(learner.model_), *learner.theory_.features]):
+        check_feature(feature)
     # Printing, and predicting a row without values, touch every part of the model.
     str(learner)
     nothing = {

@@ -67,6 +67,7 @@ def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticCl
             return learner
         semantic = content["semantic"]
         model = SemanticClassifier(kb, **restored_parameters(semantic["parameters"]))
+        decode([model.language, model.entity], tuple[str, str | int | None])
         for name, annotation in _FITTED.items():
             setattr(model, name, decode(semantic[name.rstrip("_")], annotation))
         model.learner_, model.classes_, model.mining_summary_ = learner, learner.classes_, None
