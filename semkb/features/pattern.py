@@ -116,15 +116,21 @@ def _closure(triples: bytes, supports: Strata) -> ox.Store:
     # The hierarchy comes first, since a rule may negate a class whose members are stated through a subclass.
     for stratum in (SUBCLASS_RULES, *supports) if supports else ():
         closure.extend(list(stratum))
+    for position in closure.undone():
+        rule = [*SUBCLASS_RULES, *(rule for stratum in supports for rule in stratum)][position]
+        raise InputError(
+            f"The rule {rule.name!r} is in a cycle through negation: what it concludes makes a member of a "
+            "superclass, which undoes it. Let its body ask for that superclass."
+        )
     return closure.store
 
 
 def _matching(facts: ox.Store, feature: _Pattern, nodes: list[str]) -> np.ndarray:
     template = f"SELECT DISTINCT ?entity {{ VALUES ?entity {{ %s }} {feature.pattern.replace('%', '%%')} }}"
-    refuse_service(template % "", PREFIXES, feature.name)
     distinct, found = list(dict.fromkeys(nodes)), set[str]()
     for start in range(0, len(distinct), BATCH_SIZE):
         text = template % " ".join(distinct[start : start + BATCH_SIZE])
+        refuse_service(text, PREFIXES, feature.name)
         try:
             solutions: Any = facts.query(text, prefixes=PREFIXES, custom_functions=FUNCTIONS)
             found.update(str(row[0]) for row in solutions)

@@ -73,7 +73,7 @@ class Compiler:
                 self._under[iri].append(head)
         self._rests_on = self._dependencies()
         cycles = nx.strongly_connected_components(self._rests_on)
-        self._tangled = {head for cycle in cycles if len(cycle) > _MOST_UNROLLED for head in cycle}
+        self._tangled = {head for cycle in cycles if self._is_tangled(cycle) for head in cycle}
         self._patterns = PatternCompiler(clauses, self.lexicon, self.is_given)
         self._heads: dict[Expression, Condition] = {}
         self._sizes: dict[int, tuple[int, int, Condition]] = {}
@@ -90,6 +90,11 @@ class Compiler:
             self._graph = GraphCompiler(
                 self.data.store, self.lexicon, classes, derived, self._check, self.data.language
             )
+
+    def _is_tangled(self, cycle: set[Expression]) -> bool:
+        """Whether it is too large to write out, or negates, which only the facts can show to be harmless."""
+        negations = (no for head in cycle for _, clause in self.definers[head] for _, no in reads(clause.body))
+        return len(cycle) > _MOST_UNROLLED or (len(cycle) > 1 and any(negations))
 
     def head_name(self, head: Expression) -> str:
         name = self.lexicon.label(_term(head), self.data.language)
@@ -200,7 +205,7 @@ class Compiler:
         if self.is_label(Named(iri)) and options:
             return any_of(options)
         if columns := self.table.columns_of(iri):
-            return any_of([*options, *map(self.table.flag, columns)])
+            return any_of([*options, *map(self.table.flag, columns), *self.table.unseen(iri)])
         if options and (iri in self.data.hidden.classes or not self._graph or not self.lexicon.members(iri)):
             return any_of(options)
         if self._graph:
@@ -240,7 +245,8 @@ class Compiler:
         on_table = not self._graph or (bool(stated) and not lacking)
         for iri in () if on_table else terms:
             self._check(iri, "property")
-        return Compare(self._patterns.feature(atoms, subject, self.table if on_table else None), "=", 1.0)
+        test = Compare(self._patterns.feature(atoms, subject, self.table if on_table else None), "=", 1.0)
+        return any_of([test, *(each for iri in terms if on_table for each in self.table.unseen(iri))])
 
     def _check(self, iri: str, kind: str) -> None:
         hidden = self.data.hidden

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -131,13 +132,27 @@ class TableCompiler:
             return negated(self.restriction(owl.Some(expression.role, owl.Complement(expression.filler))))
         columns = self.columns_of(expression.role.iri)
         tests = [self._test(column, expression.filler) for column in columns]
+        unseen = self.unseen(expression.role.iri, expression.filler)
         if len(columns) == 1 and isinstance(expression.filler, owl.OneOf):
             self._note_near_misses(columns[0], expression.filler.terms)
         if isinstance(expression, owl.Some):
-            return any_of(tests)
-        tests = self._by_value(columns, tests)
+            return any_of([*tests, *unseen])
+        tests = [*self._by_value(columns, tests), *unseen]
         too_many = NEVER if expression.most is None else at_least(expression.most + 1, tests)
         return all_of([at_least(expression.least, tests), negated(too_many)])
+
+    def unseen(self, iri: str, filler: Expression = owl.THING) -> list[Condition]:
+        """An unknown for each mapped column that is hidden or absent, and could give the property such a value."""
+        present = {self.mapping.of(column.column).column for column in self.values}
+        found: list[Condition] = []
+        for entry in self.mapping.columns:
+            if entry.column not in present and entry.property and self.lexicon.is_called(iri, entry.property):
+                column = MappedColumn(Column(entry.column, name=entry.column, kind="category"), entry)
+                with suppress(Unusable, NoForm):
+                    if entry.values and self._test(column, filler) == NEVER:
+                        continue
+                found.append(Unknown(entry.column))
+        return found
 
     def _by_value(self, columns: list[MappedColumn], tests: list[Condition]) -> list[Condition]:
         """Tests to count. A value that two columns give counts once."""
@@ -174,7 +189,7 @@ class TableCompiler:
     def _cells_of(self, column: MappedColumn) -> dict[str, _Meaning]:
         """The column's distinct cells and those that the mapping lists."""
         listed = dict(column.entry.values)
-        seen = [cell for cell in pd.unique(self.values[column.feature]) if not pd.isna(cell)]
+        seen = [cell for cell in pd.unique(self.values.get(column.feature, np.array([]))) if not pd.isna(cell)]
         texts = ["false", "true"] if column.kind == "boolean" else sorted(map(as_text, seen))
         loose = {loosely(cell): meaning for cell, meaning in listed.items()}
         meant = {cell: listed.get(cell, loose.get(loosely(cell), cell)) for cell in (*texts, *listed)}

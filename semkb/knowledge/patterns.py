@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import networkx as nx
+
 from semkb.features.pattern import GraphPattern, RowPattern, Strata
 from semkb.knowledge.on_table import TableCompiler
 from semkb.logic.clauses import (
@@ -20,7 +22,7 @@ from semkb.logic.clauses import (
     variables_of,
     with_terms,
 )
-from semkb.logic.dependencies import NegationCycle, derives, reads, strata
+from semkb.logic.dependencies import NegationCycle, dependency_graph, derives, reads, strata
 from semkb.logic.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
 from semkb.logic.lexicon import Lexicon
 from semkb.logic.rollup import conclusions
@@ -68,7 +70,7 @@ class PatternCompiler:
     def _strata(self, clauses: list[Clause], writer: SparqlWriter) -> Strata:
         implied = implied_by(clauses, self.lexicon)
         try:
-            groups, recursive = strata(clauses, implied), recursive_clauses(clauses, implied)
+            groups, recursive = _ordered(clauses, implied), recursive_clauses(clauses, implied)
         except NegationCycle as error:
             raise Unusable(str(error)) from None
 
@@ -88,6 +90,15 @@ class PatternCompiler:
             return [Member(all_of(parts), atom.term)] if parts else []
 
         return replace(clause, body=tuple(each for atom in clause.body for each in kept(atom)) or clause.body)
+
+
+def _ordered(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]) -> list[list[Clause]]:
+    """A cycle through a superclass is none if the members are in it already. That is checked on the facts."""
+    try:
+        return strata(clauses, implied)
+    except NegationCycle:
+        graph = dependency_graph(clauses, implied)
+        return strata(clauses, [(iri, above) for iri, above in implied if not nx.has_path(graph, above, iri)])
 
 
 def enlarged(clause: Clause, derived: str, lexicon: Lexicon) -> frozenset[str]:
