@@ -10,8 +10,9 @@ from typing import Any
 
 from semkb.datasets.mapping import ColumnMapping, Pairs, TableMapping
 from semkb.errors import InputError, did_you_mean
-from semkb.store.files import decode, require_file
+from semkb.store.files import require_file
 from semkb.tables.cells import as_text
+from semkb.tables.text import decode, read_bytes
 
 MappingLike = TableMapping | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -23,10 +24,12 @@ def read_mapping(source: MappingLike) -> TableMapping:
     if isinstance(source, Mapping):
         return _mapping(source, "The mapping")
     path = require_file(os.fspath(source))
+    text = decode(read_bytes(path), path, None)
     try:
-        content = tomllib.loads(decode(path.read_bytes(), str(path)).decode())
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f'{path} is not valid TOML: {error}. Put names and values in "straight quotes".') from None
+        content = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        advice = "Retype its no-break spaces" if "\xa0" in text else 'Put names and values in "straight quotes"'
+        raise InputError(f"{path} is not valid TOML: {error}. {advice}.") from None
     return _mapping(content, str(path))
 
 

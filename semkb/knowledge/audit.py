@@ -20,6 +20,7 @@ from semkb.rules.truth import FALSE, TRUE, UNKNOWN
 from semkb.store import Store
 from semkb.store.names import is_built_in, matching_terms
 from semkb.tables.cells import as_text
+from semkb.tables.spellings import warn_of_alike_labels
 from semkb.vocabulary import local_name
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ def audit(rules: "RuleSet", X: Any, y: Any, kb: Store | None, entity: str | None
     given = np.array([None if pd.isna(cell) else as_text(cell) for cell in ([] if y is None else y)], dtype=object)
     if y is not None and len(given) != len(rows.table):
         raise InputError(f"There are {len(rows.table):,} rows but {len(given):,} labels. Give one label per row.")
+    warn_of_alike_labels(given)
     columns = {column: values for column, values in data.columns.items() if column.column not in named}
     data = replace(data, columns=columns, withheld=dict.fromkeys(named, "it is the target"))
     if data.store is not None and data.entities is not None:

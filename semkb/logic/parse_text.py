@@ -21,11 +21,31 @@ def parse_text(text: str, place: str) -> tuple[list[Clause], dict[str, str]]:
             continue
         line, enabled = tokens.peek().line, not tokens.accept("@disabled")
         is_axiom, name = tokens.accept("@axiom"), _name(tokens)
-        clause = horn_rule(tokens) if starts_horn_rule(tokens) else swrl_rule(tokens)
+        clause = horn_rule(tokens) if starts_horn_rule(tokens) else _swrl_or_prose(tokens)
         if is_axiom:
             clause = _as_axiom(clause, f"{place}:{line}")
         clauses.append(replace(clause, name=name, enabled=enabled, place=f"{place}:{line}"))
     return with_names(clauses), tokens.prefixes
+
+
+def _swrl_or_prose(tokens: Tokens) -> Clause:
+    start = tokens.position
+    try:
+        return swrl_rule(tokens)
+    except InputError:
+        tokens.position, line = start, tokens.rest_of_line(start)
+        texts = [token.text for token in line]
+        if texts[:1] == ["For"] and texts[2:3] == ["from"]:
+            tokens.fail(
+                "loops are not read. Remove this line and its `{...}`, and define a class of values once for all "
+                "positions, as in `Y :- C.  Y :- T.`"
+            )
+        if line and not any(token.kind == "variable" or token.text in ("->", "^", ":-") for token in line):
+            tokens.fail(
+                f"`{' '.join(texts[:4])[:40]}` starts no rule. Remove titles and other prose, or put % before each "
+                "such line. A rule is `head :- condition, condition.` or `Class(?x) ^ property(?x, ?y) -> Head(?x)`."
+            )
+        raise
 
 
 def _as_axiom(clause: Clause, place: str) -> Clause:

@@ -75,6 +75,10 @@ class Tokens:
     def fail(self, message: str) -> NoReturn:
         raise InputError(f"{self.place}:{self.peek().line}: {message}")
 
+    def rest_of_line(self, start: int) -> list[Token]:
+        """The tokens from this position to the end of its line."""
+        return [token for token in self._tokens[start:] if token.line == self._tokens[start].line]
+
     def on_new_line(self) -> bool:
         return self.peek().kind == "end" or self.peek().line > self.peek(-1).line
 

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from semkb.errors import InputError
 from semkb.features.source import Counts, Measures
 from semkb.features.sparse import binary
+from semkb.tables.spellings import warn_of_alike_labels
 
 _QUANTILES = 4
 _MOST_NUMBERED_CLASSES = 20
@@ -27,6 +28,7 @@ def target_classes(y: Any, n_rows: int) -> np.ndarray:
         raise InputError(f"Row {labels.isna().argmax() + 1} has no label. Leave unlabelled rows out of `fit`.")
     if labels.dtype.kind in "iuf" and labels.nunique() > min(_MOST_NUMBERED_CLASSES, max(n_rows / 2, _QUANTILES)):
         return np.searchsorted(labels.quantile(np.arange(1, _QUANTILES) / _QUANTILES), labels)
+    warn_of_alike_labels(labels.unique())
     return pd.factorize(labels.astype(str), sort=True)[0]
 
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.errors import InputError, SemkbWarning
 from semkb.features.rows import column_named, read_rows, required_column
 from semkb.store import Store
 from semkb.store.names import matching_terms
+from semkb.tables.spellings import warn_of_alike_labels
 from semkb.workflow.graph_labels import stated_labels
 
 
@@ -72,12 +73,4 @@ def check_labels(y: Any) -> None:
             f"Unknown label type: continuous. The labels are numbers such as {fractions.iloc[0]:g}, and a classifier "
             "needs classes. Check the target, or cut the numbers into named ranges first."
         )
-    texts = distinct.astype(str).drop_duplicates().sort_values()
-    folded = texts.str.strip().str.casefold()
-    if len(alike := texts[folded.duplicated(keep=False)]):
-        warnings.warn(
-            f"The labels {some_of(map(repr, alike), 6)} differ only in case or spaces, and are learned as different "
-            "classes. If they mean the same, spell them alike.",
-            SemkbWarning,
-            stacklevel=3,
-        )
+    warn_of_alike_labels(distinct)
