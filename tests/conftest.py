@@ -1,6 +1,8 @@
 import os
 import re
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -84,3 +86,24 @@ def semkb(tmp_path, monkeypatch, capsys):
 
     monkeypatch.chdir(tmp_path)
     return run
+
+
+@pytest.fixture
+def server():
+    """A loopback server that lists the requests it gets."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.requests.append(self.path)
+            self.send_error(404)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as listening:
+        listening.requests, listening.url = [], f"http://127.0.0.1:{listening.server_port}/"
+        threading.Thread(target=listening.serve_forever, args=(0.01,), daemon=True).start()
+        yield listening
+        listening.shutdown()

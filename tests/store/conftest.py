@@ -1,6 +1,3 @@
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 
 from semkb.store import Store
@@ -28,24 +25,3 @@ def turtle(write):
     """Writes a Turtle file in which `:` and `owl:` are declared."""
     header = "@prefix : <https://example.org/> . @prefix owl: <http://www.w3.org/2002/07/owl#> .\n"
     return lambda name, body: write(name, header + body)
-
-
-@pytest.fixture
-def server():
-    """A loopback server that lists the requests it gets."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.requests.append(self.path)
-            self.send_error(404)
-
-        do_POST = do_GET
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as listening:
-        listening.requests, listening.url = [], f"http://127.0.0.1:{listening.server_port}/"
-        threading.Thread(target=listening.serve_forever, args=(0.01,), daemon=True).start()
-        yield listening
-        listening.shutdown()

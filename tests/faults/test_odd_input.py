@@ -1,0 +1,104 @@
+"""Files and arguments as people make them give the clean result, or a message with the cause."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from semkb import InputError, KnowledgeBase, SemanticClassifier, parse_rules, read_rules
+
+RDF = """<?xml version="1.0"?><!DOCTYPE rdf:RDF [<!ENTITY e 'urn:e:'>]>
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="&e;" xml:base="http://example.org/">
+<A rdf:ID="a"/><B {}/></rdf:RDF>"""
+ROWS = [f"http://example.org/t{n},{n % 5},{['poor', 'rich'][n % 2]}\n" for n in range(20)]
+
+
+@pytest.fixture
+def files(semkb):
+    towns = "".join(f":t{n} a :Town ; :size {n + n % 2 * 50} ." for n in range(20))
+    Path("g.ttl").write_text("@prefix : <http://example.org/> ." + towns)
+    Path("t.csv").write_text("iri,x,label\n" + "".join(ROWS))
+    Path("a.rules").write_text("rich :- x > 2.")
+
+
+def test_a_repeated_rdf_id_names_the_same_thing(tmp_path):
+    def facts(attributes):
+        (tmp_path / "a.owl").write_text(RDF.format(attributes))
+        return sorted(KnowledgeBase.from_sources([tmp_path / "a.owl"]).triples().splitlines())
+
+    assert facts('rdf:ID="a"') == facts('rdf:about="#a"')
+    with pytest.raises(InputError, match=r"a\.owl: not valid RDF/XML.*no iri"):
+        facts('rdf:ID="a"/><C rdf:about="http://no iri"')
+
+
+@pytest.mark.parametrize("spelling", [r"<http://example.org/\1>", r":\1", r'" :\1 "'])
+def test_iris_in_brackets_and_as_curies(semkb, files, spelling):
+    Path("other.csv").write_text(re.sub(r"http://example.org/(\w+)", spelling, Path("t.csv").read_text()))
+    clean, other = (semkb("mine", "g.ttl", "--table", name, "--target", "label").out for name in ("t.csv", "other.csv"))
+    assert clean == other and "size" in clean
+
+
+@pytest.mark.parametrize("command", ["rules a.rules", "mine g.ttl", "train --learner tree"])
+@pytest.mark.parametrize("label", ["Rich", "rich."])
+def test_one_label_under_two_spellings_is_named_once(semkb, files, command, label):
+    Path("t.csv").write_text(Path("t.csv").read_text().replace("rich", label, 5))
+    output = semkb(*command.split(), "--table", "t.csv", "--target", "label")
+    assert output.err.count(f"{label!r}") >= 1 and output.err.count("differ only in case") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["info", "~$g.ttl"], "Did you mean 'g.ttl'"),
+        (["train", "--table", "~$t.csv", "--target", "label"], "no such file"),
+        (["query", "g.ttl", 'ASK { ?s ?p "caf\udce9" }'], "is not valid text"),
+    ],
+)
+def test_odd_arguments(semkb, files, arguments, cause):
+    assert cause in semkb(*arguments, status=1).err
+
+
+def test_the_uci_theories_are_told_what_to_remove(shared_data):
+    lines = (shared_data / "splice/splice.theory").read_text().splitlines()
+    for start, message in ((0, ":1: .*Remove titles"), (2, ":2: .*Remove titles"), (4, "Remove this line and its")):
+        with pytest.raises(InputError, match=message):
+            parse_rules("\n".join(lines[start:]))
+    assert len(parse_rules("\n".join(lines[4:]).partition("For i")[0])) == 21
+    with pytest.raises(InputError, match=r"promoters\.theory:1: .*Remove titles"):
+        read_rules(shared_data / "promoters/promoters.theory")
+
+
+def test_a_hidden_column_of_a_shared_property_is_unknown():
+    table = pd.DataFrame({"nausea": ["yes", "no"] * 4, "aura": ["yes", "yes", "no", "no"] * 2})
+    mapping = {"columns": {name: {"property": "symptom", "values": {"yes": name, "no": ""}} for name in table}}
+    rules = parse_rules(
+        """a :- not(symptom = aura), symptom = nausea.  b :- not(symptom = nausea).
+        (symptom max 1)(?x) -> c(?x)"""
+    ).mapped(mapping)
+    audit = rules.audit(table, target="aura").rules.set_index("rule")
+    assert audit[["covers", "unknown"]].to_numpy().tolist() == [[0, 4], [4, 0], [4, 4]]
+    model = SemanticClassifier(rules=rules, exclude="aura", learner="tree").fit(table, list("abcabcab"))
+    assert "Unknown(about='aura')" in repr(model.theory_.rules[0].body)
+
+
+@pytest.mark.parametrize("guard", [":Person(?x) ^ ", ":Adult(?x) ^ ", ""])
+@pytest.mark.parametrize("rows", ["", ":Person"])
+def test_a_negating_subclass_is_no_cycle_in_a_pattern(kb_of, guard, rows):
+    kb = kb_of(""":Childless rdfs:subClassOf :Person . :Adult rdfs:subClassOf :Person .
+        :ann a :Adult ; :child :bob ; :age 50 ; :knows :bob . :bob a :Adult ; :age 20 ; :knows :ann .""")
+    rules = parse_rules(f"""@prefix : <http://example.org/> .
+        :Person(?x) ^ :child(?x, ?y) ^ :Person(?y) -> :Parent(?x)
+        {guard}:age(?x, ?a) ^ (unless :Parent)(?x) -> :Childless(?x)
+        :knows(?x, ?y) ^ :Childless(?y) ^ :age(?x, ?a) ^ :age(?y, ?b) ^ swrlb:greaterThan(?a, ?b) -> :Elder(?x)""")
+    truth = rules.mapped({"rows": rows}).evaluate([":ann", ":bob"], kb).truth
+    assert truth[["Elder", "Childless"]].to_numpy().tolist() == [[True, False], [False, True]]
+
+
+def test_a_negation_that_the_facts_undo_is_refused(kb_of):
+    kb = kb_of(":Childless rdfs:subClassOf :Person . :ann :age 50 ; :child :bob .")
+    rules = parse_rules("""@prefix : <http://example.org/> .
+        :Person(?x) ^ :child(?x, ?y) -> :Parent(?x)
+        :age(?x, ?a) ^ (unless :Parent)(?x) -> :Childless(?x)""")
+    with pytest.raises(InputError, match="'Childless' is in a cycle through negation"):
+        rules.evaluate([":ann"], kb)
