@@ -107,7 +107,7 @@ def _read_parquet(data: bytes, file: Path) -> pd.DataFrame:
 
     try:
         frame = pd.read_parquet(io.BytesIO(data))
-    except (pyarrow.ArrowException, OSError) as error:
+    except (pyarrow.ArrowException, OSError, ValueError, LookupError, TypeError) as error:  # pandas reads metadata
         raise InputError(f"{file}: cannot be read as Parquet ({error}). Export it again.") from error
     # An index with a name is data that pandas set aside, often the very column of entities.
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from semkb import KnowledgeBase, KnowledgeTreeClassifier, StoreError, load_model
+from semkb.vocabulary import SUBCLASS_OF
 
 KILL_AT_STEP = """
 steps = iter(range({}, -99, -1))
@@ -36,9 +37,7 @@ def facts(folder):
 def restore(tmp_path):
     """Puts `a.kb` back as it was before any change."""
     (tmp_path / "more.nt").write_text("".join(f'<urn:s{n}> <urn:p> "{7**n % 10**40}" .\n' for n in range(3000)))
-    (tmp_path / "a.ttl").write_text(
-        "<urn:a> a <urn:A> . <urn:A> <http://www.w3.org/2000/01/rdf-schema#subClassOf> <urn:B> ."
-    )
+    (tmp_path / "a.ttl").write_text(f"<urn:a> a <urn:A> . <urn:A> <{SUBCLASS_OF}> <urn:B> .")
     with KnowledgeBase(tmp_path / "clean.kb") as kb:
         kb.load(tmp_path / "a.ttl")
         kb.put("notes", b"<urn:a> <urn:note> <urn:old> .\n")
@@ -133,3 +132,13 @@ def test_a_changed_byte_never_changes_the_facts(restore, semkb, part):
                 assert kb.query("SELECT * { ?s ?p ?o }").to_csv(index=False) == expected and len(kb) == 3
         except StoreError as error:
             assert "damaged" in str(error)
+
+
+@pytest.mark.parametrize("command", ["info", "reason", "mine --entities urn:s1"])
+def test_damage_deep_in_a_large_index_is_named(restore, semkb, command):
+    semkb("load", str(folder := restore(empty=True)), "more.nt")
+    for path in folder.rglob("*.sst"):
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 0x55 * (len(content) > 20_000)
+        path.write_bytes(content)
+    assert "is damaged" in semkb(*command.split(), "a.kb", status=3).err

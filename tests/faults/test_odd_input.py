@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from semkb import InputError, KnowledgeBase, SemanticClassifier, parse_rules, read_rules
+from semkb import InputError, KnowledgeBase, SemanticClassifier, parse_rules, read_rules, read_table
 
 RDF = """<?xml version="1.0"?><!DOCTYPE rdf:RDF [<!ENTITY e 'urn:e:'>]>
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="&e;" xml:base="http://example.org/">
@@ -102,3 +102,10 @@ def test_a_negation_that_the_facts_undo_is_refused(kb_of):
         :age(?x, ?a) ^ (unless :Parent)(?x) -> :Childless(?x)""")
     with pytest.raises(InputError, match="'Childless' is in a cycle through negation"):
         rules.evaluate([":ann"], kb)
+
+
+def test_parquet_with_damaged_metadata(tmp_path):
+    content = pd.DataFrame({"a": [1]}).to_parquet()
+    (tmp_path / "a.parquet").write_bytes(content.replace(b"ARROW:schema", b"ARROW:schemx").replace(b"_type", b"_tyqe"))
+    with pytest.raises(InputError, match="cannot be read as Parquet"):
+        read_table(tmp_path / "a.parquet")
