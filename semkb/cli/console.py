@@ -128,11 +128,6 @@ def running() -> Iterator[None]:
         except RecursionError:
             note("error: a query, rule or file is nested too deeply. Split it into smaller parts.")
             sys.exit(1)
-        except RuntimeError as error:
-            if not str(error).startswith("Corruption:"):  # a large index is checked only as it is read
-                raise
-            note(f"error: The store is damaged ({error}). Restore it from a copy, or load your files into a new one.")
-            sys.exit(3)
         except OSError as error:
             note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
             sys.exit(1)

@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import weakref
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -40,6 +41,14 @@ def _try_lock(file: IO[Any]) -> bool:
 def _write(path: Path, content: bytes | dict[str, Any]) -> None:
     with replacing(path) as file:
         file.write(content if isinstance(content, bytes) else json.dumps(content, indent=1).encode())
+
+
+def _checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            total = zlib.crc32(block, total)
+    return total
 
 
 class Generation(Snapshot):
@@ -118,11 +127,15 @@ class Folder:
             for file, size in manifest["files"].items():
                 if (folder / "index" / file).stat().st_size != size:
                     raise ValueError(f"{file} has changed in size")
+            # RocksDB finds a bad block only when it reads it, and a query may then never return.
+            for file, checksum in manifest.get("checksums", {}).items():
+                if _checksum(folder / "index" / file) != checksum:
+                    raise ValueError(f"{file} has changed")
             sources = {
                 entry["name"]: Source.from_json(entry, self._copy_of(entry["digest"])) for entry in manifest["sources"]
             }
             return Generation(name, sources, ox.Store.read_only(str(folder / "index")), lease)
-        except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
+        except (OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError) as error:
             lease.close()
             if isinstance(error, PermissionError):
                 raise
@@ -185,7 +198,9 @@ class Folder:
                 _write(copy, source.packed())
         # RocksDB would take a file that was cut short for a crash, and open with fewer facts.
         files = {p.name: p.stat().st_size for p in (folder / "index").iterdir() if not p.name.startswith("LO")}
-        _write(folder / _MANIFEST, {"sources": [each.to_json() for each in sources.values()], "files": files})
+        checksums = {file: _checksum(folder / "index" / file) for file in files}
+        listed = [each.to_json() for each in sources.values()]
+        _write(folder / _MANIFEST, {"sources": listed, "files": files, "checksums": checksums})
         generation = self._lease(name)
         assert generation is not None
         return generation
