@@ -74,10 +74,11 @@ def speed(n_rows: int = 100_000) -> None:
     table = table.join(pd.DataFrame(random.choice(list("abcd"), (n_rows, 5))).add_prefix("c"))
     labels = np.where((table["n0"] > 0.8) & (table["n1"] < 0.5) & table["c0"].isin(["a", "b"]), "rare", "common")
     rule = "rare :- n0 > 0.8, n1 < 0.5, c0 in {a, b}."
+    print("| sampler | seconds |\n|---|---|")
     for sampler in (KnowledgeSampler(rule), SMOTENC(list(table.columns[10:]), random_state=0)):
         start = perf_counter()
         sampler.fit_resample(table, labels)
-        print(f"{type(sampler).__name__}: {perf_counter() - start:.2f} s")
+        print(f"| {type(sampler).__name__} | {perf_counter() - start:.2f} |")
 
 
 def main() -> None:
@@ -90,10 +91,13 @@ def main() -> None:
     if arguments.speed:
         return speed()
     seeds = range(arguments.first_seed, arguments.first_seed + N_DRAWS)
-    for name in arguments.tasks:
-        found = pd.DataFrame([row for seed in seeds for row in one_draw(name, seed)])
-        table = found.pivot_table("f1", "method", "learner", aggfunc=["mean", "sem"], sort=False)
-        print(name, table.round(3).to_string(), sep="\n", flush=True)
+    found = pd.DataFrame([row for name in arguments.tasks for seed in seeds for row in one_draw(name, seed)])
+    means = found.pivot_table("f1", ["task", "method"], "learner").map(lambda f1: f"{f1:.3f}".lstrip("0"))
+    cells = means["logistic"] + " / " + means["tree"]
+    print("| |", " | ".join(f"{name}, class {TASKS[name][0]}" for name in arguments.tasks), "|")
+    print("|---" * (len(arguments.tasks) + 1) + "|")
+    for method in found["method"].unique():
+        print(f"| {method} |", " | ".join(cells.get((name, method), "") for name in arguments.tasks), "|")
 
 
 if __name__ == "__main__":

@@ -73,6 +73,7 @@ def speed(n_rows: int = 100_000) -> None:
     rows = np.random.RandomState(0).randint(len(y), size=n_rows)
     table, labels = X.iloc[rows], y[rows]
     codes, classes = table.apply(lambda cells: pd.factorize(cells)[0]).to_numpy(), pd.factorize(labels)[0]
+    print("| method | seconds |\n|---|---|")
     for method, run in {
         "graph": lambda: FeatureRankSelector(rules, 15).fit(table, labels),
         "blend": lambda: FeatureRankSelector(rules, 15, blend=True).fit(table, labels),
@@ -83,7 +84,7 @@ def speed(n_rows: int = 100_000) -> None:
             start = perf_counter()
             run()
             seconds.append(perf_counter() - start)
-        print(f"{method}: {np.median(seconds):.3f} s")
+        print(f"| {method} | {np.median(seconds):.2f} |")
 
 
 def main() -> None:
@@ -96,9 +97,18 @@ def main() -> None:
     if arguments.speed:
         return speed()
     seeds = range(arguments.first_seed, arguments.first_seed + N_DRAWS)
-    for name in arguments.tasks:
-        means = {n: pd.DataFrame([errors(name, n, seed) for seed in seeds]).mean() for n in TASKS[name][1]}
-        print(name, pd.DataFrame(means).T.round(1).to_string(), sep="\n", flush=True)
+    means = pd.DataFrame(
+        {
+            f"{name}, {TASKS[name][0]} of {load(name)[0].shape[1]} | {n}": pd.DataFrame(
+                [errors(name, n, seed) for seed in seeds]
+            ).mean()
+            for name in arguments.tasks
+            for n in TASKS[name][1]
+        }
+    )
+    print("| table, kept | n |", " | ".join(means.index), "|\n" + "|---" * (len(means) + 2) + "|")
+    for case, column in means.items():
+        print(f"| {case} |", " | ".join(f"{error:.1f}" for error in column), "|")
 
 
 if __name__ == "__main__":
