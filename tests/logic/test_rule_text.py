@@ -52,7 +52,7 @@ def test_each_notation(text, expected):
         ("\nh :- 4 of (a > 1, fever).", "rules:2: `4 of` has 2 conditions"),
         ("h :- (a > 1.", "expected `)`"),
         ("h :- a > 1 and fever.", "a comma"),
-        ("if a > 1 then h", "`if` starts no rule"),
+        ("if a > 1 then h", "`if a > 1` starts no rule"),
         ("h :- " + "(" * 99 + "a" + ")" * 99, "nested over 50 deep"),
         ("h :- not g. g :- f. f :- h.", "cycle through negation: not(g) -> h -> f -> g"),
         ("h :- fevre.", "Did you mean 'fever'?"),
