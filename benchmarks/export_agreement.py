@@ -33,7 +33,7 @@ def main():
     parser.add_argument("--rdflib", action="store_true", help="Run the queries on rdflib, which is far slower.")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(f"{'task':16}{'learner':11}{'features':>9}{'entities':>9}{'agree':>7}{'seconds':>9}")
+    print("| task | entities |", " | ".join(options.learners), "|\n" + "|---" * (len(options.learners) + 2) + "|")
     wrong = 0
     for task in map(TASKS.get, options.tasks):
         kb, bare = KnowledgeBase(), ox.Store()
@@ -42,6 +42,7 @@ def main():
         engine = kb.to_rdflib() if options.rdflib else bare
         # Without a standard split, every third entity is new to the model.
         train = task.train if task.train is not None else [at % 3 > 0 for at in range(len(task.entities))]
+        cells = []
         for learner in options.learners:
             model = SemanticClassifier(kb, learner, exclude=list(task.exclude))
             query = model.fit(task.entities[train], task.labels[train]).to_sparql()
@@ -53,8 +54,8 @@ def main():
                 answers.get(e) == label for e, label in zip(task.entities, expected(model, task.entities), strict=True)
             )
             wrong += len(task.entities) - agree
-            counts = f"{query.count('OPTIONAL'):9,}{len(task.entities):9,}{agree:7,}"
-            print(f"{task.name:16}{learner:11}{counts}{seconds:9.2f}", flush=True)
+            cells.append(f"{agree} ({seconds:.1f} s)")
+        print(f"| {task.name} | {len(task.entities)} |", " | ".join(cells), "|", flush=True)
     sys.exit(wrong > 0)
 
 

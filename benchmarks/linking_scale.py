@@ -33,15 +33,15 @@ def main(n_labels: int = 1_000_000, n_names: int = 100_000) -> None:
     facts = (f'<urn:e:{n}> <{LABEL}> "{text}" .\n<urn:e:{n}> <{TYPE}> <urn:Place> .\n' for n, text in enumerate(labels))
     kb.put("synthetic", "".join(facts).encode())
     loaded = time.process_time()
-    slips = Graph(kb).labels([]).slips
+    slips = Graph(kb)._index().slips
     indexed = time.process_time()
     links = EntityLinker(kb).link(names)
     done = time.process_time()
 
-    print(f"CPU seconds: load {loaded - start:.1f}, index {indexed - loaded:.1f}, link {done - indexed:.1f}")
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
-    print(f"Pairs compared: {slips.compared:,} of {n_labels * n_names:,}")
-    print(f"As generated: {(links['iri'].fillna('') == meant).mean():.1%} of {n_names:,} names")
+    print(f"- CPU seconds: load {loaded - start:.1f}, index {indexed - loaded:.1f}, link {done - indexed:.1f}")
+    print(f"- Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
+    print(f"- Pairs compared: {slips.compared:,} of {n_labels * n_names:,}")
+    print(f"- As generated: {(links['iri'].fillna('') == meant).mean():.1%} of {n_names:,} names")
 
 
 if __name__ == "__main__":

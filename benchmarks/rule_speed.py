@@ -46,7 +46,7 @@ def synthetic_table(rows: int) -> pd.DataFrame:
 def timed(step: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
-    print(f"{step:<52}{time.perf_counter() - start:7.2f} s", flush=True)
+    print(f"| {step} | {time.perf_counter() - start:.2f} |", flush=True)
 
 
 def main() -> None:
@@ -57,6 +57,7 @@ def main() -> None:
     text, small, kb = synthetic_rules(options.rules), synthetic_table(1000), KnowledgeBase()
     kb.add_dataset(small, "rows")
     entities = kb.dataset("rows")[0].index.tolist()
+    print("| step | seconds |\n|---|---|")
     with timed(f"parse {options.rules:,} rules"):
         rules = parse_rules(text)
     with tempfile.TemporaryDirectory() as folder:

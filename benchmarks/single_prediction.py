@@ -33,11 +33,11 @@ def main():
     warnings.simplefilter("ignore")
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     tree, arrays = DecisionTreeClassifier(random_state=0).fit(X.to_numpy(), y), np.split(X.to_numpy(), len(X))
-    print(f"{'task':16}{'learner':9}{'features':>9}{'microseconds':>14}{'scikit-learn':>14}{'ratio':>7}")
+    print("| task | learner | features | microseconds | scikit-learn's tree | ratio |\n" + "|---" * 6 + "|")
 
     def show(task, learner, model, rows):
         own, peer = microseconds(model, rows), microseconds(tree, arrays)
-        print(f"{task:16}{learner:9}{len(model.features_):9}{own:14,.0f}{peer:14,.0f}{own / peer:7.1f}", flush=True)
+        print(f"| {task} | {learner} | {len(model.features_)} | {own:,.0f} | {peer:,.0f} | {own / peer:.1f} |")
 
     for task in map(TASKS.get, options.tasks):
         kb = KnowledgeBase()
