@@ -122,7 +122,8 @@ class _Drafter:
                 self._doubt((name,), near)
                 return ColumnMapping(name, self.spelt(f"<{iri}>"), meant)
         listed = distinct if cells.dtype.kind == "O" and len(distinct) <= _MOST_LISTED else []
-        names = [cell for cell in listed if not as_range(cell) and cell.lower() not in TRUTHS]
+        is_flag = all(cell.lower() in TRUTHS for cell in listed)
+        names = [] if is_flag else [cell for cell in listed if not as_range(cell)]
         shares = {
             iri: sum(self.best(cell, terms, name)[0] for cell in names) / len(names)
             for iri, terms in self.values.items()

@@ -2,16 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+import pandas as pd
+
+from semkb.errors import did_you_mean
 from semkb.knowledge.data import Data
 from semkb.knowledge.rule_set import RuleSet
 from semkb.knowledge.theory import compile_theory
-from semkb.logic.clauses import Named, OneOf, expressions_in
+from semkb.logic.clauses import Clause, Named, OneOf, expressions_in
 from semkb.logic.dependencies import reads
 from semkb.logic.rollup import conclusions
 from semkb.logic.terms import is_name, short_name
 from semkb.rules.theory import Theory
+from semkb.rules.truth import Evaluator, Values
 from semkb.store.names import loosely
+from semkb.tables.cells import as_text
+
+# A rule for a class without rows is refuted if it takes more rows than this, and this share, of a class with rows.
+_MOST_ROWS_TAKEN, _MOST_SHARE_TAKEN = 1, 0.25
 
 
 def theory_for(rules: RuleSet, data: Data, labels: Sequence[str], targets: Sequence[str], strict: bool) -> Theory:
@@ -19,14 +28,12 @@ def theory_for(rules: RuleSet, data: Data, labels: Sequence[str], targets: Seque
     if not len(rules) and not strict:
         return Theory()
     clauses = [clause for clause in rules if clause.enabled and not clause.is_necessary]
-    used = {iri for clause in clauses for iri, _ in reads(clause.body)}
+    known = set(map(loosely, labels))
+    used = {iri for clause in clauses if not _is_default(clause, known) for iri, _ in reads(clause.body)}
     used |= {t[1:-1] for c in clauses for each in expressions_in(c.body) if isinstance(each, OneOf) for t in each.terms}
     heads = (head for clause in clauses for _, head in conclusions(clause) if isinstance(head, Named))
     last = {short_name(head.iri): head.iri for head in heads if head.iri not in used}
-    known, tied = (
-        set(map(loosely, labels)),
-        {loosely(name) for name in (*rules.ties, *dict(data.mapping.labels).values())},
-    )
+    tied = {loosely(name) for name in (*rules.ties, *dict(data.mapping.labels).values())}
     new = [name for name in last if loosely(name) not in known | tied]
     if labels:
         by_name = strict and any(loosely(name) in known for name in last)
@@ -34,7 +41,41 @@ def theory_for(rules: RuleSet, data: Data, labels: Sequence[str], targets: Seque
     elif tied or not strict:
         new = []
     theory = compile_theory(rules.predicting(dict(zip(new, new, strict=True))), data, labels, targets, strict=strict)
-    absent = [label for label in theory.labels if labels and label not in labels]
-    notes = (f"No training row has the label {label}, so only its rules predict it." for label in absent)
-    defaults = tuple(label for label, _ in data.mapping.labels if label not in theory.labels)
-    return replace(theory, notes=(*theory.notes, *notes), defaults=defaults)
+    return replace(theory, defaults=tuple(label for label, _ in data.mapping.labels if label not in theory.labels))
+
+
+def _is_default(clause: Clause, known: set[str]) -> bool:
+    """Whether it only says "none of these classes", as `other :- not(a), not(b)` does."""
+    read = list(reads(clause.body))
+    names = {loosely(short_name(iri)) for iri, _ in read}
+    return all(is_negated for _, is_negated in read) and (not known or not known.isdisjoint(names))
+
+
+def without_refuted(theory: Theory, values: Values, y: Any, labels: Sequence[str]) -> Theory:
+    """Checks the rules for classes that no row has, which would otherwise overrule whatever is learned."""
+    if y is None or set(theory.labels) <= set(labels):
+        return theory
+    texts = [as_text(label) for label in pd.DataFrame(y).iloc[:, 0]]
+    evaluator, kept, notes = Evaluator(values, len(texts)), [], []
+    for rule in theory.rules:
+        if rule.head not in labels and not rule.necessary:
+            taken = pd.Series(evaluator.fires(rule.body)).groupby(texts).agg(["sum", "mean"])
+            if ((taken["sum"] > _MOST_ROWS_TAKEN) & (taken["mean"] > _MOST_SHARE_TAKEN)).any():
+                notes.append(
+                    f"The rule {rule.name!r} is set aside: no training row has the label {rule.head}, and it fires on "
+                    f"{taken['sum'].sum():,} rows with other labels.{did_you_mean(rule.head, labels)}"
+                )
+                continue
+        kept.append(rule)
+    absent = dict.fromkeys(rule.head for rule in kept if rule.head not in labels and not rule.necessary)
+    return replace(
+        theory,
+        rules=tuple(rule for rule in kept if rule.head in labels or rule.head in absent),
+        used=max(theory.used - len(notes), 0),
+        unused=(*theory.unused, *notes),
+        notes=(
+            *theory.notes,
+            *notes,
+            *(f"No training row has the label {label}, so only its rules predict it." for label in absent),
+        ),
+    )

@@ -35,7 +35,7 @@ from semkb.rules.conditions import (
 )
 from semkb.store.names import expand, loosely
 from semkb.tables.cells import TRUTHS, Range, as_range, as_text
-from semkb.vocabulary import PREFIXES
+from semkb.vocabulary import OWL, PREFIXES
 
 _MOST_NAMED = 200
 
@@ -169,13 +169,14 @@ class TableCompiler:
 
         return [any_of(gives(at, text) for at in found) for text, found in givers.items()]
 
-    def cells(self, column: MappedColumn, iri: str) -> Cells:
-        """The column for a SPARQL pattern."""
+    def cells(self, column: MappedColumn, iri: str, is_computed_with: bool) -> Cells:
+        """The column for a SPARQL pattern. A cell that names an individual is that, unless it has to be data."""
+        is_data = is_computed_with or iri in self.lexicon.select(f"?term a <{OWL}DatatypeProperty>")
         terms = []
         for cell, meaning in self._cells(column).items() if column.kind == "category" else ():
             if meaning.span and meaning.span.low < meaning.span.high:
                 raise Unusable(f"it computes with the column {column.name!r}, which holds ranges such as {cell!r}")
-            individual = meaning.text and self.lexicon.resolve(meaning.text, "individual")
+            individual = meaning.text and not is_data and self.lexicon.resolve(meaning.text, "individual")
             term = meaning.text and (f"<{individual}>" if individual else plain_literal(meaning.text))
             terms += (
                 []

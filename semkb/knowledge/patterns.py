@@ -13,7 +13,9 @@ from semkb.logic.clauses import (
     ENTITY,
     SAME,
     Atom,
+    BuiltIn,
     Clause,
+    Link,
     Member,
     Named,
     Unusable,
@@ -64,7 +66,8 @@ class PatternCompiler:
         name, supports = " ^ ".join(map(text.atom, atoms)), self._strata(clauses, writer)
         if table is None:
             return GraphPattern(pattern, supports, name=name)
-        cells = tuple(table.cells(column, iri) for iri in terms for column in table.columns_of(iri))
+        computed = _computed_with([atoms, *(clause.body for clause in clauses)])
+        cells = tuple(table.cells(column, iri, iri in computed) for iri in terms for column in table.columns_of(iri))
         return RowPattern(pattern, supports, cells, name=name)
 
     def _strata(self, clauses: list[Clause], writer: SparqlWriter) -> Strata:
@@ -124,3 +127,13 @@ def implied_by(clauses: Sequence[Clause], lexicon: Lexicon) -> list[tuple[str, s
 class _ShortWriter(TextWriter):
     def iri(self, iri: str) -> str:
         return short_name(iri)
+
+
+def _computed_with(bodies: Sequence[Sequence[Atom]]) -> set[str]:
+    """The properties whose values go to a built-in that only takes data."""
+    found = set()
+    for body in bodies:
+        calls = (atom for atom in body if isinstance(atom, BuiltIn) and not atom.iri.endswith(("#equal", "#notEqual")))
+        arguments = {term for call in calls for term in call.arguments}
+        found |= {atom.iri for atom in body if isinstance(atom, Link) and atom.object in arguments}
+    return found

@@ -83,7 +83,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         from semkb.knowledge.tabular import table_theory
 
         labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
-        values, theory = table_theory(self.rules, X, table, labels, getattr(y, "name", None))
+        values, theory = table_theory(self.rules, X, table, labels, y)
         for note in theory.notes:
             warnings.warn(note, SemkbWarning, stacklevel=2)
         return self.fit_values(values, y, theory)

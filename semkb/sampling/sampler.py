@@ -119,7 +119,7 @@ class KnowledgeSampler(BaseSampler):
         rules = read_rules([] if self.rules is None else self.rules)
         asked = self.sampling_strategy if isinstance(self.sampling_strategy, Mapping) else ()
         named = list(dict.fromkeys(map(as_text, [*seen, *asked])))
-        values, theory = table_theory(rules, X, table, named, getattr(y, "name", None))
+        values, theory = table_theory(rules, X, table, named, y)
         columns: Any = {feature: cells for feature, cells in values.items() if hasattr(feature, "column")}
         limits = range_limits(rules.ontology, Data(columns, mapping_for(X, rules.ontology, rules.mapping)))
         made, labels = self._fit_resample(values, seen[classes], theory, limits)

@@ -236,7 +236,7 @@ class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
         timed("features")
         data = Data({}, self.mapping_, self.kb, rows.entities, found.hidden, found.dropped, self.language)
         plain = set(found.values)
-        self.theory_ = add_rules(found, rules, data, rows, texts, targets)
+        self.theory_ = add_rules(found, rules, data, rows, labels, texts, targets)
         timed("rules")
         if not self.theory_.rules and not self.mapping_.columns and self.select is None:
             warn_of_idle_graph(self.kb, rows)

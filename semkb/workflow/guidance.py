@@ -11,7 +11,7 @@ from semkb.features.compute import compute
 from semkb.features.near_misses import near_misses
 from semkb.features.rows import Rows
 from semkb.knowledge.data import Data
-from semkb.knowledge.for_learners import theory_for
+from semkb.knowledge.for_learners import theory_for, without_refuted
 from semkb.knowledge.reading import read_rules, stored_rules
 from semkb.knowledge.rule_set import RuleSet
 from semkb.rules.theory import Theory
@@ -28,14 +28,15 @@ def rules_of(kb: Store | None, given: Any) -> RuleSet:
 
 
 def add_rules(
-    found: FeatureSet, rules: RuleSet, data: Data, rows: Rows, labels: Sequence[str], targets: Sequence[str]
+    found: FeatureSet, rules: RuleSet, data: Data, rows: Rows, y: Any, labels: Sequence[str], targets: Sequence[str]
 ) -> Theory:
     """Compiles the rules against what is not hidden, and adds their features to those `found`."""
     columns = {feature: values for feature, values in found.values.items() if isinstance(feature, Column)}
     theory = theory_for(rules, replace(data, columns=columns), labels, targets, rules.is_strict)
-    for note in theory.notes if theory.rules else ():
-        warnings.warn(note, SemkbWarning, stacklevel=3)
     needed = [*theory.features, *(each for feature in theory.features for each in near_misses(feature))]
     new = [feature for feature in dict.fromkeys(needed) if feature not in found.values]
     found.values |= compute(data.store, rows, new, found.hidden, warn=False)
-    return theory
+    checked = without_refuted(theory, found.values, y, labels)
+    for note in checked.notes if theory.rules else ():
+        warnings.warn(note, SemkbWarning, stacklevel=3)
+    return checked
