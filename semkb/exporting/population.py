@@ -28,7 +28,7 @@ _EVERYTHING = "{ ?entity ?any_link ?any_node } UNION { ?any_node ?any_link ?enti
 
 
 def common_class(store: Store | None, entities: Sequence[str | None] | None, hidden: Hidden) -> str | None:
-    """The most general class that holds all these entities and says nothing about their labels."""
+    """The most general class that holds all these entities; a hidden one only if there is no other."""
     if store is None or entities is None:
         return None
     known = [entity for entity, is_known in zip(entities, are_known(store, entities), strict=True) if is_known]
@@ -36,8 +36,8 @@ def common_class(store: Store | None, entities: Sequence[str | None] | None, hid
         return None
     source = source_of(store)
     types: Any = store.query(f"SELECT ?type {{ <{known[0]}> <{TYPE}> ?type FILTER(isIRI(?type)) }}")
-    classes = {iri for own in types["type"] for iri in (own, *source.superclasses(own))} - hidden.classes
-    ordered = sorted((iri for iri in classes if not is_built_in(iri)), key=lambda c: (len(source.superclasses(c)), c))
+    classes = {iri for own in types["type"] for iri in (own, *source.superclasses(own)) if not is_built_in(iri)}
+    ordered = sorted(classes, key=lambda iri: (iri in hidden.classes, len(source.superclasses(iri)), iri))
     members = source.values(known, [PathFeature((), start=(IsA(iri),)) for iri in ordered])
     return next((iri for iri, holds in zip(ordered, members, strict=True) if holds.all()), None)
 
