@@ -15,7 +15,7 @@ from semkb.features.paths import PathFeature
 from semkb.features.pattern import GraphPattern, RowPattern, graph_pattern_values, row_pattern_values
 from semkb.features.query_column import QueryColumn, query_values
 from semkb.features.rows import Rows
-from semkb.features.sources import source_of
+from semkb.features.sources import merged_for, source_of
 from semkb.store import Store
 
 
@@ -41,10 +41,11 @@ def compute(
         raise InputError("This model reads features from a graph, but no column of the table holds entities' IRIs.")
     paths = [feature for feature in features if isinstance(feature, PathFeature)]
     answers = [feature for feature in features if isinstance(feature, QueryColumn)]
-    values |= zip(paths, source_of(store).values(rows.entities, paths), strict=True)
+    merged = merged_for(store, paths, hidden)
+    values |= zip(paths, source_of(store).values(rows.entities, merged), strict=True)
     if warn:
         warn_unknown(store, [] if rows.is_linked else rows.entities)
-        _warn_of_absent_properties(store, paths)
+        _warn_of_absent_properties(store, merged)
     values |= zip(answers, query_values(store, answers, rows.entities, hidden), strict=True)
     patterns = (feature for feature in features if isinstance(feature, GraphPattern))
     return values | {pattern: graph_pattern_values(store, pattern, rows.entities) for pattern in patterns}

@@ -55,15 +55,15 @@ def with_aliases(index: GraphIndex) -> list[GraphIndex]:
     return [index, merged_index(index, Merging(same_as=True))] if follows else [index]
 
 
-def marked(features: Sequence[PathFeature], merging: Merging | None) -> list[PathFeature]:
-    """The features of a search in the merged graph, each saying so if it makes a difference to it."""
-    if merging is None:
-        return list(features)
-    merged = {group[0] for group in merging.properties}
-    return [
-        replace(each, merging=merging) if merging.same_as or merged & {*_properties(each.steps)} else each
-        for each in features
-    ]
+def marked(feature: PathFeature, merging: Merging | None) -> PathFeature:
+    """The feature as it runs through the merged graph, if that makes a difference to it. It unmerges nothing."""
+    if merging is None or merging == feature.merging:
+        return feature
+    own, merged = feature.merging or Merging(), {iri for group in merging.properties for iri in group}
+    if not merging.same_as and merged.isdisjoint(_properties(feature.steps)):
+        return feature
+    groups = sorted((*merging.properties, *(group for group in own.properties if merged.isdisjoint(group))))
+    return replace(feature, merging=Merging(own.same_as or merging.same_as, tuple(groups)))
 
 
 def _properties(path: Path) -> Iterator[str]:

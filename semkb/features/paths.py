@@ -129,7 +129,8 @@ class PathFeature(Feature):
     `exists` and `count` look at the distinct nodes at the end of the path, and are never unknown. The
     other aggregates run over distinct (last node, value) pairs, and are unknown where there is none.
     `start` holds tests on the entity itself. `single` says that no training entity had two values, so
-    the name leaves the aggregate out. With `merging`, the path runs through the merged graph.
+    the name leaves the aggregate out. With `merging`, the path runs through the merged graph. A `mined`
+    feature also follows what a later graph asks to be merged.
     """
 
     steps: Path
@@ -137,6 +138,7 @@ class PathFeature(Feature):
     start: tuple[NodeTest, ...] = ()
     single: bool = field(default=False, compare=False)
     merging: Merging | None = None
+    mined: bool = field(default=False, compare=False)
     kind: Kind = field(init=False, default="number", compare=False)
 
     def __post_init__(self) -> None:

@@ -1,5 +1,10 @@
-"""Picks the `Source` that suits a store."""
+"""Picks the `Source` that suits a store, and fits mined features to it."""
 
+from collections.abc import Sequence
+
+from semkb.features.hidden import Hidden
+from semkb.features.merging import marked
+from semkb.features.paths import PathFeature
 from semkb.features.index import index_of
 from semkb.features.local import LocalSource
 from semkb.features.remote import RemoteSource
@@ -12,3 +17,11 @@ def source_of(store: Store) -> Source:
     if isinstance(store, Combination):
         return RemoteSource(store)
     return store.cached("local source", lambda: LocalSource(index_of(store)))
+
+
+def merged_for(store: Store, features: Sequence[PathFeature], hidden: Hidden) -> list[PathFeature]:
+    """The features as they run on this store, whose `owl:sameAs` and equivalences may have come after the mining."""
+    if not any(feature.mined for feature in features):
+        return list(features)
+    merging = store.cached(("merging", hidden.properties), lambda: source_of(store).merging(hidden))
+    return [marked(feature, merging) if feature.mined else feature for feature in features]

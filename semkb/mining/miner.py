@@ -1,7 +1,7 @@
 """`FeatureMiner`: the search as a scikit-learn transformer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -21,7 +21,7 @@ from semkb.features.leaks import Names, find_hidden
 from semkb.features.merging import marked
 from semkb.features.naming import named
 from semkb.features.paths import PathFeature
-from semkb.features.sources import source_of
+from semkb.features.sources import merged_for, source_of
 from semkb.features.transformer import EntityTransformer
 from semkb.mining.relatedness import Pruner
 from semkb.mining.search import Settings, search
@@ -182,7 +182,8 @@ class FeatureMiner(EntityTransformer):
         merged = source.merged(merging)
         pruner = None if self.concept is None else Pruner(self.kb, self.concept, entities, hidden)
         found = search(merged, entities, classes, hidden, settings, check_random_state(self.random_state), pruner)
-        self.features_ = named(marked(found.features, merging), merged, self.language)
+        features = [replace(marked(feature, merging), mined=True) for feature in found.features]
+        self.features_, self._hidden = named(features, merged, self.language), hidden
         self.summary_ = found.summary
         self.summary_.pruning = pruner.account() if pruner else ""
         self.summary_.hidden = dict(hidden.reasons)
@@ -195,7 +196,8 @@ class FeatureMiner(EntityTransformer):
         check_is_fitted(self)
         entities = as_entities(X, self.kb.prefixes)
         warn_unknown(self.kb, entities)
-        return self._table(X, entities, partial(source_of(self.kb).values, entities))
+        features = merged_for(self.kb, self.features_, self._hidden)
+        return self._table(X, entities, lambda _: source_of(self.kb).values(entities, features))
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         """`fit`, then `transform`, with one warning about unknown entities instead of two."""

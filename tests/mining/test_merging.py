@@ -68,3 +68,16 @@ def test_same_as_is_not_followed_if_excluded_or_malformed(kb_of):
     with pytest.warns(SemkbWarning, match="no owl:sameAs is followed"):
         miner = FeatureMiner(kb_of(two_sources(age) + ':p0 owl:sameAs "q0" .')).fit(PEOPLE, LABELS)
     assert miner.features_ and not any(feature.merging for feature in miner.features_)
+
+
+@pytest.mark.parametrize(
+    "later", [":new owl:sameAs :alias . :alias :age 75 .", ":new :years 75 . :years owl:equivalentProperty :age ."]
+)
+def test_a_model_follows_what_its_graph_gains_after_training(kb_of, tmp_path, later):
+    kb = kb_of("".join(f":p{n} :age {20 + n + 40 * (n % 2)} .\n" for n in range(24)))
+    miner = FeatureMiner(kb).fit(PEOPLE, LABELS)
+    SemanticClassifier(kb, "tree").fit(PEOPLE, LABELS).save(tmp_path / "model")
+    other = kb_of(f"{later} :young :age 21 . :old :age 80 .")
+    assert miner.set_params(kb=other).transform([":new", ":young"])["age"].tolist() == [75, 21]
+    model = load_model(tmp_path / "model", other)
+    assert model.predict([":new", ":young", ":old"]).tolist() == [1, 0, 1]
