@@ -92,4 +92,4 @@ def _rules(random: np.random.Generator, n_more: int, n_labels: int) -> Iterator[
     for i in range(n_more):
         low = random.integers(0, 90)
         band = f"size > {low}, size <= {low + random.integers(2, 10)}, colour = {random.choice(_COLOURS[1:])}"
-        yield f"g{int(low > 68)} :- band{i - 1}, not(colour = white)." if i % 2 else f"band{i} :- {band}."
+        yield f"g{int(low > 68)} :- band{i - 1}, not(colour = red)." if i % 2 else f"band{i} :- {band}."

@@ -157,26 +157,29 @@ class GraphIndex:
         self, nodes: np.ndarray, move: int, limit: float = np.inf, reflexive: bool = False
     ) -> tuple[csr_array, np.ndarray]:
         """As `hop`, for one or more moves (none or more, if `reflexive`). Cycles end the walk."""
-        owners, targets = self.edges(nodes, move)
-        seen = np.unique(nodes if reflexive else targets)
-        frontier = seen
-        while len(frontier):
-            frontier = np.setdiff1d(self.edges(frontier, move)[1], seen)
-            seen = np.union1d(seen, frontier)
-            if len(seen) > limit:
-                raise OverBudget
-        if reflexive:
-            owners, targets = np.arange(len(nodes)), nodes
-        total = relation(owners, np.searchsorted(seen, targets), (len(nodes), len(seen)))
+        first, starts = (
+            (eye_array(len(nodes), dtype=np.int32, format="csr"), nodes) if reflexive else self.hop(nodes, move)
+        )
+        is_seen, layers = np.zeros(self.n_terms, dtype=bool), [np.unique(starts)]
+        while len(layers[-1]):
+            is_seen[layers[-1]] = True
+            targets = self.edges(layers[-1], move)[1]
+            layers.append(np.unique(targets[~is_seen[targets]]))
+        seen = np.sort(np.concatenate(layers))
+        if len(seen) > limit:
+            raise OverBudget
         owners, targets = self.edges(seen, move)
         onward = relation(owners, np.searchsorted(seen, targets), (len(seen), len(seen)))
-        new = total
+        total = relation(np.arange(len(starts)), np.searchsorted(seen, starts), (len(starts), len(seen)))
+        # Many nodes often start at the same few places of a hierarchy, which are then walked once.
+        is_shared = len(starts) < len(nodes)
+        new = total = total if is_shared else first @ total
         while new.nnz:
             new = binary(compose(new, onward, limit) > total)
             total = total + new
             if total.nnz > limit:
                 raise OverBudget
-        return total, seen
+        return compose(first, total, limit) if is_shared else total, seen
 
     def classes(self, nodes: np.ndarray) -> tuple[csr_array, np.ndarray]:
         """All classes, and the matrix from `nodes` to those that they belong to, superclasses included."""

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from semkb.features.feature import to_seconds
 from semkb.vocabulary import XSD
 
+_JSON = json.JSONDecoder(strict=False)
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 # For each date type: how its text starts, how much of it counts, and what makes that a full moment.
 _DATES = {
@@ -22,8 +23,7 @@ _DATES = {
 
 def lexical_form(literal: str) -> str:
     """The literal's own text. Canonical N-Triples uses JSON's escapes."""
-    end = literal.rindex('"')
-    return json.loads(literal[: end + 1], strict=False) if "\\" in literal else literal[1:end]
+    return _JSON.raw_decode(literal)[0] if "\\" in literal else literal[1 : literal.rindex('"')]
 
 
 def language_of(literal: str) -> str:
@@ -36,6 +36,15 @@ class Literals:
 
     def __init__(self, terms: pa.Array) -> None:
         self._terms = terms
+        self._lowered: dict[int, str] = {}
+
+    def lowered(self, positions: np.ndarray) -> list[str]:
+        """The text of these literals in lower case."""
+        wanted = positions.tolist()
+        if new := list(set(wanted).difference(self._lowered)):
+            terms = self._terms.take(np.array(new)).to_pylist()
+            self._lowered.update(zip(new, [lexical_form(term).lower() for term in terms], strict=True))
+        return list(map(self._lowered.__getitem__, wanted))
 
     @cached_property
     def numbers(self) -> np.ndarray:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from semkb.features.hidden import Hidden
-from semkb.features.merging import marked
-from semkb.features.paths import PathFeature
 from semkb.features.index import index_of
 from semkb.features.local import LocalSource
+from semkb.features.merging import marked
+from semkb.features.paths import PathFeature
 from semkb.features.remote import RemoteSource
 from semkb.features.source import Source
 from semkb.remote.combination import Combination

@@ -8,7 +8,6 @@ from scipy.sparse import csc_array, csr_array
 
 from semkb.features.feature import OPERATORS
 from semkb.features.index import NOWHERE, GraphIndex
-from semkb.features.literals import lexical_form
 from semkb.features.paths import (
     Aggregate,
     Called,
@@ -24,6 +23,7 @@ from semkb.features.paths import (
     PathFeature,
     Step,
     Within,
+    narrowed,
 )
 from semkb.features.sparse import OverBudget, compact, compose, reduce_rows, relation, rows_of
 
@@ -90,7 +90,7 @@ class Nodes:
     @cached_property
     def _texts(self) -> tuple[np.ndarray, list[str]]:
         positions = np.flatnonzero(self.index.is_text(self.ids))
-        return positions, [lexical_form(term).lower() for term in self.index.spell(self.ids[positions])]
+        return positions, self.index.literals.lowered(self.ids[positions])
 
 
 class Walk:
@@ -132,7 +132,10 @@ class Walk:
 
     def values(self, feature: PathFeature) -> np.ndarray:
         if feature.aggregate in ("exists", "count"):
-            pairs, _, passed = self._ends(feature.steps)
+            # Whether a last step leads anywhere is a test of the nodes before it, which spares its pairs.
+            is_test = feature.aggregate == "exists" and len(feature.steps) > 1
+            steps = narrowed(feature.steps[:-1], Has(feature.steps[-1])) if is_test else feature.steps
+            pairs, _, passed = self._ends(steps)
             counts = pairs @ passed
             values = (counts if feature.aggregate == "count" else counts > 0).astype(float)
         else:

@@ -1,7 +1,8 @@
 """Proposes the words of text literals as features."""
 
 import re
-from itertools import chain, count
+from collections import defaultdict
+from itertools import chain, count, islice
 from threading import Lock
 
 import numpy as np
@@ -10,7 +11,6 @@ import pyarrow.compute as pc
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from semkb.features.index import GraphIndex
-from semkb.features.literals import lexical_form
 from semkb.features.sparse import compact, ranges
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -23,9 +23,8 @@ class Words:
     def __init__(self, index: GraphIndex) -> None:
         self._index = index
         self._lock = Lock()
-        self._numbers: dict[str, int] = {}
+        self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
         self._words = pa.array([], pa.string())
-        self._alphabetical = np.zeros(0, dtype=np.int64)
         self._found = np.zeros(0, dtype=np.int32)
         self._starts = np.full(index.n_literals, -1)
         self._sizes = np.zeros(index.n_literals, dtype=np.int32)
@@ -36,21 +35,19 @@ class Words:
             self._split(np.unique(texts[self._starts[texts] < 0]))
             sizes = self._sizes[texts]
             numbers = self._found[ranges(self._starts[texts], sizes)]
-            used, ranks = compact(self._alphabetical[numbers], len(self._words))
-            return np.repeat(np.arange(len(texts)), sizes), ranks, self._words.take(used)
+            used, positions = compact(numbers, len(self._words))
+            words = self._words.take(used)
+        order = pc.sort_indices(words).to_numpy()
+        return np.repeat(np.arange(len(texts)), sizes), np.argsort(order)[positions], words.take(order)
 
     def _split(self, texts: np.ndarray) -> None:
         if not len(texts):
             return
-        split = [set(_WORD.findall(lexical_form(term).lower())) - _NOT_WORDS for term in self._index.spell(texts)]
+        split = [set(_WORD.findall(text)) - _NOT_WORDS for text in self._index.literals.lowered(texts)]
         sizes = np.fromiter(map(len, split), np.int32, len(split))
         self._sizes[texts] = sizes
         self._starts[texts] = len(self._found) + np.cumsum(sizes) - sizes
-        self._numbers.update(zip(set().union(*split).difference(self._numbers), count(len(self._numbers))))
         found = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(split)), np.int32, sizes.sum())
         self._found = np.concatenate([self._found, found])
-        if len(self._numbers) > len(self._words):
-            words = pa.array(self._numbers, pa.string())
-            order = pc.sort_indices(words).to_numpy()
-            self._words = words.take(order)
-            self._alphabetical = np.argsort(order)
+        new = pa.array(islice(self._numbers, len(self._words), None), pa.string())
+        self._words = pa.concat_arrays([self._words, new])

@@ -125,6 +125,11 @@ def _binned(column: np.ndarray, feature: Feature) -> tuple[np.ndarray, np.ndarra
             renumbered[common] = np.arange(len(common))
             codes, names = np.where(codes < 0, -1, renumbered[codes]), np.append(names[common], [None])
         return np.where(codes < 0, len(names), codes), names
+    if feature.kind in ("boolean", "count") and len(column) and 0 <= column.min() <= column.max() < _MOST_BINS:
+        whole = column.astype(np.uint8)
+        if (whole == column).all():
+            present = np.bincount(whole) > 0
+            return (present.cumsum() - 1)[whole], np.flatnonzero(present).repeat(2).reshape(-1, 2)
     missing = np.isnan(column)
     ordered = np.sort(column[~missing])
     if not len(ordered):

@@ -1,6 +1,7 @@
 """The numeric inputs of the learners that weigh them, and how much each is likely to matter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,16 @@ class Design:
     matrix: np.ndarray
     features: list[Feature]
     owners: np.ndarray
+
+    @cached_property
+    def ranges(self) -> np.ndarray:
+        """Each input's lowest value, and in a second row its highest."""
+        return np.stack([self.matrix.min(axis=0), self.matrix.max(axis=0)])
+
+    @cached_property
+    def columns(self) -> dict[Feature, list[int]]:
+        """The positions of each feature's inputs."""
+        return {feature: np.flatnonzero(self.owners == at).tolist() for at, feature in enumerate(self.features)}
 
 
 def design_of(training: Training, *, matches: bool) -> Design:

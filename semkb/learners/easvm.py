@@ -101,17 +101,9 @@ class EASVMClassifier(SupportVectorLearner):
         def knowledge(task: Task) -> tuple[Hinges, dict[Demand, str]]:
             rows = task.rows[prices[task.rows] > 0]
             also = _opposing(plain, training, task.signs)[training.classes[rows]] if is_partial else False
-            rest, own = design.matrix[rows] - explanations(rows, also), task.hinges
+            rest = design.matrix[rows] - explanations(rows, also)
             differs = (np.abs(rest) > 1e-9).any(axis=1)
-            rest, rows = rest[differs], rows[differs]
-            zeros, costs = np.zeros(2 * len(rows)), np.tile((prices * training.weights)[rows], 2)
-            parts: Any = (
-                (own.rows, np.vstack([rest, -rest])),
-                (own.signs, zeros),
-                (own.margins, zeros),
-                (own.costs, costs),
-            )
-            return Hinges(*map(np.concatenate, parts)), {}
+            return task.hinges.with_sizes(rest[differs], (prices * training.weights)[rows[differs]]), {}
 
         model = self._machines(design, training, cost, scales, knowledge)
         if kernel is None or not isinstance(model, Machines):

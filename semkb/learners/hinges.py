@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
+from scipy.sparse import block_diag, csr_array, eye_array, vstack
 
 from semkb.errors import SolverError
 from semkb.learners.regions import Region
@@ -21,16 +21,25 @@ from semkb.learners.regions import Region
 _MISPLACED = 1e-5
 _GAP = 1e-4
 _FEWEST_DOUBTFUL = 150
+_WIDTHS = (1.0, 0.2, 0.04)
 
 
 @dataclass(frozen=True)
 class Hinges:
-    """The cost `costs @ max(0, margins - rows @ weights - signs * bias)`."""
+    """The cost `costs @ max(0, margins - rows @ weights - signs * bias) + slope @ weights`."""
 
     rows: np.ndarray
     signs: np.ndarray
     margins: np.ndarray
     costs: np.ndarray
+    slope: np.ndarray
+
+    def with_sizes(self, rows: np.ndarray, costs: np.ndarray) -> "Hinges":
+        """Adds `costs @ abs(rows @ weights)`. A size is twice a hinge, plus the value itself."""
+        zeros = np.zeros(len(rows))
+        parts = zip((self.rows, self.signs, self.margins, self.costs), (rows, zeros, zeros, 2 * costs), strict=True)
+        rows_, signs, margins, all_costs = map(np.concatenate, parts)
+        return Hinges(rows_, signs, margins, all_costs, self.slope + costs @ rows)
 
     def shortfalls(self, weights: np.ndarray, bias: float) -> np.ndarray:
         return self.margins - self.rows @ weights - self.signs * bias
@@ -74,7 +83,7 @@ def _smooth_solution(hinges: Hinges, norm: int, scales: np.ndarray) -> tuple[np.
     centre = (hinges.signs * hinges.costs) @ hinges.rows / (np.abs(hinges.signs) @ hinges.costs)
     rows = np.column_stack([(hinges.rows - np.outer(hinges.signs, centre)) * scales, hinges.signs])
     steps = 1 / np.sqrt(hinges.costs @ rows**2 / 20 + 1)
-    rows = (rows * steps).astype(np.float32)
+    rows, slope = (rows * steps).astype(np.float32), np.append(hinges.slope * scales, 0) * steps
 
     def cost(point: np.ndarray, width: float) -> tuple[float, np.ndarray]:
         short = hinges.margins - rows @ point.astype(np.float32)
@@ -82,10 +91,10 @@ def _smooth_solution(hinges: Hinges, norm: int, scales: np.ndarray) -> tuple[np.
         loss = hinges.costs @ np.where(slopes < 1, width * slopes**2 / 2, short)
         size = own**2 / 2 if norm == 2 else np.sqrt(own**2 + (width / 10) ** 2)
         pull = np.append((own if norm == 2 else own / size) * steps[:-1], 0)
-        return loss + size.sum(), pull - (hinges.costs * slopes).astype(np.float32) @ rows
+        return loss + size.sum() + slope @ point, pull + slope - (hinges.costs * slopes).astype(np.float32) @ rows
 
     point = np.zeros(rows.shape[1])
-    for width in (1.0, 0.2):
+    for width in _WIDTHS:
         point = minimize(cost, point, (width,), "L-BFGS-B", True, options={"maxiter": 150, "ftol": 1e-6}).x
     weights = (point * steps)[:-1] * scales
     return weights, float(point[-1] * steps[-1] - centre @ weights)
@@ -102,7 +111,9 @@ def _exact(
 ) -> tuple[np.ndarray, float, list[float], float]:
     import cvxpy as cp
 
-    groups = [hinges.costs * mask for mask in (~doubtful & is_on, ~doubtful & ~is_on) if mask.any()]
+    # Sizes are summed apart from the rows' hinges, or their slope could leave the bound without a floor.
+    kinds = np.where(doubtful, -1, is_on + 2 * (hinges.signs == 0))
+    groups = [hinges.costs * (kinds == kind) for kind in np.unique(kinds[~doubtful])]
     shares = np.array([group / group.sum() for group in groups]).reshape(-1, len(doubtful))
     rows, signs, margins = (
         np.concatenate([a[doubtful], shares @ a]) for a in (hinges.rows, hinges.signs, hinges.margins)
@@ -118,16 +129,19 @@ def _exact(
         up, down = (cp.Variable(len(scales), nonneg=True) for _ in range(2))
         unscaled, objective = up - down, cp.sum(up) + cp.sum(down)
     weights: Any = cp.multiply(scales, unscaled)
-    objective += costs @ shortfalls
+    objective += costs @ shortfalls + hinges.slope @ weights
     constraints = [csr_array(rows * scales) @ unscaled + signs * bias + shortfalls >= margins]
-    slacks = [_demanded(demand, weights, bias, constraints) for demand in demands]
-    objective += sum(demand.cost * slack for demand, slack in zip(demands, slacks, strict=True))
+    slacks = _demanded(demands, weights, bias, constraints) if demands else None
+    if slacks is not None:
+        objective += np.array([demand.cost for demand in demands]) @ slacks
     problem: Any = cp.Problem(cp.Minimize(objective), constraints)
     failure = ""
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             seconds = min(max(deadline - time.monotonic(), 1e-6), 1e9)
-            problem.solve(cp.CLARABEL if norm == 2 else cp.HIGHS, time_limit=seconds)
+            # More threads double Clarabel's work on problems of this size, and save no time.
+            options = {"solver": cp.CLARABEL, "max_threads": 1} if norm == 2 else {"solver": cp.HIGHS}
+            problem.solve(**options, time_limit=seconds)
     except cp.SolverError as error:
         failure = str(error)
     if time.monotonic() > deadline:
@@ -135,23 +149,42 @@ def _exact(
     if failure or problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
         raise SolverError(f"The solver failed ({failure or problem.status}). Try a smaller `C`, or the other norm.")
     found = np.where(np.abs(unscaled.value) < 1e-7, 0, weights.value)
-    return found, float(bias.value), [max(float(slack.value), 0) for slack in slacks], float(problem.value)
+    return found, float(bias.value), [] if slacks is None else slacks.value.clip(0).tolist(), float(problem.value)
 
 
-def _demanded(demand: Demand, weights: Any, bias: Any, constraints: list[Any]) -> Any:
-    """Adds the dual of "the least score in the region is at least 1" (Farkas), and gives its slack."""
+def _demanded(demands: Sequence[Demand], weights: Any, bias: Any, constraints: list[Any]) -> Any:
+    """Adds the duals of "the least score in the region is at least 1" (Farkas), and gives each one's slack.
+
+    All regions are blocks of one matrix, since cvxpy takes longer over many small constraints than the solver does.
+    """
     import cvxpy as cp
 
-    region, n_inputs, slack = demand.region, len(demand.region.mentioned), cp.Variable(nonneg=True)
-    kept = np.flatnonzero(~region.bounds if demand.typical is None else np.ones(len(region.limits)))
-    matrix, duals = region.matrix[kept], cp.Variable(len(kept), nonneg=True)
-    if matrix.shape[1] > n_inputs:
-        constraints.append(matrix[:, n_inputs:].T @ duals == 0)
-    excess = matrix[:, :n_inputs].T @ duals + demand.sign * weights
-    if demand.typical is None:
-        constraints.append(region.limits[kept] @ duals - demand.sign * bias + 1 <= slack)
-        return slack + cp.norm1(excess)
-    rest = (demand.typical * ~region.mentioned) @ weights + bias
-    constraints += [excess[np.flatnonzero(region.mentioned)] == 0] if region.mentioned.any() else []
-    constraints.append(region.limits[kept] @ duals - demand.sign * rest + 1 <= slack)
-    return slack
+    n_inputs, is_free = weights.size, demands[0].typical is None
+    blocks, limits, picks, mentions = [], [], [], []
+    for demand in demands:
+        region = demand.region
+        kept = np.flatnonzero(~region.bounds | (not is_free))
+        # A row for each helper variable, and for each input that is not held at its typical value.
+        open_ = np.append(region.mentioned | is_free, np.ones(region.matrix.shape[1] - n_inputs, dtype=bool))
+        blocks.append(region.matrix[kept][:, open_].T)
+        limits.append(region.limits[kept][None])
+        picks.append(demand.sign * eye_array(len(open_), n_inputs, format="csr")[open_])
+        mentions.append(region.mentioned)
+    signs, pick = np.array([demand.sign for demand in demands]), vstack(picks, format="csr")
+    duals, slacks = (
+        cp.Variable(sum(block.shape[1] for block in blocks), nonneg=True),
+        cp.Variable(len(demands), nonneg=True),
+    )
+    excess, score = block_diag(blocks, format="csr") @ duals + pick @ weights, bias
+    if not is_free:
+        # One variable for the typical row's score keeps each region's constraint to the inputs that it mentions.
+        typical, whole = demands[0].typical, cp.Variable()
+        constraints.append(whole == typical @ weights + bias)
+        score = whole - csr_array(np.array(mentions) * typical) @ weights
+    constraints.append(block_diag(limits, format="csr") @ duals - cp.multiply(signs, score) + 1 <= slacks)
+    has_slack = (np.diff(pick.indptr) > 0) & is_free
+    if not has_slack.all():
+        constraints.append(excess[~has_slack] == 0)
+    if not is_free:
+        return slacks
+    return slacks + cp.sum(cp.reshape(cp.abs(excess[has_slack]), (len(demands), n_inputs), order="C"), axis=1)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from semkb.errors import SemkbWarning
+from semkb.errors import SemkbWarning, some_of
 from semkb.learners.design import design_of
 from semkb.learners.hinges import Demand, Hinges
 from semkb.learners.regions import regions_of
@@ -80,9 +80,11 @@ class KSVMClassifier(SupportVectorLearner):
         for rule in training.rules if self.mu and design.inputs else ():
             found = regions_of(rule.body, design, holds=not rule.necessary)
             regions[rule] = [region for region in found if not region.is_empty()]
-            if not regions[rule]:
-                verb = "break" if rule.necessary else "meet"
-                warnings.warn(f"No values can {verb} the rule {rule.name!r}, so it has no region.", SemkbWarning, 4)
+        for verb, is_necessary in (("meet", False), ("break", True)):
+            if empty := [rule.name for rule, own in regions.items() if not own and rule.necessary == is_necessary]:
+                warnings.warn(
+                    f"No values can {verb} these rules, so they have no region: {some_of(empty)}.", SemkbWarning, 4
+                )
 
         def knowledge(task: Task) -> tuple[Hinges, dict[Demand, str]]:
             demands = dict[Demand, str]()

@@ -77,10 +77,7 @@ def _plus(*terms: tuple[float, Sum]) -> Sum:
 class _Builder:
     def __init__(self, design: Design) -> None:
         self.design, self.n_variables = design, len(design.inputs)
-        self.low, self.high = design.matrix.min(axis=0), design.matrix.max(axis=0)
-        self.columns: dict[Feature, list[int]] = defaultdict(list)
-        for position, owner in enumerate(design.owners):
-            self.columns[design.features[owner]].append(position)
+        (self.low, self.high), self.columns = design.ranges.copy(), design.columns
         self.rows: list[Sum] = [{_ONE: 1}]
         self.used: dict[Feature, None] = {}
         self._gaps: set[Feature] = set()
@@ -96,7 +93,7 @@ class _Builder:
         self._tie_matches(condition, holds)
         n_rules, mentioned = len(self.rows), np.zeros(len(self.design.inputs), dtype=bool)
         for feature in self.used:
-            own = self.columns[feature]
+            own = self.columns.get(feature, [])
             mentioned[own] = True
             for at in own:
                 given = self.design.inputs[at]
@@ -158,11 +155,11 @@ class _Builder:
             wanted, holds = [Compare(feature, "=", 1.0)], holds == bool(condition.value)
         else:
             return None
-        ones = {at: 1.0 for at in self.columns[feature] if self.design.inputs[at] in wanted}
+        ones = {at: 1.0 for at in self.columns.get(feature, []) if self.design.inputs[at] in wanted}
         return ones if holds else _plus((1, {_ONE: 1}), (-1, ones))
 
     def _threshold(self, test: Compare, holds: bool, degree: Sum) -> None:
-        for at in self.columns[test.feature][:1]:
+        for at in self.columns.get(test.feature, [])[:1]:
             scaled = self.design.inputs[at]
             assert isinstance(scaled, Scaled)
             limit = (float(test.value) - scaled.centre) / scaled.scale
@@ -175,7 +172,7 @@ class _Builder:
     def _tie_matches(self, condition: Condition, holds: bool) -> None:
         """Where the rule holds, so do the inputs that are its own truth and graded match."""
         options = alternatives(condition)
-        for feature, own in list(self.columns.items()):
+        for feature, own in self.columns.items():
             if holds and own and isinstance(feature, RuleFeature) and options[0] in alternatives(feature.body):
                 share = needed(condition) / len(options[0]) if isinstance(condition, AtLeast) else 1
                 given = self.design.inputs[own[0]]

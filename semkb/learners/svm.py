@@ -90,7 +90,8 @@ class SupportVectorLearner(Learner):
             signs[positive] = 1
             rows = np.flatnonzero(signs[training.classes] * training.weights)
             own = signs[training.classes[rows]]
-            data = Hinges(design.matrix[rows] * own[:, None], own, np.ones(len(rows)), cost * training.weights[rows])
+            costs, flat = cost * training.weights[rows], np.zeros(len(scales))
+            data = Hinges(design.matrix[rows] * own[:, None], own, np.ones(len(rows)), costs, flat)
             hinges, demands = knowledge(Task(signs, rows, data))
             weights, bias, short = solve(hinges, list(demands), self.norm, scales, deadline)
             machines.append(Machine(positive, negative, tuple(weights.tolist()), bias))

@@ -31,15 +31,21 @@ def grow_tree(training: Training, rows: np.ndarray, max_tests: int) -> list[Mode
     smallest = min(_SMALLEST_LEAF, len(rows) // 4) * training.weights.min()
 
     def sums_of(rows: np.ndarray) -> np.ndarray:
-        return candidates.on(rows).sums(training.masses[rows])[:, tests]
+        return candidates.on(rows).sums(training.masses[rows]).take(tests, axis=1)
 
     def leaf(rows: np.ndarray, sums: np.ndarray, expected: np.ndarray | None) -> _Node:
         node = _Node(rows, sums, training.outcome(rows, expected))
         totals = training.masses[rows].sum(axis=0)[:, None]
+        # Deep in the tree a node holds few of the classes.
+        present = np.flatnonzero(totals)
+        if len(present) < 2:
+            return node
+        sums, totals = sums[present], totals[present]
         inside = sums.sum(axis=0)
         possible = np.flatnonzero(np.minimum(inside, totals.sum() - inside) > max(smallest - 1e-6, 1e-6))
-        if len(possible) and np.count_nonzero(totals) > 1:
-            gains = _spread(totals) - _spread(sums[:, possible]) - _spread(totals - sums[:, possible])
+        if len(possible):
+            sums = sums.take(possible, axis=1)
+            gains = _spread(totals) - _spread(sums) - _spread(totals - sums)
             best = np.argmax(np.round(gains - costs[possible], 7))
             node.test, node.gain = tests[possible[best]], float(gains[best])
         return node

@@ -105,7 +105,7 @@ class _Search:
             plan = [(path, batch) for path in frontier for batch in self._batches(path, level)]
             self.view.fetch(plan)
             if isinstance(target, Clusters):
-                level.useful = target.improve(block for _, _, block in self._survey(plan, level))
+                level.useful = target.improve(block for _, block in self._survey(plan, level))
             gain = Gain(target.classes if isinstance(target, Clusters) else target)
             merits, gains = self._score(plan, gain, level)
             if not isinstance(target, Clusters):
@@ -159,25 +159,27 @@ class _Search:
 
     def _survey(
         self, plan: list[tuple[Path, list[Step]]], level: summary.Level
-    ) -> Iterator[tuple[Path, list[Step], Counts | Measures]]:
+    ) -> Iterator[tuple[int, Counts | Measures]]:
         for done, (path, steps) in enumerate(plan):
             progress.report(f"Mining level {level.depth}", done, len(plan))
             for block in self.view.survey(path, steps, self.limits.min_known):
-                yield path, steps, block
+                yield done, block
 
     def _score(
         self, plan: list[tuple[Path, list[Step]]], gain: Gain, level: summary.Level
     ) -> tuple[dict[Path, float], np.ndarray]:
         """Screen the level's candidates. Gives each new path's best gain, and all the gains."""
-        merits: dict[Path, float] = {}
-        gains = [np.zeros(0)]
-        for path, steps, block in self._survey(plan, level):
+        # The last place of each batch takes the entity's own classes, whose step is -1.
+        bests, gains = [np.zeros(len(steps) + 1) for _, steps in plan], [np.zeros(0)]
+        for batch, block in self._survey(plan, level):
             screening = self.pool.screen(block, gain, level)
             gains.append(screening.gains)
-            best = np.zeros(len(steps) + 1)
-            np.maximum.at(best, screening.steps, screening.gains)
-            for step, merit in zip(steps, best.tolist(), strict=False):
-                merits[(*path, step)] = max(merit, merits.get((*path, step), 0))
+            np.maximum.at(bests[batch], screening.steps, screening.gains)
+        merits = {
+            (*path, step): merit
+            for (path, steps), best in zip(plan, bests, strict=True)
+            for step, merit in zip(steps, best.tolist(), strict=False)
+        }
         return merits, np.concatenate(gains)
 
     def _in_doubt(self, gains: np.ndarray, gain: Gain) -> bool:

@@ -37,12 +37,12 @@ def find_decisive(values: Values, classes: np.ndarray, owners: Sequence[object] 
     sizes = np.bincount(classes)
     baseline = sizes.max() / len(classes)
     needed = baseline + _DECISIVE * (1 - baseline)
-    # Yes or no can tell at most two classes apart.
-    two_suffice = np.sort(sizes)[-2:].sum() >= needed * len(classes)
+    # Most mined features are 0 for most rows, and those rows alone already hold too many errors.
+    at_zero = {feature: np.bincount(classes[column[rows] == 0], minlength=1) for feature, column in values.items()}
     accuracies = {
-        feature: _accuracy_alone(column[rows], classes)
-        for feature, column in values.items()
-        if two_suffice or feature.kind != "boolean"
+        feature: _accuracy_alone(values[feature][rows], classes)
+        for feature, counts in at_zero.items()
+        if counts.sum() - counts.max() <= (1 - needed) * len(classes) + 1
     }
     best = max(accuracies, key=accuracies.__getitem__, default=None)
     if best is None or baseline == 1 or accuracies[best] < needed:
