@@ -145,7 +145,7 @@ def test_the_data_overrules_a_wrong_rule(form):
 
 
 def test_a_rule_that_nothing_meets_is_named(clinic):
-    with pytest.warns(SemkbWarning, match="No values can meet the rule 'odd'"):
+    with pytest.warns(SemkbWarning, match="No values can meet these rules.*: odd"):
         KSVMClassifier(parse_rules("odd: cluster :- hours > 9, hours < 3.")).fit(*clinic(40))
 
 
