@@ -1,13 +1,16 @@
 """Accuracy of the default `SemanticClassifier` on the graph tasks.
 
 Stratified 10-fold cross-validation, shuffled, for seeds 0 to 2, with mining inside each fold; and the standard
-split where a task has one. Usage: python benchmarks/graph_accuracy.py [--learner NAME] [TASK ...]
+split where a task has one. For what the mined features allow with no limit on the model, scikit-learn's random forest
+learns from them on the folds of seed 0. Usage: python benchmarks/graph_accuracy.py [--learner NAME] [TASK ...]
 """
 
 import argparse
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold
 from tasks import TASKS
@@ -15,7 +18,7 @@ from tasks import TASKS
 from semkb import KnowledgeBase, SemanticClassifier
 
 
-def run(name: str, learner: str, seed: int | None) -> tuple[float, float, list[int]]:
+def run(name: str, learner: Any, seed: int | None) -> tuple[float, float, list[int]]:
     """Accuracy, F1 and each fold's model size, for one seed or (None) for the standard split."""
     task = TASKS[name]
     kb = KnowledgeBase()
@@ -29,7 +32,7 @@ def run(name: str, learner: str, seed: int | None) -> tuple[float, float, list[i
         model = SemanticClassifier(kb, learner, exclude=task.exclude).fit(X[train], y[train])
         truth += list(y[test])
         predicted += list(model.predict(X[test]))
-        sizes.append(model.n_tests_)
+        sizes.append(model.n_tests_ if isinstance(learner, str) else 0)
     f1 = f1_score(truth, predicted, pos_label="pos") if "pos" in truth else np.nan
     return 100 * float(np.mean(np.array(truth) == predicted)), f1, sizes
 
@@ -39,12 +42,15 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
     parser.add_argument("--learner", default="auto")
     arguments = parser.parse_args()
-    print("| task | accuracy % | by seed | F1 | tests: median, most | standard split % | majority % |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| task | accuracy % | by seed | F1 | tests: median, most | standard split % | forest, seed 0 % | majority % |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
     for name in arguments.tasks:
         task = TASKS[name]
         seeds = [0, 1, 2] + [None] * (task.train is not None)
-        results = Parallel(n_jobs=-1)(delayed(run)(name, arguments.learner, seed) for seed in seeds)
+        runs = [(RandomForestClassifier(random_state=0), 0), *((arguments.learner, seed) for seed in seeds)]
+        forest, *results = Parallel(n_jobs=-1)(delayed(run)(name, *each) for each in runs)
         accuracies, f1, sizes = zip(*results[:3], strict=True)
         cells = [
             name,
@@ -53,6 +59,7 @@ def main() -> None:
             f"{np.mean(f1):.2f}".replace("nan", ""),
             f"{np.median(sizes):.0f}, {np.max(sizes)}",
             f"{results[3][0]:.1f}" if len(results) > 3 else "",
+            f"{forest[0]:.1f}",
             f"{100 * np.unique(task.labels, return_counts=True)[1].max() / len(task.labels):.1f}",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)

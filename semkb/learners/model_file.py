@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from hashlib import sha256
 from os import PathLike
 from typing import Any
 
@@ -23,7 +24,8 @@ VERSION = 1
 
 
 def write_model(path: str | PathLike[str], content: Mapping[str, Any]) -> None:
-    text = json.dumps({"format": MODEL_FORMAT, "version": VERSION, **content}, allow_nan=False)
+    whole = {"format": MODEL_FORMAT, "version": VERSION, **content}
+    text = json.dumps(whole | {"checksum": _checksum(whole)}, allow_nan=False)
     with replacing(user_path(path)) as file:
         file.write(text.encode())
 
@@ -40,11 +42,18 @@ def reading_model(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
     try:
         content = json.loads(file.read_bytes())
         if (version := decode(content["version"], int)) <= VERSION:
+            if "checksum" in content and content.pop("checksum") != _checksum(content):
+                raise ValueError("it has changed since it was saved")
             yield content
             return
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{file} is damaged ({error}). Restore it from a copy, or train the model again.") from error
     raise InputError(f"{file} has model format {version}, and this semkb reads up to {VERSION}. Upgrade semkb.")
+
+
+def _checksum(content: Mapping[str, Any]) -> str:
+    """Of the values, not the bytes, so that indenting the file or changing its line ends does no harm."""
+    return sha256(json.dumps(content).encode()).hexdigest()
 
 
 def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -142,7 +142,8 @@ def saved(kb, learner, path):
     with warnings.catch_warnings(action="ignore"):
         model.fit(TABLE, LABELS).save(path)
         assert (load_model(path, kb).predict_proba(TABLE) == model.predict_proba(TABLE)).all()
-    return json.loads(path.read_text())
+    # Without its checksum, a changed file gets as far as the checks of its content.
+    return {key: value for key, value in json.loads(path.read_text()).items() if key != "checksum"}
 
 
 def places(value, kind=()):
@@ -188,6 +189,18 @@ def test_cut_and_newer_model_files_are_refused(kb, tmp_path):
             load_model(path)
     path.write_text(json.dumps({"format": content["format"], "version": 99}))
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        load_model(path)
+
+
+def test_a_changed_digit_is_refused_and_a_changed_layout_is_not(kb, tmp_path):
+    saved(kb, "scorecard", path := tmp_path / "model")
+    content, shown = json.loads(path.read_text()), str(load_model(path))
+    path.write_text(json.dumps(content, indent=2), newline="\r\n")
+    assert str(load_model(path)) == shown
+    _, holder, key = next(each for each in places(content) if each[0] == ("Compare", "value"))
+    holder[key] += 1
+    path.write_text(json.dumps(content))
+    with pytest.raises(InputError, match="has changed since it was saved"):
         load_model(path)
 
 

@@ -181,6 +181,7 @@ def test_a_file_with_any_value_replaced_is_refused_or_works(learner, tmp_path):
     text, refused = path.read_text(), 0
     for _ in range(100):
         node = content = json.loads(text)
+        del content["checksum"]
         while True:
             key = pick.choice(list(node) if isinstance(node, dict) else range(len(node)))
             if not (isinstance(node[key], dict | list) and node[key] and pick.random() < 0.9):
