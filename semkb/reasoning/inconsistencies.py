@@ -1,5 +1,6 @@
 """Finds the facts that cannot all be true."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from semkb.logic.terms import DATE_TYPES, NUMBER_TYPES
 from semkb.store import Store
 from semkb.store.blank_nodes import ANONYMOUS, stand_in
 from semkb.store.closure import Closure
-from semkb.vocabulary import PREFIXES, XSD, local_name
+from semkb.vocabulary import OWL, PREFIXES, XSD, local_name
 
 MAX_REPORTED = 100
 
@@ -26,6 +27,7 @@ def _pairs(kind: str) -> str:
 _RESTRICTION = "?r owl:onProperty ?p LATERAL { ?x a ?r . ?x ?p ?y }"
 _SPELLING = "CONCAT(STR({0}), STR(DATATYPE({0})), LANG({0}))"
 _TWO_VALUES = f"FILTER({_SPELLING.format('?c')} < {_SPELLING.format('?d')} && !COALESCE(?c = ?d, false))"
+_AXIOM = re.compile(r"owl:(?!onProperty|sameAs|Thing)(\w+)")
 _CHECKS = {
     "{x} belongs to owl:Nothing": "?x a owl:Nothing",
     "{x} is both a {c} and a {d}, which exclude each other": "{ ?c owl:disjointWith ?d } UNION "
@@ -63,8 +65,11 @@ class Inconsistency:
 
 def inconsistencies(closure: Closure, store: Store) -> list[Inconsistency]:
     """At most `MAX_REPORTED` of each kind."""
-    found = set()
+    found, topics = set(), closure.facts.topics()
     for message, pattern in (*_CHECKS.items(), *_range_checks(store.oxigraph)):
+        # A query first copies the derived facts to Oxigraph, so none is run without the axiom that it checks.
+        if message in _CHECKS and topics.isdisjoint(f"<{OWL}{name}>" for name in _AXIOM.findall(pattern)):
+            continue
         variables = " ".join(f"?{name}" for name in "xycdp" if f"{{{name}}}" in message)
         solutions = closure.query(f"SELECT DISTINCT {variables} {{ {pattern} }} LIMIT {MAX_REPORTED}")
         for row in solutions:

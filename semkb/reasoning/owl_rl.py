@@ -6,65 +6,56 @@ import pyoxigraph as ox
 
 from semkb.logic.clauses import Unusable
 from semkb.logic.read_owl import OwlReader
-from semkb.store.closure import SUBCLASS_RULES, Closure, Inference, hierarchy_rules, inference
-from semkb.vocabulary import OWL, TYPE
+from semkb.store.closure import SUBCLASS_RULES, TWO_NODES, Closure, Inference, hierarchy_rules, inference
+from semkb.store.joins import A
+from semkb.vocabulary import OWL
 
-_A = f"<{TYPE}>"
 _MEMBERS = "LATERAL { ?list rdf:rest*/rdf:first ?m }"
-_TWO = "FILTER(!sameTerm(?x, ?y))"
 _SOME, _ONLY, _VALUE = (
     [f"?{c} owl:{kind} ?{y}, ?{c} owl:onProperty ?{p}" for c, y, p in ("cyp", "dzp", "dyq")]
     for kind in ("someValuesFrom", "allValuesFrom", "hasValue")
 )
 
-# Name, body, head, the rest of the pattern, and how many of the body's triples are about the ontology.
-_RULES: list[tuple[str, str, str, str, int]] = [
-    ("equivalent classes", "?c owl:equivalentClass ?d", "?c rdfs:subClassOf ?d, ?d rdfs:subClassOf ?c", "", 0),
-    ("equivalent classes", "?x rdfs:subClassOf ?y, ?y rdfs:subClassOf ?x", "?x owl:equivalentClass ?y", _TWO, 0),
-    (
-        "equivalent properties",
-        "?p owl:equivalentProperty ?q",
-        "?p rdfs:subPropertyOf ?q, ?q rdfs:subPropertyOf ?p",
-        "",
-        0,
-    ),
+# Name, body, head, and any rest of the pattern.
+_RULES: list[tuple[str, ...]] = [
+    ("equivalent classes", "?c owl:equivalentClass ?d", "?c rdfs:subClassOf ?d, ?d rdfs:subClassOf ?c"),
+    ("equivalent classes", "?x rdfs:subClassOf ?y, ?y rdfs:subClassOf ?x", "?x owl:equivalentClass ?y", TWO_NODES),
+    ("equivalent properties", "?p owl:equivalentProperty ?q", "?p rdfs:subPropertyOf ?q, ?q rdfs:subPropertyOf ?p"),
     (
         "equivalent properties",
         "?x rdfs:subPropertyOf ?y, ?y rdfs:subPropertyOf ?x",
         "?x owl:equivalentProperty ?y",
-        _TWO,
-        0,
+        TWO_NODES,
     ),
-    ("domain", "?p rdfs:domain ?c, ?x ?p ?y", "?x a ?c", "", 1),
-    ("range", "?p rdfs:range ?c, ?x ?p ?y", "?y a ?c", "", 1),
+    ("domain", "?p rdfs:domain ?c, ?x ?p ?y", "?x a ?c"),
+    ("range", "?p rdfs:range ?c, ?x ?p ?y", "?y a ?c"),
     *(
         rule
         for end in ("domain", "range")
         for rule in (
-            (end, f"?p rdfs:{end} ?c, ?c rdfs:subClassOf ?d", f"?p rdfs:{end} ?d", "", 1),
-            (end, f"?p rdfs:subPropertyOf ?q, ?q rdfs:{end} ?c", f"?p rdfs:{end} ?c", "", 1),
+            (end, f"?p rdfs:{end} ?c, ?c rdfs:subClassOf ?d", f"?p rdfs:{end} ?d"),
+            (end, f"?p rdfs:subPropertyOf ?q, ?q rdfs:{end} ?c", f"?p rdfs:{end} ?c"),
         )
     ),
-    ("inverse", "?p owl:inverseOf ?q, ?x ?p ?y", "?y ?q ?x", "", 1),
-    ("inverse", "?p owl:inverseOf ?q, ?x ?q ?y", "?y ?p ?x", "", 1),
-    ("symmetric", "?p a owl:SymmetricProperty, ?x ?p ?y", "?y ?p ?x", "", 1),
-    ("same as", "?x owl:sameAs ?y", "?y owl:sameAs ?x", _TWO, 0),
-    ("intersection", "?c owl:intersectionOf ?list", "?c rdfs:subClassOf ?m", _MEMBERS, 0),
-    ("union", "?c owl:unionOf ?list", "?m rdfs:subClassOf ?c", _MEMBERS, 0),
-    ("one of", "?c owl:oneOf ?list", "?m a ?c", _MEMBERS, 0),
-    ("some values", f"{_SOME[0]}, ?v a ?y, ?u ?p ?v", "?u a ?c", "", 2),
-    ("some values", "?c owl:someValuesFrom owl:Thing, ?c owl:onProperty ?p, ?u ?p ?v", "?u a ?c", "", 2),
-    ("all values", f"{_ONLY[0]}, ?u a ?c, ?u ?p ?v", "?v a ?y", "", 2),
-    ("has value", f"{_VALUE[0]}, ?u a ?c", "?u ?p ?y", "", 2),
-    ("has value", f"{_VALUE[0]}, ?u ?p ?y", "?u a ?c", "", 2),
-    ("has self", "?c owl:hasSelf true, ?c owl:onProperty ?p, ?u a ?c", "?u ?p ?u", "", 2),
+    ("inverse", "?p owl:inverseOf ?q, ?x ?p ?y", "?y ?q ?x"),
+    ("inverse", "?p owl:inverseOf ?q, ?x ?q ?y", "?y ?p ?x"),
+    ("symmetric", "?p a owl:SymmetricProperty, ?x ?p ?y", "?y ?p ?x"),
+    ("same as", "?x owl:sameAs ?y", "?y owl:sameAs ?x", TWO_NODES),
+    ("intersection", "?c owl:intersectionOf ?list", "?c rdfs:subClassOf ?m", _MEMBERS),
+    ("union", "?c owl:unionOf ?list", "?m rdfs:subClassOf ?c", _MEMBERS),
+    ("one of", "?c owl:oneOf ?list", "?m a ?c", _MEMBERS),
+    ("some values", f"{_SOME[0]}, ?v a ?y, ?u ?p ?v", "?u a ?c"),
+    ("some values", "?c owl:someValuesFrom owl:Thing, ?c owl:onProperty ?p, ?u ?p ?v", "?u a ?c"),
+    ("all values", f"{_ONLY[0]}, ?u a ?c, ?u ?p ?v", "?v a ?y"),
+    ("has value", f"{_VALUE[0]}, ?u a ?c", "?u ?p ?y"),
+    ("has value", f"{_VALUE[0]}, ?u ?p ?y", "?u a ?c"),
+    ("has self", "?c owl:hasSelf true, ?c owl:onProperty ?p, ?u a ?c", "?u ?p ?u"),
     *(
         (
             "cardinality",
             f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?u a ?c, ?u ?p ?x, ?u ?p ?y",
             "?x owl:sameAs ?y",
-            _TWO,
-            2,
+            TWO_NODES,
         )
         for bound in ("maxCardinality", "cardinality")
     ),
@@ -73,8 +64,7 @@ _RULES: list[tuple[str, str, str, str, int]] = [
             "cardinality",
             f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?c owl:onClass {of}, ?u a ?c, ?u ?p ?x, ?u ?p ?y{typed}",
             "?x owl:sameAs ?y",
-            _TWO,
-            3,
+            TWO_NODES,
         )
         for bound in ("maxQualifiedCardinality", "qualifiedCardinality")
         for of, typed in (("?d", ", ?x a ?d, ?y a ?d"), ("owl:Thing", ""))
@@ -86,18 +76,18 @@ _RULES: list[tuple[str, str, str, str, int]] = [
             (_ONLY, "?d rdfs:subClassOf ?c"),
         )
         for rule in (
-            ("restrictions", f"{one}, {same_property}", "?c rdfs:subClassOf ?d", "FILTER(?y = ?z)", 2),
-            ("restrictions", f"{one}, ?y rdfs:subClassOf ?z, {same_property}", "?c rdfs:subClassOf ?d", "", 2),
-            ("restrictions", f"{one}, ?p rdfs:subPropertyOf ?q, {same_filler}", pair, "", 2),
+            ("restrictions", f"{one}, {same_property.replace('?z', '?y')}", "?c rdfs:subClassOf ?d"),
+            ("restrictions", f"{one}, ?y rdfs:subClassOf ?z, {same_property}", "?c rdfs:subClassOf ?d"),
+            ("restrictions", f"{one}, ?p rdfs:subPropertyOf ?q, {same_filler}", pair),
         )
     ),
-    ("restrictions", f"{_VALUE[0]}, ?p rdfs:subPropertyOf ?q, {_VALUE[2]}", "?c rdfs:subClassOf ?d", "", 2),
+    ("restrictions", f"{_VALUE[0]}, ?p rdfs:subPropertyOf ?q, {_VALUE[2]}", "?c rdfs:subClassOf ?d"),
 ]
-# These get a rule for each property of the kind, which Oxigraph joins far better than one over all of them.
+# These get a rule for each property of the kind, which runs only when that property has new facts.
 _PER_PROPERTY = {
     "Transitive": ("transitive", "?x {0} ?z, ?z {0} ?y", "?x {0} ?y", ""),
-    "Functional": ("functional", "?u {0} ?x, ?u {0} ?y", "?x owl:sameAs ?y", f"{_TWO} FILTER(!isLiteral(?y))"),
-    "InverseFunctional": ("inverse functional", "?x {0} ?v, ?y {0} ?v", "?x owl:sameAs ?y", _TWO),
+    "Functional": ("functional", "?u {0} ?x, ?u {0} ?y", "?x owl:sameAs ?y", TWO_NODES),
+    "InverseFunctional": ("inverse functional", "?x {0} ?v, ?y {0} ?v", "?x owl:sameAs ?y", TWO_NODES),
 }
 
 
@@ -109,15 +99,17 @@ def owl_rules(closure: Closure) -> Iterator[Inference]:
     yield from (inference(*rule) for rule in _RULES)
     for kind, (name, body, head, rest) in _PER_PROPERTY.items():
         for iri in sorted(str(row[0]) for row in closure.query(f"SELECT ?p {{ ?p a owl:{kind}Property }}")):
-            yield inference(name, body.format(iri), head.format(iri), rest, 0)
+            yield inference(name, body.format(iri), head.format(iri), rest)
     for owner, members in lists_of(closure, "intersectionOf"):
-        yield Inference("intersection", (("?x", _A, owner),), tuple(("?x", _A, each) for each in members))
+        yield Inference("intersection", (("?x", A, owner),), tuple(("?x", A, each) for each in members))
     for owner, members in lists_of(closure, "propertyChainAxiom"):
         steps = tuple((f"?n{at}", each, f"?n{at + 1}") for at, each in enumerate(members))
         yield Inference("property chain", (("?n0", owner, f"?n{len(members)}"),), steps)
     for owner, members in lists_of(closure, "hasKey"):
         shared = tuple((node, each, f"?k{at}") for at, each in enumerate(members) for node in ("?x", "?y"))
-        yield Inference("key", (("?x", f"<{OWL}sameAs>", "?y"),), (*shared, ("?x", _A, owner), ("?y", _A, owner)), _TWO)
+        yield Inference(
+            "key", (("?x", f"<{OWL}sameAs>", "?y"),), (*shared, ("?x", A, owner), ("?y", A, owner)), TWO_NODES
+        )
 
 
 def lists_of(closure: Closure, name: str) -> Iterator[tuple[str, list[str]]]:

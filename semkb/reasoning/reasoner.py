@@ -1,6 +1,5 @@
 """Runs a store's axioms and rules to a fixed point."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -34,22 +33,23 @@ from semkb.logic.write_rdf import RdfWriter
 from semkb.reasoning.inconsistencies import Inconsistency, inconsistencies
 from semkb.reasoning.owl_rl import lists_of, owl_rules
 from semkb.store import Store
-from semkb.store.blank_nodes import ANONYMOUS, stand_in
+from semkb.store.blank_nodes import ANONYMOUS, as_blank_nodes, stand_in
 from semkb.store.closure import Closure, Inference
-from semkb.vocabulary import OWL, RDF, RDFS, TYPE
+from semkb.store.joins import A, Triple
+from semkb.vocabulary import OWL, RDFS
 
 _IMPLIED = """SELECT ?from ?to {
   { ?from rdfs:subClassOf|rdfs:subPropertyOf|rdfs:domain|rdfs:range|owl:equivalentClass|^owl:equivalentClass
       |owl:equivalentProperty|^owl:equivalentProperty|owl:inverseOf|^owl:inverseOf|owl:sameAs|^owl:sameAs ?to }
   FILTER(?from != ?to) }"""
-_NODE = re.escape(ANONYMOUS)
-# What is true of anything, and what is said of or with a class or property that has no name.
-_ORDER = rf"<(?:{RDFS}sub\w+Of|{OWL}equivalent\w+)>"
-_SCHEMA = rf"(?:{_ORDER}|<{RDFS}(?:domain|range)>)"
-_IDLE = re.compile(
-    rf"(\S+) (?:<{OWL}sameAs>|{_ORDER}) \1 |\S+ <{_NODE}|<{_NODE}\S+ {_SCHEMA}"
-    rf"|\S+ (?:<{RDF}type>|{_SCHEMA}) <(?:{_NODE}|{OWL}Thing>|{RDFS}Resource>)".encode()
-)
+_ORDERS = {
+    f"<{iri}>"
+    for iri in (RDFS + "subClassOf", RDFS + "subPropertyOf", OWL + "equivalentClass", OWL + "equivalentProperty")
+}
+_REFLEXIVE = {*_ORDERS, f"<{OWL}sameAs>"}
+_SCHEMA = {*_ORDERS, f"<{RDFS}domain>", f"<{RDFS}range>"}
+_UNNAMED = f"<{ANONYMOUS}"
+_UNNAMED_OR_ALL = (_UNNAMED, f"<{OWL}Thing>", f"<{RDFS}Resource>")
 
 
 @dataclass
@@ -114,8 +114,18 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Derived:
 
 def new_facts(closure: Closure) -> dict[str, bytes]:
     """By rule, the derived facts that are worth stating."""
-    kept = {name: sorted(filterfalse(_IDLE.match, lines)) for name, lines in closure.derived.items()}
-    return {name: closure.lines(lines) for name, lines in kept.items() if lines}
+    kept = {name: sorted(map(" ".join, filterfalse(_is_idle, facts))) for name, facts in closure.derived.items()}
+    return {name: as_blank_nodes(" .\n".join([*lines, ""]).encode()) for name, lines in kept.items() if lines}
+
+
+def _is_idle(fact: Triple) -> bool:
+    """Whether it is true of anything, or is said of or with a class or property that has no name."""
+    subject, predicate, value = fact
+    if predicate == A:
+        return value.startswith(_UNNAMED_OR_ALL)
+    if predicate in _SCHEMA and (subject.startswith(_UNNAMED) or value.startswith(_UNNAMED_OR_ALL)):
+        return True
+    return predicate.startswith(_UNNAMED) or (subject == value and predicate in _REFLEXIVE)
 
 
 def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:
@@ -131,11 +141,11 @@ def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:
 def _differences(clause: Clause, writer: SparqlWriter) -> Iterator[Inference]:
     """Members of disjoint classes differ. That is stated only of the pairs that a rule asks about."""
     asked = [atom for atom in clause.body if isinstance(atom, Link) and atom.iri == DIFFERENT]
-    body, is_a = tuple(atom for atom in clause.body if atom not in asked), f"<{TYPE}>"
+    body = tuple(atom for atom in clause.body if atom not in asked)
     for atom, (c, d) in product(asked, permutations(("?_one", "?_other"))):
         with suppress(Unusable):  # the other atoms do not give the pair
             rule = as_inference(replace(clause, body=body, head=(atom,)), writer, False)
-            kinds = (atom.subject, is_a, c), ("?_one", f"<{OWL}disjointWith>", "?_other"), (atom.object, is_a, d)
+            kinds = (atom.subject, A, c), ("?_one", f"<{OWL}disjointWith>", "?_other"), (atom.object, A, d)
             if not rule.negates:
                 yield replace(rule, name="disjoint classes", triples=rule.triples + kinds)
 

@@ -1,20 +1,21 @@
 """The transitive closure of one property, in time that grows with the result. Joins would take its cube."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from semkb.store.joins import Triple
 
 
-def transitive_lines(lines: list[bytes]) -> Iterator[bytes]:
-    """From the N-Triples lines of one property: a line for every pair that a path joins."""
+def transitive_facts(predicate: str, facts: Iterable[Triple]) -> Iterator[Triple]:
+    """From the facts of one property: a fact for every pair that a path joins."""
     import networkx as nx
 
-    if not lines:
-        return
-    predicate = b" %s " % lines[0].split(b" ", 2)[1]
-    graph = nx.DiGraph(line[:-2].split(predicate, 1) for line in lines)
+    graph = nx.DiGraph()
+    graph.add_edges_from((start, end) for start, _, end in facts)
     groups = nx.condensation(graph)
     order = list(nx.topological_sort(groups))
     rank = {group: at for at, group in enumerate(order)}
-    reached: dict[int, set[bytes]] = {}
+    reached: dict[int, set[str]] = {}
     for group in reversed(order):
         members = groups.nodes[group]["members"]
         is_cycle = len(members) > 1 or graph.has_edge(*[*members] * 2)
@@ -22,4 +23,4 @@ def transitive_lines(lines: list[bytes]) -> Iterator[bytes]:
         for after in sorted(groups[group], key=rank.__getitem__):
             if ends.isdisjoint(groups.nodes[after]["members"]):
                 ends.update(reached[after], groups.nodes[after]["members"])
-        yield from (start + predicate + end + b" ." for start in members for end in ends)
+        yield from product(members, [predicate], ends)

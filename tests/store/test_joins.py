@@ -1,0 +1,46 @@
+"""`Closure` gives the same facts whether `join` or Oxigraph runs a rule."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from semkb.store import joins
+from semkb.store.closure import TWO_NODES, Closure, Inference
+
+NODES = [f"<urn:n{n}>" for n in range(6)]
+PREDICATES = [joins.A, *NODES[:2]]
+VALUES = [
+    *NODES,
+    '"a b ."',
+    '"é"@fr',
+    '"1"^^<http://www.w3.org/2001/XMLSchema#integer>',
+    "<<( <urn:a> <urn:b> <urn:c> )>>",
+]
+
+
+def random_rule(rng, name):
+    def pattern(variables):
+        return tuple(rng.choice(variables if rng.random() < share else terms) for terms, share in places)
+
+    places = ((NODES, 0.8), (PREDICATES, 0.2), (VALUES[:-1], 0.8))
+    body = tuple(pattern(["?x", "?y", "?z"]) for _ in range(rng.randint(1, 4)))
+    bound = sorted({term for triple in body for term in triple if term[0] == "?"}) or NODES
+    head = tuple(pattern(bound) for _ in range(rng.randint(1, 2)))
+    return Inference(name, head, body, TWO_NODES if head == ((head[0][0], head[0][1], "?y"),) and "?x" in bound else "")
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_rules(seed, monkeypatch):
+    monkeypatch.setattr(joins, "_BATCH", 3)
+    rng = random.Random(seed)
+    facts = joins.as_lines(tuple(map(rng.choice, (NODES, PREDICATES, VALUES))) for _ in range(30)).encode()
+    rules = [random_rule(rng, f"rule {n}") for n in range(4)]
+    joined, queried = Closure(facts), Closure(facts)
+    joined.extend(rules)
+    queried.extend([replace(rule, rest=rule.rest + " FILTER(true)") for rule in rules])
+    assert all(rule.is_plain for rule in rules)
+    assert {name: set(new) for name, new in joined.derived.items()} == {
+        name: set(new) for name, new in queried.derived.items()
+    }
+    assert set(joined.store) >= {quad for quad in queried.store if str(quad.graph_name) == "DEFAULT"}
