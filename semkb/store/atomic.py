@@ -1,12 +1,29 @@
 """Writes a file completely or not at all."""
 
+import glob
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 from semkb.errors import InputError
+
+_SECONDS_TO_LOCK = 1
+
+
+def try_lock(file: IO[Any]) -> bool:
+    """Take the only lock on a file, unless another holds one. Closing the file, or dying, gives it back."""
+    import portalocker
+
+    try:
+        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+    except portalocker.AlreadyLocked:
+        return False
+    except portalocker.LockException as error:
+        raise OSError(f"{file.name} cannot be locked ({error}).") from error
+    return True
 
 
 def check_writable(path: Path) -> None:
@@ -26,21 +43,38 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield device
         return
     path = path.resolve()
-    draft = path.with_name(f".{path.name[-50:]}.{os.urandom(4).hex()}.tmp")
+    stem = f".{path.name[-50:]}."
+    _remove_abandoned(path.parent.glob(f"{glob.escape(stem)}{'[0-9a-f]' * 8}.tmp"))
+    draft = path.with_name(f"{stem}{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
+            with suppress(OSError):  # where there are no locks, no draft is taken for abandoned either
+                try_lock(file)
             if path.exists():
                 draft.chmod(path.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+            if os.name == "nt":  # renames no open file
+                file.close()
+            draft.replace(path)
     except OSError as error:
         if error.errno and error.filename in (None, str(draft)):  # a full disk names no file
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned(drafts: Iterator[Path]) -> None:
+    """A draft that nobody has locked was left by a process that was killed, unless it has only just been made."""
+    for draft in drafts:
+        with suppress(OSError):
+            if draft.is_file() and time.time() - draft.stat().st_mtime > _SECONDS_TO_LOCK:
+                with draft.open("rb") as file:
+                    is_abandoned = try_lock(file)
+                if is_abandoned:
+                    draft.unlink()
 
 
 def check_output(output: Path | None, *inputs: str | Path | None) -> None:

@@ -14,12 +14,17 @@ _STAND_IN = re.compile(rb"<%s([^>]+)>(?= <| \.\n)" % ANONYMOUS.encode())
 _OURS = re.compile(rb"k[0-9a-f]{20}n\d+").fullmatch
 
 
+def may_have_blank_nodes(quads: bytes) -> bool:
+    """The first test is many times faster than the second."""
+    return b"_" in quads and b"_:" in quads
+
+
 def relabelled(quads: bytes, scope: str = "") -> bytes:
     """N-Quads, as Oxigraph writes them, with each blank node named by the content and its place in it.
 
     Labels made here are kept, so that an export means the same nodes as the store that it came from.
     """
-    pieces = _LABEL.split(quads)
+    pieces = _LABEL.split(quads) if may_have_blank_nodes(quads) else [quads]
     if len(pieces) == 1:
         return quads
     labels = pieces[1::2]
@@ -33,7 +38,7 @@ def relabelled(quads: bytes, scope: str = "") -> bytes:
 
 def as_iris(triples: bytes) -> bytes:
     """N-Triples, as Oxigraph writes them, with an IRI in place of each blank node."""
-    return _LABEL.sub(rb"<%s\1>" % ANONYMOUS.encode(), triples) if b"_:" in triples else triples
+    return _LABEL.sub(rb"<%s\1>" % ANONYMOUS.encode(), triples) if may_have_blank_nodes(triples) else triples
 
 
 def stand_in(term: str) -> str:
@@ -48,7 +53,7 @@ def as_blank_nodes(triples: bytes) -> bytes:
 
 def is_plainly_spaced(quads: bytes) -> bool:
     """Whether `relabelled` would find every blank node in N-Quads that another program wrote."""
-    marks = quads.count(b"_:") if b"_" in quads else 0
+    marks = quads.count(b"_:") if may_have_blank_nodes(quads) else 0
     return not marks or marks == len(_LABEL.findall(quads))
 
 

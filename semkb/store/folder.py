@@ -18,7 +18,7 @@ import portalocker
 import pyoxigraph as ox
 
 from semkb.errors import StoreError
-from semkb.store.atomic import replacing
+from semkb.store.atomic import replacing, try_lock
 from semkb.store.snapshot import Snapshot, Sources, additions, index
 from semkb.store.source import Source
 
@@ -28,14 +28,6 @@ _LOCK = "write.lock"
 _MANIFEST = "manifest.json"
 # Every load adds a few files to the index, and a query looks in each.
 _FILES_BEFORE_COMPACTION = 150
-
-
-def _try_lock(file: IO[Any]) -> bool:
-    try:
-        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-    except portalocker.AlreadyLocked:
-        return False
-    return True
 
 
 def _write(path: Path, content: bytes | dict[str, Any]) -> None:
@@ -151,7 +143,7 @@ class Folder:
         created = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         with (self.path / _LOCK).open("ab") as lock:
-            if not _try_lock(lock) or os.fstat(lock.fileno()).st_nlink == 0:
+            if not try_lock(lock) or os.fstat(lock.fileno()).st_nlink == 0:
                 raise StoreError(
                     f"Another process is writing to the store {self.path}. Try again when it has finished; "
                     "the store can be read meanwhile."
@@ -238,7 +230,7 @@ class Folder:
     def _retire(folder: Path) -> bool:
         """Empty the manifest unless a reader holds it. That turns away any reader who comes later."""
         with suppress(FileNotFoundError, NotADirectoryError), (folder / _MANIFEST).open("r+b") as manifest:
-            if not _try_lock(manifest):
+            if not try_lock(manifest):
                 return False
             manifest.truncate(0)
         return True

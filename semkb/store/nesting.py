@@ -3,6 +3,7 @@
 import re
 
 from semkb.errors import InputError
+from semkb.store.scanning import count
 
 MAX_NESTING = 200
 MAX_CHAIN = 4000
@@ -49,7 +50,7 @@ _GRAMMARS = {
 def check_nesting(text: bytes, syntax: str, place: str) -> None:
     """Brackets and chains share the stack, so they share the limit."""
     grammar = _GRAMMARS.get(syntax, _TRIPLE_TERMS)
-    if grammar is _TRIPLE_TERMS and text.count(b"<<") <= MAX_NESTING:
+    if grammar is _TRIPLE_TERMS and count(text, b"<<") <= MAX_NESTING:
         return
     bracket = MAX_CHAIN // MAX_NESTING
     link = 1 if syntax == "SPARQL" else bracket

@@ -14,6 +14,7 @@ from semkb.store.blank_nodes import is_plainly_spaced, relabelled
 from semkb.store.files import Document
 from semkb.store.nesting import check_nesting
 from semkb.store.owl_syntaxes import OWL_SYNTAXES, to_rdf_xml
+from semkb.store.scanning import count
 from semkb.store.syntaxes import RDF_SYNTAXES, XML, starts_as_lines, syntax_of
 from semkb.store.xml_documents import read_xml
 from semkb.vocabulary import OWL, PREFIXES, RDF, SEMKB
@@ -75,7 +76,7 @@ def _trimmed(text: bytes) -> bytes:
 
 def _has_spare_lines(text: bytes) -> bool:
     """Whether lines and statements may differ in number."""
-    return text.count(b"\n") != text.count(b".\n") or not text.endswith(b"\n") or text.startswith(b"#")
+    return count(text, b"\n") != count(text, b".\n") or not text.endswith(b"\n") or text.startswith(b"#")
 
 
 def usable_prefixes(prefixes: dict[str, str]) -> dict[str, str]:

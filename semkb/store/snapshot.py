@@ -10,6 +10,7 @@ import pyoxigraph as ox
 
 from semkb import progress
 from semkb.errors import InputError
+from semkb.store.blank_nodes import may_have_blank_nodes
 from semkb.store.parsing import N_QUADS, syntax_error
 from semkb.store.source import Source
 from semkb.vocabulary import PREFIXES
@@ -24,11 +25,13 @@ def index(store: ox.Store, sources: Iterable[Source]) -> None:
         progress.report(f"Indexing {source.statements:,} statements of {Path(source.name).name}")
         quads = source.quads()
         form = ox.RdfFormat.N_TRIPLES if source.syntax == "N-Triples" else N_QUADS
+        # Plain N-Triples, and the lines that an export lists for a generated source, have not been parsed yet.
+        is_checked = "N-Triples" not in source.syntax and (source.kind != "generated" or source.requested)
         try:
-            if b"_" in quads and b"_:" in quads:  # bulk_load is faster, but would rename blank nodes
-                store.bulk_extend(ox.parse(quads, form))
+            if may_have_blank_nodes(quads):  # bulk_load is faster, but would rename blank nodes
+                store.bulk_extend(ox.parse(quads, form, lenient=is_checked))
             elif quads:
-                store.bulk_load(quads, form)
+                store.bulk_load(quads, form, lenient=is_checked)
         except (SyntaxError, MemoryError):
             _report_first_error(quads, form, source)
             raise

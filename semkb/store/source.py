@@ -9,6 +9,7 @@ from typing import Any, Literal
 import pyoxigraph as ox
 
 from semkb.errors import StoreError
+from semkb.store.scanning import count
 from semkb.vocabulary import OWL, TYPE
 
 
@@ -66,7 +67,7 @@ class Source:
         versions = [version for _, version in _ends(quads, OWL + "versionIRI")]
         return cls(
             digest=digest_of(quads),
-            statements=quads.count(b"\n"),
+            statements=count(quads, b"\n"),
             content=pa.compress(quads, "zstd", asbytes=True),
             declares=_distinct(named + versions),
             imports=_distinct(imported for _, imported in _ends(quads, OWL + "imports")),
