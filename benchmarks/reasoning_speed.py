@@ -3,9 +3,9 @@
     pip install owlrl reasonable
     python benchmarks/reasoning_speed.py [--runs 3] [--peers reasonable] [CASE ...]
 
-MUTAG, wine and RO come from ../shared/data. The other two cases are synthetic: 1,000 individuals under a hierarchy
-100 classes deep, and a transitive property along 500 nodes. They and RO take owlrl minutes, so it runs on them only
-if they are named.
+MUTAG, wine, RO and Mondial, which has 4,482 `owl:sameAs` links, are in `SEMKB_DATA`. The other two cases are
+synthetic: 1,000 individuals under a hierarchy 100 classes deep, and a transitive property along 500 nodes. owlrl
+takes minutes on all but MUTAG and wine, so it runs on the others only if they are named.
 
 Every engine starts from facts in its own memory, and reading the file is not timed. semkb's time includes finding
 inconsistencies and storing the results. Each run has its own process; times are medians, by the wall clock.
@@ -23,12 +23,18 @@ import time
 import warnings
 from pathlib import Path
 
+from tasks import DATA
+
 from semkb import KnowledgeBase
 from semkb.reasoning.inferred import reason  # noqa: F401  (so that no import is timed)
 from semkb.vocabulary import OWL, SUBCLASS_OF, TYPE
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-FILES = {"mutag": "mutag/mutag_stripped.nt.gz", "wine": "ontologies/wine.owl.gz", "ro": "ontologies/ro.owl.gz"}
+FILES = {
+    "mutag": ["mutag/mutag_stripped.nt.gz"],
+    "wine": ["ontologies/wine.owl.gz"],
+    "ro": ["ontologies/ro.owl.gz"],
+    "mondial": [f"cities/mondial-{part}" for part in ("europe.n3.gz", "meta.n3", "sameas.n3.gz")],
+}
 SYNTHETIC = {
     "deep": [(f"urn:c{n}", SUBCLASS_OF, f"urn:c{n + 1}") for n in range(100)]
     + [(f"urn:x{n}", TYPE, "urn:c0") for n in range(1000)],
@@ -40,7 +46,7 @@ SYNTHETIC = {
 def run(engine: str, case: str) -> dict[str, float]:
     kb = KnowledgeBase()
     if case in FILES:
-        kb.load(DATA / FILES[case])
+        kb.load([DATA / name for name in FILES[case]])
     else:
         kb.put(case, "".join(f"<{s}> <{p}> <{o}> .\n" for s, p, o in SYNTHETIC[case]).encode())
     stated = len(kb)

@@ -19,9 +19,12 @@ from semkb.vocabulary import OWL, PREFIXES, XSD, local_name
 MAX_REPORTED = 100
 
 
-def _pairs(kind: str) -> str:
-    listed = "?all owl:members|owl:distinctMembers ?list LATERAL { ?list rdf:rest* ?one . ?one rdf:first ?c } "
-    return f"{{ ?all a owl:{kind} . {listed} LATERAL {{ ?one rdf:rest+/rdf:first ?d }} }}"
+def _twice(kind: str, shared: str, use: str) -> str:
+    """Where `use` gives the `shared` variables for two items `?m` of such a list. Trying each pair would be slow."""
+    lists = f"?all a owl:{kind} ; owl:members|owl:distinctMembers ?list"
+    items = f"{lists} LATERAL {{ ?list rdf:rest* ?cell }} LATERAL {{ ?cell rdf:first ?m }} LATERAL {{ {use} }}"
+    groups = f"GROUP BY ?all {shared} HAVING(COUNT(DISTINCT ?cell) > 1)"
+    return f"{{ SELECT {shared} (MIN(?m) AS ?c) (MAX(?m) AS ?d) {{ {items} }} {groups} }}"
 
 
 _RESTRICTION = "?r owl:onProperty ?p LATERAL { ?x a ?r . ?x ?p ?y }"
@@ -30,13 +33,14 @@ _TWO_VALUES = f"FILTER({_SPELLING.format('?c')} < {_SPELLING.format('?d')} && !C
 _AXIOM = re.compile(r"owl:(?!onProperty|sameAs|Thing)(\w+)")
 _CHECKS = {
     "{x} belongs to owl:Nothing": "?x a owl:Nothing",
-    "{x} is both a {c} and a {d}, which exclude each other": "{ ?c owl:disjointWith ?d } UNION "
-    f"{_pairs('AllDisjointClasses')} LATERAL {{ ?x a ?c, ?d }}",
+    "{x} is both a {c} and a {d}, which exclude each other": "{ ?c owl:disjointWith ?d LATERAL { ?x a ?c, ?d } } "
+    f"UNION {_twice('AllDisjointClasses', '?x', '?x a ?m')}",
     "{x} is both a {d} and not one": "?c owl:complementOf ?d LATERAL { ?x a ?c, ?d }",
-    "{c} is both the same as and different from {d}": f"{{ ?c owl:differentFrom ?d }} UNION {_pairs('AllDifferent')} "
-    "FILTER(IF(?c = ?d, NOT EXISTS { ?c owl:sameAs ?e }, EXISTS { ?c owl:sameAs ?d }))",
-    "{x} has {y} as both {c} and {d}, which exclude each other": "{ ?c owl:propertyDisjointWith ?d } UNION "
-    f"{_pairs('AllDisjointProperties')} LATERAL {{ ?x ?c ?y ; ?d ?y }}",
+    "{c} is both the same as and different from {d}": "{ ?c owl:differentFrom ?d "
+    "FILTER(IF(?c = ?d, NOT EXISTS { ?c owl:sameAs ?e }, EXISTS { ?c owl:sameAs ?d })) } "
+    f"UNION {_twice('AllDifferent', '?e', 'OPTIONAL { ?m owl:sameAs ?f } BIND(COALESCE(?f, ?m) AS ?e)')}",
+    "{x} has {y} as both {c} and {d}, which exclude each other": "{ ?c owl:propertyDisjointWith ?d "
+    f"LATERAL {{ ?x ?c ?y ; ?d ?y }} }} UNION {_twice('AllDisjointProperties', '?x ?y', '?x ?m ?y')}",
     "{x} is its own {p}, which is irreflexive": "?p a owl:IrreflexiveProperty LATERAL { ?x ?p ?x }",
     "{x} and {y} are each other's {p}, which is asymmetric": "?p a owl:AsymmetricProperty "
     "LATERAL { ?x ?p ?y . ?y ?p ?x } FILTER(STR(?x) <= STR(?y))",

@@ -6,7 +6,7 @@ import pyoxigraph as ox
 
 from semkb.logic.clauses import Unusable
 from semkb.logic.read_owl import OwlReader
-from semkb.store.closure import SUBCLASS_RULES, TWO_NODES, Closure, Inference, hierarchy_rules, inference
+from semkb.store.closure import EQUALITY, SUBCLASS_RULES, TWO_NODES, Closure, Inference, hierarchy_rules, inference
 from semkb.store.joins import A
 from semkb.vocabulary import OWL
 
@@ -40,7 +40,6 @@ _RULES: list[tuple[str, ...]] = [
     ("inverse", "?p owl:inverseOf ?q, ?x ?p ?y", "?y ?q ?x"),
     ("inverse", "?p owl:inverseOf ?q, ?x ?q ?y", "?y ?p ?x"),
     ("symmetric", "?p a owl:SymmetricProperty, ?x ?p ?y", "?y ?p ?x"),
-    ("same as", "?x owl:sameAs ?y", "?y owl:sameAs ?x", TWO_NODES),
     ("intersection", "?c owl:intersectionOf ?list", "?c rdfs:subClassOf ?m", _MEMBERS),
     ("union", "?c owl:unionOf ?list", "?m rdfs:subClassOf ?c", _MEMBERS),
     ("one of", "?c owl:oneOf ?list", "?m a ?c", _MEMBERS),
@@ -95,7 +94,7 @@ def owl_rules(closure: Closure) -> Iterator[Inference]:
     """The general rules, and those that the ontology's properties, intersections, chains and keys call for."""
     yield from SUBCLASS_RULES
     yield from hierarchy_rules("subproperty", "rdfs:subPropertyOf", "?x {} ?y")
-    yield from hierarchy_rules("same as", "owl:sameAs", "{} ?p ?o", "?s {} ?o", "?s ?p {}")
+    yield EQUALITY
     yield from (inference(*rule) for rule in _RULES)
     for kind, (name, body, head, rest) in _PER_PROPERTY.items():
         for iri in sorted(str(row[0]) for row in closure.query(f"SELECT ?p {{ ?p a owl:{kind}Property }}")):

@@ -20,7 +20,7 @@ from semkb.store.functions import FUNCTIONS
 from semkb.store.joins import A, Facts, Step, Triple, as_lines, join, read_triples, topic
 from semkb.store.names import expand
 from semkb.store.query_checks import refuse_service
-from semkb.store.transitive import transitive_facts
+from semkb.store.shortcuts import Equality, Paths
 from semkb.vocabulary import PREFIXES, SEMKB
 
 MAX_ROUNDS = 1000
@@ -97,16 +97,16 @@ def inference(name: str, body: str, head: str, rest: str = "") -> Inference:
     return Inference(name, triples(head), triples(body), rest)
 
 
-def hierarchy_rules(name: str, order: str, *facts: str) -> tuple[Inference, ...]:
-    """`order` is transitive, and carries these facts about the term `{}` upward."""
-    carried = (inference(name, f"?c {order} ?d, {fact.format('?c')}", fact.format("?d")) for fact in facts)
-    return (
-        *(replace(rule, schema=1, is_idempotent=True) for rule in carried),
-        inference(name, f"?c {order} ?d, ?d {order} ?e", f"?c {order} ?e"),
-    )
+def hierarchy_rules(name: str, order: str, fact: str) -> tuple[Inference, ...]:
+    """`order` is transitive, and carries this fact about the term `{}` upward."""
+    carried = inference(name, f"?c {order} ?d, {fact.format('?c')}", fact.format("?d"))
+    transitive = inference(name, f"?c {order} ?d, ?d {order} ?e", f"?c {order} ?e")
+    return replace(carried, schema=1, is_idempotent=True), transitive
 
 
 SUBCLASS_RULES = hierarchy_rules("subclass", "rdfs:subClassOf", "?x a {}")
+EQUALITY = inference("same as", "?x owl:sameAs ?y, ?x ?p ?o", "?y ?p ?o")
+"""Stands for all that `Equality` does: the same in each place of a fact, in both directions."""
 
 
 @lru_cache(maxsize=2**12)
@@ -142,8 +142,9 @@ class Closure:
         self._store.bulk_load(as_iris(triples), _TRIPLES, lenient=True)
         self._rules: list[Inference] = []
         self._readers: dict[str, list[int]] = defaultdict(list)
-        self._given: dict[int, list[Triple]] = defaultdict(list)  # by the position of the rule, as is the next
+        self._given: dict[int, list[Triple]] = defaultdict(list)  # by the position of the rule, as are the next two
         self._latest: dict[int, list[Triple]] = {}
+        self._shortcuts: dict[int, Paths | Equality] = {}
         self._news = Facts()
 
     @cached_property
@@ -215,20 +216,14 @@ class Closure:
         rule = self._rules[position]
         if not rule.is_plain:
             return set().union(*(self._answer(rule, where) for where in self._patterns(rule, afresh)))
-        if rule.is_transitive:
-            return self._paths(position, afresh)
+        if rule.is_transitive or rule == EQUALITY:
+            if afresh or position not in self._shortcuts:
+                self._shortcuts[position] = Paths(rule.head[0][1]) if rule.is_transitive else Equality(self.facts)
+            return set(self._shortcuts[position].following(self.facts if afresh else self._news))
         whole = [(triple, self.facts) for triple in rule.triples]
         bodies = [whole] if afresh else self._with_news(position, whole)
         found = set().union(*(join(body, rule.head, ("?x", "?y") if rule.rest else None) for body in bodies))
         return {fact for fact in found if fact[2][0] != '"'} if rule.rest else found
-
-    def _paths(self, position: int, afresh: bool) -> set[Triple]:
-        """The rule's own facts add no path, so they are left out."""
-        predicate = self._rules[position].head[0][1]
-        if not afresh and len(self._news.having(predicate)) == len(self._latest.get(position, ())):
-            return set()
-        steps = set(self.facts.having(predicate)).difference(self._given.get(position, ()))
-        return set(transitive_facts(predicate, steps))
 
     def _with_news(self, position: int, whole: list[Step]) -> Iterator[list[Step]]:
         rule, others = self._rules[position], self._news

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from semkb.store import joins
-from semkb.store.closure import TWO_NODES, Closure, Inference
+from semkb.store.closure import EQUALITY, TWO_NODES, Closure, Inference, inference
 
 NODES = [f"<urn:n{n}>" for n in range(6)]
 PREDICATES = [joins.A, *NODES[:2]]
@@ -44,3 +44,33 @@ def test_random_rules(seed, monkeypatch):
         name: set(new) for name, new in queried.derived.items()
     }
     assert set(joined.store) >= {quad for quad in queried.store if str(quad.graph_name) == "DEFAULT"}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_shortcuts_equal_the_rules_that_they_stand_for(seed):
+    """Equalities and steps arrive over several rounds, as a front moves along a chain."""
+    rng, nodes = random.Random(seed), [f"<urn:n{n}>" for n in range(12)]
+    facts = [(rng.choice(nodes), rng.choice(nodes[:3]), rng.choice([*nodes, '"1"'])) for _ in range(14)]
+    facts += [(f"<urn:t{time}>", "<urn:next>", f"<urn:t{time + 1}>") for time in range(4)]
+    rules = [
+        inference("time", "?t a <urn:Now>, ?t <urn:next> ?u", "?u a <urn:Now>"),
+        inference("path", "?x <urn:n0> ?y, ?y <urn:n0> ?z", "?x <urn:n0> ?z"),
+        *(
+            inference(
+                "late", f"<urn:t{rng.randrange(5)}> a <urn:Now>", f"{rng.choice(nodes)} {link} {rng.choice(nodes)}"
+            )
+            for link in ["owl:sameAs"] * 4 + ["<urn:n0>"] * 3
+        ),
+    ]
+    written_out = [
+        inference("same", "?x owl:sameAs ?y", "?y owl:sameAs ?x"),
+        *(
+            inference("same", f"?x owl:sameAs ?y, {fact.format('?x')}", fact.format("?y"))
+            for fact in ("{} ?p ?o", "?s {} ?o", "?s ?p {}")
+        ),
+    ]
+    stated = joins.as_lines([*facts, ("<urn:t0>", joins.A, "<urn:Now>")]).encode()
+    short, long = Closure(stated), Closure(stated)
+    short.extend([*rules, EQUALITY])
+    long.extend([replace(rule, rest="FILTER(true)") for rule in (*rules, *written_out)])
+    assert short.facts.held == long.facts.held
