@@ -83,7 +83,7 @@ def add_dataset(
                 ) from error
             if is_minted(iri):
                 facts.append(f"<{iri}> <{LABEL}> {Literal(unquote(iri.removeprefix(COLUMNS)))} .\n".encode())
-    store.put(name, b"".join(facts), records)
+    store.put_quads(name, b"".join([*facts, records]))
     return name
 
 

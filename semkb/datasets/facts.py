@@ -14,6 +14,7 @@ from semkb.datasets.individuals import iri_fault, written_iri
 from semkb.datasets.minting import is_minted
 from semkb.datasets.properties import PropertyValues
 from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.store.parsing import MAX_TERM_BYTES
 from semkb.tables.cells import TRUTHS
 from semkb.vocabulary import XSD
 
@@ -30,6 +31,8 @@ def column_facts(subjects: np.ndarray, column: pd.Series, values: PropertyValues
         codes, uniques = pd.factorize(cells)
         distinct = list(uniques.to_numpy() if cells.dtype == np.float32 else uniques.tolist())
     endings = np.array([f" <{values.iri}> {term} .\n" for term in _terms(distinct, values, column.name)], object)
+    if any(len(ending.encode()) >= MAX_TERM_BYTES for ending in endings if 4 * len(ending) >= MAX_TERM_BYTES):
+        raise InputError(f"Column {column.name!r} has a cell of over 16 MiB. Shorten it, or leave the column out.")
     return "".join(subjects[cells.index] + endings[codes]).encode()
 
 

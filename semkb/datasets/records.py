@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, count, takewhile
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, serialize
+from pyoxigraph import Literal, NamedNode, Quad
 
 from semkb.datasets.cells import decode_cells, encode_cells
 from semkb.datasets.minting import dataset_iri
 from semkb.errors import InputError, StoreError, did_you_mean, some_of
 from semkb.store import Store
+from semkb.store.parsing import write_quads
 from semkb.vocabulary import LABEL, RDF, SEMKB, TYPE
 
 MAPPED_DATASET = "semkb_dataset"
 """The key in a table's `attrs` under which it names the dataset whose mapping applies to it."""
 
+Statement = tuple[NamedNode, str, NamedNode | Literal]
+_PART = 2**21
 _COLUMNS = f"""
 SELECT DISTINCT ?dataset ?position ?column ?property ?role {{
   GRAPH ?graph {{
@@ -62,12 +66,12 @@ def write_records(table: pd.DataFrame, individuals: list[str], columns: Sequence
     """The N-Quads from which `read_dataset` rebuilds the table."""
     graph = NamedNode(dataset_iri(columns[0].dataset))
 
-    def statements() -> Iterator[tuple[NamedNode, str, NamedNode | Literal]]:
+    def statements() -> Iterator[Statement]:
         yield graph, TYPE, NamedNode(SEMKB + "Dataset")
         yield graph, LABEL, Literal(columns[0].dataset)
         yield graph, SEMKB + "rowCount", Literal(len(table))
-        yield graph, SEMKB + "individuals", _json(pd.Series(individuals, dtype="string"), "The entities")
-        yield graph, SEMKB + "header", _json(table.columns, "The header")
+        yield from _json(graph, "individuals", pd.Series(individuals, dtype="string"), "The entities")
+        yield from _json(graph, "header", table.columns, "The header")
         for position, column in enumerate(columns):
             node = _column_node(graph, position)
             yield graph, SEMKB + "hasColumn", node
@@ -76,23 +80,31 @@ def write_records(table: pd.DataFrame, individuals: list[str], columns: Sequence
             yield node, SEMKB + "position", Literal(position)
             yield node, SEMKB + "role", Literal(column.role)
             yield node, SEMKB + "property", NamedNode(column.property)
-            yield node, SEMKB + "cells", _json(table.iloc[:, position], f"Column {column.column!r}")
+            yield from _json(node, "cells", table.iloc[:, position], f"Column {column.column!r}")
 
     quads = (Quad(subject, NamedNode(predicate), value, graph) for subject, predicate, value in statements())
-    return serialize(quads, format=RdfFormat.N_QUADS) or b""
+    return write_quads(quads)
 
 
 def _column_node(graph: NamedNode, position: int) -> NamedNode:
     return NamedNode(f"{graph.value}/column/{position}")
 
 
-def _json(cells: pd.Series | pd.Index, what: str) -> Literal:
+def _part_nodes(node: NamedNode) -> Iterator[NamedNode]:
+    return chain([node], (NamedNode(f"{node.value}/part/{number}") for number in count(2)))
+
+
+def _json(node: NamedNode, key: str, cells: pd.Series | pd.Index, what: str) -> Iterator[Statement]:
+    """A long text goes in parts, since Oxigraph parses no literal over 16 MiB, and an export escapes it twice."""
     try:
-        return Literal(encode_cells(cells), datatype=NamedNode(RDF + "JSON"))
+        text = encode_cells(cells)
     except (TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(
             f"{what} cannot be stored: {error.args[0]}. Convert it to text, numbers or dates, or leave it out."
         ) from error
+    datatype = NamedNode(RDF + "JSON") if len(text) <= _PART else None
+    for start, part in zip(range(0, len(text), _PART), _part_nodes(node), strict=False):
+        yield part, SEMKB + key, Literal(text[start : start + _PART], datatype=datatype)
 
 
 def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | None]:
@@ -105,12 +117,13 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
     graph = NamedNode(dataset_iri(name))
 
     def cells(node: NamedNode, key: str) -> pd.Series:
-        found: list[Any] = list(store.oxigraph.quads_for_pattern(node, NamedNode(SEMKB + key), None, graph))
+        search = store.oxigraph.quads_for_pattern
+        parts = (list(search(part, NamedNode(SEMKB + key), None, graph)) for part in _part_nodes(node))
+        found: list[Any] = list(takewhile(bool, parts))
         try:
-            (quad,) = found
-            return decode_cells(quad.object.value)
+            return decode_cells("".join(quad.object.value for (quad,) in found))
         except (ValueError, KeyError, TypeError, OSError, pa.ArrowException) as error:
-            cause = "come from two versions of it" if len(found) > 1 else "are damaged"
+            cause = "come from two versions of it" if any(len(part) > 1 for part in found) else "are damaged"
             raise StoreError(
                 f"The records of the dataset {name!r} {cause}. Remove the sources that brought it and add it again."
             ) from error

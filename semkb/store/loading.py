@@ -7,17 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import pyoxigraph as ox
-
 from semkb import progress
 from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
 from semkb.store import archive, imports
 from semkb.store.blank_nodes import relabelled
 from semkb.store.files import Document, is_table, read_documents, require_file, user_path
-from semkb.store.parsing import N_QUADS, BadLine, Parsed, syntax_error, usable_prefixes, write_quads
+from semkb.store.parsing import BadLine, Parsed, usable_prefixes
 from semkb.store.snapshot import Sources
 from semkb.store.source import Source, digest_of
-from semkb.vocabulary import INFERRED, SEMKB
+from semkb.vocabulary import INFERRED
 
 
 @dataclass
@@ -59,15 +57,8 @@ class Change:
         self.sources[source.name] = source
         self._touched[source.name] = None
 
-    def put(self, name: str, facts: bytes, records: bytes, prefixes: Mapping[str, str]) -> None:
+    def put(self, name: str, quads: bytes, prefixes: Mapping[str, str]) -> None:
         """Add a generated source."""
-        try:
-            notes = list(ox.parse(records, N_QUADS))
-            quads = write_quads(ox.parse(facts, ox.RdfFormat.N_TRIPLES)) + write_quads(notes)
-        except SyntaxError as error:
-            raise syntax_error(error, name, "RDF") from None
-        if not all(str(graph).startswith(f"<{SEMKB}") for graph in {note.graph_name for note in notes}):
-            raise InputError(f"{name}: records must be in graphs whose names start with {SEMKB}")
         known = usable_prefixes(dict(prefixes))
         self.add(Source.of(relabelled(quads, name), name=name, kind="generated", syntax="N-Quads", prefixes=known))
 

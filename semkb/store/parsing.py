@@ -20,6 +20,7 @@ from semkb.store.xml_documents import read_xml
 from semkb.vocabulary import OWL, PREFIXES, RDF, SEMKB
 
 N_QUADS = ox.RdfFormat.N_QUADS
+MAX_TERM_BYTES = 2**24  # the buffer of Oxigraph's parser
 _LINE_SYNTAXES = ("N-Triples", "N-Quads")
 _LINES_PER_BLOCK = 500
 _UNMAPPED_KEY = re.compile(rb"^\S+ <([^:\n]*?)> .*\n", re.MULTILINE)
@@ -94,6 +95,20 @@ def write_quads(quads: object) -> bytes:
     return ox.serialize(quads, format=N_QUADS) or b""  # type: ignore[arg-type]
 
 
+def checked_quads(facts: bytes, records: bytes, name: str) -> bytes:
+    """N-Triples, and N-Quads in semkb's graphs, as Oxigraph writes them."""
+    try:
+        notes = list(ox.parse(records, N_QUADS))
+        quads = write_quads(ox.parse(facts, ox.RdfFormat.N_TRIPLES)) + write_quads(notes)
+    except SyntaxError as error:
+        raise syntax_error(error, name, "RDF") from None
+    except MemoryError:
+        raise too_long(name) from None
+    if not all(str(graph).startswith(f"<{SEMKB}") for graph in {note.graph_name for note in notes}):
+        raise InputError(f"{name}: records must be in graphs whose names start with {SEMKB}")
+    return quads
+
+
 def with_graphs_as_facts(quads: bytes) -> bytes:
     """The quads, and again as facts those in a graph of the user's."""
     named = (
@@ -120,6 +135,11 @@ def syntax_error(error: SyntaxError, place: str, syntax: str) -> InputError:
     )
 
 
+def too_long(place: str) -> InputError:
+    """What a `MemoryError` from Oxigraph's parser means."""
+    return InputError(f"{place} has a term over 16 MiB, or an unclosed quote.")
+
+
 class _LineByLine(io.BytesIO):
     """Hands a parser no more than a line at a time, so that its position is that of an error."""
 
@@ -143,8 +163,8 @@ def _parse_rdf(document: Document, syntax: str, *, lenient: bool = False) -> Par
                 write_quads(ox.parse(lines, form, base_iri=document.base, lenient=lenient))
             error.lineno = document.text.count(b"\n", 0, max(lines.tell() - 1, 0)) + 1
         raise syntax_error(error, document.place, syntax) from None
-    except MemoryError as error:
-        raise InputError(f"{document.place} has a term over 16 MiB, or an unclosed quote ({error}).") from None
+    except MemoryError:
+        raise too_long(document.place) from None
     if syntax == "JSON-LD":
         parsed.quads = _checked_json_ld(parsed.quads, document)
     elif lenient:

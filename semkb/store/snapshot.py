@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 import pyoxigraph as ox
 
 from semkb import progress
-from semkb.errors import InputError
 from semkb.store.blank_nodes import may_have_blank_nodes
-from semkb.store.parsing import N_QUADS, syntax_error
+from semkb.store.parsing import N_QUADS, syntax_error, too_long
 from semkb.store.source import Source
 from semkb.vocabulary import PREFIXES
 
@@ -45,7 +44,7 @@ def _report_first_error(quads: bytes, form: ox.RdfFormat, source: Source) -> Non
     except SyntaxError as error:
         raise syntax_error(error, source.name, source.syntax) from None
     except MemoryError:
-        raise InputError(f"{source.name} has a term over 16 MiB, or an unclosed quote.") from None
+        raise too_long(source.name) from None
 
 
 def additions(old: Sources, new: Sources) -> list[Source] | None:

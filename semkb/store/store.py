@@ -16,7 +16,7 @@ from semkb.store import archive, interop
 from semkb.store.files import Document, user_path
 from semkb.store.folder import Folder, Generation
 from semkb.store.loading import Change, LoadReport
-from semkb.store.parsing import Parsed, parse
+from semkb.store.parsing import Parsed, checked_quads, parse
 from semkb.store.snapshot import Snapshot, Sources
 from semkb.store.source import Source
 from semkb.vocabulary import INFERRED
@@ -252,8 +252,12 @@ class Store:
             N-Quads in graphs whose names start with `urn:semkb:`.
         prefixes : dict, optional
         """
+        return self.put_quads(name, checked_quads(ntriples, records, name), prefixes)
+
+    def put_quads(self, name: str, quads: bytes, prefixes: dict[str, str] | None = None) -> LoadReport:
+        """`put` without its checks, which take a third of the time, for valid N-Quads as Oxigraph writes them."""
         with self._changing() as change:
-            change.put(name, ntriples, records, prefixes or {})
+            change.put(name, quads, prefixes or {})
         return change.report
 
     def remove(self, *sources: Any) -> LoadReport:

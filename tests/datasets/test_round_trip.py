@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from semkb import KnowledgeBase
+from semkb.errors import InputError
 
 MOMENTS = st.datetimes(datetime.datetime(1700, 1, 1), datetime.datetime(2200, 1, 1))
 ANYTHING = st.one_of(st.booleans(), st.integers(), st.floats(), st.text(), st.dates(), MOMENTS, st.times(), st.binary())
@@ -102,3 +103,15 @@ def test_what_others_state_about_the_rows_changes_nothing(awkward):
     assert_holds(kb, awkward)
     kb.remove("other")
     assert_holds(kb, awkward)
+
+
+def test_a_column_that_is_too_long_for_one_literal_comes_back_from_an_export(tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"scan": pd.Series([random.bytes(2**19) for _ in range(17)], dtype=object)})
+    kb, restored = KnowledgeBase(), KnowledgeBase()
+    kb.add_dataset(table, "scans")
+    kb.export(tmp_path / "all.nq")
+    restored.load(tmp_path / "all.nq")
+    assert restored.dataset("scans")[0]["scan"].tolist() == table["scan"].tolist()
+    with pytest.raises(InputError, match="over 16 MiB"):
+        kb.add_dataset(pd.DataFrame({"text": ["a" * (2**24 + 1)]}), "long")
