@@ -2,15 +2,10 @@
 
 from collections.abc import Iterator
 
-import pyoxigraph as ox
-
-from semkb.logic.clauses import Unusable
-from semkb.logic.read_owl import OwlReader
 from semkb.store.closure import EQUALITY, SUBCLASS_RULES, TWO_NODES, Closure, Inference, hierarchy_rules, inference
 from semkb.store.joins import A
-from semkb.vocabulary import OWL
+from semkb.vocabulary import OWL, RDF
 
-_MEMBERS = "LATERAL { ?list rdf:rest*/rdf:first ?m }"
 _SOME, _ONLY, _VALUE = (
     [f"?{c} owl:{kind} ?{y}, ?{c} owl:onProperty ?{p}" for c, y, p in ("cyp", "dzp", "dyq")]
     for kind in ("someValuesFrom", "allValuesFrom", "hasValue")
@@ -40,9 +35,6 @@ _RULES: list[tuple[str, ...]] = [
     ("inverse", "?p owl:inverseOf ?q, ?x ?p ?y", "?y ?q ?x"),
     ("inverse", "?p owl:inverseOf ?q, ?x ?q ?y", "?y ?p ?x"),
     ("symmetric", "?p a owl:SymmetricProperty, ?x ?p ?y", "?y ?p ?x"),
-    ("intersection", "?c owl:intersectionOf ?list", "?c rdfs:subClassOf ?m", _MEMBERS),
-    ("union", "?c owl:unionOf ?list", "?m rdfs:subClassOf ?c", _MEMBERS),
-    ("one of", "?c owl:oneOf ?list", "?m a ?c", _MEMBERS),
     ("some values", f"{_SOME[0]}, ?v a ?y, ?u ?p ?v", "?u a ?c"),
     ("some values", "?c owl:someValuesFrom owl:Thing, ?c owl:onProperty ?p, ?u ?p ?v", "?u a ?c"),
     ("all values", f"{_ONLY[0]}, ?u a ?c, ?u ?p ?v", "?v a ?y"),
@@ -82,6 +74,11 @@ _RULES: list[tuple[str, ...]] = [
     ),
     ("restrictions", f"{_VALUE[0]}, ?p rdfs:subPropertyOf ?q, {_VALUE[2]}", "?c rdfs:subClassOf ?d"),
 ]
+_PER_MEMBER = {
+    "intersectionOf": ("intersection", "{owner} rdfs:subClassOf {member}"),
+    "unionOf": ("union", "{member} rdfs:subClassOf {owner}"),
+    "oneOf": ("one of", "{member} a {owner}"),
+}
 # These get a rule for each property of the kind, which runs only when that property has new facts.
 _PER_PROPERTY = {
     "Transitive": ("transitive", "?x {0} ?z, ?z {0} ?y", "?x {0} ?y", ""),
@@ -96,8 +93,12 @@ def owl_rules(closure: Closure) -> Iterator[Inference]:
     yield from hierarchy_rules("subproperty", "rdfs:subPropertyOf", "?x {} ?y")
     yield EQUALITY
     yield from (inference(*rule) for rule in _RULES)
+    for kind, (name, head) in _PER_MEMBER.items():
+        for owner, members in lists_of(closure, kind):
+            heads = ", ".join(head.format(owner=owner, member=each) for each in members)
+            yield inference(name, f"{owner} owl:{kind} ?list", heads)
     for kind, (name, body, head, rest) in _PER_PROPERTY.items():
-        for iri in sorted(str(row[0]) for row in closure.query(f"SELECT ?p {{ ?p a owl:{kind}Property }}")):
+        for iri in sorted(fact[0] for fact in closure.facts.index(A, (2,)).get(f"<{OWL}{kind}Property>", ())):
             yield inference(name, body.format(iri), head.format(iri), rest)
     for owner, members in lists_of(closure, "intersectionOf"):
         yield Inference("intersection", (("?x", A, owner),), tuple(("?x", A, each) for each in members))
@@ -112,13 +113,13 @@ def owl_rules(closure: Closure) -> Iterator[Inference]:
 
 
 def lists_of(closure: Closure, name: str) -> Iterator[tuple[str, list[str]]]:
-    """Each subject of an OWL property whose value is a sound list, with the list's items."""
-    reader = OwlReader(closure.store)
-    for owner, first in sorted(map(tuple, closure.query(f"SELECT ?s ?o {{ ?s owl:{name} ?o }}")), key=str):
-        members = reader.members({OWL + name: [first]}, OWL + name)
-        try:
-            reader.checked()
-        except Unusable:  # reading the rules reports it
-            continue
-        if members and all(isinstance(each, ox.NamedNode) for each in members):
-            yield str(owner), list(map(str, members))
+    """Each subject of an OWL property whose value is a sound list of nodes, with the list's items."""
+    for owner, _, first in sorted(closure.facts.having(f"<{OWL}{name}>")):
+        cell, items = first, dict[str, str]()
+        while cell not in items:
+            item, rest = (closure.facts.objects(cell, f"<{RDF}{part}>") for part in ("first", "rest"))
+            if len(item) != 1 or len(rest) != 1 or item[0].startswith(('"', "<<")):
+                break
+            items[cell], cell = item[0], rest[0]
+        if items and cell == f"<{RDF}nil>":  # reading the rules reports a broken list
+            yield owner, list(items.values())

@@ -38,10 +38,6 @@ from semkb.store.closure import Closure, Inference
 from semkb.store.joins import A, Triple
 from semkb.vocabulary import OWL, RDFS
 
-_IMPLIED = """SELECT ?from ?to {
-  { ?from rdfs:subClassOf|rdfs:subPropertyOf|rdfs:domain|rdfs:range|owl:equivalentClass|^owl:equivalentClass
-      |owl:equivalentProperty|^owl:equivalentProperty|owl:inverseOf|^owl:inverseOf|owl:sameAs|^owl:sameAs ?to }
-  FILTER(?from != ?to) }"""
 _ORDERS = {
     f"<{iri}>"
     for iri in (RDFS + "subClassOf", RDFS + "subPropertyOf", OWL + "equivalentClass", OWL + "equivalentProperty")
@@ -66,9 +62,8 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Derived:
     clauses, problems = read_clauses(store.oxigraph)
     lexicon = Lexicon([store])
     clauses = [clause for clause in bind(clauses, lexicon) if clause.origin == "rule" or not clause.is_necessary]
-    closure = Closure(store.triples(), max_rounds)
-    implied = [(one.value, other.value) for one, other in closure.query(_IMPLIED)] if clauses else []
-    implied += [(each[1:-1], owner[1:-1]) for owner, chain in lists_of(closure, "propertyChainAxiom") for each in chain]
+    closure = Closure(store.triples(), max_rounds, as_stored=True)
+    implied = list(_implied(closure)) if clauses else []
 
     heads, usable = {iri for clause in clauses for iri in derives(clause)}, []
     for clause in clauses:
@@ -126,6 +121,15 @@ def _is_idle(fact: Triple) -> bool:
     if predicate in _SCHEMA and (subject.startswith(_UNNAMED) or value.startswith(_UNNAMED_OR_ALL)):
         return True
     return predicate.startswith(_UNNAMED) or (subject == value and predicate in _REFLEXIVE)
+
+
+def _implied(closure: Closure) -> Iterator[tuple[str, str]]:
+    """Pairs of terms such that by some axiom facts about the first give facts about the second."""
+    mutual = {f"<{OWL}{name}>" for name in ("equivalentClass", "equivalentProperty", "inverseOf", "sameAs")}
+    pairs = [(one, other) for axiom in sorted(_SCHEMA | mutual) for one, _, other in closure.facts.having(axiom)]
+    pairs += [(other, one) for axiom in sorted(mutual) for one, _, other in closure.facts.having(axiom)]
+    pairs += [(each, owner) for owner, chain in lists_of(closure, "propertyChainAxiom") for each in chain]
+    return ((one[1:-1], other[1:-1]) for one, other in pairs if one != other)
 
 
 def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:

@@ -129,23 +129,29 @@ def _is_rdf(fact: Triple) -> bool:
 class Closure:
     """The facts and what follows from them. Blank nodes are IRIs in here, so that queries can name them.
 
+    Triples that are `as_stored`, that is, as a store has written them, enter Oxigraph only if a query needs them.
+
     Attributes
     ----------
     derived : dict
         For each rule's name, the facts that it was the first to give.
     """
 
-    def __init__(self, triples: bytes, max_rounds: int = MAX_ROUNDS) -> None:
+    def __init__(self, triples: bytes, max_rounds: int = MAX_ROUNDS, *, as_stored: bool = False) -> None:
         self.derived = defaultdict[str, list[Triple]](list)
         self._max_rounds, self._round = max_rounds, 0
         self._store, self._unstored = ox.Store(), list[Triple]()
-        self._store.bulk_load(as_iris(triples), _TRIPLES, lenient=True)
         self._rules: list[Inference] = []
         self._readers: dict[str, list[int]] = defaultdict(list)
         self._given: dict[int, list[Triple]] = defaultdict(list)  # by the position of the rule, as are the next two
         self._latest: dict[int, list[Triple]] = {}
         self._shortcuts: dict[int, Paths | Equality] = {}
         self._news = Facts()
+        if as_stored:
+            self._unstored = read_triples(as_iris(triples))
+            self.facts = Facts(self._unstored)
+        else:
+            self._store.bulk_load(as_iris(triples), _TRIPLES, lenient=True)
 
     @cached_property
     def facts(self) -> Facts:
@@ -154,7 +160,7 @@ class Closure:
 
     @property
     def store(self) -> ox.Store:
-        """All so far, for SPARQL. Derived facts enter it only when it is asked for."""
+        """All so far, for SPARQL. It catches up when it is asked for."""
         self._load(self._unstored, ox.DefaultGraph())
         self._unstored = []
         return self._store

@@ -63,6 +63,10 @@ class Facts:
             self._indexes[predicate, places] = index, len(triples)
         return index
 
+    def objects(self, subject: str, predicate: str) -> list[str]:
+        """The values that a subject has."""
+        return [value for _, _, value in self.index(predicate, (0,)).get(subject, ())]
+
     def count(self, pattern: Triple) -> int:
         """At most so many triples match. It is exact for a class's members and a property's facts."""
         _, predicate, value = pattern
