@@ -112,7 +112,10 @@ EQUALITY = inference("same as", "?x owl:sameAs ?y, ?x ?p ?o", "?y ?p ?o")
 @lru_cache(maxsize=2**12)
 def _stored(literal: str) -> str:
     """As a store spells it. Else a stated `1` would seem new when a rule derives `"01"^^xsd:int`."""
-    (store := ox.Store()).load(f"<urn:s> <urn:p> {literal} .", _TRIPLES)
+    try:
+        (store := ox.Store()).load(f"<urn:s> <urn:p> {literal} .", _TRIPLES)
+    except SyntaxError:
+        raise InputError(f"A rule has the value {literal[:200]}, which is not a literal of N-Triples.") from None
     return str(next(iter(store)).object)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from semkb.errors import InputError
 from semkb.store import joins
 from semkb.store.closure import EQUALITY, TWO_NODES, Closure, Inference, inference
 
@@ -74,3 +75,8 @@ def test_the_shortcuts_equal_the_rules_that_they_stand_for(seed):
     short.extend([*rules, EQUALITY])
     long.extend([replace(rule, rest="FILTER(true)") for rule in (*rules, *written_out)])
     assert short.facts.held == long.facts.held
+
+
+def test_a_value_that_is_no_literal_is_refused():
+    with pytest.raises(InputError, match="not a literal"):
+        Closure(b"").extend([Inference("odd", (("?x", joins.A, "<urn:A>"),), (("?x", "<urn:p>", '"a", "b"'),))])
