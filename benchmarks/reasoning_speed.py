@@ -4,8 +4,8 @@
     python benchmarks/reasoning_speed.py [--runs 3] [--peers reasonable] [CASE ...]
 
 MUTAG, wine, RO and Mondial, which has 4,482 `owl:sameAs` links, are in `SEMKB_DATA`. The other two cases are
-synthetic: 1,000 individuals under a hierarchy 100 classes deep, and a transitive property along 500 nodes. owlrl
-takes minutes on all but MUTAG and wine, so it runs on the others only if they are named.
+synthetic: 1,000 individuals under a hierarchy 100 classes deep, and a transitive property along 500 nodes. A peer
+runs on a case that is `SLOW` for it only if the case is named.
 
 Every engine starts from facts in its own memory, and reading the file is not timed. semkb's time includes finding
 inconsistencies and storing the results. Each run has its own process; times are medians, by the wall clock.
@@ -35,6 +35,7 @@ FILES = {
     "ro": ["ontologies/ro.owl.gz"],
     "mondial": [f"cities/mondial-{part}" for part in ("europe.n3.gz", "meta.n3", "sameas.n3.gz")],
 }
+SLOW = {"owlrl": ("ro", "mondial", "deep", "chain"), "reasonable": ("mondial",)}
 SYNTHETIC = {
     "deep": [(f"urn:c{n}", SUBCLASS_OF, f"urn:c{n + 1}") for n in range(100)]
     + [(f"urn:x{n}", TYPE, "urn:c0") for n in range(1000)],
@@ -84,7 +85,7 @@ def main() -> None:
     for case in given.cases or [*FILES, *SYNTHETIC]:
         seconds = {}
         for engine in ("semkb", *given.peers):
-            if engine == "owlrl" and case not in (*given.cases, "mutag", "wine"):
+            if case in SLOW.get(engine, ()) and case not in given.cases:
                 continue
             command = [sys.executable, __file__, case, "--engine", engine]
             runs = [json.loads(subprocess.check_output(command)) for _ in range(given.runs)]
