@@ -10,9 +10,8 @@ import pandas as pd
 from semkb.cli.table_options import read_table_with
 from semkb.errors import InputError
 from semkb.features.rows import column_named, required_column
-from semkb.store.names import expand
-from semkb.tables import read_lines
 from semkb.workflow.classifier import SemanticClassifier
+from semkb.workflow.entity_lists import listed_entities
 from semkb.workflow.examples import labelled, with_labels
 from semkb.workflow.graph_labels import population
 from semkb.workflow.knowledge_base import KnowledgeBase
@@ -52,11 +51,8 @@ class Selection:
         if self.dataset:
             return kb.dataset(self.dataset)
         if self.positive and self.negative:
-            lists = {"positive": read_lines(self.positive), "negative": read_lines(self.negative)}
-            for path, lines in zip((self.positive, self.negative), lists.values(), strict=True):
-                if not lines:
-                    raise InputError(f"{path} lists no examples. Put one IRI on each line.")
-            pairs = [(expand(line, kb.prefixes), label) for label, lines in lists.items() for line in lines]
+            lists = {"positive": self.positive, "negative": self.negative}
+            pairs = [(iri, label) for label, path in lists.items() for iri in listed_entities(kb, path)]
             examples = np.array(list(dict.fromkeys(pairs)), dtype=object).reshape(-1, 2)
             return examples[:, 0], examples[:, 1]
         found = [iri for description in self.entities or () for iri in population(kb, description)]

@@ -137,7 +137,7 @@ def _values(cells: pd.Series, feature: Column) -> np.ndarray:
     unreadable = np.flatnonzero(np.isnan(values) & cells.notna().to_numpy() & (cells.astype(object) != ""))
     if len(unreadable):
         raise InputError(
-            f"Column {feature.column!r}, row {unreadable[0] + 1}: {cells.iloc[unreadable[0]]!r} is not a "
+            f"Column {feature.column!r}, row {unreadable[0] + 1}: {as_text(cells.iloc[unreadable[0]])!r} is not a "
             f"{feature.kind}, as the column's values were in training. Correct the cell or leave it empty."
         )
     return values

@@ -67,7 +67,7 @@ def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool
     absent = np.flatnonzero(~are_known(store, entities))
     unknown = list(dict.fromkeys(entities[row] or _NO_IRI for row in absent.tolist()))
     if unknown:
-        examples = some_of([*(_with_near_miss(store, iri) for iri in unknown[:_SHOWN]), *unknown[_SHOWN:]], _SHOWN)
+        examples = some_of([*(with_near_miss(store, iri) for iri in unknown[:_SHOWN]), *unknown[_SHOWN:]], _SHOWN)
         if required and len(absent) == len(entities):
             raise InputError(
                 f"The graph knows none of the {len(entities):,} entities: {examples}. "
@@ -82,7 +82,7 @@ def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool
     return unknown
 
 
-def _with_near_miss(store: Store, iri: str) -> str:
+def with_near_miss(store: Store, iri: str) -> str:
     """Looks first for the same local name in another namespace, then for a slip in the same namespace."""
     if isinstance(store, Combination):
         return iri

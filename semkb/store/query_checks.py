@@ -1,6 +1,7 @@
 """Keeps a query from reaching the network, explains why one does not parse, and orders its columns."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -100,6 +101,8 @@ def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: 
     # The list of expected tokens is seldom the real one, but it may hide a sentence that is.
     sentences = re.findall(r"(?:expected|one of|,) ([A-Z][\w*]*(?: [\w*'-]+){2,})", found[3])
     cause = "; ".join(sentences) or "a syntax error at or before the mark"
+    if stray := re.search("[\u2018\u2019\u201c\u201d\u201e\u00a0\u200b]", code_of(text)):
+        cause = f"it has a {unicodedata.name(stray[0]).lower()}, as word processors put in. Use plain quotes and spaces"
     start = max(int(found[2]) - 80, 0)
     pointer = " " * (int(found[2]) - 1 - start) + "^"
     return InputError(

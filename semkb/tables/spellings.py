@@ -1,4 +1,4 @@
-"""Notices one label under several spellings."""
+"""Notices one label or category under several spellings."""
 
 import unicodedata
 import warnings
@@ -8,15 +8,30 @@ from collections.abc import Iterable
 from semkb.errors import SemkbWarning, some_of
 
 
-def warn_of_alike_labels(labels: Iterable[object]) -> None:
-    """They are not merged, since `aa` and `Aa` may well be two classes."""
-    spellings = defaultdict[str, list[str]](list)
-    for text in sorted(label for label in set(labels) if isinstance(label, str)):
-        spellings[" ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(". ").split())].append(text)
-    if alike := [text for texts in spellings.values() if len(texts) > 1 for text in texts]:
+def warn_of_alike_labels(labels: Iterable[object], column: str | None = None) -> None:
+    """Of a target, or of a `column` of categories. They are not merged, since `aa` and `Aa` may well differ."""
+    if alike := [text for texts in _spellings(labels).values() if len(texts) > 1 for text in texts]:
+        start, kinds = ("The labels", "classes") if column is None else (f"In the column {column!r},", "values")
         warnings.warn(
-            f"The labels {some_of(map(repr, alike), 6)} differ only in case or spaces, or by a full stop, and count "
-            "as different classes. If they mean the same, spell them alike.",
+            f"{start} {some_of(map(repr, alike), 6)} differ only in case or spaces, or by a full stop, and count "
+            f"as different {kinds}. If they mean the same, spell them alike.",
             SemkbWarning,
             stacklevel=4,
         )
+
+
+def respelt(texts: Iterable[str], known: Iterable[str]) -> list[str]:
+    """Each text, or else the one known text that it is a spelling of."""
+    spellings = _spellings(known)
+    return [alike[0] if len(alike := spellings.get(_key(text), [])) == 1 else text for text in texts]
+
+
+def _key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(". ").split())
+
+
+def _spellings(values: Iterable[object]) -> dict[str, list[str]]:
+    spellings = defaultdict(list)
+    for text in sorted(value for value in set(values) if isinstance(value, str)):
+        spellings[_key(text)].append(text)
+    return spellings

@@ -22,6 +22,7 @@ from semkb.features.suspects import COPY, IDENTIFIER, copies_label, is_identifie
 from semkb.mining.miner import FeatureMiner
 from semkb.store import Store
 from semkb.store.names import is_built_in, matching_terms, resolve_term
+from semkb.tables.spellings import warn_of_alike_labels
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ def gather(
     cells = read_columns(rows.table, mapping)
     columns, offered = list(cells), list[tuple[Feature, np.ndarray]](cells.items())
     usable = _screened(offered, classes, naming, rows, found.dropped)
+    for column in columns:
+        if column.name not in found.dropped:
+            warn_of_alike_labels(column.categories, column.name)
     if store is not None and rows.entities is not None:
         warn_unknown(store, [] if rows.is_linked else rows.entities, required=True)
         found.hidden = _hidden(store, rows.entities, labels, naming, found.dropped)

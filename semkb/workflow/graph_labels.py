@@ -10,15 +10,16 @@ import pandas as pd
 from pyoxigraph import NamedNode
 
 from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.features.entities import with_near_miss
 from semkb.features.lookup import are_known, axioms_of, objects_of, terms_of, used_properties
 from semkb.remote.combination import Combination
 from semkb.remote.excerpt import Excerpt
 from semkb.remote.parts import Move
 from semkb.store import Store
 from semkb.store.names import expand, matching_terms, resolve_term
-from semkb.tables import read_lines
 from semkb.tables.cells import as_text
 from semkb.vocabulary import INFERRED, SUBCLASS_OF, TYPE, local_name
+from semkb.workflow.entity_lists import listed_entities
 
 _QUERY = re.compile(r"\bselect\b.*\{", re.IGNORECASE | re.DOTALL)
 _FILE_NAME = re.compile(r"[^:]+\.[A-Za-z]{2,4}")
@@ -32,11 +33,13 @@ def population(store: Store, description: str) -> list[str]:
             raise InputError("The query for the entities must be a SELECT, with the entities in ?entity.")
         found = _named(table["entity" if "entity" in table else table.columns[0]].dropna().astype(str).tolist())
     elif len(description) < 250 and Path(description).is_file():
-        found = [expand(line, store.prefixes) for line in read_lines(description)]
+        found = listed_entities(store, description)
     elif not matching_terms(store, description, ("class",)) and _is_known(store, description):
         found = [expand(description, store.prefixes)]
     elif _FILE_NAME.fullmatch(description) and not matching_terms(store, description, ("class",)):
         raise InputError(f"{description}: there is no such file of entities, and no such class.")
+    elif "://" in description and not matching_terms(store, description, ("class",)):
+        raise InputError(f"The graph has no class or entity {with_near_miss(store, expand(description, {}))}.")
     else:
         found = _named(members(store, resolve_term(store, description, ("class",))))
     if not found:

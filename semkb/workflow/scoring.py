@@ -15,6 +15,7 @@ from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.learners.labels import encode_labels
 from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
+from semkb.tables.spellings import respelt
 from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.folds import row_groups, stratified_folds
 from semkb.workflow.linked import owners
@@ -84,12 +85,14 @@ def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: 
             SemkbWarning,
             2,
         )
-    if unseen := sorted({*map(as_text, test[1])} - {*map(as_text, model.classes_)}):
+    known = list(map(as_text, model.classes_))
+    truth = respelt(map(as_text, test[1]), known)
+    if unseen := sorted({*truth} - {*known}):
         warnings.warn(f"The test rows have labels that no training row has: {some_of(unseen)}.", SemkbWarning, 2)
     seen_labels, codes = encode_labels(training[1])
     commonest = seen_labels[np.bincount(codes).argmax()]
     ruled = by_rules_alone(model, test[0], training[1]) if model.theory_.rules else None
-    return _score("held-out test set", test[1], model.predict(test[0]), [commonest] * len(test[1]), ruled)
+    return _score("held-out test set", truth, model.predict(test[0]), [commonest] * len(test[1]), ruled)
 
 
 def _repeated_rows(training: pd.DataFrame, test: pd.DataFrame) -> int:

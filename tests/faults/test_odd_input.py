@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from semkb import InputError, KnowledgeBase, SemanticClassifier, parse_rules, read_rules, read_table
+from semkb import InputError, KnowledgeBase, SemanticClassifier, SemkbWarning, parse_rules, read_rules, read_table
 
 RDF = """<?xml version="1.0"?><!DOCTYPE rdf:RDF [<!ENTITY e 'urn:e:'>]>
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="&e;" xml:base="http://example.org/">
@@ -109,3 +109,35 @@ def test_parquet_with_damaged_metadata(tmp_path):
     (tmp_path / "a.parquet").write_bytes(content.replace(b"ARROW:schema", b"ARROW:schemx").replace(b"_type", b"_tyqe"))
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         read_table(tmp_path / "a.parquet")
+
+
+def test_lists_of_entities_as_spreadsheets_save_them(semkb, files):
+    iris = [row.split(",")[0] for row in ROWS]
+    Path("clean.txt").write_text("\n".join(iris))
+    Path("heading.csv").write_text("".join(f"{line};;\r\n" for line in ["IRI", *iris, ""]), encoding="utf-8-sig")
+    pd.DataFrame({"IRI": iris}).to_excel("sheet.xlsx", index=False)
+    clean, *others = (semkb("mine", "g.ttl", "--entities", name) for name in ("clean.txt", "heading.csv", "sheet.xlsx"))
+    assert "size" in clean.out and all(other.out == clean.out and "not know" not in other.err for other in others)
+    assert "goes in --table" in semkb("mine", "g.ttl", "--entities", "t.csv", status=1).err
+    assert "no class or entity" in semkb("mine", "g.ttl", "--entities", "http://example.org/t99", status=1).err
+
+
+def test_test_labels_in_another_case_score_the_same(semkb, files):
+    Path("train.csv").write_text("x,label\n" + "".join(f"{n},{['poor', 'rich'][n > 9]}\n" for n in range(20)))
+    Path("test.csv").write_text("x,label\n1.5,POOR\n18.5,Rich\n")
+    output = semkb("train", "--table", "train.csv", "--target", "label", "--keep", "x", "--test", "test.csv")
+    assert "Accuracy 100.0%" in output.out
+
+
+def test_one_category_under_two_spellings_is_named():
+    table = pd.DataFrame({"city": ["Paris", "paris", "Rome", "Rome"] * 5})
+    with pytest.warns(SemkbWarning, match="In the column 'city', 'Paris', 'paris' differ only in case"):
+        SemanticClassifier(learner="tree").fit(table, [0, 0, 1, 1] * 5)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"), [("ASK { ?s ?p \u201cx\u201d }", "quotation mark"), ("ASK\u00a0{ ?s ?p 1 }", "no-break space")]
+)
+def test_a_query_from_a_word_processor(query, cause):
+    with pytest.raises(InputError, match=cause):
+        KnowledgeBase().query(query)
