@@ -1,7 +1,10 @@
 """The last resort for a rule's condition that is neither a column nor a path: a SPARQL pattern over `?entity`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,7 @@ import pyoxigraph as ox
 
 from semkb.errors import InputError
 from semkb.features.columns import Column, column_values
-from semkb.features.feature import Feature, Kind, to_datetimes
+from semkb.features.feature import SECONDS_PER_DAY, Feature, Kind, to_datetimes
 from semkb.features.feature_query import BATCH_SIZE, entity_node
 from semkb.features.lookup import terms_of
 from semkb.remote.combination import Combination
@@ -20,6 +23,8 @@ from semkb.store.closure import SUBCLASS_RULES, Closure, Inference
 from semkb.store.functions import FUNCTIONS
 from semkb.store.query_checks import refuse_service
 from semkb.vocabulary import PREFIXES, SEMKB, XSD
+
+_FEW_ROWS = 2000
 
 Strata = tuple[tuple[Inference, ...], ...]
 
@@ -84,28 +89,58 @@ def _fetched(store: Combination, feature: GraphPattern, entities: Sequence[str |
 
 def row_pattern_values(table: pd.DataFrame, feature: RowPattern) -> np.ndarray:
     arrays = column_values(table, [each.column for each in feature.cells])
-    codes = np.column_stack([np.zeros(len(table), dtype=int), *(pd.factorize(array)[0] for array in arrays)])
-    _, firsts, distinct_of = np.unique(codes, axis=0, return_index=True, return_inverse=True)
-    subjects = [f"<{SEMKB}row/{number}>" for number in range(len(firsts))]
+    matches, rows = np.zeros(len(table)), np.arange(len(table))
+    if len(table) > _FEW_ROWS:
+        from semkb.features.arithmetic import OPEN, YES, verdicts
+
+        columns = defaultdict[str, list[np.ndarray | None]](list)
+        for each, array in zip(feature.cells, arrays, strict=True):
+            columns[each.property].append(array if each.column.kind == "number" else None)
+        found = verdicts(feature.pattern, list(chain(*feature.supports)), columns, len(table))
+        matches, rows = (found == YES).astype(float), np.flatnonzero(found == OPEN)
+    if len(rows):
+        matches[rows] = _row_matches([array[rows] for array in arrays], len(rows), feature)
+    has_gap = reduce(np.logical_or, map(pd.isna, arrays), np.False_)
+    return np.where((matches == 0) & has_gap, np.nan, matches)
+
+
+def _row_matches(arrays: list[np.ndarray], n_rows: int, feature: RowPattern) -> np.ndarray:
+    """The engine sees each distinct row once."""
+    distinct_of = np.zeros(n_rows, dtype=int)
+    for array in arrays:
+        distinct_of = pd.factorize(distinct_of * (n_rows + 1) + pd.factorize(array)[0] + 1)[0]
+    firsts = np.unique(distinct_of, return_index=True)[1]
+    arrays, subjects = [array[firsts] for array in arrays], [f"<{SEMKB}row/{number}>" for number in range(len(firsts))]
+    # SPARQL cannot compare a day with a moment, so a row has only the one or the other.
+    dates = (array for each, array in zip(feature.cells, arrays, strict=True) if each.column.kind == "date")
+    has_time = reduce(np.logical_or, (array % SECONDS_PER_DAY > 0 for array in dates), np.zeros(len(firsts), bool))
     lines = [
-        f"{subject} {ox.NamedNode(each.property)} {term} .\n"
+        f"{subject} {predicate} {term} .\n"
         for each, array in zip(feature.cells, arrays, strict=True)
-        for subject, cell in zip(subjects, array[firsts].tolist(), strict=True)
-        if not pd.isna(cell) and (term := _term(cell, each))
+        for predicate in [str(ox.NamedNode(each.property))]
+        for subject, term in zip(subjects, _terms(array, each, has_time), strict=True)
+        if term
     ]
-    matches = _matching(_closure("".join(lines).encode(), feature.supports), feature, subjects)[distinct_of.ravel()]
-    return np.where((matches == 0) & (codes < 0).any(axis=1), np.nan, matches)
+    triples = "".join(lines).encode()
+    return _matching(_closure(triples, feature.supports), feature, subjects)[distinct_of]
 
 
-def _term(cell: Any, cells: Cells) -> str:
+def _terms(array: np.ndarray, cells: Cells, has_time: np.ndarray) -> list[str]:
+    """Each cell's RDF term, or "" for no value."""
+    codes, distinct = pd.factorize(array)
     if cells.column.kind == "category":
-        return next((term for text, term in cells.terms if text == cell), str(ox.Literal(cell)))
-    if cells.column.kind == "date":
-        moment = str(to_datetimes(np.array(cell)))
-        day, _, time = moment.partition("T")
-        return f'"{moment}"^^<{XSD}dateTime>' if time.strip("0:.") else f'"{day}"^^<{XSD}date>'
-    is_whole = cell.is_integer() and abs(cell) < 2**53
-    return str(ox.Literal(bool(cell) if cells.column.kind == "boolean" else int(cell) if is_whole else cell))
+        listed = dict(cells.terms[::-1])
+        terms = [listed[cell] if cell in listed else str(ox.Literal(cell)) for cell in distinct]
+    elif cells.column.kind == "date":
+        moments = to_datetimes(distinct).astype(str).tolist()
+        terms = [f'"{moment.partition("T")[0]}"^^<{XSD}date>' for moment in moments]
+        terms += [f'"{moment}"^^<{XSD}dateTime>' for moment in moments]
+        codes = np.where(has_time & (codes >= 0), codes + len(distinct), codes)
+    elif cells.column.kind == "boolean":
+        terms = [str(ox.Literal(bool(cell))) for cell in distinct]
+    else:
+        terms = [str(ox.Literal(int(x) if x.is_integer() and abs(x) < 2**53 else x)) for x in distinct.tolist()]
+    return np.array([*terms, ""], dtype=object)[codes].tolist()
 
 
 def _closure(triples: bytes, supports: Strata) -> ox.Store:
