@@ -23,7 +23,7 @@ def map_table(
     semkb map headache.ttl ichd.ttl --table migbase.csv --target CLASS -o migbase.toml
     """
     from semkb.cli.table_options import read_table_with
-    from semkb.errors import InputError
+    from semkb.errors import InputError, some_of
     from semkb.features.rows import required_column
     from semkb.knowledge.draft import draft_mapping
     from semkb.knowledge.reading import read_rules
@@ -31,8 +31,10 @@ def map_table(
 
     if output and output.is_file():
         raise InputError(f"{output} exists, and may hold your corrections. Remove it, or choose another name.")
-    cells = read_table_with(table, reading)
-    draft = draft_mapping(cells, read_rules(sources), required_column(cells, target, "labels") if target else None)
+    cells, rules = read_table_with(table, reading), read_rules(sources)
+    draft = draft_mapping(cells, rules, required_column(cells, target, "labels") if target else None)
+    if names := list(dict.fromkeys(problem.rule for problem in rules.problems)):
+        console.note(f"These cannot be used, whatever the mapping: {some_of(names)}. `semkb rules` says why.")
     if not output:
         console.say(draft.rstrip())
         return

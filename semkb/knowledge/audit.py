@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from semkb.errors import InputError, counted, some_of
-from semkb.features.leaks import Names, as_names, find_hidden
+from semkb.features.leaks import Names, find_hidden
 from semkb.features.rows import column_named
 from semkb.knowledge.compiler import Compiler
+from semkb.knowledge.data import target_names
 from semkb.knowledge.evaluation import data_of, evaluator_for, every_rule
 from semkb.knowledge.theory import labelled_rules
 from semkb.logic.clauses import Clause, Problem
@@ -90,7 +90,7 @@ class Audit:
 def audit(rules: "RuleSet", X: Any, y: Any, kb: Store | None, entity: str | None, target: Names) -> Audit:
     if not rules.clauses and not rules.problems:
         raise InputError("There are no rules to audit. Name a rule file, or an ontology with rules or definitions.")
-    targets = as_names(target) or ([y.name] if isinstance(getattr(y, "name", None), str) else [])
+    targets = target_names(target, y)
     rows, data = data_of(rules, X, kb, entity)
     named = {str(column_named(rows.table, name)) for name in targets}
     if y is None and (found := [column_named(rows.table, name) for name in targets]) and found[0] is not None:
@@ -164,9 +164,12 @@ def _other_rules(compiler: Compiler, labelled: set[Clause]) -> tuple[list[tuple[
 
 def _conflicts(verdicts: list[tuple[Rule, np.ndarray]]) -> list[tuple[str, str, int]]:
     """Two rules for different labels fire, or one fires where a necessary condition of its label fails."""
-    return [
-        (one.name, other.name, n)
-        for (one, mine), (other, theirs) in combinations([pair for pair in verdicts if pair[1].any()], 2)
-        if one.necessary + other.necessary == (one.head == other.head)
-        and (n := int.from_bytes((mine & theirs).tobytes()).bit_count())
-    ]
+    firing = [(rule, bits) for rule, bits in verdicts if bits.any()]
+    rows, found = np.array([bits for _, bits in firing]), []
+    heads = pd.factorize(np.array([rule.head for rule, _ in firing], dtype=object))[0]
+    necessary = np.array([rule.necessary for rule, _ in firing], dtype=int)
+    for at, (rule, bits) in enumerate(firing):
+        others = at + 1 + np.flatnonzero((necessary + rule.necessary == (heads == heads[at]))[at + 1 :])
+        shared = np.bitwise_count(rows[others] & bits).sum(axis=1)
+        found += [(rule.name, firing[others[k]][0].name, int(shared[k])) for k in np.flatnonzero(shared)]
+    return found

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from typing import Self
 
 import networkx as nx
 
@@ -37,6 +38,8 @@ _MOST_UNROLLED = 4
 class Compiler:
     """Turns each part of a body into a test of a column, else of a path, else of a SPARQL pattern.
 
+    Call `define` first.
+
     Attributes
     ----------
     clauses : the clauses with their names bound.
@@ -54,10 +57,12 @@ class Compiler:
         self.problems: dict[Clause, Problem] = {}
         self.used: set[Clause] = set()
         self.is_given = cache(self._is_given)
-        self.define([clause for clause in self.clauses if not clause.is_necessary], lambda _: False)
 
-    def define(self, clauses: Sequence[Clause], is_label: Callable[[Expression], bool]) -> None:
-        """Let these clauses, and no others, derive their heads. The data is never asked about a label."""
+    def define(
+        self, clauses: Sequence[Clause] | None = None, is_label: Callable[[Expression], bool] = lambda _: False
+    ) -> Self:
+        """Let these clauses, by default all, derive their heads. The data is never asked about a label."""
+        clauses = [each for each in self.clauses if not each.is_necessary] if clauses is None else clauses
         self.is_label = is_label
         self.definers: dict[Expression, list[tuple[Term, Clause]]] = defaultdict(list)
         self._under: dict[str, list[Expression]] = defaultdict(list)
@@ -90,6 +95,7 @@ class Compiler:
             self._graph = GraphCompiler(
                 self.data.store, self.lexicon, classes, derived, self._check, self.data.language
             )
+        return self
 
     def _is_tangled(self, cycle: set[Expression]) -> bool:
         """Whether it is too large to write out, or negates, which only the facts can show to be harmless."""
@@ -118,7 +124,8 @@ class Compiler:
 
     def supports(self, clauses: Iterable[Clause]) -> set[Clause]:
         """The clauses that these rest on, whether about the entity or about what it is linked to."""
-        return set(self._patterns.needs([atom for clause in clauses for atom in clause.body])[0])
+        positions, _ = self._patterns.needs([atom for clause in clauses for atom in clause.body])
+        return {self._patterns.clauses[position] for position in positions}
 
     def rule(self, clause: Clause, subject: Term, atoms: Sequence[Atom] | None = None) -> Condition | None:
         """The condition that the clause's body, or these atoms, put on the subject; None after a problem."""

@@ -12,6 +12,7 @@ from semkb.datasets.mapping_records import stored_mapping
 from semkb.datasets.records import MAPPED_DATASET
 from semkb.features.columns import Column
 from semkb.features.hidden import Hidden
+from semkb.features.leaks import Names, as_names
 from semkb.store import Store
 
 
@@ -35,3 +36,8 @@ def mapping_for(X: Any, store: Store | None, *given: MappingLike | None) -> Tabl
             return read_mapping(each)
     dataset = getattr(X, "attrs", {}).get(MAPPED_DATASET)
     return (stored_mapping(store, dataset) if store is not None and dataset else None) or TableMapping()
+
+
+def target_names(given: Names, y: Any) -> list[str]:
+    """Those given, or else the name that the labels come with."""
+    return as_names(given) or ([y.name] if isinstance(getattr(y, "name", None), str) else [])

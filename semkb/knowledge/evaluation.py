@@ -78,7 +78,7 @@ def evaluate(rules: "RuleSet", X: Any, kb: Store | None, entity: str | None, by:
     if by not in ("head", "rule"):
         raise InputError(f"`by` is 'head' or 'rule', not {by!r}.")
     rows, data = data_of(rules, X, kb, entity)
-    compiler = Compiler(rules.clauses, rules.ontology, data, rules.prefixes)
+    compiler = Compiler(rules.clauses, rules.ontology, data, rules.prefixes).define()
     conditions = {clause.name: body for clause, (_, body) in every_rule(compiler).items()}
     if by == "head":
         conditions = {}

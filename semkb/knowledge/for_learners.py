@@ -4,10 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from semkb.errors import did_you_mean
+from semkb.features.compute import compute
+from semkb.features.feature import Feature
+from semkb.features.near_misses import near_misses
+from semkb.features.rows import Rows
 from semkb.knowledge.data import Data
+from semkb.knowledge.on_table import are_truths
 from semkb.knowledge.rule_set import RuleSet
 from semkb.knowledge.theory import compile_theory
 from semkb.logic.clauses import Clause, Named, OneOf, expressions_in
@@ -17,15 +23,30 @@ from semkb.logic.terms import is_name, short_name
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator, Values
 from semkb.store.names import loosely
-from semkb.tables.cells import as_text
+from semkb.tables.cells import as_range, as_text
 
 # A rule for a class without rows is refuted if it takes more rows than this, and this share, of a class with rows.
 _MOST_ROWS_TAKEN, _MOST_SHARE_TAKEN = 1, 0.25
 
 
-def theory_for(rules: RuleSet, data: Data, labels: Sequence[str], targets: Sequence[str], strict: bool) -> Theory:
-    """A head that no other rule uses is a class of its own, if there are no labels or other such heads are labels."""
-    if not len(rules) and not strict:
+def checked_theory(
+    rules: RuleSet, data: Data, rows: Rows, y: Any, labels: Sequence[str], targets: Sequence[str], known: Values
+) -> tuple[dict[Feature, np.ndarray], Theory]:
+    """The values `known` with those that the rules need, and the theory, less what the labels `y` refute."""
+    theory = _theory(rules, data, labels, targets)
+    if not theory.rules:  # a slip in rules that play no part needs no warning
+        return dict(known), replace(theory, notes=())
+    needed = [*theory.features, *(each for feature in theory.features for each in near_misses(feature))]
+    new = [feature for feature in dict.fromkeys(needed) if feature not in known]
+    values = {**known, **compute(data.store, rows, new, data.hidden, warn=False)}
+    return values, _without_refuted(theory, values, y, labels)
+
+
+def _theory(rules: RuleSet, data: Data, labels: Sequence[str], targets: Sequence[str]) -> Theory:
+    """A head that no other rule uses is a class of its own, if there are no labels, or other such heads are labels,
+    or all rows have one label, which is then the default.
+    """
+    if not (strict := rules.is_strict) and not len(rules):
         return Theory()
     clauses = [clause for clause in rules if clause.enabled and not clause.is_necessary]
     known = set(map(loosely, labels))
@@ -36,7 +57,9 @@ def theory_for(rules: RuleSet, data: Data, labels: Sequence[str], targets: Seque
     tied = {loosely(name) for name in (*rules.ties, *dict(data.mapping.labels).values())}
     new = [name for name in last if loosely(name) not in known | tied]
     if labels:
-        by_name = strict and any(loosely(name) in known for name in last)
+        # Beside a code such as 0 or "no", a head's name is hardly the other label.
+        is_default = len(labels) == 1 and not tied and not as_range(labels[0]) and not are_truths(labels)
+        by_name = strict and (is_default or any(loosely(name) in known for name in last))
         new = [name for name in new if by_name and is_name(last[name])]
     elif tied or not strict:
         new = []
@@ -51,7 +74,7 @@ def _is_default(clause: Clause, known: set[str]) -> bool:
     return all(is_negated for _, is_negated in read) and (not known or not known.isdisjoint(names))
 
 
-def without_refuted(theory: Theory, values: Values, y: Any, labels: Sequence[str]) -> Theory:
+def _without_refuted(theory: Theory, values: Values, y: Any, labels: Sequence[str]) -> Theory:
     """Checks the rules for classes that no row has, which would otherwise overrule whatever is learned."""
     if y is None or set(theory.labels) <= set(labels):
         return theory

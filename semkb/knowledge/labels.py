@@ -1,15 +1,18 @@
 """Decides which label, if any, a rule's conclusion stands for."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 
 from semkb.errors import InputError, did_you_mean, some_of
 from semkb.knowledge.on_table import TableCompiler
 from semkb.logic.clauses import Expression, Named, OneOf, Some
-from semkb.logic.lexicon import Lexicon
 from semkb.logic.terms import is_name, short_name, term_text
 from semkb.store.names import expand, loosely
 from semkb.tables.cells import TRUTHS
 from semkb.vocabulary import local_name
+
+_Index = dict[str, list[tuple[int, str]]]
 
 
 class Labels:
@@ -18,6 +21,7 @@ class Labels:
     def __init__(
         self, labels: Sequence[str], ties: Mapping[str, str], targets: Sequence[str], table: TableCompiler
     ) -> None:
+        self.of, self._meant_by = cache(self._of), cache(self._labels_meant_by)
         self.labels, self.table, self.lexicon = list(labels), table, table.lexicon
         self.targets = [*targets, *filter(None, (table.mapping.of(name).property for name in targets))]
         # With few rows, a label that a mapping or a tie names may have none.
@@ -27,27 +31,51 @@ class Labels:
         if truths.keys() <= {True, False} and len(targets) == 1 and labels:
             default = "true" if labels[0] == "false" else "1" if labels[0] == "0" else "yes"
             self._ties.append((targets[0], truths.get(True, default)))
+        self._tied, self._spelt = (self._index(pairs) for pairs in (self._ties, zip(labels, labels, strict=True)))
+
+    def _keys(self, name: str) -> set[str]:
+        return {expand(name, self.lexicon.prefixes), f" {loosely(name)}"}
+
+    def _index(self, pairs: Iterable[tuple[str, str]]) -> _Index:
+        """Labels under the keys of their names."""
+        found: _Index = defaultdict(list)
+        for at, (name, label) in enumerate(pairs):
+            for key in self._keys(name):
+                found[key].append((at, label))
+        return found
+
+    @cached_property
+    def _names(self) -> _Index:
+        """A label that is an IRI also goes by its end, and by what the ontology calls it."""
+
+        def names(label: str) -> Iterator[str]:
+            yield label
+            for iri in self.lexicon.meanings(label, "individual") if ":" in label else ():
+                yield from (iri, local_name(iri), *self.lexicon.names(iri))
+
+        return self._index((name, label) for label in self.labels for name in names(label))
+
+    def _named(self, name: str) -> list[str]:
+        return _found(self._names, self._keys(name))
 
     def _label(self, given: str) -> str:
-        found = [label for label in self.labels if _is_named(label, given, self.lexicon)]
+        found = self._named(given)
         if not found and (hint := did_you_mean(given, self.labels)) and len(given) > 3:
             raise InputError(f"No row has the label {given!r}.{hint}")
         return given if given in self.labels or not found else found[0]
 
-    def of(self, head: Expression, *, exactly: bool = False) -> str | None:
+    def _of(self, head: Expression, *, exactly: bool = False) -> str | None:
         """The label that the conclusion implies or, `exactly`, is."""
         match head:
             case Named(iri):
-                return self._of_term(iri, exactly, self.labels)
+                return self._of_term(iri, exactly, {})
             case Some(role, OneOf((value,))) if not role.inverse and self._is_target(role.iri):
                 if value[0] == "<":
                     # A mapping that says what a label means leaves no room for a guess by its name.
                     taken = {} if self._names_target(role.iri) else dict(self.table.mapping.labels)
-                    free = [label for label in self.labels if not taken.get(label)]
-                    return self._of_term(value[1:-1], exactly, free) or self._new(role.iri, value[1:-1])
+                    return self._of_term(value[1:-1], exactly, taken) or self._new(role.iri, value[1:-1])
                 text = term_text(value)
-                tied = [label for name, label in self._ties if loosely(name) == loosely(text)]
-                alike = [label for label in self.labels if _is_named(label, text, self.lexicon)]
+                tied, alike = _found(self._tied, [f" {loosely(text)}"]), self._named(text)
                 truth = [label for label in self.labels if TRUTHS.get(label.lower(), 2) == TRUTHS.get(text.lower())]
                 return (*[text] * (text in alike), *tied, *alike, *truth, None)[0] or self._new(role.iri, text)
         return None
@@ -59,20 +87,18 @@ class Labels:
     def _names_target(self, iri: str) -> bool:
         return any(self.lexicon.is_called(iri, name) for name in (*self.targets, "target"))
 
-    def _of_term(self, iri: str, exactly: bool, labels: Sequence[str]) -> str | None:
-        above = [] if exactly else sorted(self.lexicon.superclasses(iri) - {iri})
-        for each in (iri, *above):
-            found = [label for name, label in self._ties if self.lexicon.is_called(each, name)]
-            found += [label for label in labels if label in (each, short_name(each))]
-            found += [
-                label
-                for label in labels
-                if self.lexicon.is_called(each, label)
-                or (is_name(each) and _is_named(label, short_name(each), self.lexicon))
-            ]
-            if found:
+    def _of_term(self, iri: str, exactly: bool, taken: Mapping[str, str]) -> str | None:
+        for each in (iri, *([] if exactly else sorted(self.lexicon.superclasses(iri) - {iri}))):
+            tied, alike = self._meant_by(each)
+            if found := tied or [label for label in alike if not taken.get(label)]:
                 return found[0]
         return None
+
+    def _labels_meant_by(self, iri: str) -> tuple[list[str], list[str]]:
+        """Those tied to the term, and those named like it, the exact spellings first."""
+        keys = [iri, *(f" {loosely(name)}" for name in self.lexicon.names(iri))]
+        alike = _found(self._spelt, keys) + (self._named(short_name(iri)) if is_name(iri) else [])
+        return _found(self._tied, keys), sorted(alike, key=lambda label: label not in (iri, short_name(iri)))
 
     def _is_target(self, iri: str) -> bool:
         if self._names_target(iri):
@@ -94,8 +120,5 @@ class Labels:
                 self.table.note(f"The mapping ties the label {label!r} to {name!r}, which is no head.{hint}")
 
 
-def _is_named(label: str, name: str, lexicon: Lexicon) -> bool:
-    if loosely(label) == loosely(name) or expand(name, lexicon.prefixes) == expand(label, lexicon.prefixes):
-        return True
-    iris = lexicon.meanings(label, "individual") if ":" in label else []
-    return any(loosely(local_name(iri)) == loosely(name) or lexicon.is_called(iri, name) for iri in iris)
+def _found(index: _Index, keys: Iterable[str]) -> list[str]:
+    return [label for _, label in sorted({pair for key in keys for pair in index.get(key, ())})]

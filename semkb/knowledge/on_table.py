@@ -14,6 +14,7 @@ from semkb.datasets.mapping_slips import mapping_slips
 from semkb.errors import did_you_mean, some_of
 from semkb.features.columns import Column
 from semkb.features.pattern import Cells
+from semkb.knowledge.cell_index import CellIndex, Meaning
 from semkb.logic import clauses as owl
 from semkb.logic.binding import FALSE, TRUE
 from semkb.logic.clauses import Expression, Unusable
@@ -34,22 +35,19 @@ from semkb.rules.conditions import (
     negated,
 )
 from semkb.store.names import expand, loosely
-from semkb.tables.cells import TRUTHS, Range, as_range, as_text
+from semkb.tables.cells import TRUTHS, as_range, as_text
 from semkb.vocabulary import OWL, PREFIXES
 
 _MOST_NAMED = 200
 
 
+def are_truths(texts: Iterable[str]) -> bool:
+    """Whether each is a word for yes or no."""
+    return all(text.lower() in TRUTHS for text in texts)
+
+
 class NoForm(Exception):
     """The condition is neither a test of a column nor a path."""
-
-
-@dataclass(frozen=True)
-class _Meaning:
-    """What a cell stands for: `text` is "" if for no value."""
-
-    text: str
-    span: Range | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +79,10 @@ class TableCompiler:
                 iri = lexicon.resolve(name, "property") if name == mapped else None
                 for key in {name, f" {loosely(name)}", expand(name, lexicon.prefixes), iri or name}:
                     self._by_name[key].append(column)
+        present = {mapping.of(column.column).column for column in columns}
+        self._absent = [entry for entry in mapping.columns if entry.property and entry.column not in present]
         self.columns_of, self._cells = cache(self._columns_of), cache(self._cells_of)
+        self._index = cache(lambda column: CellIndex(self._cells(column), lexicon.prefixes))
 
     def note(self, text: str) -> None:
         self.notes[text] = None
@@ -123,7 +124,7 @@ class TableCompiler:
     def flag(self, column: MappedColumn) -> Condition:
         """A column that is used as a condition itself."""
         cells = self._cells(column)
-        if column.kind == "date" or not all(each.text.lower() in TRUTHS for each in cells.values() if each.text):
+        if column.kind == "date" or not are_truths(each.text for each in cells.values() if each.text):
             raise Unusable(f"the column {column.name!r} is not yes or no. Compare it with a value.", is_mistake=True)
         return self._test(column, owl.OneOf((TRUE,)))
 
@@ -143,10 +144,9 @@ class TableCompiler:
 
     def unseen(self, iri: str, filler: Expression = owl.THING) -> list[Condition]:
         """An unknown for each mapped column that is hidden or absent, and could give the property such a value."""
-        present = {self.mapping.of(column.column).column for column in self.values}
         found: list[Condition] = []
-        for entry in self.mapping.columns:
-            if entry.column not in present and entry.property and self.lexicon.is_called(iri, entry.property):
+        for entry in self._absent:
+            if self.lexicon.is_called(iri, entry.property):
                 column = MappedColumn(Column(entry.column, name=entry.column, kind="category"), entry)
                 with suppress(Unusable, NoForm):
                     if entry.values and self._test(column, filler) == NEVER:
@@ -187,7 +187,7 @@ class TableCompiler:
             raise Unusable(f"it computes with the column {column.name!r}, whose numbers are mapped to other values")
         return Cells(column.feature, iri, tuple(terms))
 
-    def _cells_of(self, column: MappedColumn) -> dict[str, _Meaning]:
+    def _cells_of(self, column: MappedColumn) -> dict[str, Meaning]:
         """The column's distinct cells and those that the mapping lists."""
         listed = dict(column.entry.values)
         seen = [cell for cell in pd.unique(self.values.get(column.feature, np.array([]))) if not pd.isna(cell)]
@@ -196,7 +196,7 @@ class TableCompiler:
         meant = {cell: listed.get(cell, loose.get(loosely(cell), cell)) for cell in (*texts, *listed)}
         if unlisted := [cell for cell in texts if listed and loosely(cell) not in loose and not as_range(cell)]:
             self.note(f"The mapping does not say what {some_of(map(repr, unlisted))} in {column.name!r} stands for.")
-        return {cell: _Meaning(text, as_range(text)) for cell, text in meant.items()}
+        return {cell: Meaning(text, as_range(text)) for cell, text in meant.items()}
 
     def _test(self, column: MappedColumn, filler: Expression) -> Condition:
         """Whether the cell stands for a value that is a member of the filler."""
@@ -271,16 +271,15 @@ class TableCompiler:
 
     def _among(self, column: MappedColumn, terms: Iterable[Term]) -> Condition:
         """An exact spelling keeps out one that differs in case, as the genotype `aa` does `Aa`."""
-        cells, terms = self._cells(column), list(terms)
-        texts = {meaning.text for meaning in cells.values()}
+        index, terms = self._index(column), list(terms)
         iris = {term[1:-1] for term in terms if term[0] == "<"}
         names = [name for t in terms for name in (self.lexicon.names(t[1:-1]) if t[0] == "<" else [term_text(t)])]
-        loose = {loosely(name) for name in names if name not in texts}
+        loose = {loosely(name) for name in names if name not in index.texts}
         numbers = [found[1] for term in terms if (found := measure(term)) and found[0] == "number"]
         truths = {term == TRUE for term in terms if term in (TRUE, FALSE)}
         truths |= {TRUTHS.get(name.lower()) for name in names if column.kind == "boolean"} - {None}  # type: ignore[arg-type]
 
-        def verdict(meaning: _Meaning) -> bool | None:
+        def verdict(meaning: Meaning) -> bool | None:
             text = meaning.text
             if text in names or loosely(text) in loose or expand(text, self.lexicon.prefixes) in iris:
                 return bool(text)
@@ -290,19 +289,26 @@ class TableCompiler:
         # Values that no training row has may come later.
         unseen = [term_text(term) for term in terms if term not in (TRUE, FALSE)] + ["yes"] * (True in truths)
         is_open = column.kind == "category" and not column.entry.values
-        seen = set(map(loosely, cells))
+        seen = index.loose_cells
         extra = [text for text in unseen if is_open and len(terms) <= _MOST_NAMED and loosely(text) not in seen]
-        return self._where(column, verdict, True, extra)
+        return self._where(column, verdict, True, extra, index.like(names, iris, numbers, truths))
 
     def _where(
         self,
         column: MappedColumn,
-        verdict: Callable[[_Meaning], bool | None],
+        verdict: Callable[[Meaning], bool | None],
         closed: bool = True,
         extra: Iterable[str] = (),
+        only: Iterable[str] | None = None,
     ) -> Condition:
-        """The cells for which the verdict is true. If `closed`, it is false for any cell that is not yet seen."""
-        verdicts = {cell: verdict(meaning) for cell, meaning in self._cells(column).items()}
+        """The cells for which the verdict is true. If `closed`, it is false for any cell that is not yet seen.
+
+        `only` lists the cells for which it may be other than false.
+        """
+        meanings = self._cells(column)
+        verdicts = {cell: verdict(meanings[cell]) for cell in (meanings if only is None else only)}
+        if not closed or None in verdicts.values():
+            verdicts = dict.fromkeys(meanings, False) | verdicts
         true, false = (tuple(cell for cell in verdicts if verdicts[cell] is wanted) for wanted in (True, False))
         if column.kind != "category":
             numbers = {
@@ -325,11 +331,12 @@ class TableCompiler:
     def _note_near_misses(self, column: MappedColumn, terms: Iterable[Term]) -> None:
         if column.kind != "category":
             return
-        texts = [meaning.text for meaning in self._cells(column).values()]
+        cells, index = self._cells(column), self._index(column)
         for term in terms:
             test, name = self._among(column, [term]), term_text(term)
-            if isinstance(test, Among) and set(test.values).isdisjoint(self._cells(column)):
-                if len(name) > 2 and (hint := did_you_mean(name, texts)):
+            alike = (cells[cell].text for cell in index.like([name]))
+            if isinstance(test, Among) and not any(value in cells for value in test.values):
+                if len(name) > 2 and (hint := did_you_mean(name, index.texts)):
                     self.note(f"No row has {column.name} = {name}.{hint}")
-            elif twins := [text for text in texts if text != name and name in texts and loosely(text) == loosely(name)]:
+            elif name in index.texts and (twins := [text for text in alike if text != name]):
                 self.note(f"{column.name} = {name} does not match the column's {twins[0]!r}, which is spelt otherwise.")

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-
-import networkx as nx
+from functools import cache
+from itertools import filterfalse
 
 from semkb.features.pattern import GraphPattern, RowPattern, Strata
 from semkb.knowledge.on_table import TableCompiler
@@ -24,11 +24,11 @@ from semkb.logic.clauses import (
     variables_of,
     with_terms,
 )
-from semkb.logic.dependencies import NegationCycle, dependency_graph, derives, reads, strata
+from semkb.logic.dependencies import NegationCycle, derives, reads, strata, without_false_cycles
 from semkb.logic.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
 from semkb.logic.lexicon import Lexicon
 from semkb.logic.rollup import conclusions
-from semkb.logic.sparql import SparqlWriter
+from semkb.logic.sparql import Definitions, SparqlWriter
 from semkb.logic.terms import Term, short_name
 from semkb.logic.write_text import TextWriter
 from semkb.store.closure import Inference
@@ -39,43 +39,50 @@ class PatternCompiler:
 
     def __init__(self, clauses: Sequence[Clause], lexicon: Lexicon, is_given: Callable[[str], bool]) -> None:
         self.lexicon, self.is_given = lexicon, is_given
-        self.sources: dict[str, list[Clause]] = defaultdict(list)
-        for clause in clauses:
+        self.clauses, self.sources = clauses, defaultdict[str, list[int]](list)
+        for position, clause in enumerate(clauses):
             for iri in {above for each in derives(clause) for above in enlarged(clause, each, lexicon)}:
-                self.sources[iri].append(clause)
+                self.sources[iri].append(position)
+        self._plain = cache(lambda position: self._unguarded(clauses[position]))
+        self._reads = cache(lambda position: _terms(self._plain(position).body))
+        # Patterns that rest on the same clauses share their rules, and so what these derive.
+        self._needs, self._supports = cache(self._needs_of), cache(self._supports_of)
 
-    def needs(self, atoms: Sequence[Atom]) -> tuple[list[Clause], list[str]]:
-        """The clauses that the atoms rest on, and the terms that all of these read."""
-        clauses, terms = dict[Clause, None](), list(dict.fromkeys(iri for iri, _ in reads(atoms)))
-        seen = set(terms)
+    def needs(self, atoms: Sequence[Atom]) -> tuple[tuple[int, ...], list[str]]:
+        """The positions of the clauses that the atoms rest on, and the terms that all of these read."""
+        return self._needs(_terms(atoms))
+
+    def _needs_of(self, read: tuple[str, ...]) -> tuple[tuple[int, ...], list[str]]:
+        positions, terms, seen = set[int](), list(read), set(read)
         for iri in terms:
-            for clause in self.sources.get(iri, ()):
-                clauses[clause] = None
-                body = self._unguarded(clause).body
-                terms += (new := [each for each in dict.fromkeys(iri for iri, _ in reads(body)) if each not in seen])
+            for position in filterfalse(positions.__contains__, self.sources.get(iri, ())):
+                positions.add(position)
+                terms += (new := [each for each in self._reads(position) if each not in seen])
                 seen.update(new)
-        return list(clauses), [iri for iri in terms if iri not in (SAME, DIFFERENT)]
+        return tuple(sorted(positions)), [iri for iri in terms if iri not in (SAME, DIFFERENT)]
 
     def feature(self, atoms: Sequence[Atom], subject: Term, table: TableCompiler | None) -> GraphPattern | RowPattern:
-        clauses, terms = self.needs(atoms)
-        clauses = list(map(self._unguarded, clauses))
+        positions, terms = self.needs(atoms)
+        definitions, supports = self._supports(positions)
         names = {each: f"{each}_" for each in variables_of(atoms)} | {subject: ENTITY}
-        writer = SparqlWriter(definitions_of(clauses), INDIVIDUALS, hierarchy=not clauses)
+        writer = SparqlWriter(definitions, INDIVIDUALS, hierarchy=not positions)
         pattern = str(writer.body([with_terms(atom, lambda term: names.get(term, term)) for atom in atoms], [ENTITY]))
-        text = _ShortWriter(self.lexicon.prefixes)
-        name, supports = " ^ ".join(map(text.atom, atoms)), self._strata(clauses, writer)
+        name = " ^ ".join(map(_ShortWriter(self.lexicon.prefixes).atom, atoms))
         if table is None:
             return GraphPattern(pattern, supports, name=name)
-        computed = _computed_with([atoms, *(clause.body for clause in clauses)])
+        computed = _computed_with([atoms, *(self._plain(position).body for position in positions)])
         cells = tuple(table.cells(column, iri, iri in computed) for iri in terms for column in table.columns_of(iri))
         return RowPattern(pattern, supports, cells, name=name)
 
-    def _strata(self, clauses: list[Clause], writer: SparqlWriter) -> Strata:
+    def _supports_of(self, positions: tuple[int, ...]) -> tuple[Definitions, Strata]:
+        clauses = list(map(self._plain, positions))
+        writer = SparqlWriter(definitions := definitions_of(clauses), INDIVIDUALS, hierarchy=False)
         implied = implied_by(clauses, self.lexicon)
         try:
-            groups, recursive = _ordered(clauses, implied), recursive_clauses(clauses, implied)
+            groups = strata(clauses, without_false_cycles(clauses, implied))
         except NegationCycle as error:
             raise Unusable(str(error)) from None
+        recursive = recursive_clauses(clauses, implied)
 
         def inference(clause: Clause) -> Inference:
             try:
@@ -83,7 +90,7 @@ class PatternCompiler:
             except Unusable as error:
                 raise Unusable(f"it rests on the rule {clause.name!r}: {error}") from None
 
-        return tuple(tuple(map(inference, group)) for group in groups if group)
+        return definitions, tuple(tuple(map(inference, group)) for group in groups if group)
 
     def _unguarded(self, clause: Clause) -> Clause:
         def kept(atom: Atom) -> list[Atom]:
@@ -95,13 +102,8 @@ class PatternCompiler:
         return replace(clause, body=tuple(each for atom in clause.body for each in kept(atom)) or clause.body)
 
 
-def _ordered(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]) -> list[list[Clause]]:
-    """A cycle through a superclass is none if the members are in it already. That is checked on the facts."""
-    try:
-        return strata(clauses, implied)
-    except NegationCycle:
-        graph = dependency_graph(clauses, implied)
-        return strata(clauses, [(iri, above) for iri, above in implied if not nx.has_path(graph, above, iri)])
+def _terms(atoms: Sequence[Atom]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(iri for iri, _ in reads(atoms)))
 
 
 def enlarged(clause: Clause, derived: str, lexicon: Lexicon) -> frozenset[str]:

@@ -42,7 +42,7 @@ def range_limits(ontology: Store | None, data: Data) -> list[Condition]:
                     )
                 if any(isinstance(each, Bound | OneOf) for each in subexpressions(values)):
                     clauses.append(implication(Some(Role(iri.value), values), THING))
-    compiler = Compiler(sorted(clauses, key=repr), ontology or data.store, Data(data.columns, data.mapping))
+    compiler = Compiler(sorted(clauses, key=repr), ontology or data.store, Data(data.columns, data.mapping)).define()
     found = filter(None, (compiler.rule(clause, ENTITY) for clause in compiler.clauses))
     return [
         each

@@ -8,7 +8,10 @@ from operator import add
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from semkb.errors import InputError
+from semkb.features.index import index_of
 from semkb.knowledge.rule_set import RuleSet
 from semkb.logic.clauses import Clause, Problem, Unusable
 from semkb.logic.inferences import INDIVIDUALS, as_inference
@@ -16,10 +19,12 @@ from semkb.logic.parse_text import parse_text
 from semkb.logic.read_rdf import read_clauses
 from semkb.logic.sparql import SparqlWriter
 from semkb.logic.write_rdf import RdfWriter
+from semkb.remote.combination import Combination
 from semkb.store import Store
 from semkb.store.blank_nodes import relabelled
 from semkb.store.files import RDF_SUFFIXES, Document, inner_suffix, read_documents, read_start, require_file
 from semkb.store.parsing import Parsed, usable_prefixes
+from semkb.vocabulary import TYPE
 
 RulesLike = RuleSet | Store | str | os.PathLike[str] | Sequence[Any]
 
@@ -60,9 +65,17 @@ def is_rule_text(path: Path) -> bool:
     return not _is_rdf(read_start(require_file(path), 2**20))
 
 
-def stored_rules(store: Store) -> RuleSet:
+def stored_rules(store: Store, by_index: bool = False) -> RuleSet:
+    """`by_index` is faster for a caller that needs the graph's index anyway."""
+
+    def in_use() -> list[str]:
+        index = index_of(store)
+        classes = np.unique(index.facts(TYPE)[1])
+        return [*index.properties, *index.iris(classes[index.is_iri(classes)])]
+
     def read() -> RuleSet:
-        clauses, problems = read_clauses(store.oxigraph)
+        is_indexed = by_index and not isinstance(store, Combination)
+        clauses, problems = read_clauses(store.oxigraph, in_use() if is_indexed else None)
         return RuleSet(tuple(clauses), (*problems, *_flaws(clauses)), store.prefixes, is_strict=False)
 
     return replace(store.cached("rules", read), ontology=store.pinned())

@@ -21,9 +21,12 @@ _SHOWN = 10
 
 
 def labelled_rules(
-    rules: "RuleSet", compiler: Compiler, labels: Sequence[str], targets: Sequence[str]
+    rules: "RuleSet", compiler: Compiler, labels: Sequence[str], targets: Sequence[str], only_labels: bool = False
 ) -> list[tuple[Clause, Rule]]:
-    """A rule for each clause that says who has a label, or what those with a label are like."""
+    """A rule for each clause that says who has a label, or what those with a label are like.
+
+    With `only_labels` the compiler serves nothing else, and so need not take in clauses if none is about a label.
+    """
     tied = Labels(labels, rules.ties, targets, compiler.table)
     tied.check_ties(rules.ties, list(dict.fromkeys(iri for clause in compiler.clauses for iri in derives(clause))))
     sufficient: list[tuple[Clause, Term, str]] = []
@@ -36,7 +39,9 @@ def labelled_rules(
             if premise and (label := tied.of(premise, exactly=True)) is not None:
                 necessary[clause] = subjects[0], label
     defining = [clause for clause in compiler.clauses if not clause.is_necessary and clause not in necessary]
-    compiler.define(defining, lambda head: tied.of(head) is not None)
+    compiler.define(
+        [] if only_labels and not sufficient and not necessary else defining, lambda head: tied.of(head) is not None
+    )
     found = [
         (clause, Rule(label, body, clause.name))
         for clause, subject, label in sufficient
@@ -53,7 +58,7 @@ def compile_theory(
 ) -> Theory:
     """With `strict`, as for rules that the user names, a slip is an error, and so is having no rule for a label."""
     compiler = Compiler(rules.clauses, rules.ontology, data, rules.prefixes)
-    found = [rule for _, rule in labelled_rules(rules, compiler, labels, targets)]
+    found = [rule for _, rule in labelled_rules(rules, compiler, labels, targets, not strict)]
     problems = [*rules.problems, *compiler.problems.values()]
     if strict:
         refuse_mistakes(problems)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence, Set
 from functools import reduce
 
+from semkb.errors import counted
 from semkb.features.literals import lexical_form
 from semkb.features.sparql import compared
 from semkb.logic.clauses import COMPARISONS, Bound, BuiltIn, Complement, Expression, OneOf, Unusable, is_data_range
@@ -178,7 +179,7 @@ def built_in_lines(atom: BuiltIn, bound: Set[Term]) -> tuple[list[str], list[Ter
     first, *others = terms = [spelled(term) for term in atom.arguments or ("",)]
 
     def wrong_count() -> Unusable:
-        return Unusable(f"swrlb:{name} does not take {len(atom.arguments)} argument{'s' * (len(atom.arguments) != 1)}")
+        return Unusable(f"swrlb:{name} does not take {counted(len(atom.arguments), 'argument')}")
 
     def results(pairs: Sequence[tuple[str, str]]) -> tuple[list[str], list[Term]]:
         lines, new = [], list[Term]()

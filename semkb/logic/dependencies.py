@@ -94,6 +94,22 @@ def strata(clauses: Sequence[Clause], implied: Iterable[tuple[str, str]] = ()) -
     return groups
 
 
+def without_false_cycles(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """`implied`, less the pairs that close a cycle through negation.
+
+    A cycle through a superclass is none if the members are in it already, which only the facts can show.
+    """
+    cycle_of = negation_cycles(dependency_graph(clauses, implied))
+    return [(iri, above) for iri, above in implied if iri not in cycle_of or cycle_of[iri] != cycle_of.get(above)]
+
+
+def negation_cycles(graph: nx.DiGraph) -> dict[int | str, int]:
+    """The nodes of a dependency graph that lie in a cycle through negation, each with its cycle's number."""
+    groups = {node: number for number, group in enumerate(nx.strongly_connected_components(graph)) for node in group}
+    negating = {groups[a] for a, b, negated in graph.edges(data="negated") if negated and groups[a] == groups[b]}
+    return {node: number for node, number in groups.items() if number in negating}
+
+
 def dependency_graph(clauses: Sequence[Clause], implied: Iterable[tuple[str, str]] = ()) -> nx.DiGraph:
     """Terms lead to the positions of the clauses that read them, and those to the terms that they derive."""
     graph = nx.DiGraph(list(implied))

@@ -50,6 +50,13 @@ def swrl_rule(tokens: Tokens) -> Clause:
     return Clause(body, head)
 
 
+def starts_no_rule(text: str) -> str:
+    return (
+        f"`{text[:40]}` starts no rule. Remove titles and other prose, or put % before each such line. "
+        "A rule is `head :- condition, condition.` or `Class(?x) ^ property(?x, ?y) -> Head(?x)`."
+    )
+
+
 def _atoms(tokens: Tokens) -> tuple[Atom, ...]:
     atoms = [_atom(tokens)]
     while tokens.accept("^", ","):
@@ -64,10 +71,7 @@ def _atom(tokens: Tokens) -> Atom:
     is_call = tokens.at_name() and tokens.peek(1).text == "(" and tokens.peek().text not in ("not", "unless")
     if not is_call:
         if tokens.at_name() and tokens.peek(1).text not in ("[", "(", "of") and tokens.peek().text != "not":
-            tokens.fail(
-                f"`{tokens.peek().text[:40]}` starts no rule. Write `head :- condition, condition.` or "
-                "`Class(?x) ^ property(?x, ?y) -> Head(?x)`, and put % before a comment."
-            )
+            tokens.fail(starts_no_rule(tokens.peek().text))
         return Member(_primary(tokens), *_arguments(tokens, 1))
     iri = tokens.iri()
     arguments, name = _arguments(tokens), short_name(iri) if is_name(iri) else ""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from semkb.errors import InputError
 from semkb.logic.clauses import Clause, Link, Member, Named, implication
 from semkb.logic.parse_horn import horn_rule, starts_horn_rule
-from semkb.logic.parse_swrl import swrl_rule
+from semkb.logic.parse_swrl import starts_no_rule, swrl_rule
 from semkb.logic.terms import is_variable, short_name
 from semkb.logic.tokens import Tokens
 
@@ -41,10 +41,7 @@ def _swrl_or_prose(tokens: Tokens) -> Clause:
                 "positions, as in `Y :- C.  Y :- T.`"
             )
         if line and not any(token.kind == "variable" or token.text in ("->", "^", ":-") for token in line):
-            tokens.fail(
-                f"`{' '.join(texts[:4])[:40]}` starts no rule. Remove titles and other prose, or put % before each "
-                "such line. A rule is `head :- condition, condition.` or `Class(?x) ^ property(?x, ?y) -> Head(?x)`."
-            )
+            tokens.fail(starts_no_rule(" ".join(texts[:4])))
         raise
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyoxigraph as ox
 
-from semkb.errors import did_you_mean
+from semkb.errors import nearest
 from semkb.logic.clauses import (
     NOTHING,
     THING,
@@ -25,7 +25,7 @@ from semkb.logic.clauses import (
     all_of,
     any_of,
 )
-from semkb.logic.owl_terms import FACETS, OWL_TERMS
+from semkb.logic.owl_terms import FACETS, OWL_TERMS, RDFS_TERMS
 from semkb.logic.terms import Term, measure, short_name
 from semkb.logic.tokens import MAX_NESTING
 from semkb.vocabulary import OWL, RDF, RDFS, SEMKB, TYPE
@@ -187,8 +187,11 @@ class OwlReader:
 
 
 def invented_term(iri: str) -> str:
-    hint = did_you_mean(_curie(iri), map(_curie, OWL_TERMS)).strip()
-    return f"{_curie(iri)} is not an OWL term" + (f" ({hint[0].lower()}{hint[1:]})" if hint else "")
+    curies = {short_name(each): f"rdfs:{short_name(each)}" for each in RDFS_TERMS}
+    curies |= {short_name(each): _curie(each) for each in OWL_TERMS}
+    near = [short_name(iri)] if short_name(iri) in curies else nearest(short_name(iri), curies, 2)
+    hint = f" (did you mean {' or '.join(curies[name] for name in near)}?)" if near else ""
+    return f"{_curie(iri)} is not an OWL term{hint}"
 
 
 def _curie(iri: str) -> str:

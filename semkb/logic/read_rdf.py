@@ -1,6 +1,6 @@
 """Finds the SWRL rules and the OWL definitions among a store's facts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -43,14 +43,17 @@ _IN_USE = f"""SELECT DISTINCT ?term {{ {{ SELECT DISTINCT ?term {{ {{ ?s ?term ?
 _EQUALITIES = {"SameIndividualAtom": SAME, "DifferentIndividualsAtom": DIFFERENT}
 
 
-def read_clauses(facts: ox.Store) -> tuple[list[Clause], list[Problem]]:
-    """The rules and then the definitions, in an order that depends on the facts alone; and what is malformed."""
+def read_clauses(facts: ox.Store, in_use: Iterable[str] | None = None) -> tuple[list[Clause], list[Problem]]:
+    """The rules and then the definitions, in an order that depends on the facts alone; and what is malformed.
+
+    `in_use` lists the facts' properties and classes, which spares a pass over all of them.
+    """
     reader = _RuleReader(facts)
     rules = sorted(reader.rules(), key=lambda pair: (pair[0], pair[1].name, repr(pair[1])))
     axioms = sorted(set(reader.axioms()), key=lambda clause: (clause.is_necessary, repr(clause)))
     problems = sorted(set(reader.problems), key=str)
-    for (term,) in reader.select(_IN_USE):
-        reason = "" if term.value in OWL_TERMS else invented_term(term.value)
+    for iri in (term.value for (term,) in reader.select(_IN_USE)) if in_use is None else in_use:
+        reason = invented_term(iri) if iri.startswith(OWL) and iri not in OWL_TERMS else ""
         if reason and not any(reason in problem.reason for problem in problems):
             problems.append(Problem("the ontology", reason))
     clauses = amended([*dict.fromkeys(clause for _, clause in rules), *axioms], facts)

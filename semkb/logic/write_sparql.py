@@ -1,12 +1,13 @@
 """Writes clauses as a SPARQL 1.1 Update that inserts what they conclude."""
 
+import re
 from collections.abc import Sequence
 
 import networkx as nx
 
 from semkb.datasets.minting import column_iri
 from semkb.logic.clauses import Clause, Link, Problem, Unusable, expressions_in
-from semkb.logic.dependencies import dependency_graph, derives
+from semkb.logic.dependencies import dependency_graph, derives, negation_cycles, without_false_cycles
 from semkb.logic.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
 from semkb.logic.sparql import SparqlWriter
 from semkb.logic.terms import is_name, short_name
@@ -19,14 +20,19 @@ def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]
     A name that stands for a column becomes the property that `add_dataset` gives that column.
     """
     clauses = [clause for clause in clauses if not clause.is_necessary]
-    groups = nx.condensation(dependency_graph(clauses, implied))
+    implied = without_false_cycles(clauses, implied)
+    graph = dependency_graph(clauses, implied)
+    groups, circular = nx.condensation(graph), negation_cycles(graph)
     order = (
         sorted(n for n in groups.nodes[group]["members"] if isinstance(n, int)) for group in nx.topological_sort(groups)
     )
-    writer, recursive = SparqlWriter(definitions_of(clauses), INDIVIDUALS, hierarchy=True), recursive_clauses(clauses)
+    writer = SparqlWriter(definitions_of(clauses), INDIVIDUALS, hierarchy=True)
+    recursive = recursive_clauses(clauses, implied)
     updates, problems = [], []
-    for clause in (clauses[position] for positions in order for position in positions):
+    for position, clause in ((position, clauses[position]) for positions in order for position in positions):
         try:
+            if position in circular:
+                raise Unusable("it is in a cycle through negation")
             rule = as_inference(clause, writer, False)
         except Unusable as error:
             problems.append(error.problem(clause))
@@ -39,7 +45,8 @@ def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]
     text = " ;\n\n".join(updates)
     roles = {each.role.iri for clause in clauses for each in expressions_in(clause.body) if hasattr(each, "role")}
     roles |= {atom.iri for clause in clauses for atom in clause.body if isinstance(atom, Link)}
-    for iri in filter(is_name, roles - {iri for clause in clauses for iri in derives(clause)}):
-        text = text.replace(f"<{iri}>", f"<{column_iri(short_name(iri))}>")
+    columns = filter(is_name, roles - {iri for clause in clauses for iri in derives(clause)})
+    minted = {f"<{iri}>": f"<{column_iri(short_name(iri))}>" for iri in columns}
+    text = re.sub(r"<[^<>\s]*>", lambda found: minted.get(found[0], found[0]), text)
     prologue = "".join(f"PREFIX {prefix}: <{PREFIXES[prefix]}>\n" for prefix in ("rdf", "rdfs", "owl", "xsd"))
     return f"{prologue}\n{text}\n", problems

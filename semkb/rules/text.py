@@ -102,7 +102,7 @@ def model_text(model: Model, labels: Sequence[str], rules: Sequence[Rule] = ()) 
     if isinstance(model, Machines | Network):
         return "\n".join(_machines(model, labels) if isinstance(model, Machines) else _network(model, labels))
     tests = tests_of(model)
-    size = f"{len(tests)} test{'s' * (len(tests) != 1)}"
+    size = counted(len(tests), "test")
     if isinstance(model, Scorecard):
         lines = list(_scorecard(model, labels, size))
     elif isinstance(model, Tree):

@@ -28,7 +28,7 @@ class Evaluator:
         self._values, self.n_rows = values, n_rows
         self._heads: dict[Holds, np.ndarray] = {}
         self._derived: dict[Feature, np.ndarray] = {}
-        self._codes: dict[Feature, tuple[np.ndarray, list[str]]] = {}
+        self._codes: dict[Feature, tuple[np.ndarray, dict[str, int]]] = {}
 
     def values(self, feature: Feature) -> np.ndarray:
         if not isinstance(feature, RuleFeature) or feature in self._values:
@@ -47,9 +47,11 @@ class Evaluator:
                 return np.where(pd.isna(column), UNKNOWN, OPERATORS[symbol](column, value) * TRUE)
             case Among(feature, values, others):
                 codes, names = self._categories(feature)
-                verdicts = dict.fromkeys(others or (), FALSE) | dict.fromkeys(values, TRUE)
-                rest = FALSE if others is None else UNKNOWN
-                return np.array([*(verdicts.get(name, rest) for name in names), UNKNOWN])[codes]
+                verdicts = np.full(len(names) + 1, FALSE if others is None else UNKNOWN)
+                verdicts[[names[name] for name in others or () if name in names]] = FALSE
+                verdicts[[names[name] for name in values if name in names]] = TRUE
+                verdicts[-1] = UNKNOWN
+                return verdicts[codes]
             case Missing(feature):
                 return pd.isna(self.values(feature)) * TRUE
             case Unknown():
@@ -83,8 +85,8 @@ class Evaluator:
             np.maximum(best, held / len(parts) if parts else 1, out=best)
         return best
 
-    def _categories(self, feature: Feature) -> tuple[np.ndarray, list[str]]:
+    def _categories(self, feature: Feature) -> tuple[np.ndarray, dict[str, int]]:
         if feature not in self._codes:
             codes, names = pd.factorize(self._values[feature])
-            self._codes[feature] = codes, names.tolist()
+            self._codes[feature] = codes, {name: code for code, name in enumerate(names.tolist())}
         return self._codes[feature]

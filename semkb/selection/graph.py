@@ -1,6 +1,6 @@
 """The graph of features. Rank flows along `dependsOn`, from the target toward what it depends on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -165,9 +165,9 @@ class _Builder:
             for part in (parts := parts_of(condition)):
                 spread(node, part, share / len(parts), is_negated != isinstance(condition, Not))
 
+        n_alike = Counter(rule.head for rule in rules)
         for rule in rules:
-            n_alike = sum(other.head == rule.head for other in rules)
-            self._depends(TARGET, rule_node(rule.name, rule.body), 1 / n_alike, "rules")
+            self._depends(TARGET, rule_node(rule.name, rule.body), 1 / n_alike[rule.head], "rules")
 
     def add_relations(self, relations: Iterable[Relation], has_rules: bool) -> None:
         graph, latest = self.graph, {(self.node(r.subject), r.kind, self.node(r.object)): r for r in relations}

@@ -15,6 +15,7 @@ from semkb.selection.graph import TARGET, FeatureGraph
 # In nats, the best rank is worth `_PRIOR * log(1 / _FLOOR)` more than none: about 9, or a good feature's 30 rows.
 _PRIOR, _FLOOR = 2.0, 0.01
 _MOST_BINS = 8
+_NEGLIGIBLE = 1e-6
 
 
 def evidence(column: np.ndarray, classes: np.ndarray) -> float:
@@ -39,7 +40,7 @@ def _redundant_with(redundant: nx.Graph, node: Any) -> dict[Any, float]:
     if node not in redundant:
         return {}
     lengths = nx.single_source_dijkstra_path_length(
-        redundant, node, weight=lambda a, b, edge: -log(edge["weight"]) if edge["weight"] else None
+        redundant, node, -log(_NEGLIGIBLE), weight=lambda a, b, edge: -log(edge["weight"]) if edge["weight"] else None
     )
     return {other: exp(-length) for other, length in lengths.items()}
 
@@ -88,8 +89,9 @@ def rank(graph: FeatureGraph, features: Sequence[Feature], damping: float, gains
     left = scores - doubts * (1e-9 if gains is None else _PRIOR)
     for _ in features:
         order.append(best := int(left.argmax()))
+        others = _redundant_with(graph.redundant, features[best]) if left[best] > 0 else {}
         left[best] = -np.inf
-        for other, weight in _redundant_with(graph.redundant, features[best]).items():
+        for other, weight in others.items():
             if (at := positions.get(other)) is not None and left[at] > 0:
                 reasons[at] += f"; redundant with {features[best]}" * ("; redundant" not in reasons[at])
                 left[at], scores[at] = left[at] * (1 - weight), scores[at] * (1 - weight)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -19,9 +20,10 @@ from semkb.datasets.mapping import TableMapping
 from semkb.errors import InputError, SemkbWarning, counted
 from semkb.features.columns import read_columns
 from semkb.features.feature import Feature
-from semkb.features.leaks import Names, as_names
-from semkb.knowledge.data import Data, mapping_for
-from semkb.knowledge.for_learners import theory_for
+from semkb.features.leaks import Names
+from semkb.features.rows import Rows
+from semkb.knowledge.data import Data, mapping_for, target_names
+from semkb.knowledge.for_learners import checked_theory
 from semkb.knowledge.reading import read_rules
 from semkb.knowledge.rule_set import RuleSet
 from semkb.learners.labels import encode_labels
@@ -118,21 +120,25 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
             table = validate_data(self, X, skip_check_array=True)
         check_consistent_length(table, None if y is None else np.asarray(y) if not hasattr(y, "shape") else y)
         relations, rules = read_relations(self.relations)
-        targets = as_names(self.target) or ([y.name] if isinstance(getattr(y, "name", None), str) else [])
+        targets = target_names(self.target, y)
         some = slice(None, None, 1 if self.blend else len(table) // _ROWS_READ + 1)
         # From all rows, or a rare class's rules might be left out.
         distinct = pd.unique(y if isinstance(y, pd.Series) else np.asarray(y).ravel())
         labels = [] if y is None else [as_text(label) for label in encode_labels(np.asarray(distinct))[0]]
         mapping = mapping_for(X, rules.ontology, rules.mapping)
-        values = read_columns(table.iloc[some], mapping)
+        values: Any = read_columns(table.iloc[some], mapping)
         if any(column.position for column in values):
             raise InputError(
                 "A column of sequences is kept or dropped whole. Split it, or select in SemanticClassifier."
             )
-        theory = theory_for(
-            rules, Data(values, mapping), labels, targets, bool(len(rules)) and not relations and rules.is_strict
+        given = replace(rules, is_strict=bool(len(rules)) and not relations and rules.is_strict)
+        data, rows = Data(values, mapping), Rows(None, table.iloc[some])
+        _, theory = checked_theory(
+            given, data, rows, None if y is None else np.asarray(y)[some], labels, targets, values
         )
-        return self.fit_values(values, y, theory, rules, None, targets, mapping, relations)  # type: ignore[arg-type]
+        for note in theory.notes:
+            warnings.warn(note, SemkbWarning, stacklevel=2)
+        return self.fit_values(values, y, theory, rules, None, targets, mapping, relations)
 
     def fit_values(
         self,

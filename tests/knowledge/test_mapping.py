@@ -157,3 +157,18 @@ def test_the_draft_finds_sequences_and_labels():
     table = pd.DataFrame({"dna": ["ACGTAC", "TTGTAA"], "kind": ["Donors", "other"]})
     draft = read_mapping(tomllib.loads(draft_mapping(table, parse_rules("donor :- @-3=A, @1=T."), "kind")))
     assert draft.of("dna").positions == "@-3..@3" and dict(draft.labels)["Donors"] == "donor"
+
+
+def test_the_draft_lists_a_code_that_could_mean_false(kb_of):
+    rules = kb_of(":group rdfs:range :Group . :GroupE a :Group . :GroupF a :Group .").rules()
+    text = draft_mapping(pd.DataFrame({"group": ["E", "F", "T"], "flag": ["F", "T", "T"]}), rules)
+    assert dict(read_mapping(tomllib.loads(text)).of("group").values) == {"E": ":GroupE", "F": ":GroupF", "T": "T"}
+    assert text.count("TO DO") == 1
+
+
+def test_the_draft_takes_values_from_malformed_restrictions(shared_data):
+    table, rules = pd.read_csv(shared_data / "headache" / "migbase.csv"), shared_data / "headache" / "ICHD_KB.ttl"
+    draft = read_mapping(tomllib.loads(draft_mapping(table, read_rules(rules), "CLASS")))
+    assert draft.of("severity").property == "chron:hasIntensity"
+    assert dict(draft.of("durationGroup").values)["F"] == "chron:DurationGroupF"
+    assert dict(draft.of("vomitting").values) == {"no": "", "yes": "chron:Vomiting"}

@@ -74,7 +74,7 @@ def test_owlready2_reads_written_swrl(tmp_path):
 def test_invalid_owl_is_reported_by_class(shared_data):
     problems = read_rules(shared_data / "headache" / "ICHD_KB.ttl").problems
     text = "\n".join(map(str, problems))
-    assert "owl:oneValueFrom is not an OWL term (did you mean" in text
+    assert "owl:oneValueFrom is not an OWL term (did you mean owl:someValuesFrom or owl:allValuesFrom?)" in text
     assert "owl:intersectionOf is repeated" in text
     assert {"Cluster", "Migraine", "Tension"} <= {problem.rule for problem in problems}
 
