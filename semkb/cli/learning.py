@@ -78,7 +78,9 @@ class Learning:
         for output in outputs:
             check_output(output, *(each for given in lists for each in given or ()), *files)
 
-    def examples(self, kb: "KnowledgeBase | None", test: Path | None = None) -> tuple[Any, Any]:
+    def examples(
+        self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True
+    ) -> tuple[Any, Any]:
         """The training rows and their labels, or those of a test table."""
         from semkb.cli.selection import Selection
 
@@ -93,7 +95,7 @@ class Learning:
             )
         )
         X, y = selection.examples(kb, self.target or [], self.entity)
-        if y is None:
+        if y is None and needs_labels:
             raise InputError("Say where the labels are: --target with a column, a property or a class.")
         return X, y
 

@@ -105,7 +105,7 @@ def describe(source: "Source", datasets: Container[str]) -> str:
         return f"{counted(source.statements // 2, 'inferred fact')} (`semkb reason --clear` removes them)"
     if source.kind == "generated":
         return f"{source.name} ({'dataset' if source.name in datasets else 'written by semkb'})"
-    details = [source.syntax, f"{source.statements:,} statement{'' if source.statements == 1 else 's'}"]
+    details = [source.syntax, counted(source.statements, "statement")]
     details += [] if source.requested else ["imported"]
     details += [f"bad lines skipped: {source.skipped:,}"] if source.skipped else []
     return f"{short_path(source.name)} ({', '.join(details)})"

@@ -60,3 +60,17 @@ def test_broken_files_are_refused_with_their_place(semkb):
     assert "bad.rules:2: expected" in semkb("load", "my.kb", "bad.rules", status=1).err
     Path("bad.toml").write_text("[columns]\nbmi = bmi\n")
     assert "line 2" in semkb("rules", "my.rules", *AUDIT, "--mapping", "bad.toml", status=1).err
+
+
+def test_train_without_labels_gives_the_rules_alone(semkb):
+    options = ("train", "--table", "rows.csv", "--rules", "my.rules", "--mapping", "rows.toml")
+    assert "the rules alone" in semkb(*options, "-o", "my.semkb").err
+    predicted = json.loads(semkb("predict", "my.semkb", "--table", "rows.csv", "--json").out)
+    assert [row["prediction"] for row in predicted] == ["diabetic", "diabetic", "healthy"]
+    assert json.loads(semkb(*options, "--json").out)["rules"]["used"] == 2
+    assert "--oversample needs labels" in semkb(*options, "--oversample", status=1).err
+    assert "Say where the labels are" in semkb(*options[:3], status=1).err
+
+
+def test_relations_are_refused_without_select(semkb):
+    assert "--select 20" in semkb("train", *AUDIT, "--relations", "my.rules", status=1).err
