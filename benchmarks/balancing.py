@@ -1,11 +1,12 @@
 """F1 of a class with 3 training rows, after each way of balancing; and the sampler's time beside SMOTENC's.
 
 Each draw trains on 3 rows of the rare class and some of the others, and tests on the rest (at most 1,000).
-Usage: python benchmarks/balancing.py [--first-seed N] [--speed] [TASK ...]
+Usage: python benchmarks/balancing.py [--first-seed N] [--draws N] [--speed] [TASK ...]
 """
 
 import argparse
 import warnings
+from collections.abc import Callable
 from time import perf_counter
 
 import numpy as np
@@ -81,24 +82,30 @@ def speed(n_rows: int = 100_000) -> None:
         print(f"| {type(sampler).__name__} | {perf_counter() - start:.2f} |")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", default=list(TASKS))
+def run(about: str, tasks: dict, n_draws: int, accuracy: Callable[[list[str], range], None], timing: Callable) -> None:
+    """The command line of this script and of selection.py."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("tasks", nargs="*", default=list(tasks))
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--draws", type=int, default=n_draws)
     parser.add_argument("--speed", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     if arguments.speed:
-        return speed()
-    seeds = range(arguments.first_seed, arguments.first_seed + N_DRAWS)
-    found = pd.DataFrame([row for name in arguments.tasks for seed in seeds for row in one_draw(name, seed)])
+        timing()
+    else:
+        accuracy(arguments.tasks, range(arguments.first_seed, arguments.first_seed + arguments.draws))
+
+
+def accuracy(tasks: list[str], seeds: range) -> None:
+    found = pd.DataFrame([row for name in tasks for seed in seeds for row in one_draw(name, seed)])
     means = found.pivot_table("f1", ["task", "method"], "learner").map(lambda f1: f"{f1:.3f}".lstrip("0"))
     cells = means["logistic"] + " / " + means["tree"]
-    print("| |", " | ".join(f"{name}, class {TASKS[name][0]}" for name in arguments.tasks), "|")
-    print("|---" * (len(arguments.tasks) + 1) + "|")
+    print("| |", " | ".join(f"{name}, class {TASKS[name][0]}" for name in tasks), "|")
+    print("|---" * (len(tasks) + 1) + "|")
     for method in found["method"].unique():
-        print(f"| {method} |", " | ".join(cells.get((name, method), "") for name in arguments.tasks), "|")
+        print(f"| {method} |", " | ".join(cells.get((name, method), "") for name in tasks), "|")
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, TASKS, N_DRAWS, accuracy, speed)

@@ -1,17 +1,15 @@
 """Error % of logistic regression on the features that each method keeps; and the time beside mutual information.
 
 Stratified training rows, up to 1,000 others to test, mean of 10 draws.
-Usage: python benchmarks/selection.py [--first-seed N] [--speed] [TASK ...]
+Usage: python benchmarks/selection.py [--first-seed N] [--draws N] [--speed] [TASK ...]
 """
 
-import argparse
-import warnings
 from time import perf_counter
 
 import numpy as np
 import pandas as pd
 import rule_tasks
-from balancing import encoder
+from balancing import encoder, run
 from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import RFE, SelectKBest, chi2, mutual_info_classif
 from sklearn.linear_model import LogisticRegression
@@ -74,7 +72,7 @@ def speed(n_rows: int = 100_000) -> None:
     table, labels = X.iloc[rows], y[rows]
     codes, classes = table.apply(lambda cells: pd.factorize(cells)[0]).to_numpy(), pd.factorize(labels)[0]
     print("| method | seconds |\n|---|---|")
-    for method, run in {
+    for method, work in {
         "graph": lambda: FeatureRankSelector(rules, 15).fit(table, labels),
         "blend": lambda: FeatureRankSelector(rules, 15, blend=True).fit(table, labels),
         "mutual information, on codes": lambda: mutual_info_classif(codes, classes, discrete_features=True),
@@ -82,27 +80,18 @@ def speed(n_rows: int = 100_000) -> None:
         seconds = []
         for _ in range(3):
             start = perf_counter()
-            run()
+            work()
             seconds.append(perf_counter() - start)
         print(f"| {method} | {np.median(seconds):.2f} |")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", default=list(TASKS))
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--speed", action="store_true")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    if arguments.speed:
-        return speed()
-    seeds = range(arguments.first_seed, arguments.first_seed + N_DRAWS)
+def accuracy(tasks: list[str], seeds: range) -> None:
     means = pd.DataFrame(
         {
             f"{name}, {TASKS[name][0]} of {load(name)[0].shape[1]} | {n}": pd.DataFrame(
                 [errors(name, n, seed) for seed in seeds]
             ).mean()
-            for name in arguments.tasks
+            for name in tasks
             for n in TASKS[name][1]
         }
     )
@@ -112,4 +101,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, TASKS, N_DRAWS, accuracy, speed)

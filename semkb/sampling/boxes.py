@@ -7,9 +7,9 @@ import numpy as np
 
 from semkb.features.feature import Feature
 from semkb.features.pattern import RowPattern
-from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Condition, Holds, Not, Unknown, needed
+from semkb.rules.conditions import NEVER, AllOf, AnyOf, AtLeast, Condition, Holds, Not, Unknown, needed
 from semkb.rules.truth import FALSE, TRUE, Evaluator
-from semkb.sampling.domains import Domain
+from semkb.sampling.domains import Domain, wishes_in
 
 MAX_STEPS = 100_000
 
@@ -23,11 +23,30 @@ class Unsatisfiable(Exception):
     """No values meet the condition, or none were found within `MAX_STEPS`."""
 
 
+class Contradiction(Unsatisfiable):
+    """The search has shown that no values meet the condition."""
+
+
+def contradicts_itself(condition: Condition) -> bool:
+    """Whether no values meet it, even those that no row has."""
+    if condition == NEVER:  # for lack of a cell that means the value
+        return False
+    domains = {}
+    for feature, wishes in wishes_in(condition).items():
+        column = np.array(["\0 any other"], dtype=object) if feature.kind == "category" else np.array([np.nan])
+        domains[feature] = Domain(feature, column, np.zeros(1, dtype=bool), wishes)
+    no_rows = Evaluator({feature: domain.points[:0] for feature, domain in domains.items()}, 0)
+    try:
+        BoxFinder(domains, no_rows, np.zeros(0, dtype=bool)).find(condition, np.random.RandomState(0))
+    except Unsatisfiable as error:
+        return isinstance(error, Contradiction)
+    return False
+
+
 class BoxFinder:
     """A backtracking search. Of several ways to meet a condition, it favours those that the rows `own` take."""
 
     def __init__(self, domains: Mapping[Feature, Domain], evaluator: Evaluator, own: np.ndarray) -> None:
-        self._domains = domains
         self._cells = cache(lambda test, wanted: domains[test.feature].truth(test) == (TRUE if wanted else FALSE))
         self._share = cache(
             lambda part, wanted: np.sum(evaluator.truth(part)[own] == (TRUE if wanted else FALSE)) + 0.5
@@ -39,7 +58,7 @@ class BoxFinder:
             while choices and (state := next(choices[-1], None)) is None:
                 choices.pop()
             if not choices or state is None:
-                raise Unsatisfiable("no values meet it")
+                raise Contradiction("no values meet it")
             goals, box = state
             if goals is None:
                 return box

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from semkb.errors import counted, some_of
+from semkb.errors import InputError, counted, some_of
 from semkb.rules.conditions import AllOf, Condition, Holds, Rule, all_of
 from semkb.rules.text import condition_text
 from semkb.rules.truth import FALSE, TRUE, Evaluator
+from semkb.sampling.boxes import contradicts_itself
 
 _FEWEST_COUNTER_EXAMPLES = 3
 
@@ -43,6 +44,18 @@ def _conditions(body: Condition) -> list[Condition]:
     if isinstance(body, Holds) and isinstance(body.body, AllOf):
         return _conditions(body.body)
     return [each for part in body.parts for each in _conditions(part)] if isinstance(body, AllOf) else [body]
+
+
+def without_contradictions(rules: list[Rule], evaluator: Evaluator, report: Consistency) -> list[Rule]:
+    """One class's rules that some values can meet. Trimming `age > 60, age < 6` would make a slip look like a rule."""
+    slips = [rule for rule in rules if not evaluator.fires(rule.body).any() and contradicts_itself(rule.body)]
+    if slips and len(slips) == len(rules):
+        raise InputError(
+            f"No row can be made from the rule {slips[0].name!r}: no values meet it, since it contradicts itself. "
+            "Correct the rule, or disable it."
+        )
+    report.rules += [SetAside(rule.name, "", "it contradicts itself") for rule in slips]
+    return [rule for rule in rules if rule not in slips]
 
 
 def consistent_rules(

@@ -12,7 +12,7 @@ from semkb.rules.conditions import Among, Compare, Condition, Holds, Not, parts_
 from semkb.rules.truth import FALSE, TRUE, Evaluator
 
 # In rows of the class: the weight of the values that the rule speaks for, that any row has, and that none has.
-_FAVOURED, _OTHERS, _UNSEEN = 1.0, 0.3, 1e-9
+_FAVOURED, _OTHERS, _UNSEEN = 1.0, 1.0, 1e-9
 
 
 Wish = tuple[Condition, bool]

@@ -24,7 +24,7 @@ from semkb.rules.conditions import ALWAYS, Condition, Rule, Values, all_of
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
 from semkb.sampling.boxes import Unsatisfiable
-from semkb.sampling.consistency import Consistency, consistent_rules
+from semkb.sampling.consistency import Consistency, consistent_rules, without_contradictions
 from semkb.sampling.one_hot import one_hot_conditions
 from semkb.sampling.tables import labels_like, with_virtual_rows
 from semkb.sampling.virtual import NO_PARENT, RowMaker, Virtual, joined
@@ -150,6 +150,7 @@ class KnowledgeSampler(BaseSampler):
         made_for: list[tuple[int, str]] = []
         for label in totals:
             own, rules = texts == label, [rule for rule in theory.rules if rule.head == label]
+            rules = without_contradictions(rules, evaluator, self.set_aside_)
             if self.neighbours and own.any():
                 rules = consistent_rules(rules, evaluator, own, self.on_conflict, self.tolerance, self.set_aside_)
             own[list(self.set_aside_.rows)] = False

@@ -1,5 +1,6 @@
 """Puts virtual rows under a table's own, in its types."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from semkb.tables.cells import as_text
 
 
 def with_virtual_rows(table: pd.DataFrame, made: Values) -> pd.DataFrame:
-    columns = {}
+    columns, features = {}, defaultdict[str, list[Column]](list)
+    for feature in (each for each in made if isinstance(each, Column)):
+        features[feature.column].append(feature)
     for name, cells in table.items():
-        own = [feature for feature in made if isinstance(feature, Column) and feature.column == str(name)]
-        columns[name] = pd.concat([cells, _typed(own, made, cells)], ignore_index=True)
+        columns[name] = pd.concat([cells, _typed(features[str(name)], made, cells)], ignore_index=True)
     result = pd.DataFrame(columns)
     result.attrs = table.attrs
     return result

@@ -102,6 +102,9 @@ class RowMaker:
         if is_mixed.any():
             near = self._nearest({f: column[is_mixed] for f, column in drawn.items()}, is_mixed.sum(), self._any_pool)
             parents[is_mixed, 1] = near[:, 0]
+            # The nearest rows are often the class's own. The fewer signs these have, the less of a guide they are.
+            is_free = is_mixed & (self.random.rand(n_rows) < 1 / (1 + len(signs)))
+            parents[is_free, 1] = self.random.choice(self._any_pool, is_free.sum())
         return {
             feature: _between(feature, column, parents, np.where(is_mixed, feature not in signs, share))
             for feature, column in self.values.items()
