@@ -70,13 +70,16 @@ class Learning:
         return link_parameters(self.link, self.link_type, self.links, self.pattern, self.keys)
 
     def check_outputs(self, *outputs: Path | None, also: Path | None = None) -> None:
-        """Refuses an output that would replace an input."""
+        """Refuses an output that would replace an input or another output."""
         from semkb.store.atomic import check_output
 
         lists = (self.sources, self.queries, self.entities, self.rule_files, self.relations)
         files = (self.mapping, self.table, self.links, self.positive, self.negative, also)
+        written = [output.resolve() for output in outputs if output]
         for output in outputs:
             check_output(output, *(each for given in lists for each in given or ()), *files)
+            if output and written.count(output.resolve()) > 1:
+                raise InputError(f"{output} is named for two outputs. Give each a file of its own.")
 
     def examples(
         self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True
@@ -86,6 +89,8 @@ class Learning:
 
         if test and not self.target:
             raise InputError("--test needs --target, to name its column or property of labels.")
+        if self.groups and self.groups in (self.target or ()):
+            raise InputError("--groups names the target, so no fold could learn its own class. Name another column.")
         shared: Any = {"inferred_labels": self.inferred_labels, "linking": self._linking}
         selection = (
             Selection(test, None, None, self.reading, **shared)

@@ -42,6 +42,7 @@ def predict(
     from semkb.cluster.jobs import predict_to_parquet
     from semkb.cluster.shards import SHARD_SIZE, check_parquet, cut
     from semkb.errors import InputError
+    from semkb.features.rows import required_column
     from semkb.store.atomic import check_output
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.linked import relink
@@ -60,6 +61,8 @@ def predict(
         X = first.rows if first else selection.rows(kb)[0]
         if X is None:
             raise InputError("Say what to predict: --entities (a class, a query or IRIs), --table or --dataset.")
+        if entity and table:
+            required_column(X, entity, "entities")
         if isinstance(model, SemanticClassifier):
             model.kb = kb
             if entity:

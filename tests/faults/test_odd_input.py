@@ -141,3 +141,11 @@ def test_one_category_under_two_spellings_is_named():
 def test_a_query_from_a_word_processor(query, cause):
     with pytest.raises(InputError, match=cause):
         KnowledgeBase().query(query)
+
+
+def test_options_that_would_undo_each_other_are_refused(semkb, files):
+    train = ["train", "--table", "t.csv", "--target", "label", "--learner", "tree"]
+    assert "two outputs" in semkb(*train, "-o", "m.semkb", "--report", "./m.semkb", status=1).err
+    assert "names the target" in semkb(*train, "--groups", "label", status=1).err
+    semkb(*train, "-o", "m.semkb")
+    assert "no column 'nope'" in semkb("predict", "m.semkb", "--table", "t.csv", "--entity", "nope", status=1).err
