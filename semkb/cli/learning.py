@@ -71,15 +71,13 @@ class Learning:
 
     def check_outputs(self, *outputs: Path | None, also: Path | None = None) -> None:
         """Refuses an output that would replace an input or another output."""
-        from semkb.store.atomic import check_output
+        from semkb.store.atomic import check_distinct, check_output
 
         lists = (self.sources, self.queries, self.entities, self.rule_files, self.relations)
         files = (self.mapping, self.table, self.links, self.positive, self.negative, also)
-        written = [output.resolve() for output in outputs if output]
+        check_distinct(*outputs)
         for output in outputs:
             check_output(output, *(each for given in lists for each in given or ()), *files)
-            if output and written.count(output.resolve()) > 1:
-                raise InputError(f"{output} is named for two outputs. Give each a file of its own.")
 
     def examples(
         self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True

@@ -51,10 +51,11 @@ def rules(
     from semkb.cli.sources import opened
     from semkb.errors import InputError
     from semkb.knowledge.reading import read_rules
-    from semkb.store.atomic import check_output
+    from semkb.store.atomic import check_distinct, check_output
     from semkb.workflow.classifier import SemanticClassifier
     from semkb.workflow.linked import fit_linking, linked
 
+    check_distinct(output, contradictions)
     for path in (output, contradictions):
         check_output(path, *sources, *(entities or ()), table, mapping, links)
     audits = bool(table or dataset or entities or target)

@@ -85,3 +85,10 @@ def check_output(output: Path | None, *inputs: str | Path | None) -> None:
     # Some inputs are queries and names, which need not be valid paths.
     if output.exists() and any(path and os.path.exists(path) and output.samefile(path) for path in inputs):  # noqa: PTH110
         raise InputError(f"{output} is an input of this command too. Give the output another name.")
+
+
+def check_distinct(*outputs: Path | None) -> None:
+    """Refuse outputs of which one would replace another."""
+    files = [output.resolve() for output in outputs if output]
+    if repeated := [file for file in files if files.count(file) > 1]:
+        raise InputError(f"{repeated[0].name} is named for two outputs. Give each a file of its own.")
