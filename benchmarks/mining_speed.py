@@ -10,6 +10,7 @@ time `FeatureMiner.fit_transform`, index included and load excluded. The tree ro
 """
 
 import argparse
+import gc
 import json
 import statistics
 import subprocess
@@ -54,6 +55,7 @@ def median_seconds(run: Callable[[], float]) -> float:
 def time_semkb(row: Row, *, on_disk: bool) -> float:
     task = TASKS[row.task]
     entities, labels = task.entities, task.labels
+    gc.collect()  # The last run's store is not this run's work; each of a peer's runs has a new process.
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         with KnowledgeBase(Path(folder) / "graph.kb" if on_disk else None) as kb:

@@ -124,12 +124,14 @@ class Pool:
         ranks[by_step] = np.arange(1, len(fresh) + 1) - np.searchsorted(in_order, in_order)
         priorities = (fair[fresh] + 3) / np.sqrt(level.depth * ranks)
         hopeful = priorities > self._floor
+        if self.size:
+            hopeful[np.argsort(-priorities, kind="stable")[self.size :]] = False
         _prune(level, summary.OUTRANKED, np.count_nonzero(~hopeful))
         self._entries += [
             _Entry(priority, float(fair[position]), level, partial(feature, position))
             for priority, position in zip(priorities[hopeful].tolist(), fresh[hopeful].tolist(), strict=True)
         ]
-        if self.size and len(self._entries) > 2 * self.size:
+        if self.size and len(self._entries) >= self.size:
             self._trim(self.size)
             self._floor = self._entries[-1].priority
         return Screening(fair, steps)
