@@ -7,6 +7,7 @@ import pandas as pd
 
 from semkb.exporting.columns import StoredColumns
 from semkb.exporting.measures import aggregated, rounded_sum
+from semkb.exporting.paths import path_pattern
 from semkb.exporting.portable import portable
 from semkb.exporting.syntax import NotExportable, Population, Value, chain, per_entity
 from semkb.features.columns import Column
@@ -15,7 +16,6 @@ from semkb.features.hidden import Hidden
 from semkb.features.paths import IsA, PathFeature
 from semkb.features.pattern import GraphPattern, RowPattern, graph_pattern_values, row_pattern_values
 from semkb.features.query_column import QueryColumn
-from semkb.features.sparql import feature_pattern
 from semkb.store import Store
 from semkb.store.functions import FUNCTIONS
 from semkb.vocabulary import PREFIXES
@@ -47,7 +47,7 @@ class ValueWriter:
 
     def _path(self, feature: PathFeature, name: str, is_compared: bool) -> Value:
         binds_entity = all(isinstance(test, IsA) for test in feature.start) and not feature.merging
-        lines, last = feature_pattern(feature, [_ANCHOR] * (self.population.narrows or not binds_entity))
+        lines, last = path_pattern(feature, [_ANCHOR] * (self.population.narrows or not binds_entity))
         lines = [
             line.replace(_ANCHOR, self.population.select) if line.strip() == _ANCHOR else line
             for line in portable(lines, name)
