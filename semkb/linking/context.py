@@ -20,6 +20,8 @@ _NONE = 0.02
 _WRONG_CLASS, _MISSING_FACT, _WRONG_CELL = 0.01, 0.15, 0.01
 _AGREEING_CELL = 30
 _FEWEST_FOR_A_RANGE = 20
+# A number counts against a candidate only within this share of either end of the column's.
+_UNUSUAL = 1 / 8
 _ROUNDS = 4
 _CLASS = "a "
 
@@ -69,7 +71,7 @@ class Context:
         for property_, quantiles in self.ranges:
             if values := [value for each, value in about.numbers if each == property_]:
                 tail = min(bisect_right(quantiles, max(values)), len(quantiles) - bisect_left(quantiles, max(values)))
-                prior *= min(1, 4 * (tail + 0.5) / len(quantiles))
+                prior *= min(1, (tail + 0.5) / len(quantiles) / _UNUSUAL)
         return prior
 
     @cached_property

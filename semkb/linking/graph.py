@@ -128,7 +128,7 @@ class Graph:
     def labels(self, names: Iterable[str]) -> dict[str, list[Label]]:
         """For each name, the labels that are spelt like it."""
         if self.indexed:
-            index = self._index()
+            index = self.label_index()
             return {name: index[fold(name)] for name in names}
         found = self._asked({name: likely_spellings(name) for name in names})
         return {name: [label for label in each if fold(label.text) == fold(name) != ""] for name, each in found.items()}
@@ -136,7 +136,7 @@ class Graph:
     def near_labels(self, names: Sequence[str]) -> list[list[Label]]:
         """For each name, the labels that `labels` misses: a slip away or, without an index, with an accent or gap."""
         if self.indexed:
-            return self._index().near([fold(name) for name in names])
+            return self.label_index().near([fold(name) for name in names])
         found, distinct = dict[str, list[Label]](), sorted(set(names))
         for start in range(0, len(distinct), _BATCH):
             found |= self._asked({name: guessed_spellings(name) for name in distinct[start : start + _BATCH]})
@@ -160,7 +160,7 @@ class Graph:
         tags = {"", f"^^<{XSD}string>", "@en", "@mul", f"@{Literal('', language=self.language).language}"}
         return (f"{Literal(text)}{tag}" for text in texts for tag in tags)
 
-    def _index(self) -> LabelIndex:
+    def label_index(self) -> LabelIndex:
         return self.store.cached(("label index", self.hidden), self._all_labels)
 
     def _all_labels(self) -> LabelIndex:

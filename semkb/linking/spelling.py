@@ -16,7 +16,9 @@ _LONGEST_GUESSED = 30
 # One slip in a shorter name is as likely to be another word.
 SHORTEST = 5
 _SHORT = {"st": "saint", "ste": "sainte", "mt": "mount", "ft": "fort"}
-_ABBREVIATION = re.compile(rf"\b({'|'.join(_SHORT)})(?:\.|(?=[ -]))(?=.*\w)", re.IGNORECASE)
+_ABBREVIATION = re.compile(rf"\b({'|'.join(_SHORT)})(?:\.|(?=[ -]))([ -]?)(?=.*\w)", re.IGNORECASE)
+_SPELT_OUT = re.compile(rf"\b({'|'.join(_SHORT.values())})(?=[ -]\w)", re.IGNORECASE)
+_GAPS = (("_", " "), ("-", " "), (" ", "-"))
 # `+` and `#` tell C++ from C, and a mark between digits tells 1.25 from 12.5.
 _PUNCTUATION = re.compile(r"(?:[^\w+#\u0900-\u0dff\u3099\u309a]|_)(?:(?<!\d.)|(?!\d))")
 _QUALIFIED = re.compile(r"(.+?)\s*(?:\((.+)\)|,\s+(.+))")
@@ -27,7 +29,18 @@ def without_accents(text: str) -> str:
 
 
 def _spelt_out(text: str) -> str:
-    return _ABBREVIATION.sub(lambda found: _SHORT[found[1].casefold()].title(), text)
+    return _ABBREVIATION.sub(lambda found: _SHORT[found[1].casefold()].title() + (found[2] or " "), text)
+
+
+def _abbreviated(text: str, dot: str) -> str:
+    short = {long: short for short, long in _SHORT.items()}
+    return _SPELT_OUT.sub(lambda found: short.get(fold(found[1]), found[1]).title() + dot, text)
+
+
+def _with_sharp_s(text: str) -> set[str]:
+    """The text with ß for each "ss" in turn, and for all."""
+    text = text.lower().replace("ß", "ss")
+    return {text, text.replace("ss", "ß"), *(f"{text[: s.start()]}ß{text[s.end() :]}" for s in re.finditer("ss", text))}
 
 
 def fold(text: str) -> str:
@@ -56,10 +69,17 @@ def split_qualifier(text: str) -> tuple[str, list[str]]:
 
 
 def likely_spellings(name: str) -> list[str]:
-    """How a graph that can only be asked for exact text may have written the name."""
+    """How a graph that can only be asked for exact text may have written the name.
+
+    >>> {"St. Louis", "St-Louis", "Saint-Louis"} <= {*likely_spellings("saint louis")}
+    True
+    """
     name = " ".join(name.split())
     plain = unicodedata.normalize("NFC", without_accents(name))
-    bases = {name, plain, _spelt_out(name), name.replace("_", " "), name.replace("-", " "), name.replace(" ", "-")}
+    long = _spelt_out(name)
+    words = {name, long, _abbreviated(long, "."), _abbreviated(long, "")}
+    bases = {text.replace(old, new) for text in words for old, new in _GAPS} | words | {plain}
+    bases |= _with_sharp_s(name) if "ss" in name.casefold() and len(name) <= _LONGEST_GUESSED else set()
     cases = (str, str.lower, str.title, str.capitalize, _headline)
     return sorted({case(base) for base in bases for case in cases} | {name.upper()})
 

@@ -71,6 +71,14 @@ def test_accents_gaps_and_common_slips(linker):
     assert ends(linker().link(["Switzerlandd", "Swetzerland"])) == ["swiss"] * 2
 
 
+@pytest.mark.parametrize("lookup", ["index", "query"])
+def test_abbreviations_and_sharp_s_match_both_ways(kb_of, lookup):
+    labels = ["St. Gallen", "Saint-Denis", "Ft Myers", "Gießen", "Neuss", "Schloßstrasse", "Mount Isa"]
+    names = ["saint gallen", "St Denis", "Fort Myers", "GIESSEN", "Neuß", "Schlossstrasse", "Mt.Isa"]
+    kb = kb_of(" ".join(f':n{at} rdfs:label "{label}" .' for at, label in enumerate(labels)))
+    assert ends(EntityLinker(kb, lookup=lookup).link(names)) == [f"n{at}" for at in range(len(names))]
+
+
 def test_the_index_also_finds_any_slip_and_unlabelled_individuals(world):
     assert ends(EntityLinker(world).link(["Zuirch", "unnamed town"])) == ["zurich", "Unnamed_Town"]
 
