@@ -38,7 +38,14 @@ def explain(
     selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)
     with opened(sources) as kb:
-        X, _ = selection.rows(kb)
+        try:
+            X, _ = selection.rows(kb)
+        except InputError as error:
+            if not (entities and kb is not None and (linking := getattr(model, "linking_", None))):
+                raise
+            raise InputError(
+                f"{error} --entities does not link names. Give them with --table, in a column {linking.column!r}."
+            ) from None
         if X is None:
             raise InputError("Say what to explain: --entities (IRIs, a class or a query), --table or --dataset.")
         if row and max(row) > len(X):

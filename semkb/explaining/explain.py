@@ -31,6 +31,7 @@ class Case:
     theory: Theory
     evidence: Evidence | None = None
     row_name: str = "The row"
+    notes: tuple[str, ...] = ()
 
 
 def one_row(given: Any, is_table: bool) -> Any:
@@ -60,12 +61,12 @@ def explain(
     decide: Callable[[Reasons], Decision],
     model: Model | None = None,
 ) -> Explanation:
-    rules, notes = case.theory.rules, []
+    rules, notes = case.theory.rules, case.notes
     if lacking := [feature for feature in case.theory.features if feature not in values]:
         try:
             values = {**values, **case.values(lacking)}
         except InputError as error:
-            rules, notes = (), [f"The experts' rules could not be checked. {error}"]
+            rules, notes = (), (*notes, f"The experts' rules could not be checked. {error}")
 
     @cache
     def facts_of(feature: Feature) -> tuple[tuple[Fact, ...], int]:
@@ -91,7 +92,7 @@ def explain(
         summary,
         tuple(reasons),
         tuple(experts),
-        tuple(notes),
+        notes,
     )
 
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from semkb.explaining.decisions import black_box_decision
 from semkb.explaining.evidence import Evidence
@@ -10,8 +11,11 @@ from semkb.explaining.explain import Case, explain, explain_model, one_row
 from semkb.explaining.explanation import Explanation
 from semkb.features.compute import compute, reads_graph
 from semkb.features.rows import ENTITY
+from semkb.linking.corrections import NAME
+from semkb.linking.linker import GIVEN
 from semkb.rules.conditions import Values
 from semkb.workflow.foreign import ForeignLearner
+from semkb.workflow.linked import links_of
 
 if TYPE_CHECKING:
     from semkb.workflow.classifier import SemanticClassifier
@@ -23,13 +27,18 @@ def explain_row(model: "SemanticClassifier", given: Any) -> Explanation:
     is_stored = model.kb is not None and not model.linking_ and getattr(getattr(X, "index", None), "name", "") == ENTITY
     rows = model.rows_for(X, in_graph or is_stored or reads_graph(model.features_))
     entity = rows.entities[0] if rows.entities else None
+    name = str(X[model.entity_column_].iloc[0]) if model.entity_column_ in getattr(X, "columns", ()) else "The row"
+    notes: tuple[str, ...] = ()
+    if model.linking_ and rows.entities is not None and not entity:
+        name, notes = _unlinked(links_of(model, model.linking_, X).iloc[0])
     case = Case(
         lambda features: compute(model.kb, rows, features, model.hidden_terms_),
         model.classes_,
         model.class_names_,
         model.theory_,
         Evidence(model.kb, entity, model.hidden_terms_, model.language) if entity and model.kb is not None else None,
-        str(X[model.entity_column_].iloc[0]) if model.entity_column_ in getattr(X, "columns", ()) else "The row",
+        name,
+        notes,
     )
     if not isinstance(learner := model.learner_, ForeignLearner):
         return explain_model(model.model_, case)
@@ -47,3 +56,13 @@ def explain_row(model: "SemanticClassifier", given: Any) -> Explanation:
 
     chances = pipeline.predict_proba(learner.table(values, 1))[0] if hasattr(pipeline, "predict_proba") else None
     return explain(case, values, chances, best, lambda row: black_box_decision(score, learner.features, row))
+
+
+def _unlinked(link: pd.Series) -> tuple[str, tuple[str]]:
+    """What to call a row whose name has no entity, and a note on that."""
+    if pd.isna(link[NAME]):
+        return "The row", ("The row has no name to link, so no fact of the graph counts for it.",)
+    why = "given as unlinked" if link["status"] == GIVEN else link["status"]
+    candidates = "" if pd.isna(link["runners_up"]) else f" Candidates: {link['runners_up']}."
+    note = f"{link[NAME]!r} is not linked to an entity ({why}), so no fact of the graph counts for it.{candidates}"
+    return link[NAME], (f"{note} `semkb link` writes a file of links to correct.",)

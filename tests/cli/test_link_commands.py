@@ -124,3 +124,13 @@ def test_unlinked_rows_are_predicted_from_their_own_columns(tmp_path):
     both = pd.concat([towns.assign(tax=50.0), strangers.assign(tax=[n % 5 + 90.0 * (n % 2) for n in range(30)])])
     with pytest.warns(SemkbWarning, match="30 of 60 rows stay unlinked"):
         assert SemanticClassifier(kb, "tree", link="town", target="label").fit(both).score(both, both["label"]) == 1
+
+
+def test_an_explanation_says_that_a_name_is_unlinked(semkb):
+    semkb("train", "world.ttl", *NAMES, "--target", "label", "-o", "m")
+    linked, twin, nowhere = json.loads(
+        semkb("explain", "m", "world.ttl", "--table", "towns.csv", "--row", 30, "--row", 31, "--row", 32, "--json").out
+    )
+    assert linked["notes"] == [] and twin["entity_name"] == "Twin" and "(no match)" in nowhere["notes"][0]
+    assert "'Twin' is not linked to an entity (doubtful)" in twin["notes"][0] and EX + "big" in twin["notes"][0]
+    assert "--table, in a column 'town'" in semkb("explain", "m", "world.ttl", "--entities", "Nowhere", status=1).err
