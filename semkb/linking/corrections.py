@@ -16,7 +16,8 @@ import pyoxigraph as ox
 from semkb.errors import InputError, SemkbWarning, some_of
 from semkb.features.rows import column_named
 from semkb.linking.candidates import Row
-from semkb.linking.graph import Graph, is_iri
+from semkb.linking.graph import Graph
+from semkb.remote.answers import is_iri
 from semkb.store import Store
 from semkb.store.names import expand
 from semkb.tables import read_table

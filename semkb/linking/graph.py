@@ -16,6 +16,7 @@ from semkb.errors import InputError
 from semkb.linking.label_index import Label, LabelIndex
 from semkb.linking.slips import is_slip
 from semkb.linking.spelling import fold, fold_key, guessed_spellings, likely_spellings
+from semkb.remote.answers import is_iri
 from semkb.remote.combination import Combination
 from semkb.store import Store
 from semkb.store.names import expand, resolve_term
@@ -48,14 +49,6 @@ class Description:
     neighbours: list[tuple[str, str]] = field(default_factory=list)
     texts: list[tuple[str, str]] = field(default_factory=list)
     numbers: list[tuple[str, float]] = field(default_factory=list)
-
-
-def is_iri(text: str) -> bool:
-    try:
-        NamedNode(text)
-    except ValueError:
-        return False
-    return True
 
 
 def _tuples(answer: Any) -> Iterator[tuple[Any, ...]]:

@@ -32,7 +32,8 @@ from semkb.linking.corrections import (
     warn_of_mistakes,
 )
 from semkb.linking.evidence import agreements
-from semkb.linking.graph import Graph, is_iri
+from semkb.linking.graph import Graph
+from semkb.remote.answers import is_iri
 from semkb.remote.endpoint import GraphParameter
 from semkb.store import Store
 from semkb.store.names import expand, is_built_in, matching_terms

@@ -1,9 +1,11 @@
 """Reads SPARQL results in JSON, the one format that shows when it is cut, into terms spelt as in N-Triples."""
 
+import gc
 import json
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from json.encoder import encode_basestring
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -54,16 +56,29 @@ def store_of(lines: Iterable[str], store: ox.Store | None = None) -> ox.Store:
 
 def iri_term(iri: str | None) -> str | None:
     """The IRI in angle brackets, or None if no query can name it."""
-    return f"<{iri}>" if iri and re.match(r"[A-Za-z][\w+.-]*:", iri) and _is_iri(iri) else None
+    return f"<{iri}>" if iri and is_iri(iri) else None
 
 
-def _is_iri(text: str) -> bool:
+def is_iri(text: str) -> bool:
     try:
         return bool(ox.NamedNode(text))
     except ValueError:
         return False
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """An answer's many dicts hold no cycles and are gone at once, but each few thousand would start the collector."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def read_answer(reply: Reply, scope: str) -> Answer:
     """`scope` starts the labels of blank nodes, to keep those of different servers apart."""
     if not reply.body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and reply.body.strip():

@@ -18,6 +18,7 @@ from semkb.remote.transport import IncompleteError, Transport, shown
 T = TypeVar("T")
 _JSON = "application/sparql-results+json"
 _FIRST_PROBE = 256
+_TEN_TERMS = " ".join(f"<urn:{digit}>" for digit in range(10))
 _SPLIT = 4
 
 
@@ -147,7 +148,7 @@ class Client:
         """Some servers cap without a word. A longer answer, to a query that reads no data, rules that out."""
         if self.max_rows is None and n_rows >= max(self._most_rows, 1):
             wanted = max(_FIRST_PROBE, n_rows + n_rows // 2)
-            digits = " ".join(f"VALUES ?d{n} {{ 0 1 2 3 4 5 6 7 8 9 }}" for n in range(len(str(wanted))))
+            digits = " ".join(f"VALUES ?d{n} {{ {_TEN_TERMS} }}" for n in range(len(str(wanted))))
             self._most_rows = len(self._answer(f"SELECT ?d0 {{ {digits} }} LIMIT {wanted}")[0].rows)
             if n_rows <= self._most_rows < wanted:
                 self.max_rows = self._most_rows

@@ -30,7 +30,7 @@ class Excerpt:
 
     def add(self, facts: Iterable[tuple[str, str, str]]) -> None:
         before = len(self._pending)
-        self._pending += map("%s %s %s .".__mod__, facts)
+        self._pending += [f"{subject} {property_} {value} ." for subject, property_, value in facts]
         self.version += len(self._pending) > before
 
     def identify(self, nodes: Iterable[str]) -> set[str]:

@@ -76,10 +76,10 @@ class Facts:
 
     def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Move, Mapping[str, list[str]]]:
         """For these moves and nodes and maybe more, the targets. Raises `HubError` before fetching a hub's."""
-        pairs = [
-            (n, move) for move, nodes in wanted.items() for n in nodes if n not in self._edges[move] and is_node(n)
-        ]
-        counts = {pair: self._count(*pair) for pair in pairs}
+        counts: dict[tuple[str, Move], float | None] = {}
+        for move, nodes in wanted.items():
+            held = self._edges[move]
+            counts |= {(node, move): self._count(node, move) for node in nodes if node not in held and is_node(node)}
         if count_first and (unknown := [pair for pair, count in counts.items() if count is None]):
             found = dict.fromkeys(unknown, 0.0)
             for part in self.parts:

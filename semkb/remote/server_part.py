@@ -80,7 +80,7 @@ class ServerPart:
         def query(keys: str, pattern: str) -> str:
             return f"SELECT DISTINCT {keys} ?o {digits_of('?o') if self.rounds_doubles else ''} {{ {pattern} }}"
 
-        unnamed = {pair: 1.0 for pair in pairs if pair[0].startswith(self._own_blank) and self._blank_facts}
+        unnamed = {pair: 1.0 for pair in (pairs if self._blank_facts else ()) if pair[0].startswith(self._own_blank)}
         for node, move, cells in self._about(pairs, query):
             if cells[0][0] == "_" and not cells[0].startswith(self._virtuoso_blank):
                 unnamed[node, move] = 1
@@ -146,11 +146,11 @@ class ServerPart:
     ) -> Iterator[tuple[str, Move, Row]]:
         """A move that many nodes take gets queries of its own. The others share theirs."""
         by_move = defaultdict(list)
-        for node, move in sorted(pairs):
+        for node, move in pairs:
             by_move[move].append(node)
         shared: dict[bool, dict[str, tuple[str, Move]]] = {False: {}, True: {}}
         for move, nodes in sorted(by_move.items()):
-            named, predicate = self._nameable(nodes), self._own(move.property)
+            named, predicate = self._nameable(sorted(nodes)), self._own(move.property)
             if len(named) < _FEW_NODES and predicate not in self._standard:
                 shared[move.inverse] |= {f"({name} {predicate})": (node, move) for name, node in named.items()}
             else:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
+from string import ascii_letters, digits
 from typing import Any
 
 import httpx
@@ -22,6 +23,8 @@ from semkb.remote.credentials import VARIABLE, Credentials, origin_of
 _FIRST_WAIT = 0.25
 _MOST_REDIRECTS = 5
 _MOST_BYTES = 2**30
+_FORM = "application/x-www-form-urlencoded"
+_UNESCAPED = f"{ascii_letters}{digits}_.-~% ".encode()
 _BUSY = {429, 502, 503}
 _OVERLOADED = {206, 408, 413, 414, 500, 504}
 # QLever answers 429 for a query that ran out of time, and Fuseki 503.
@@ -107,7 +110,8 @@ class Transport:
                     )
                 if wait > 1:
                     progress.report(f"Waiting {wait:.0f} s for {url.host}")
-                time.sleep(wait)
+                if wait:
+                    time.sleep(wait)
                 turn.not_before = time.monotonic() + (1 / self.rate if self.rate else 0)
                 asked = None
                 try:
@@ -129,10 +133,11 @@ class Transport:
         method, end = "GET" if form is None else "POST", time.monotonic() + seconds
         late = IncompleteError(f"{shown(url)} did not answer within {seconds:.3g} s (`timeout`).")
         self.requests += 1
-        body = bytearray()
+        body, content = bytearray(), None if form is None else form_encoded(form)
+        headers = headers | {"Accept": accept} | ({} if form is None else {"Content-Type": _FORM})
         try:
             with self._http.stream(
-                method, url, data=form, headers=headers | {"Accept": accept}, auth=auth, timeout=seconds
+                method, url, content=content, headers=headers, auth=auth, timeout=seconds
             ) as response:
                 try:
                     for chunk in response.iter_bytes():
@@ -161,6 +166,19 @@ class Transport:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_http"}
+
+
+def form_encoded(form: dict[str, Any]) -> bytes:
+    """As `urlencode` gives it, which takes a step in Python for each letter of a batch of IRIs."""
+
+    def escaped(text: str) -> bytes:
+        content = text.encode().replace(b"%", b"%25")
+        for byte in set(content.translate(None, _UNESCAPED)):
+            content = content.replace(bytes([byte]), b"%%%02X" % byte)
+        return content.replace(b" ", b"+")
+
+    pairs = ((name, each) for name, value in form.items() for each in ([value] if isinstance(value, str) else value))
+    return b"&".join(escaped(name) + b"=" + escaped(value) for name, value in pairs)
 
 
 def shown(url: httpx.URL) -> str:

@@ -8,6 +8,7 @@ import zlib
 from contextlib import suppress
 from email.utils import formatdate
 from itertools import count
+from urllib.parse import urlencode
 
 import pytest
 from graphs import EX, PEOPLE, pets
@@ -17,6 +18,7 @@ from SPARQLWrapper import SPARQLWrapper
 
 from semkb import Endpoint, EndpointError, FeatureMiner, InputError, SemanticClassifier
 from semkb.remote import cache, transport
+from semkb.remote.transport import form_encoded
 
 AGES = "SELECT ?p ?age { ?p :age ?age }"
 WALKS = [n % 2 for n in range(30)]
@@ -249,3 +251,8 @@ def test_bad_input_is_refused_before_any_request(proxy):
         with pytest.raises(InputError):
             Endpoint(server.url).query(query)
     assert not server.seen
+
+
+def test_a_form_is_encoded_as_the_standard_library_does():
+    form = {"default-graph-uri": ["urn:a b", "urn:c"], "query": "".join(map(chr, range(300))) + "%25 + 語\U0001f600"}
+    assert form_encoded(form) == urlencode(form, doseq=True).encode()
