@@ -7,7 +7,7 @@ import pyoxigraph as ox
 from semkb.datasets import column_properties
 from semkb.datasets.minting import column_iri
 from semkb.explaining.explanation import Fact
-from semkb.explaining.witnesses import Triple, path_triples
+from semkb.explaining.witnesses import Triple, Witness, path_triples
 from semkb.features.anchoring import anchor_points, anchored
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
@@ -16,7 +16,7 @@ from semkb.features.hidden import Hidden
 from semkb.features.index import GraphIndex, index_of
 from semkb.features.literals import lexical_form
 from semkb.features.naming import term_labels
-from semkb.features.paths import PathFeature, Step
+from semkb.features.paths import Merging, PathFeature, Step
 from semkb.features.pattern import GraphPattern, facts_for
 from semkb.features.query_column import QueryColumn
 from semkb.features.query_outline import Outline
@@ -37,6 +37,7 @@ class Evidence:
 
     def __init__(self, store: Store, entity: str, hidden: Hidden, language: str) -> None:
         self.store, self.entity, self.hidden, self.language = store, entity, hidden, language
+        self._witnesses: dict[Merging | None, Witness] = {}
 
     def triples(self, feature: Feature) -> tuple[list[Triple], int]:
         """The triples of the first few matches, and how many matches are left."""
@@ -52,9 +53,11 @@ class Evidence:
 
     def _of_path(self, feature: PathFeature) -> tuple[list[Triple], int]:
         if not isinstance(self.store, Combination):
-            return path_triples(index_of(self.store), feature, self.entity)
+            if feature.merging not in self._witnesses:
+                self._witnesses[feature.merging] = Witness(index_of(self.store), feature.merging)
+            return path_triples(self._witnesses[feature.merging], feature, self.entity)
         excerpt = RemoteSource(self.store, feature.merging).excerpt([self.entity], feature)
-        return path_triples(GraphIndex(excerpt), feature, self.entity)
+        return path_triples(Witness(GraphIndex(excerpt), feature.merging), feature, self.entity)
 
     def _of_query(self, feature: Feature) -> tuple[list[Triple], int]:
         from semkb.explaining.query_witnesses import query_triples
@@ -102,18 +105,24 @@ class Evidence:
 
 def sources_of(sources: Sequence[Source], triples: Sequence[Triple], is_all: bool) -> dict[Triple, tuple[str, ...]]:
     """The names of the sources that state each triple; "inferred" for the reasoner's. `is_all`: there is no other."""
-    if (is_all and len(sources) == 1) or not triples:
-        return dict.fromkeys(triples, tuple(source.name for source in sources))
-    quads = list(ox.parse("".join(f"{s} {p} {o} .\n" for s, p, o in triples), ox.RdfFormat.N_TRIPLES))
-    found: dict[Triple, tuple[str, ...]] = dict.fromkeys(triples, ())
-    for source in sources:
-        # A source may spell a literal otherwise than the store does, so its lines go through a store too.
-        stated = ox.Store()
-        stated.extend(ox.parse(_lines_about(source.quads(), {s for s, _, _ in triples}), ox.RdfFormat.N_QUADS))
-        for triple, quad in zip(triples, quads, strict=True):
-            if quad in stated:
-                found[triple] += ("inferred" if source.name == INFERRED else source.name,)
-    return found
+    largest = max(sources, key=lambda source: source.statements) if is_all and sources else None
+    stating = {source.name: _stated_by(source, triples) for source in sources if source is not largest}
+    if largest:
+        # What no other source states must be the largest's, which saves searching it.
+        elsewhere = set[Triple]().union(*stating.values())
+        stating[largest.name] = (set(triples) - elsewhere) | _stated_by(largest, list(elsewhere))
+    names = {source.name: "inferred" if source.name == INFERRED else source.name for source in sources}
+    return {triple: tuple(shown for name, shown in names.items() if triple in stating[name]) for triple in triples}
+
+
+def _stated_by(source: Source, triples: Sequence[Triple]) -> set[Triple]:
+    if not triples:
+        return set()
+    quads = ox.parse("".join(f"{s} {p} {o} .\n" for s, p, o in triples), ox.RdfFormat.N_TRIPLES)
+    # A source may spell a literal otherwise than the store does, so its lines go through a store too.
+    stated = ox.Store()
+    stated.extend(ox.parse(_lines_about(source.quads(), {s for s, _, _ in triples}), ox.RdfFormat.N_QUADS))
+    return {triple for triple, quad in zip(triples, quads, strict=True) if quad in stated}
 
 
 def _lines_about(content: bytes, subjects: set[str]) -> bytes:

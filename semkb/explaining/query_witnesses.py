@@ -41,9 +41,14 @@ def query_triples(
         if variable in names:
             solutions = [s for s in solutions if variable in s and value in ("", getattr(s[variable], "value", ""))]
         patterns = triple_patterns(text)
-        matches = {tuple(t for each in patterns for t in _filled(each, s, witness)) for s in solutions} - {()}
-        found += [triple for match in sorted(matches)[:MATCHES_SHOWN] for triple in match]
-        more = max(more, len(matches) - MATCHES_SHOWN)
+        distinct = {tuple(str(each.get(name)) for name in sorted(names)): each for each in solutions}
+        # Filling a solution in is what takes time, so those that are not shown are only counted.
+        matches, left = set[tuple[Triple, ...]](), [distinct[key] for key in sorted(distinct, reverse=True)]
+        while left and len(matches) < MATCHES_SHOWN:
+            solution = left.pop()
+            matches |= {tuple(triple for each in patterns for triple in _filled(each, solution, witness))} - {()}
+        found += [triple for match in sorted(matches) for triple in match]
+        more = max(more, len(left))
     return list(dict.fromkeys(found)), more
 
 

@@ -1,7 +1,7 @@
 """Finds the triples that give a path feature its value for one entity."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -28,13 +28,10 @@ Triple = tuple[str, str, str]
 MATCHES_SHOWN = 3
 
 
-def path_triples(index: GraphIndex, feature: PathFeature, entity: str) -> tuple[list[Triple], int]:
+def path_triples(witness: "Witness", feature: PathFeature, entity: str) -> tuple[list[Triple], int]:
     """The triples of the first few matches, and how many matches are left."""
-    witness = Witness(index, feature.merging)
     start = witness.index.term_id(f"<{entity}>")
-    if start == NOWHERE:
-        return [], 0
-    if not witness.passing([start], feature.start):
+    if start == NOWHERE or not witness.passes(start, feature.start):
         return [], 0
     steps, routes = feature.steps, witness.routes(start, feature.steps)
     if not routes and steps and steps[-1].where:
@@ -45,7 +42,7 @@ def path_triples(index: GraphIndex, feature: PathFeature, entity: str) -> tuple[
     if feature.aggregate in ("exists", "count"):
         routes = list({route[-1]: route for route in routes}.values())
     else:
-        measures = index.measures(np.array([route[-1] for route in routes], dtype=np.int64), feature.kind)
+        measures = witness.index.measures(np.array([route[-1] for route in routes], dtype=np.int64), feature.kind)
         order = np.argsort(-measures if feature.aggregate in ("max", "latest") else measures, kind="stable")
         routes = [routes[at] for at in order if not np.isnan(measures[at])]
     shown = routes[: MATCHES_SHOWN if feature.aggregate in ("exists", "count", "mean", "sum") else 1]
@@ -59,17 +56,23 @@ class Witness:
     def __init__(self, stated: GraphIndex, merging: Merging | None = None) -> None:
         self.stated, self.merging = stated, merging or Merging()
         self.index = merged_index(stated, merging) if merging else stated
+        self._nodes: dict[tuple[int, ...], Nodes] = {}
 
-    def passing(self, nodes: Sequence[int], tests: Sequence[NodeTest]) -> list[int]:
-        ids = np.unique(np.array(nodes, dtype=np.int64))
-        return ids[Nodes(self.index, ids, np.inf).passing(tests)].tolist()
+    def passes(self, node: int, tests: Sequence[NodeTest]) -> bool:
+        return bool(self._at(node).passing(tests)[0])
+
+    def _at(self, *ids: int) -> Nodes:
+        """Rules test the same few nodes many times, and `Nodes` remembers its hops and tests."""
+        if ids not in self._nodes:
+            self._nodes[ids] = Nodes(self.index, np.array(ids, dtype=np.int64), np.inf)
+        return self._nodes[ids]
 
     def routes(self, start: int, steps: Path) -> list[tuple[int, ...]]:
         """One way from the start to each distinct pair of last two nodes."""
         routes: list[tuple[int, ...]] = [(start,)]
         for step in steps:
             way_to = {route[-1]: route for route in reversed(routes)}
-            nodes = Nodes(self.index, np.array(sorted(way_to), dtype=np.int64), np.inf)
+            nodes = self._at(*sorted(way_to))
             matrix, reached = nodes.hop(step)
             rows, columns = matrix.nonzero()
             kept = reached.passing(step.where)[columns]
@@ -98,7 +101,7 @@ class Witness:
                 case Called(_, inner):
                     yield from self.of_tests(node, inner)
                 case Either(options, at_least):
-                    for option in [each for each in options if self.passing([node], each)][:at_least]:
+                    for option in islice((each for each in options if self.passes(node, each)), at_least):
                         yield from self.of_tests(node, option)
 
     def _chain(self, source: int, target: int, step: Step) -> list[int]:
@@ -107,8 +110,8 @@ class Witness:
         while target not in before:
             owners, reached = self.index.edges(np.array(frontier, dtype=np.int64), move)
             new = {to: frontier[at] for at, to in zip(owners.tolist(), reached.tolist(), strict=True)}
-            frontier = sorted(new.keys() - before.keys())
-            before = new | before
+            frontier = sorted(set(new).difference(before))
+            before.update((node, new[node]) for node in frontier)
         chain = [target, before[target]]
         while chain[-1] != source:
             chain.append(before[chain[-1]])
