@@ -247,8 +247,8 @@ class Graph:
             description.classes.update([text] if property_ in _KIND_OF else ())
 
     def _climb(self, classes: set[str]) -> None:
-        upward = f"?s ?p ?o FILTER(isIRI(?o) && ?p IN ({_listed(_UPWARD, ', ')}))"
-        while classes := classes - self._parents.keys():
+        while classes := classes.difference(self._parents):
+            upward = f"?s ?p ?o FILTER(isIRI(?o) && ?p IN ({_listed(_UPWARD, ', ')}))"
             found: dict[str, set[str]] = {iri: set() for iri in classes}
             for iri, property_, parent in self._about("?s ?p ?o", upward, classes):
                 found[iri].update([parent] if self.hidden.isdisjoint((property_, parent)) else ())

@@ -57,7 +57,7 @@ class Facts:
     def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Move, float]]:
         """For these nodes and maybe more, how many edges each move in one direction has."""
         known = self._degrees[inverse]
-        new: dict[str, dict[Move, float]] = {node: {} for node in sorted(set(nodes) - known.keys()) if is_node(node)}
+        new: dict[str, dict[Move, float]] = {node: {} for node in sorted(set(nodes).difference(known)) if is_node(node)}
         shared = defaultdict(list)
         for part in self.parts if new else ():
             for node, move, count in part.degrees(list(new), inverse):
@@ -111,7 +111,7 @@ class Facts:
         terms = left = {term for iri in set(iris) if (term := iri_term(iri))}
         for pattern in patterns:
             known = self._having[pattern]
-            new, found = left - known.keys(), set[str]()
+            new, found = left.difference(known), set[str]()
             for part in self.parts:
                 found.update(part.having(sorted(new - found), pattern) if new - found else ())
             known |= {term: term in found for term in new}
@@ -122,7 +122,7 @@ class Facts:
     def names(self, iris: Iterable[str], language: str | None = None) -> list[tuple[str, str, str]]:
         """The facts that name these IRIs: all of them, or enough to choose the best name for a language."""
         known, terms = self._names[language], {term for iri in iris if (term := iri_term(iri))}
-        new: dict[str, list[tuple[str, str]]] = {term: [] for term in sorted(terms - known.keys())}
+        new: dict[str, list[tuple[str, str]]] = {term: [] for term in sorted(terms.difference(known))}
         for tag in dict.fromkeys((language, None)):
             unnamed = [term for term, names in new.items() if not names]
             for part in self.parts if unnamed else ():

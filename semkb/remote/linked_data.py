@@ -16,6 +16,7 @@ from semkb.remote.parts import Degree, Edge, LocalPart, Move
 from semkb.remote.transport import Transport, shown
 
 _ACCEPT = "text/turtle, application/n-triples;q=0.9, application/rdf+xml;q=0.8, application/ld+json;q=0.5"
+_BySubject = dict[str, list[list[str]]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class LinkedDataPart:
     def __init__(self, hosts: Hosts) -> None:
         self.hosts, self._seen = hosts, LocalPart(ox.Store())
         self._visited: set[str] = set()
-        self._last: tuple[str, list[list[str]]] = ("", [])
+        self._last: tuple[str, _BySubject] = ("", {})
 
     def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterable[Degree]:
         return () if inverse else self._visit(nodes).degrees(nodes, inverse)
@@ -87,10 +88,16 @@ class LinkedDataPart:
             if self.hosts.allow(url):
                 progress.report(f"Reading from {url.host}", done, len(new))
                 if self._last[0] != str(url):
-                    self._last = str(url), self.hosts.cache.get(["document", str(url)], lambda u=url: self._read(u))  # type: ignore[misc]
+                    self._last = str(url), self._document(url)
                 store_of(_about(node, self._last[1]), self._seen.store)
             self._visited.add(node)
         return self._seen
+
+    def _document(self, url: httpx.URL) -> _BySubject:
+        found: _BySubject = {}
+        for fact in self.hosts.cache.get(["document", str(url)], lambda: self._read(url)):
+            found.setdefault(fact[0], []).append(fact)
+        return found
 
     def _read(self, url: httpx.URL) -> list[list[str]]:
         reply = self.hosts.transport.send(url, _ACCEPT, None, self.hosts.allow)
@@ -114,11 +121,11 @@ class LinkedDataPart:
             raise EndpointError(f"{shown(url)} sent RDF that is cut off or not valid ({error}).") from None
 
 
-def _about(node: str, facts: list[list[str]]) -> Iterator[str]:
+def _about(node: str, facts: _BySubject) -> Iterator[str]:
     """The facts about a node, and about the blank nodes that they lead to."""
     seen, frontier = {node}, {node}
     while frontier:
-        own = [fact for fact in facts if fact[0] in frontier]
+        own = [fact for subject in frontier for fact in facts.get(subject, ())]
         yield from (f"{' '.join(fact)} ." for fact in own)
         frontier = {fact[2] for fact in own if fact[2].startswith("_:")} - seen
         seen |= frontier

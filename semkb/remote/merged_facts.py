@@ -27,7 +27,7 @@ class MergedFacts(Facts):
 
     def aliases(self, nodes: Iterable[str]) -> Mapping[str, list[str]]:
         """For these nodes and maybe more, all the terms of the entity, in order."""
-        new = frontier = set(nodes) - self._aliases.keys()
+        new = frontier = set(nodes).difference(self._aliases)
         while frontier and self.same_as:
             edges = self.plain.linking.edges(dict.fromkeys(_EITHER_WAY, frontier), count_first=False)
             links = [
@@ -51,7 +51,7 @@ class MergedFacts(Facts):
 
     def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Move, float]]:
         known = self._degrees[inverse]
-        aliases = self.aliases(new := set(filter(is_node, nodes)) - known.keys())
+        aliases = self.aliases(new := set(filter(is_node, nodes)).difference(known))
         plain = self.plain.degrees((alias for node in new for alias in aliases[node]), inverse)
         for node in new:
             own = defaultdict[Move, float](float)
