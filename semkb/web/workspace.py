@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,9 +19,11 @@ from semkb.features.rows import read_rows
 from semkb.knowledge.audit import Audit
 from semkb.knowledge.rule_set import RuleSet
 from semkb.linking.corrections import NAME
+from semkb.logic.amendments import EDITOR, clause_key
+from semkb.store import Store
 from semkb.store.names import matching_terms
 from semkb.tables.cells import as_text
-from semkb.web.edits import Edit, read_history, settled_links, write_history
+from semkb.web.edits import Edit, own_clause, read_history, settled_links, standing, write_history
 from semkb.web.feature_board import FeatureBoard, RememberingSelector
 from semkb.web.link_desk import LinkDesk
 from semkb.web.rule_book import RuleBook
@@ -84,6 +87,7 @@ class Workspace:
         self.runs: list[Run] = []
         self.board: FeatureBoard | None = None
         self.desk: LinkDesk | None = None
+        self._audited: tuple[object, Store] | None = None
 
     def choose(self, choice: Choice) -> None:
         self.is_chosen, self.runs, self.board, self.desk = False, [], None, None
@@ -151,11 +155,25 @@ class Workspace:
         model = self.task.new_model()
         rules = model.rules if isinstance(model.rules, RuleSet) else self.kb.rules()
 
+        facts = self._facts()
+
         def audit(some: RuleSet) -> Audit:
-            mapped = some.mapped(model.mapping) if model.mapping else some
-            return mapped.audit(self._rows, self.task.y, self.kb, entity=self._entity, target=self.targets)
+            mapped = replace(some.mapped(model.mapping) if model.mapping else some, ontology=facts)
+            return mapped.audit(self._rows, self.task.y, facts, entity=self._entity, target=self.targets)
 
         self.book = RuleBook(rules, self.history, Wording(self.kb, self.language), audit)
+
+    def _facts(self) -> Store:
+        """The last state with the same facts about the cases, since that keeps its index from one edit to the next.
+
+        The editor's own source holds none, except through its axioms.
+        """
+        own = (own_clause(number, rule) for (number,), rule in standing(self.history, "rule").items())
+        axioms = {clause_key(clause) for clause in own if clause.origin == "axiom"}
+        state = axioms, {source.digest for source in self.kb.sources() if source.name != EDITOR}
+        if self._audited is None or self._audited[0] != state:
+            self._audited = state, self.kb.pinned()
+        return self._audited[1]
 
     def train(self) -> Run:
         settings, task = self.settings, self.task
@@ -189,7 +207,8 @@ class Workspace:
 
     def explain(self, run: Run, case: int | str) -> Explanation:
         """Of one of `cases`, or of the entity with this IRI or name."""
-        model = run.report.model
+        model = copy(run.report.model)
+        model.kb = None if model.kb is None else self._facts()
         if isinstance(case, int):
             is_row = case < len(self.task.y)
             return model.explain(_safe_indexing(self.task.X, [case]) if is_row else self.cases[case].entity)

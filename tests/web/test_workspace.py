@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from semkb import InputError, KnowledgeBase, SemanticClassifier
+from semkb.features.index import GraphIndex
 from semkb.rules.conditions import Compare
 from semkb.selection.relations import DEPENDS, INDEPENDENT, Relation, stored_relations
 from semkb.web.targets import likely_targets
@@ -165,3 +166,28 @@ def test_two_editors_lose_no_edit(clinic):
 def test_serve_says_what_it_needs(clinic, semkb, arguments, message):
     pytest.importorskip("nicegui")
     assert message in semkb("serve", *arguments, status=1).err
+
+
+def test_edits_keep_the_graph_index_and_audit_as_a_new_reader_does(clinic, monkeypatch):
+    workspace, built = opened(clinic), []
+    build = GraphIndex.__init__
+
+    def agrees(name):
+        n_built, mine = len(built), workspace.book.audit.rules.set_index("rule")["covers"].get(name)
+        assert mine == covered(clinic, name)
+        del built[n_built:]
+        return mine
+
+    monkeypatch.setattr(GraphIndex, "__init__", lambda index, facts: built.append(build(index, facts)))
+    workspace.apply(workspace.book.writing(None, "hot", "(:temperature some xsd:decimal[>= 39])(?p) -> :Hot(?p)")[0])
+    workspace.apply(workspace.book.writing(None, "ill", ":Hot(?p) -> :illness(?p, :flu)")[0])
+    assert agrees("ill") > 0
+    workspace.apply(workspace.book.switching(entry(workspace, "hot")))
+    agrees("ill")
+    workspace.undo(3)
+    assert agrees("feverish") > 0 and not built
+
+    with KnowledgeBase(clinic) as other:
+        other.put("more", f"<{EX}p00> <{EX}symptom> <{EX}fever> .\n<{EX}p01> <{EX}symptom> <{EX}fever> .".encode())
+    workspace.redo()
+    assert agrees("feverish") > 0 and built
