@@ -62,8 +62,9 @@ class Context:
             fit *= 1 if column in agreeing else self._columns.get(column, 1)
         if candidate.match.strength < 1 and QUALIFIER not in agreeing and _is_qualified(row, candidate):
             fit *= _WRONG_CELL
-        # East Lansing shares its state with Lansing, so no cell makes part of a name enough.
-        return fit if candidate.match.how == PARTIAL else fit * _AGREEING_CELL ** len(agreeing)
+        # East Lansing shares its state with Lansing, so part of a name is enough only if the rest qualifies it.
+        is_partial = candidate.match.how == PARTIAL and (QUALIFIER not in agreeing or split_qualifier(row.name)[1])
+        return fit if is_partial else fit * _AGREEING_CELL ** len(agreeing)
 
     def _prior(self, about: Description) -> float:
         """People mostly mean the better-known namesake, and one whose numbers are usual for the column."""

@@ -5,9 +5,9 @@ from functools import cache
 from math import isclose
 from urllib.parse import unquote
 
-from semkb.linking.candidates import Candidate, Row
+from semkb.linking.candidates import PARTIAL, Candidate, Row
 from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Graph
-from semkb.linking.spelling import fold, split_qualifier
+from semkb.linking.spelling import fold, initials, split_qualifier
 from semkb.vocabulary import local_name
 
 QUALIFIER = ""
@@ -21,12 +21,12 @@ _TOLERANCE = 0.01
 
 def agreements(graph: Graph, rows: Sequence[Row], candidates: Sequence[list[Candidate]]) -> list[list[set[str]]]:
     """For each candidate of each row, the columns whose cell is one of its values or names one of its neighbours."""
-    cells = [[*row.cells, *((QUALIFIER, part) for part in split_qualifier(row.name)[1])] for row in rows]
-    asked = (candidate for row, each in zip(cells, candidates, strict=True) if row for candidate in each)
-    labels = graph.texts({iri for candidate in asked for _, iri in candidate.about.neighbours}, _LABELS)
+    asked = [[(_given(row, each), each) for each in own] for row, own in zip(rows, candidates, strict=True)]
+    compared = (candidate for row in asked for given, candidate in row if given)
+    labels = graph.texts({iri for candidate in compared for _, iri in candidate.about.neighbours}, _LABELS)
     folded = cache(fold)
 
-    def agreeing(given: list[tuple[str, str]], candidate: Candidate) -> set[str]:
+    def agreeing(given: Sequence[tuple[str, str]], candidate: Candidate) -> set[str]:
         if not given:
             return set()
         about = candidate.about
@@ -35,9 +35,22 @@ def agreements(graph: Graph, rows: Sequence[Row], candidates: Sequence[list[Cand
         for _, iri in about.neighbours:
             texts += [iri, iri.removeprefix("mailto:"), unquote(local_name(iri)), *labels.get(iri, ())]
         known = set(map(folded, texts)) - {""}
-        return {column for column, text in given if _agrees(text, folded(text) in known, about.numbers)}
+        found = {column for column, text in given if _agrees(text, folded(text) in known, about.numbers)}
+        if qualifiers := {folded(text) for column, text in given if column == QUALIFIER} - {""}:
+            names = (name for _, iri in about.neighbours for name in labels.get(iri, ()))
+            found.update(() if qualifiers.isdisjoint(map(initials, names)) else [QUALIFIER])
+        return found
 
-    return [[agreeing(given, candidate) for candidate in each] for given, each in zip(cells, candidates, strict=True)]
+    return [[agreeing(*pair) for pair in row] for row in asked]
+
+
+def _given(row: Row, candidate: Candidate) -> Sequence[tuple[str, str]]:
+    """The cells and qualifiers. A last word that the label lacks may be one without its comma: "Portland Maine"."""
+    qualifiers = split_qualifier(row.name)[1]
+    if not qualifiers and candidate.match.how == PARTIAL:
+        start, last = row.name.rsplit(maxsplit=1)
+        qualifiers = [last] if fold(last).isalpha() and fold(start) == fold(candidate.match.label) else []
+    return (*row.cells, *((QUALIFIER, part) for part in qualifiers)) if qualifiers else row.cells
 
 
 def _agrees(text: str, as_text: bool, numbers: list[tuple[str, float]]) -> bool:

@@ -68,6 +68,16 @@ def split_qualifier(text: str) -> tuple[str, list[str]]:
     return (found[1], [part.strip() for part in (found[2] or found[3]).split(",")]) if found else (text, [])
 
 
+def initials(name: str) -> str:
+    """The folded first letters of the words with a capital, if there are several.
+
+    >>> initials("Isle of Man"), initials("Maine")
+    ('im', '')
+    """
+    letters = [word[0] for word in re.split("[ -]+", name) if word[:1].isupper()]
+    return fold("".join(letters)) if letters[1:] else ""
+
+
 def likely_spellings(name: str) -> list[str]:
     """How a graph that can only be asked for exact text may have written the name.
 

@@ -113,6 +113,16 @@ def test_part_of_a_name_is_only_suggested_even_if_a_cell_agrees(linker):
     assert ends(links) == [None] and links["runners_up"][0].startswith(EX + "east")
 
 
+@pytest.mark.parametrize("lookup", ["index", "query"])
+def test_a_qualifier_needs_no_comma_and_may_be_initials(kb_of, lookup):
+    kb = kb_of(""":uk rdfs:label "United Kingdom" . :al rdfs:label "Alabama" .
+        :a rdfs:label "Birmingham" ; :in :uk ; :founded 1871 . :b rdfs:label "Birmingham" ; :in :al .""")
+    names = {"Birmingham Alabama": "b", "Birmingham U.K.": "a", "Birmingham, UK": "a", "Birmingham Airport": None}
+    names |= dict.fromkeys(["Alabama Birmingham", "Birmingham 1871", "Birmingham Airport, UK"])
+    linker = EntityLinker(kb, lookup=lookup).fit(["Alabama"])
+    assert ends(linker.link(list(names))) == list(names.values())
+
+
 def test_patterns_and_keys(linker):
     assert ends(linker(pattern=":{}").link(["saint malo", "Heron", "a> <b", "none"])) == [
         "Saint_Malo",
