@@ -1,6 +1,6 @@
 """Respells standard patterns that an engine gets wrong.
 
-Virtuoso loses most matches of a repeated path whose two ends are known, and of `sameTerm` with a string.
+Virtuoso loses most matches of a repeated path whose two ends are known, and gets `sameTerm` wrong.
 """
 
 import re
@@ -15,6 +15,7 @@ _STRING = r'"(?:[^"\\]|\\.)*"'
 _FIXED_END = re.compile(
     rf"FILTER\(sameTerm\((?P<holder>\?\w+), (?P<text>{_STRING}(?:@[\w-]+)?)\)\)|{_STRING}"
     r"|^(?P<member> *\?\w+) rdf:type/rdfs:subClassOf\* (?P<class><[^<> ]*>) \.$"
+    r"|^ *(?P<from_iri><[^<> ]*> <[^<> ]*>\+ (?P<reached>\?\w+)) \.$"
     r"|(?<=[\w>)][*+]) <(?P<end>[^<> ]*)>(?: \.)?"
     r"|FILTER\(sameTerm\((?P<node>\?\w+), <(?P<same>[^<> ]*)>\)\)"
 )
@@ -25,7 +26,6 @@ def portable(lines: Lines, stem: str) -> Lines:
     """The same pattern, whose new variables start with `stem`."""
     fresh = (f"{stem}_end{number}" for number in count(1))
     waiting: list[Lines] = [[]]
-    repeats = any("+ ?" in line for line in lines)
 
     def respelt(found: re.Match[str]) -> str:
         if node := found["holder"]:
@@ -33,14 +33,15 @@ def portable(lines: Lines, stem: str) -> Lines:
             same = f'LCASE(LANG({node})) = "{tag}"' if tag else f"DATATYPE({node}) = xsd:string"
             return f"FILTER(STR({node}) = {text_term(lexical_form(found['text']))} && {same})"
         if found["member"]:
-            # The limit keeps the engine from handing the member's class to the subquery.
             kind = next(fresh)
-            below = f"SELECT DISTINCT {kind} WHERE {{ {kind} rdfs:subClassOf* {found['class']} }} LIMIT {_NO_LIMIT}"
-            waiting[-1].append(f"{{ {below} }}")
+            waiting[-1].append(_apart(kind, f"{kind} rdfs:subClassOf* {found['class']}"))
             return f"{found['member']} rdf:type {kind} ."
+        if found["from_iri"]:
+            waiting[-1].append(_apart(found["reached"], found["from_iri"]))
+            return ""
         if found["end"]:
             return f" {(end := next(fresh))} . {_spelt_as(end, found['end'])}"
-        return _spelt_as(found["node"], found["same"]) if found["node"] and repeats else found[0]
+        return _spelt_as(found["node"], found["same"]) if found["node"] else found[0]
 
     # Subqueries go to the end of their group, since rdflib scans the whole graph for a triple that follows one.
     written: Lines = []
@@ -50,7 +51,12 @@ def portable(lines: Lines, stem: str) -> Lines:
         written.append(_FIXED_END.sub(respelt, line))
         if line.endswith("{"):
             waiting.append([])
-    return written + waiting.pop()
+    return [line for line in written if line] + waiting.pop()
+
+
+def _apart(variable: str, pattern: str) -> str:
+    """The limit keeps the engine from handing the variable's value to the subquery."""
+    return f"{{ SELECT DISTINCT {variable} WHERE {{ {pattern} }} LIMIT {_NO_LIMIT} }}"
 
 
 def _spelt_as(node: str, iri: str) -> str:

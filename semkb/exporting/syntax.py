@@ -71,6 +71,11 @@ def per_entity(aggregates: dict[str, str], lines: Iterable[str]) -> Lines:
     return [f"OPTIONAL {first}", *rest]
 
 
+def is_counted(variable: str) -> str:
+    """Whether an optional count found anything. Virtuoso binds it to 0 if it knows the group's only key."""
+    return f"(COALESCE({variable}, 0) > 0)"
+
+
 def comment(text: str) -> str:
     """A backslash could spell a line break, since escapes are read before comments are."""
     return "# " + "".join(letter if letter.isprintable() else " " for letter in text.replace("\\", "/"))

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from semkb.exporting.columns import StoredColumns
+from semkb.exporting.joins import without_exists
 from semkb.exporting.measures import aggregated, rounded_sum
 from semkb.exporting.paths import path_pattern
 from semkb.exporting.portable import portable
-from semkb.exporting.syntax import NotExportable, Population, Value, chain, per_entity
+from semkb.exporting.syntax import NotExportable, Population, Value, chain, is_counted, per_entity
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
 from semkb.features.hidden import Hidden
@@ -50,10 +51,10 @@ class ValueWriter:
         lines, last = path_pattern(feature, [_ANCHOR] * (self.population.narrows or not binds_entity))
         lines = [
             line.replace(_ANCHOR, self.population.select) if line.strip() == _ANCHOR else line
-            for line in portable(lines, name)
+            for line in without_exists(portable(lines, name), name)
         ]
         if feature.aggregate == "exists":
-            return Value(per_entity({name: "COUNT(*)"}, lines), f"IF(BOUND({name}), 1, 0)")
+            return Value(per_entity({name: "COUNT(*)"}, lines), f"IF({is_counted(name)}, 1, 0)")
         if feature.aggregate == "count":
             return Value(per_entity({name: f"COUNT(DISTINCT {last})"}, lines), f"COALESCE({name}, 0)")
         is_rounded = is_compared and feature.aggregate in ("sum", "mean")
@@ -64,7 +65,7 @@ class ValueWriter:
             raise NotExportable(feature, f"it calls {used[0]}, which SPARQL 1.1 lacks. Leave that rule out.")
         return Value(
             per_entity({name: "COUNT(*)"}, [self.population.select, *portable([pattern], name)]),
-            f"IF(BOUND({name}), 1, 0)",
+            f"IF({is_counted(name)}, 1, 0)",
         )
 
     def _check_derived(self, feature: GraphPattern) -> None:
@@ -98,5 +99,5 @@ class ValueWriter:
                 raise NotExportable(feature, "it matches other rows in the store's facts than in the table's cells.")
         match = self._matches(feature, pattern, name)
         cells_there = [column.value(f"{name}_{at}", self.population.anchor) for at, column in enumerate(stored)]
-        known = f"(BOUND({name}) || {chain('&&', [each.known for each in cells_there], 'true')})"
+        known = f"({is_counted(name)} || {chain('&&', [each.known for each in cells_there], 'true')})"
         return Value([*match.lines, *(line for each in cells_there for line in each.lines)], match.term, known)
