@@ -2,21 +2,31 @@
 
 python benchmarks/export_agreement.py [--tasks aifb mutag] [--learners tree ksvm] [--rdflib]
 
-The query runs in a bare Oxigraph store, without semkb. KBANN is compared with its refined rules.
+The query runs in a bare Oxigraph store, without semkb. KBANN is compared with its refined rules. Times are
+CPU seconds.
 """
 
 import argparse
 import sys
 import warnings
-from time import perf_counter
+from time import process_time
 
+import named_tables
 import pyoxigraph as ox
-from tasks import TASKS
+from tasks import TASKS, Task
 
 from semkb import KnowledgeBase, SemanticClassifier
 from semkb.rules.models import features_of
 
 LEARNERS = ["auto", "tree", "rules", "scorecard", "ksvm", "easvm", "kbann"]
+ALL_TASKS = TASKS | {
+    task.name: task
+    for task in (
+        Task("mutagenesis", "mutagenesis.owl.gz", exclude=("act",)),
+        *(Task(f"animals/{kind}", "../animals.owl") for kind in ("bird", "fish", "mammal", "reptile")),
+    )
+}
+NAMES = [*ALL_TASKS, *named_tables.GRAPHS]
 
 
 def expected(model, entities):
@@ -26,36 +36,50 @@ def expected(model, entities):
     return model.classes_[chances.argmax(axis=1)]
 
 
+def loaded(path):
+    kb = KnowledgeBase()
+    kb.load(path)
+    return kb
+
+
+def examples(name):
+    """A task's store, entities, labels, standard training rows if it has any, and what it leaves out."""
+    if name in named_tables.GRAPHS:
+        table = named_tables.examples(name).dropna(subset="iri").drop_duplicates("iri")
+        entities, labels = table["iri"].to_numpy(object), table["label"].astype(str).to_numpy(object)
+        return named_tables.graph(name), entities, labels, None, []
+    task = ALL_TASKS[name]
+    return loaded(task.graph), task.entities, task.labels, task.train, list(task.exclude)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--tasks", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=LEARNERS)
     parser.add_argument("--rdflib", action="store_true", help="Run the queries on rdflib, which is far slower.")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     print("| task | entities |", " | ".join(options.learners), "|\n" + "|---" * (len(options.learners) + 2) + "|")
     wrong = 0
-    for task in map(TASKS.get, options.tasks):
-        kb, bare = KnowledgeBase(), ox.Store()
-        kb.load(task.graph)
+    for name in options.tasks:
+        (kb, entities, labels, train, exclude), bare = examples(name), ox.Store()
         bare.load(kb.triples(), ox.RdfFormat.N_TRIPLES)
         engine = kb.to_rdflib() if options.rdflib else bare
         # Without a standard split, every third entity is new to the model.
-        train = task.train if task.train is not None else [at % 3 > 0 for at in range(len(task.entities))]
+        train = train if train is not None else [at % 3 > 0 for at in range(len(entities))]
         cells = []
         for learner in options.learners:
-            model = SemanticClassifier(kb, learner, exclude=list(task.exclude))
-            query = model.fit(task.entities[train], task.labels[train]).to_sparql()
-            start = perf_counter()
+            model = SemanticClassifier(kb, learner, exclude=exclude).fit(entities[train], labels[train])
+            # WordNet's animals are classes, and share no type that could stand for them.
+            query = model.to_sparql(list(entities) if name == "zoo" else None)
+            start = process_time()
             rows = [[str(term) if options.rdflib else term.value for term in row] for row in engine.query(query)]
-            seconds, answers = perf_counter() - start, dict(rows)
+            seconds, answers = process_time() - start, dict(rows)
             assert len(answers) == len(rows), "an entity has two answers"
-            agree = sum(
-                answers.get(e) == label for e, label in zip(task.entities, expected(model, task.entities), strict=True)
-            )
-            wrong += len(task.entities) - agree
+            agree = sum(answers.get(e) == label for e, label in zip(entities, expected(model, entities), strict=True))
+            wrong += len(entities) - agree
             cells.append(f"{agree} ({seconds:.1f} s)")
-        print(f"| {task.name} | {len(task.entities)} |", " | ".join(cells), "|", flush=True)
+        print(f"| {name} | {len(entities)} |", " | ".join(cells), "|", flush=True)
     sys.exit(wrong > 0)
 
 
