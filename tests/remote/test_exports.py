@@ -48,6 +48,19 @@ PATHS = [
     *(p.PathFeature((VISIT, step("dose")), how) for how in ("min", "max", "mean", "sum")),
     *(p.PathFeature((VISIT, step("on")), how) for how in ("earliest", "latest")),
 ]
+# The export spells these otherwise than a feature's own query does.
+REARRANGED = [
+    p.PathFeature((step("knows", p.Is(f"<{EX}p22>"), inverse=True, transitive=True),)),
+    p.PathFeature((step("knows", p.Has(step("knows", p.Is(f"<{EX}p22>"), inverse=True, transitive=True))),), "count"),
+    p.PathFeature((step("knows", inverse=True), step("knows", p.Is(f"<{EX}p0>")))),
+    p.PathFeature((step("knows", p.Is(f"<{EX}p0>")),), "count"),
+    p.PathFeature((step("knows", inverse=True), step("knows"), step("visit", SEVERE)), "count"),
+    p.PathFeature(
+        (step("knows", p.Either(((p.IsA(EX + "Child"), p.Has(step("visit", SEVERE))), (p.Has(VISIT, 3),)))),)
+    ),
+    p.PathFeature((step("knows", p.Fails((p.Called("ill", (p.Has(step("visit", SEVERE, p.Has(step("on")))),)),))),)),
+    p.PathFeature((), start=(p.Either(((p.Has(VISIT, 2),), (p.Has(step("knows"), 2),), (p.IsA(EX + "Child"),)), 2),)),
+]
 QUERIES = [
     ("degree", None),
     ("classes", None),
@@ -168,6 +181,49 @@ def test_every_kind_of_feature(clinic, answers):
         except AssertionError as error:
             failures.append(f"{feature!r}"[:60] + str(error)[:200])
     assert not failures, "\n".join(failures)
+
+
+def node_tests(chance, of_visit, depth):
+    def test():
+        kind = chance.randrange(6 if depth else 2)
+        if kind == 0:
+            return p.IsA(EX + chance.choice(["Severe", "Mild"] if of_visit else ["Child", "Adult", "Person"]))
+        if kind == 1 and of_visit:
+            return p.Has(chance.choice([step("note", p.Contains("pain")), step("dose", p.Within(">", 0.25))]))
+        if kind == 1:
+            return chance.choice([p.Is(f"<{EX}p1>"), p.Has(step("knows", p.Is(f"<{EX}p0>"))), p.Has(VISIT, 2)])
+        if kind == 2 and not of_visit:
+            name, inverse = chance.choice([("visit", False), ("knows", False), ("knows", True)])
+            onward = step(name, *node_tests(chance, name == "visit", depth - 1), inverse=inverse)
+            return p.Has(onward, chance.choice([1, 1, 2]))
+        if kind == 3:
+            return p.Fails(node_tests(chance, of_visit, depth - 1))
+        options = tuple(node_tests(chance, of_visit, depth - 1) for _ in range(chance.choice([2, 3])))
+        return p.Either(options, chance.choice([1, 1, 2]))
+
+    return tuple(test() for _ in range(chance.choice([1, 1, 2])))
+
+
+def test_nested_tests_of_nodes(clinic, answers):
+    chance = random.Random(0)
+    for at in range(12):
+        tests = node_tests(chance, False, 2)
+        feature = p.PathFeature((step("knows", *tests),)) if at % 2 else p.PathFeature((), start=tests)
+        clinic.check(clinic.rule_list([c.Compare(replace(feature, name=f"nested {at}"), "=", 1.0)]), answers)
+
+
+def test_rearranged_paths(clinic, answers):
+    for at, path in enumerate(REARRANGED):
+        feature = replace(path, name=f"rearranged {at}")
+        for value in sorted(set(clinic.model.feature_values(clinic.X, [feature])[0][feature].tolist()))[-2:]:
+            test = c.Compare(feature, "=" if feature.kind == "boolean" else ">=", float(value))
+            clinic.check(clinic.rule_list([test]), answers)
+
+
+def test_a_single_entity(clinic, answers):
+    clinic.model.learner_.model_ = clinic.rule_list([c.Compare(replace(PATHS[0], name="severe"), "=", 1.0)])
+    for person, label in zip(PEOPLE[:6], clinic.model.predict(clinic.X), strict=False):
+        assert answers(clinic.model.to_sparql([person])) == [(person, label)]
 
 
 @pytest.mark.parametrize("seed", range(4))
