@@ -110,8 +110,7 @@ class Transport:
                     )
                 if wait > 1:
                     progress.report(f"Waiting {wait:.0f} s for {url.host}")
-                if wait:
-                    time.sleep(wait)
+                time.sleep(wait)
                 turn.not_before = time.monotonic() + (1 / self.rate if self.rate else 0)
                 asked = None
                 try:
