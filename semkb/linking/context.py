@@ -58,7 +58,7 @@ class Context:
         own = _traits(candidate.about) if self.traits else set()
         # Traits overlap (every mammal is an animal), so only the most telling one that is missing counts.
         fit = candidate.match.strength * min((odds for trait, odds in self.traits if trait not in own), default=1)
-        for column, _ in row.cells:
+        for column, _ in row.cells if self.columns else ():
             fit *= 1 if column in agreeing else self._columns.get(column, 1)
         if candidate.match.strength < 1 and QUALIFIER not in agreeing and _is_qualified(row, candidate):
             fit *= _WRONG_CELL

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
 import pyoxigraph as ox
 
@@ -44,6 +45,8 @@ class Correction:
 
 def cell_texts(cells: pd.Series) -> list[str]:
     """Each cell as text, "" for an empty one."""
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
+        return list(map(str, cells.tolist()))
     return ["" if gap else as_text(cell).strip() for cell, gap in zip(cells.tolist(), cells.isna(), strict=True)]
 
 
@@ -67,9 +70,11 @@ class Corrections:
 
     def of(self, row: Row) -> Correction | None:
         """The one that fits the row best, if no other that fits as well says otherwise."""
+        if _key(row.name) not in self._by_name:
+            return None
         cells = {header_of(column): _key(text) for column, text in row.cells}
         fitting = defaultdict(list)
-        for each in self._by_name.get(_key(row.name), ()):
+        for each in self._by_name[_key(row.name)]:
             shared = [cells[column] == _key(text) for column, text in each.cells if column in cells]
             if all(shared):
                 fitting[each.name == row.name, sum(shared), len(shared) - len(each.cells)].append(each)

@@ -21,7 +21,11 @@ _TOLERANCE = 0.01
 
 def agreements(graph: Graph, rows: Sequence[Row], candidates: Sequence[list[Candidate]]) -> list[list[set[str]]]:
     """For each candidate of each row, the columns whose cell is one of its values or names one of its neighbours."""
-    asked = [[(_given(row, each), each) for each in own] for row, own in zip(rows, candidates, strict=True)]
+    asked, is_telling = [], cache(_is_telling)
+    for row, own in zip(rows, candidates, strict=True):
+        cells = [cell for cell in row.cells if is_telling(cell[1])]
+        qualifiers = ([(QUALIFIER, part) for part in _qualifiers(row.name, each) if is_telling(part)] for each in own)
+        asked.append([(cells + more, each) for more, each in zip(qualifiers, own, strict=True)])
     compared = (candidate for row in asked for given, candidate in row if given)
     labels = graph.texts({iri for candidate in compared for _, iri in candidate.about.neighbours}, _LABELS)
     folded = cache(fold)
@@ -44,22 +48,27 @@ def agreements(graph: Graph, rows: Sequence[Row], candidates: Sequence[list[Cand
     return [[agreeing(*pair) for pair in row] for row in asked]
 
 
-def _given(row: Row, candidate: Candidate) -> Sequence[tuple[str, str]]:
-    """The cells and qualifiers. A last word that the label lacks may be one without its comma: "Portland Maine"."""
-    qualifiers = split_qualifier(row.name)[1]
-    if not qualifiers and candidate.match.how == PARTIAL:
-        start, last = row.name.rsplit(maxsplit=1)
-        qualifiers = [last] if fold(last).isalpha() and fold(start) == fold(candidate.match.label) else []
-    return (*row.cells, *((QUALIFIER, part) for part in qualifiers)) if qualifiers else row.cells
+def _qualifiers(name: str, candidate: Candidate) -> list[str]:
+    """A last word that the label lacks may be a qualifier without its comma, as in "Portland Maine"."""
+    if (qualifiers := split_qualifier(name)[1]) or candidate.match.how != PARTIAL:
+        return qualifiers
+    start, last = name.rsplit(maxsplit=1)
+    return [last] if fold(last).isalpha() and fold(start) == fold(candidate.match.label) else []
+
+
+def _is_telling(text: str) -> bool:
+    try:
+        number = float(text)
+    except ValueError:
+        return text.lower() not in ("true", "false")
+    return not number.is_integer() or abs(number) >= _TELLING_NUMBER
 
 
 def _agrees(text: str, as_text: bool, numbers: list[tuple[str, float]]) -> bool:
     try:
         number = float(text)
     except ValueError:
-        return as_text and text.lower() not in ("true", "false")
-    if number.is_integer() and abs(number) < _TELLING_NUMBER:
-        return False
+        return as_text
     # A year or a postcode is right or wrong, but a measurement may be rounded.
     tolerance = 0 if number.is_integer() and abs(number) < 100_000 else _TOLERANCE
     return as_text or any(isclose(number, value, rel_tol=tolerance) for _, value in numbers)

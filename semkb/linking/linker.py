@@ -305,7 +305,7 @@ def _rows(X: Any, linking: Linking) -> list[Row]:
     names = cell_texts(table[required_column(table, linking.column, "names")])
     for column in _key_columns(linking):
         required_column(table, column, "keys")
-    found = ((name, column_named(table, name)) for name in linking.others)
+    found = ((name, name if name in table.columns else column_named(table, name)) for name in linking.others)
     others = {name: cell_texts(table[column]) for name, column in found if column is not None}
     return [
         Row(name, tuple((column, texts[row]) for column, texts in others.items() if texts[row]))
