@@ -62,7 +62,11 @@ def compile_theory(
     problems = [*rules.problems, *compiler.problems.values()]
     if strict:
         refuse_mistakes(problems)
-    usable = [rule for rule in found if not all(isinstance(test, Unknown) for test in atomic_tests(rule.body))]
+    usable = [
+        rule
+        for rule in found
+        if rule.body == ALWAYS or not all(isinstance(test, Unknown) for test in atomic_tests(rule.body))
+    ]
     if strict and not usable:
         heads = sorted({short_name(head.iri) for head in compiler.definers if isinstance(head, Named)})
         advice = (

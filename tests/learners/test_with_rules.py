@@ -157,3 +157,13 @@ def test_every_split_of_a_tree_can_change_the_label():
         return found
 
     assert labels(LEARNERS["tree"]().fit(X, y).model_.root) == {"true", "false"}
+
+
+@each_learner
+def test_a_rule_without_conditions_is_used(name):
+    if name == "kbann":
+        pytest.importorskip("torch")
+    table = pd.DataFrame({"x": [1, 2, 3, 4] * 5})
+    rules = parse_rules("x(?x, ?v) ^ swrlb:greaterThan(?v, 2) -> A(?x)\nowl:Thing(?x) -> B(?x)")
+    assert LEARNERS[name](rules).fit(table).predict(table[:4]).tolist() == list("BBAA")
+    assert LEARNERS[name](rules).fit(table, list("BBAA") * 5).predict(table[:4]).tolist() == list("BBAA")
