@@ -1,6 +1,11 @@
 """The errors and warnings that semkb raises. Each message gives the place, the cause and a way out."""
 
+import inspect
+import warnings
 from collections.abc import Iterable
+
+# What lies between a user's call and a warning.
+_GO_BETWEENS = {"semkb", "sklearn", "imblearn", "joblib", "contextlib", "functools"}
 
 
 class SemkbError(Exception):
@@ -29,6 +34,14 @@ class SolverError(SemkbError):
 
 class SemkbWarning(UserWarning):
     """The work went on, but something was left out or looks wrong."""
+
+
+def warn(message: str) -> None:
+    """A `SemkbWarning` that names the user's line, however deep in semkb it arises."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _GO_BETWEENS:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SemkbWarning, stacklevel=level)
 
 
 def nearest(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:

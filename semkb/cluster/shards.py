@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from semkb import progress
 from semkb.cluster.workers import spread
-from semkb.errors import InputError, SemkbWarning, counted
+from semkb.errors import InputError, SemkbWarning, counted, warn
 from semkb.features.entities import refuse_unordered
 from semkb.features.feature import Feature
 from semkb.store.atomic import check_output, replacing
@@ -106,7 +106,7 @@ def write_shards(
             for note in (note for note in notes if note not in shown):
                 if len(shown) < _MOST_WARNINGS:
                     shown.add(note)
-                    warnings.warn(f"{place}: {note}", SemkbWarning, stacklevel=3)
+                    warn(f"{place}: {note}")
                 else:
                     n_unshown += 1
             written += len(table)
@@ -114,7 +114,7 @@ def write_shards(
         if not written:
             raise InputError("There are no rows to work on. Check the table or the entities.")
     if n_unshown:
-        warnings.warn(f"Later rows gave {counted(n_unshown, 'more warning')}.", SemkbWarning, stacklevel=3)
+        warn(f"Later rows gave {counted(n_unshown, 'more warning')}.")
     return written
 
 

@@ -1,7 +1,6 @@
 """Turns a table into individuals."""
 
 import os
-import warnings
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from semkb.datasets.mapping_slips import mapping_slips
 from semkb.datasets.minting import COLUMNS, column_iri, is_minted, row_iris
 from semkb.datasets.properties import PropertyValues, column_property, matching_properties
 from semkb.datasets.records import DatasetColumn, write_records
-from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
+from semkb.errors import InputError, did_you_mean, some_of, warn
 from semkb.progress import report
 from semkb.store import Store
 from semkb.store.files import COMPRESSIONS
@@ -53,7 +52,7 @@ def add_dataset(
     meant = TableMapping() if mapping is None else read_mapping(mapping)
     meant.check([str(column) for column in frame.columns])
     for slip in mapping_slips(meant, [store]):
-        warnings.warn(slip, SemkbWarning, stacklevel=3)
+        warn(slip)
     columns = [
         DatasetColumn(name, text, _property(store, meant.of(text), role, keyed), role)
         for text, role in zip(map(str, frame.columns), roles, strict=True)

@@ -2,7 +2,6 @@
 
 import datetime
 import math
-import warnings
 from decimal import Decimal
 from typing import Any
 
@@ -13,7 +12,7 @@ from pyoxigraph import Literal
 from semkb.datasets.individuals import iri_fault, written_iri
 from semkb.datasets.minting import is_minted
 from semkb.datasets.properties import PropertyValues
-from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.errors import InputError, some_of, warn
 from semkb.store.parsing import MAX_TERM_BYTES
 from semkb.tables.cells import TRUTHS
 from semkb.vocabulary import XSD
@@ -62,11 +61,9 @@ def _individuals(cells: list[Any], values: PropertyValues, column: Any) -> list[
                 f"{text!r} in column {column!r} could be {some_of(iris)}. Write the IRI or CURIE of the one you mean."
             )
     if unknown := [repr(text) for text, iris in found.items() if not iris]:
-        warnings.warn(
+        warn(
             f"Column {column!r} is the object property {values.iri}, but the store has no individual called"
-            f" {some_of(unknown)}. Those cells are stated as plain values.",
-            SemkbWarning,
-            stacklevel=6,
+            f" {some_of(unknown)}. Those cells are stated as plain values."
         )
     return [f"<{found[str(cell)][0]}>" if found[str(cell)] else _literal(cell, None) for cell in cells]
 

@@ -1,7 +1,6 @@
 """Finds or makes the individual that each row is about."""
 
 import re
-import warnings
 from collections.abc import Iterable, Mapping
 from itertools import islice, product
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from pyoxigraph import NamedNode
 
 from semkb.datasets.minting import key_iri, row_iris
-from semkb.errors import InputError, SemkbWarning
+from semkb.errors import InputError, warn
 from semkb.store import Store
 from semkb.store.names import expand, is_built_in
 
@@ -58,12 +57,12 @@ def row_individuals(column: pd.Series, dataset: str, store: Store) -> tuple[list
                 )
     elif cells and all(_CURIE.fullmatch(str(cell)) for cell in cells.values()):
         row, cell = next(iter(cells.items()))
-        _warn(
+        warn(
             f"{about(row)}: no loaded file declares the prefix of {cell!r}, so the column is read as keys of"
             " new individuals. For existing ones, load their file first or write IRIs in angle brackets."
         )
     elif namesake := _namesake(map(_key, islice(cells.values(), _KEYS_TRIED)), store):
-        _warn(
+        warn(
             f"Dataset {dataset!r}: column {column.name!r} holds keys, so its rows are new individuals and not"
             f" existing ones such as {namesake}. For those, write their IRIs or CURIEs."
         )
@@ -71,7 +70,7 @@ def row_individuals(column: pd.Series, dataset: str, store: Store) -> tuple[list
     if len(found) == len(column):
         return list(found.values()), not written
     first = next(row for row in range(len(column)) if row not in found)
-    _warn(f"{about(first)} is empty. Each such row ({len(column) - len(found):,} in all) gets a new individual.")
+    warn(f"{about(first)} is empty. Each such row ({len(column) - len(found):,} in all) gets a new individual.")
     return [found.get(row, minted) for row, minted in enumerate(row_iris(dataset, len(column)))], not written
 
 
@@ -86,7 +85,3 @@ def _namesake(keys: Iterable[str], store: Store) -> str | None:
 
 def _key(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SemkbWarning, stacklevel=5)

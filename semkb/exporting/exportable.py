@@ -1,14 +1,13 @@
 """The export methods that `SemanticClassifier` and the learners share."""
 
 import os
-import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from semkb.errors import InputError, SemkbWarning
+from semkb.errors import InputError, warn
 from semkb.features.hidden import Hidden
 from semkb.rules.models import Model, Network, features_of
 from semkb.store import Store
@@ -104,10 +103,8 @@ class Exportable:
             raise InputError("Another library's classifier cannot be exported. Use one of semkb's learners.")
         network = getattr(fitted.model_, "model", fitted.model_)
         if isinstance(network, Network) and network.refined:
-            warnings.warn(
+            warn(
                 "A network is exported as its refined rules, which give its answer for "
-                f"{network.refined.fidelity:.1%} of the training rows.",
-                SemkbWarning,
-                stacklevel=3,
+                f"{network.refined.fidelity:.1%} of the training rows."
             )
         return fitted.model_, fitted.classes_.tolist()

@@ -1,11 +1,10 @@
 """A model's rules in SWRL or OWL. Those know no absent fact, so only the rules that need none are written."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from semkb.errors import InputError, SemkbWarning, counted, some_of
+from semkb.errors import InputError, counted, some_of, warn
 from semkb.exporting.branches import branches, plain
 from semkb.exporting.columns import StoredColumns
 from semkb.exporting.expressions import Unsayable, named, reaches, values_that
@@ -42,15 +41,13 @@ def open_world_rules(model: Model, classes: Sequence[Any], store: Store | None, 
     if not clauses:
         raise InputError(f"SWRL and OWL have an open world, and can say none of this model's rules.{reasons}{way_out}")
     if writer.unsaid:
-        warnings.warn(
+        warn(
             f"{len(clauses)} of {counted(len(ways), 'rule')} can be said in an open world, wholly or in part. "
-            f"An entity that needs one of these tests gets no class:{reasons}{way_out}",
-            SemkbWarning,
-            stacklevel=4,
+            f"An entity that needs one of these tests gets no class:{reasons}{way_out}"
         )
     if writer.taken_as_single:
         single = some_of(writer.taken_as_single)
-        warnings.warn(f"The rules agree with the model only while these have one value: {single}.", SemkbWarning, 4)
+        warn(f"The rules agree with the model only while these have one value: {single}.")
     used = {each for clause in clauses for each in owl.expressions_in(clause.body)}
     for helper in reversed(writer.helpers):
         if set(owl.expressions_in(helper.head)) & used:

@@ -1,6 +1,5 @@
 """A model as rules in semkb's closed world, which an expert can edit and train from again."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,7 +7,7 @@ from urllib.parse import quote
 
 from pyoxigraph import NamedNode
 
-from semkb.errors import SemkbWarning
+from semkb.errors import warn
 from semkb.exporting.branches import Branch, branches, plain
 from semkb.exporting.expressions import Unsayable, named, reaches, values_that
 from semkb.exporting.syntax import label_node
@@ -32,11 +31,9 @@ def model_rules(model: Model, classes: Sequence[Any]) -> RuleSet:
     writer = ClosedWorld(heads)
     inner = model.model if isinstance(model, Preceded) else model
     if isinstance(inner, Scorecard):
-        warnings.warn(
+        warn(
             "Rules cannot add up points, so each condition of the scorecard is a rule for the class that it favours. "
-            "Training from them learns the points again; alone they do not predict as the scorecard does.",
-            SemkbWarning,
-            stacklevel=4,
+            "Training from them learns the points again; alone they do not predict as the scorecard does."
         )
     found = _favoured(model) if isinstance(inner, Scorecard) else branches(model)
     clauses = [implication(writer.expression(body), heads[at]) for at, body in found if body != NEVER]

@@ -1,11 +1,10 @@
 """Computes fitted features of every kind on any rows."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
-from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.errors import InputError, some_of, warn
 from semkb.features.columns import Column, column_values
 from semkb.features.entities import warn_unknown
 from semkb.features.feature import Feature
@@ -57,8 +56,4 @@ def _warn_of_absent_properties(store: Store, paths: list[PathFeature]) -> None:
     present = used_properties(store, needed.union(*groups))
     present.update(*(group for group in groups if not present.isdisjoint(group)))
     if absent := sorted(needed - present):
-        warnings.warn(
-            f"The graph has no fact with {some_of(absent, 3)}, which the model uses. Is a file not loaded?",
-            SemkbWarning,
-            stacklevel=4,
-        )
+        warn(f"The graph has no fact with {some_of(absent, 3)}, which the model uses. Is a file not loaded?")

@@ -1,7 +1,6 @@
 """Turns what users pass as `X` into IRIs, and reports those that the graph does not know."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
@@ -12,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
-from semkb.errors import InputError, SemkbWarning, nearest, some_of
+from semkb.errors import InputError, nearest, some_of, warn
 from semkb.features.index import index_of
 from semkb.features.lookup import are_known
 from semkb.remote.combination import Combination
@@ -73,11 +72,9 @@ def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool
                 f"The graph knows none of the {len(entities):,} entities: {examples}. "
                 "Give full IRIs, or CURIEs with a prefix from the loaded files, and check that the data is loaded."
             )
-        warnings.warn(
+        warn(
             f"The graph does not know {len(absent):,} of {len(entities):,} entities, which are treated as "
-            f"having no facts: {examples}.",
-            SemkbWarning,
-            stacklevel=3,
+            f"having no facts: {examples}."
         )
     return unknown
 

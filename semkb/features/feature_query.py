@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import pyoxigraph as ox
 
 from semkb import progress
-from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
+from semkb.errors import InputError, did_you_mean, some_of, warn
 from semkb.features.anchoring import ENTITY, anchor_points, anchored, is_anchored_throughout, passes_entity
 from semkb.features.query_outline import Outline, projected, texts
 from semkb.resources import shipped
@@ -99,11 +98,7 @@ class FeatureQuery:
         names = " ".join(f"{prefix}:" for prefix in self._borrowed)
         store.query(f"ASK {{ VALUES ?namespace {{ {names} }} }}")  # The store warns of such prefixes.
         if "GRAPH" in texts(self.outline.tokens):
-            warnings.warn(
-                f"{self.name}: GRAPH matches nothing, since all facts live in the default graph.",
-                SemkbWarning,
-                stacklevel=2,
-            )
+            warn(f"{self.name}: GRAPH matches nothing, since all facts live in the default graph.")
 
     def counted(self) -> set[str]:
         """The variables that are a COUNT for each entity, so that no row means 0."""

@@ -1,6 +1,5 @@
 """The graph in which things joined by `owl:sameAs` are one node, and equivalent properties one property."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
@@ -10,7 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from semkb.errors import InputError, SemkbWarning
+from semkb.errors import InputError, warn
 from semkb.features.hidden import Hidden
 from semkb.features.index import NOWHERE, GraphIndex
 from semkb.features.paths import Has, Merging, Path, PathFeature
@@ -23,7 +22,7 @@ def find_merging(index: GraphIndex, hidden: Hidden) -> Merging | None:
     """What the graph asks to be merged, if anything. Nothing is merged with or through a hidden property."""
     same_as = SAME_AS in index.properties and SAME_AS not in hidden.properties
     if same_as and (stray := _stray_literal(index)):
-        warnings.warn(f"{stray} So no owl:sameAs is followed.", SemkbWarning, stacklevel=4)
+        warn(f"{stray} So no owl:sameAs is followed.")
         same_as = False
     subjects, objects = index.facts(OWL + "equivalentProperty")
     named = index.is_iri(subjects) & index.is_iri(objects) & (OWL + "equivalentProperty" not in hidden.properties)

@@ -1,13 +1,12 @@
 """The columns of a SPARQL feature query: `fit_query` decides them, and `query_values` replays them."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
+from semkb.errors import InputError, did_you_mean, some_of, warn
 from semkb.features.feature import Feature, Kind, with_unique_names
 from semkb.features.feature_query import FeatureQuery, QuerySource, find_query
 from semkb.features.hidden import Hidden
@@ -105,7 +104,7 @@ def fit_query(
         place, reads = f"{checked.name}: ?{variable}", kinds[variable]
         chosen = _aggregate(place, found, reads, stated.get(variable, general if variable in suited else None))
         if not len(found.owners) and variable not in counted:
-            _warn(f"{place} has no value for any of the {len(rows):,} entities.")
+            warn(f"{place} has no value for any of the {len(rows):,} entities.")
         column = QueryColumn(
             name=variable,
             kind=_result_kind(reads, chosen),
@@ -207,19 +206,15 @@ def _values(column: QueryColumn, found: Answers) -> np.ndarray:
         return found.counts().astype(float)
     if column.aggregate == "only":
         if several := found.several().sum():
-            _warn(
+            warn(
                 f"?{column.variable} has several values for {several:,} entities, so it is unknown for them. "
                 "Fit with the aggregate `each` to get a column for each value."
             )
         return found.only()
     if misfits := found.misfits(column.reads):
-        _warn(
+        warn(
             f"?{column.variable} holds {_PLURALS[column.reads]}, so {len(misfits):,} other values were left "
             f"out: {some_of(map(repr, sorted(set(misfits))), 3)}."
         )
     values = found.reduced(column.reads, column.aggregate)
     return np.nan_to_num(values) if "count" in (column.reads, column.kind) else values
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SemkbWarning, stacklevel=3)

@@ -1,12 +1,11 @@
 """Keeps hidden facts out of the sight of feature queries."""
 
-import warnings
 from collections.abc import Iterable
 
 import pyoxigraph as ox
 
 from semkb import progress
-from semkb.errors import SemkbWarning, some_of
+from semkb.errors import some_of, warn
 from semkb.features.hidden import Hidden
 from semkb.features.query_outline import Outline, Token, texts
 from semkb.store import Store
@@ -34,11 +33,9 @@ def warn_of_hidden_terms(outline: Outline, hidden: Hidden) -> None:
     if named:
         reasons = dict(hidden.reasons)
         terms = some_of(f"{iri} ({reasons[iri]})" if iri in reasons else iri for iri in named)
-        warnings.warn(
+        warn(
             f"{outline.name} names {terms}, but facts with hidden terms are out of every query's sight. "
-            "If that is known when a prediction is needed, list it in `keep` (--keep).",
-            SemkbWarning,
-            stacklevel=2,
+            "If that is known when a prediction is needed, list it in `keep` (--keep)."
         )
 
 

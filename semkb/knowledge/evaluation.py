@@ -1,6 +1,5 @@
 """Applies rules to rows or entities."""
 
-import warnings
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from semkb.errors import InputError, SemkbWarning, counted, some_of
+from semkb.errors import InputError, counted, some_of, warn
 from semkb.features.columns import read_columns
 from semkb.features.compute import compute
 from semkb.features.entities import row_index, warn_unknown
@@ -89,7 +88,7 @@ def evaluate(rules: "RuleSet", X: Any, kb: Store | None, entity: str | None, by:
     refuse_mistakes(problems if rules.is_strict else [])
     remarks = [f"{counted(len(problems), 'rule')} cannot be used: {some_of(problems, 3)}"] * bool(problems)
     for remark in (*remarks, *compiler.table.notes):
-        warnings.warn(remark, SemkbWarning, stacklevel=3)
+        warn(remark)
 
     evaluator = evaluator_for(list(conditions.values()), rows, data)
     index = row_index(X, rows.entities or [])

@@ -1,10 +1,9 @@
 """Writes a `RuleSet` as text, SWRL or SPARQL."""
 
 import os
-import warnings
 from dataclasses import replace
 
-from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.errors import InputError, some_of, warn
 from semkb.knowledge.patterns import implied_by
 from semkb.knowledge.rule_set import RuleSet
 from semkb.logic.binding import bind
@@ -28,7 +27,7 @@ def as_sparql(rules: RuleSet) -> str:
     clauses = bind(rules.clauses, lexicon)
     text, problems = clauses_sparql(clauses, implied_by(clauses, lexicon))
     if problems:
-        warnings.warn(f"These rules have no SPARQL form: {some_of(problems)}", SemkbWarning, stacklevel=3)
+        warn(f"These rules have no SPARQL form: {some_of(problems)}")
     return text
 
 
@@ -42,7 +41,7 @@ def as_swrl(rules: RuleSet, expand: bool) -> str:
 
 def warn_of_malformed(rules: RuleSet) -> None:
     if left_out := [each.rule for each in rules.problems if each.rule not in {clause.name for clause in rules}]:
-        warnings.warn(f"What is malformed is left out: {some_of(dict.fromkeys(left_out))}.", SemkbWarning, 4)
+        warn(f"What is malformed is left out: {some_of(dict.fromkeys(left_out))}.")
 
 
 def write_rules(rules: RuleSet, path: str | os.PathLike[str], expand: bool) -> None:

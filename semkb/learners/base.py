@@ -1,6 +1,5 @@
 """What all learners share: rules and input, fitting, prediction, printing and saving."""
 
-import warnings
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -13,7 +12,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from semkb.errors import InputError, SemkbWarning
+from semkb.errors import InputError, warn
 from semkb.explaining.explain import Case, explain_model, one_row
 from semkb.explaining.explanation import Explanation
 from semkb.exporting.exportable import Exportable
@@ -85,7 +84,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
         values, theory = table_theory(self.rules, X, table, labels, y)
         for note in theory.notes:
-            warnings.warn(note, SemkbWarning, stacklevel=2)
+            warn(note)
         return self.fit_values(values, y, theory)
 
     def fit_values(self, values: Values, y: Any, theory: Theory | None = None, n_virtual: int = 0) -> Self:

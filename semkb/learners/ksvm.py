@@ -1,13 +1,12 @@
 """The knowledge-based support vector machine."""
 
-import warnings
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from semkb.errors import SemkbWarning, some_of
+from semkb.errors import some_of, warn
 from semkb.learners.design import design_of
 from semkb.learners.hinges import Demand, Hinges
 from semkb.learners.regions import regions_of
@@ -82,9 +81,7 @@ class KSVMClassifier(SupportVectorLearner):
             regions[rule] = [region for region in found if not region.is_empty()]
         for verb, is_necessary in (("meet", False), ("break", True)):
             if empty := [rule.name for rule, own in regions.items() if not own and rule.necessary == is_necessary]:
-                warnings.warn(
-                    f"No values can {verb} these rules, so they have no region: {some_of(empty)}.", SemkbWarning, 4
-                )
+                warn(f"No values can {verb} these rules, so they have no region: {some_of(empty)}.")
 
         def knowledge(task: Task) -> tuple[Hinges, dict[Demand, str]]:
             demands = dict[Demand, str]()

@@ -1,7 +1,6 @@
 """Links that the user has settled: a table or file of them, or a set kept in the store as RDF."""
 
 import json
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyoxigraph as ox
 
-from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.errors import InputError, some_of, warn
 from semkb.features.rows import column_named
 from semkb.linking.candidates import Row
 from semkb.linking.graph import Graph
@@ -123,7 +122,7 @@ def warn_of_mistakes(corrections: Sequence[Correction], graph: Graph, names: Seq
     for problem, found in problems.items():
         if found:
             message = f"{len(found):,} of the given links {problem}: {some_of(sorted(found), 3)}."
-            warnings.warn(message, SemkbWarning, stacklevel=4)
+            warn(message)
 
 
 def _read(links: str | PathLike[str], store: Any) -> pd.DataFrame:

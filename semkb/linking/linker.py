@@ -1,6 +1,5 @@
 """`EntityLinker`: from names and key columns to IRIs."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -12,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
+from semkb.errors import InputError, did_you_mean, some_of, warn
 from semkb.features.entities import refuse_unordered
 from semkb.features.leaks import Names, as_names
 from semkb.features.lookup import axioms_of
@@ -254,7 +253,7 @@ class EntityLinker(TransformerMixin, BaseEstimator):
             if (column := column_named(table, name)) is not None:
                 columns.add(str(column))
             elif not named and (hint := did_you_mean(name, map(str, table.columns))):
-                warnings.warn(f"{name!r} is no column, so it bars none from linking.{hint}", SemkbWarning, 4)
+                warn(f"{name!r} is no column, so it bars none from linking.{hint}")
             terms |= named
         if is_store and terms:
             axioms = axioms_of(self.kb)
@@ -272,11 +271,9 @@ def link_summary(links: pd.DataFrame) -> str:
 
 def warn_unlinked(links: pd.DataFrame) -> None:
     if len(names := links[NAME][links["iri"].isna()].fillna("(empty)")):
-        warnings.warn(
+        warn(
             f"{len(names):,} of {len(links):,} rows stay unlinked, so only their own columns count: "
-            f"{some_of(names.unique())}. `semkb link` lists the candidates, in a file that you can correct.",
-            SemkbWarning,
-            stacklevel=4,
+            f"{some_of(names.unique())}. `semkb link` lists the candidates, in a file that you can correct."
         )
 
 

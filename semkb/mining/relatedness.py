@@ -1,12 +1,11 @@
 """Relatedness pruning (Vandewiele, section 5.1): skips the branches that have little to do with a concept."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 from urllib.parse import unquote
 
-from semkb.errors import InputError, SemkbWarning, counted
+from semkb.errors import InputError, counted, warn
 from semkb.features.hidden import Hidden
 from semkb.features.paths import Path
 from semkb.linking.candidates import by_label
@@ -111,7 +110,7 @@ class Pruner:
         first = {((edge.removeprefix("^"), edge.startswith("^")),) for about in own for edge in about.edges}
         self.best = max(self._score(route) or 0 for route in [(), *sorted(first)])
         if not self.best:
-            warnings.warn(self.account(), SemkbWarning, stacklevel=4)
+            warn(self.account())
 
     def __call__(self, path: Path) -> bool:
         """Whether the path is unrelated to the concept."""

@@ -3,7 +3,6 @@
 import gc
 import json
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from json.encoder import encode_basestring
@@ -13,7 +12,7 @@ from urllib.parse import quote
 import pandas as pd
 import pyoxigraph as ox
 
-from semkb.errors import EndpointError, SemkbWarning
+from semkb.errors import EndpointError, warn
 from semkb.remote.transport import IncompleteError, Reply, shown
 from semkb.store.frames import typed_frame
 from semkb.vocabulary import XSD
@@ -126,11 +125,9 @@ def _term(cell: dict[str, Any], scope: str) -> str:
 
 def _bracketed(iri: str) -> str:
     if _FORBIDDEN.search(iri):
-        warnings.warn(
+        warn(
             "The endpoint holds IRIs with spaces or other forbidden characters. They are percent-encoded, and no "
-            "path leads on from them.",
-            SemkbWarning,
-            stacklevel=1,
+            "path leads on from them."
         )
         iri = _FORBIDDEN.sub(lambda found: quote(found[0]), iri)
     return f"<{iri}>"

@@ -1,11 +1,10 @@
 """Finds the terms that a name may mean, where not all of a graph's terms can be read."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from json import dumps
 
-from semkb.errors import SemkbWarning
+from semkb.errors import warn
 from semkb.remote.answers import iri_term, store_of
 from semkb.remote.facts import Facts
 from semkb.remote.server_part import ServerPart
@@ -58,11 +57,7 @@ class RemoteNames:
                 rows = server.select(f"SELECT DISTINCT ?term {{ {union} FILTER(isIRI(?term)) }}").rows
             except IncompleteError as error:
                 unlisted.append(server)
-                warnings.warn(
-                    f"{error} So it cannot list its terms, and a {kind} may have to be given by its IRI.",
-                    SemkbWarning,
-                    stacklevel=2,
-                )
+                warn(f"{error} So it cannot list its terms, and a {kind} may have to be given by its IRI.")
             else:
                 listed.update(row[0][1:-1] for row in rows if iri_term(row[0][1:-1]))
         if kind == "individual":

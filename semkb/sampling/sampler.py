@@ -1,6 +1,5 @@
 """`KnowledgeSampler`: oversampling that obeys the experts' rules."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -13,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_consistent_length, validate_data
 
-from semkb.errors import InputError, SemkbWarning, counted, did_you_mean
+from semkb.errors import InputError, counted, did_you_mean, warn
 from semkb.features.feature import Feature
 from semkb.knowledge.data import Data, mapping_for
 from semkb.knowledge.ranges import range_limits
@@ -124,7 +123,7 @@ class KnowledgeSampler(BaseSampler):
         limits = range_limits(rules.ontology, Data(columns, mapping_for(X, rules.ontology, rules.mapping)))
         made, labels = self._fit_resample(values, seen[classes], theory, limits)
         for remark in (*theory.notes, *filter(None, [str(self.set_aside_)])):
-            warnings.warn(remark, SemkbWarning, stacklevel=2)
+            warn(remark)
         result = with_virtual_rows(table.iloc[self.sample_indices_], made)
         if not isinstance(X, pd.DataFrame):
             result = result.to_numpy(object).tolist() if isinstance(X, list) else result.to_numpy()

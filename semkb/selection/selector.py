@@ -1,7 +1,6 @@
 """`FeatureRankSelector`: keeps the features that rank highest in the graph of their relations."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
@@ -17,7 +16,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from semkb.datasets.mapping import TableMapping
-from semkb.errors import InputError, SemkbWarning, counted
+from semkb.errors import InputError, counted, warn
 from semkb.features.columns import read_columns
 from semkb.features.feature import Feature
 from semkb.features.leaks import Names
@@ -137,7 +136,7 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
             given, data, rows, None if y is None else np.asarray(y)[some], labels, targets, values
         )
         for note in theory.notes:
-            warnings.warn(note, SemkbWarning, stacklevel=2)
+            warn(note)
         return self.fit_values(values, y, theory, rules, None, targets, mapping, relations)
 
     def fit_values(
@@ -169,7 +168,7 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
                 + " Add one, as in (target, dependsOn, FEATURE); name the target with `target`; or use `blend=True`."
             )
         for note in self.graph_.notes:
-            warnings.warn(note, SemkbWarning, stacklevel=3)
+            warn(note)
         self.support_ = np.isin(np.arange(len(self.features_)), ranking["position"][: self.k])
         self.ranking_ = ranking.drop(columns="position")
         return self

@@ -7,7 +7,6 @@ import json
 import lzma
 import os
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from semkb import progress
-from semkb.errors import InputError, SemkbWarning, did_you_mean
+from semkb.errors import InputError, did_you_mean, warn
 
 MAX_TEXT_BYTES = 4 * 2**30
 # A compressed file may unpack to this many times its size, plus the allowance.
@@ -94,7 +93,7 @@ def decode(content: bytes, place: str) -> bytes:
     if not content.decode(errors="ignore").isascii() or b"\0" in content:
         return content  # a stray byte in UTF-8 is for the parser to report, with its line
     message = f"{place} is not UTF-8, so it was read as Latin-1 (Windows-1252). If it is not, save it as UTF-8."
-    warnings.warn(message, SemkbWarning, stacklevel=2)
+    warn(message)
     try:
         return content.decode("cp1252").encode()
     except UnicodeError:

@@ -1,7 +1,6 @@
 """Turns SPARQL results in TSV into a typed DataFrame, working on whole columns."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from string import ascii_letters, digits
@@ -11,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semkb.errors import SemkbWarning, some_of
+from semkb.errors import some_of, warn
 from semkb.vocabulary import XSD
 
 _TEXT = pa.large_string()
@@ -178,9 +177,7 @@ def _cast(rows: np.ndarray, texts: pa.Array, target: pa.DataType, *tidy: str) ->
     if bad.any():
         kind = "numbers" if target == pa.float64() else "dates (YYYY-MM-DD)"
         unfit = some_of([repr(text) for text in texts.filter(bad).unique().to_pylist()])
-        warnings.warn(
-            f"Some values are typed as {kind} but cannot be read so, and stay text: {unfit}.", SemkbWarning, 2
-        )
+        warn(f"Some values are typed as {kind} but cannot be read so, and stay text: {unfit}.")
         yield rows[bad], _unescaped(texts.filter(bad))
     if not bad.all():
         yield rows[~bad], tidied.filter(~bad).cast(target)

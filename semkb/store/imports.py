@@ -1,13 +1,12 @@
 """Finds the local files that an `owl:imports` may mean. Nothing is downloaded."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 from xml.etree import ElementTree
 
-from semkb.errors import InputError, SemkbWarning
+from semkb.errors import InputError, warn
 from semkb.store.files import RDF_SUFFIXES, decode, inner_suffix, read_start
 from semkb.store.xml_documents import read_xml
 
@@ -49,7 +48,7 @@ def stated_file(iri: str, folders: list[Path]) -> Path | None:
                 text = read_xml(decode(catalog.read_bytes(), str(catalog)), str(catalog)).text
                 targets += _catalog_targets(ElementTree.fromstring(text), catalog.as_uri(), iri)
             except (InputError, ValueError) as error:
-                warnings.warn(f"{error} The catalog was not used.", SemkbWarning, stacklevel=2)
+                warn(f"{error} The catalog was not used.")
     if iri.startswith("file:") and inner_suffix(iri) in RDF_SUFFIXES:
         targets.append(iri)
     return next(filter(None, map(_local_file, targets)), None)

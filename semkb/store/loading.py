@@ -1,14 +1,13 @@
 """Works out the sources that a store has after a change. Nothing here touches the store itself."""
 
 import os
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from semkb import progress
-from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
+from semkb.errors import InputError, did_you_mean, some_of, warn
 from semkb.store import archive, imports
 from semkb.store.blank_nodes import relabelled
 from semkb.store.files import Document, is_table, read_documents, require_file, user_path
@@ -220,4 +219,4 @@ class Change:
             if source.kind != "generated" and not source.statements and not source.brings:
                 messages.append(f"{source.name} holds no facts.")
         for message in messages:
-            warnings.warn(message, SemkbWarning, stacklevel=5)
+            warn(message)

@@ -2,14 +2,13 @@
 
 import io
 import re
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import pyoxigraph as ox
 
 from semkb import progress
-from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.errors import InputError, some_of, warn
 from semkb.store.blank_nodes import is_plainly_spaced, relabelled
 from semkb.store.files import Document
 from semkb.store.nesting import check_nesting
@@ -194,7 +193,7 @@ def _checked_json_ld(quads: bytes, document: Document) -> bytes:
         except SyntaxError as error:
             raise syntax_error(error, document.place, "JSON-LD") from None
         message = f"{document.place}: keys with no IRI were left out: {some_of(keys)}. Add them to its @context."
-        warnings.warn(message, SemkbWarning, stacklevel=2)
+        warn(message)
     return quads
 
 

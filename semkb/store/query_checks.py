@@ -2,13 +2,12 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 
 import pyoxigraph as ox
 
-from semkb.errors import InputError, SemkbWarning, did_you_mean
+from semkb.errors import InputError, did_you_mean, warn
 
 _NOT_CODE = re.compile(
     r'"""(?:[^\\]|\\.)*?"""|' r"'''(?:[^\\]|\\.)*?'''|" r'"(?:[^"\\\n]|\\.)*"|' r"'(?:[^'\\\n]|\\.)*'|"
@@ -116,9 +115,7 @@ def warn_of_ambiguous_prefixes(text: str, bindings: Mapping[str, list[str]]) -> 
     if any(len(namespaces) > 1 for namespaces in bindings.values()):
         for prefix in undeclared_prefixes(text):
             if len(namespaces := bindings.get(prefix, [])) > 1:
-                warnings.warn(
+                warn(
                     f"The loaded files differ on the prefix '{prefix}:'. It was read as <{namespaces[0]}>, "
-                    f"not <{namespaces[1]}>. Add a PREFIX line to choose.",
-                    SemkbWarning,
-                    stacklevel=3,
+                    f"not <{namespaces[1]}>. Add a PREFIX line to choose."
                 )

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semkb.errors import InputError
+from semkb.errors import InputError, warn
 from semkb.tables.dates import day_orders, depends_on_order, is_date, parse_dates
-from semkb.tables.grid import Grid, warn
+from semkb.tables.grid import Grid
 from semkb.tables.numbers import decimal_marks, is_number, parse_numbers
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}

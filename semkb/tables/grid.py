@@ -6,14 +6,13 @@ import io
 import re
 import tempfile
 import unicodedata
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from semkb.errors import InputError, SemkbWarning, did_you_mean, some_of
+from semkb.errors import InputError, did_you_mean, some_of, warn
 from semkb.tables.numbers import decimal_marks
 
 _SEPARATORS = "\t;|,"  # The comma is last, since it is the likeliest to be part of every cell.
@@ -48,11 +47,6 @@ class Grid:
         if any(row):
             self.rows.append(row)
             self.lines.append(line)
-
-
-def warn(message: str) -> None:
-    """Tell the user about something that was left out or looks wrong."""
-    warnings.warn(message, SemkbWarning, stacklevel=3)
 
 
 def _plain(cell: str) -> str:

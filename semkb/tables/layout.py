@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from itertools import chain, count, pairwise
 
-from semkb.errors import InputError, some_of
+from semkb.errors import InputError, some_of, warn
 from semkb.tables.columns import may_be_gap
 from semkb.tables.dates import is_date
-from semkb.tables.grid import Grid, warn
+from semkb.tables.grid import Grid
 from semkb.tables.numbers import decimal_marks, is_number, parse_numbers
 
 _MOST_TITLE_ROWS = 30

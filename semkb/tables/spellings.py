@@ -1,22 +1,19 @@
 """Notices one label or category under several spellings."""
 
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 
-from semkb.errors import SemkbWarning, some_of
+from semkb.errors import some_of, warn
 
 
 def warn_of_alike_labels(labels: Iterable[object], column: str | None = None) -> None:
     """Of a target, or of a `column` of categories. They are not merged, since `aa` and `Aa` may well differ."""
     if alike := [text for texts in _spellings(labels).values() if len(texts) > 1 for text in texts]:
         start, kinds = ("The labels", "classes") if column is None else (f"In the column {column!r},", "values")
-        warnings.warn(
+        warn(
             f"{start} {some_of(map(repr, alike), 6)} differ only in case or spaces, or by a full stop, and count "
-            f"as different {kinds}. If they mean the same, spell them alike.",
-            SemkbWarning,
-            stacklevel=4,
+            f"as different {kinds}. If they mean the same, spell them alike."
         )
 
 

@@ -1,11 +1,10 @@
 """Refuses, or warns of, training input that cannot be what the user meant."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from semkb.errors import InputError, SemkbWarning, did_you_mean
+from semkb.errors import InputError, did_you_mean, warn
 from semkb.features.rows import Rows, column_named
 from semkb.store import Store
 from semkb.store.names import resolve_term
@@ -21,7 +20,7 @@ def check_target(kb: Store | None, targets: list[str], rows: Rows, y: Any) -> No
         if kb is not None and rows.entities is not None:
             resolve_term(kb, name)
         elif hint := did_you_mean(name, map(str, rows.table.columns)):
-            _warn(f"The target {name!r} is no column of the table, so it hides none.{hint}")
+            warn(f"The target {name!r} is no column of the table, so it hides none.{hint}")
 
 
 def check_examples(kb: Store | None, rows: Rows, labels: np.ndarray, has_queries: bool) -> None:
@@ -35,7 +34,7 @@ def check_examples(kb: Store | None, rows: Rows, labels: np.ndarray, has_queries
 
 def warn_of_idle_graph(kb: Store | None, rows: Rows) -> None:
     if rows.entities is None and kb is not None:
-        _warn(
+        warn(
             "No column holds IRIs that the graph knows, so only the table's own columns are used. "
             "Name the column with `entity` (`--entity`) to see what is wrong with it."
         )
@@ -47,7 +46,3 @@ def check_classes(classes: np.ndarray, n_rows: int) -> None:
             f"All {n_rows:,} examples have one class, {as_text(classes[0])}. "
             "A classifier needs examples of at least two, or rules for another."
         )
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SemkbWarning, stacklevel=4)

@@ -1,6 +1,5 @@
 """`SemanticClassifier`: from entities and labels to a readable model."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -15,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from semkb.errors import InputError, SemkbWarning
+from semkb.errors import InputError, warn
 from semkb.explaining.explanation import Explanation
 from semkb.exporting.exportable import Exportable, Setting
 from semkb.exporting.population import common_class
@@ -52,10 +51,6 @@ from semkb.workflow.preparation import balanced, selected
 
 def _gives_probabilities(model: "SemanticClassifier") -> bool:
     return isinstance(model.learner, str) or hasattr(model.learner, "predict_proba")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SemkbWarning, stacklevel=3)
 
 
 class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
@@ -261,7 +256,7 @@ class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
         self.learner_ = learner.fit_values(values, labels, self.theory_, n_virtual)
         timed("learning")
         if not found.values:
-            _warn("No feature was found, so the model is a constant. Check the entities, the depth and what is hidden.")
+            warn("No feature was found, so the model is a constant. Check the entities, the depth and what is hidden.")
         self.classes_ = self.learner_.classes_
         self.class_names_ = class_names(self.kb, self.classes_, targets, self.language)
         self.n_features_in_ = rows.width or 1

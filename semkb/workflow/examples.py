@@ -1,12 +1,11 @@
 """Finds and checks the labels of the rows that users pass to `fit`."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from semkb.errors import InputError, SemkbWarning
+from semkb.errors import InputError, warn
 from semkb.features.rows import column_named, read_rows, required_column
 from semkb.store import Store
 from semkb.store.names import matching_terms
@@ -54,11 +53,7 @@ def labelled(X: Any, labels: pd.Series) -> tuple[Any, np.ndarray]:
     if not present.any():
         raise InputError(f"None of the {len(present):,} rows has a label. Check the target and the entities.")
     if not present.all():
-        warnings.warn(
-            f"{np.count_nonzero(~present):,} of {len(present):,} rows have no label and are left out.",
-            SemkbWarning,
-            stacklevel=3,
-        )
+        warn(f"{np.count_nonzero(~present):,} of {len(present):,} rows have no label and are left out.")
     values = labels[present].astype(object).infer_objects()
     if values.dtype.kind == "M":
         values = values.astype(str)

@@ -1,7 +1,6 @@
 """Takes entities and their labels from the graph."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pyoxigraph import NamedNode
 
-from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.errors import InputError, some_of, warn
 from semkb.features.entities import with_near_miss
 from semkb.features.lookup import are_known, axioms_of, objects_of, terms_of, used_properties
 from semkb.remote.combination import Combination
@@ -89,7 +88,7 @@ def _named(entities: Sequence[str]) -> list[str]:
     """Sorted, so that nothing depends on the load order."""
     named = sorted({entity for entity in entities if not entity.startswith("_:")})
     if blank := len(set(entities)) - len(named):
-        _warn(f"{blank:,} entities are blank nodes and are left out. Give them IRIs to include them.")
+        warn(f"{blank:,} entities are blank nodes and are left out. Give them IRIs to include them.")
     return named
 
 
@@ -149,7 +148,7 @@ def _warn_of_restated_labels(
         if count := np.count_nonzero(lost if entities is None else lost & ends.isin(set(entities)).any(axis=1)):
             missed[local_name(iri)] = count
     if missed:
-        _warn(
+        warn(
             f"{sum(missed.values()):,} facts give a label only through {some_of(missed, 3)}, and are not counted. "
             f"To count them, state them with {some_of(map(local_name, terms))} itself."
         )
@@ -168,7 +167,3 @@ def refuse_several_labels(entities: Sequence[str | None], labels: np.ndarray) ->
             + ". A classifier learns one label per entity: remove the extra labels, leave these entities out, "
             "or train one yes/no model for each label."
         )
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SemkbWarning, stacklevel=3)

@@ -1,11 +1,10 @@
 """Brings the experts' rules, and the features that they need, into training."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from semkb.errors import SemkbWarning
+from semkb.errors import warn
 from semkb.features.columns import Column
 from semkb.features.rows import Rows
 from semkb.knowledge.data import Data
@@ -33,5 +32,5 @@ def add_rules(
     data = replace(data, columns=columns)
     found.values, theory = checked_theory(rules, data, rows, y, labels, targets, found.values)
     for note in theory.notes:
-        warnings.warn(note, SemkbWarning, stacklevel=3)
+        warn(note)
     return theory

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pyoxigraph import NamedNode
 
-from semkb.errors import SemkbError, SemkbWarning, some_of
+from semkb.errors import SemkbError, some_of, warn
 from semkb.store import Source, Store
 from semkb.vocabulary import PREDICT, PROBABILITY
 
@@ -171,7 +170,7 @@ class KnowledgeBase(Store):
 
         result = reason(self, engine, max_rounds, closed_world)
         if result.inconsistencies:
-            warnings.warn(f"The facts are inconsistent: {some_of(result.inconsistencies, 3)}.", SemkbWarning, 2)
+            warn(f"The facts are inconsistent: {some_of(result.inconsistencies, 3)}.")
         return result
 
     def clear_inferred(self) -> None:
@@ -205,7 +204,7 @@ class KnowledgeBase(Store):
         try:
             self.reason(**settings_in(outdated.quads()))
         except (SemkbError, StopIteration, TypeError, ValueError) as error:
-            warnings.warn(f"The inferred facts are removed, since reasoning now fails: {error}", SemkbWarning, 5)
+            warn(f"The inferred facts are removed, since reasoning now fails: {error}")
 
     def _parse(self, document: Document, skip_bad_lines: bool) -> Parsed:
         if document.suffix in (".rules", ".swrl"):

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from semkb import progress
-from semkb.errors import InputError, SemkbWarning, some_of
+from semkb.errors import InputError, SemkbWarning, some_of, warn
 from semkb.learners.labels import encode_labels
 from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
@@ -79,16 +79,14 @@ def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: 
             "the score. Remove them from one of the two, or leave out the test set to cross-validate."
         )
     if not new and (repeats := _repeated_rows(training[0], test[0])):
-        warnings.warn(
+        warn(
             f"{repeats:,} of {len(test[1]):,} test rows equal a training row in every column. If they are the same "
-            "cases, the score is too high.",
-            SemkbWarning,
-            2,
+            "cases, the score is too high."
         )
     known = list(map(as_text, model.classes_))
     truth = respelt(map(as_text, test[1]), known)
     if unseen := sorted({*truth} - {*known}):
-        warnings.warn(f"The test rows have labels that no training row has: {some_of(unseen)}.", SemkbWarning, 2)
+        warn(f"The test rows have labels that no training row has: {some_of(unseen)}.")
     seen_labels, codes = encode_labels(training[1])
     commonest = seen_labels[np.bincount(codes).argmax()]
     ruled = by_rules_alone(model, test[0], training[1]) if model.theory_.rules else None

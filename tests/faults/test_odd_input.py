@@ -131,8 +131,9 @@ def test_test_labels_in_another_case_score_the_same(semkb, files):
 
 def test_one_category_under_two_spellings_is_named():
     table = pd.DataFrame({"city": ["Paris", "paris", "Rome", "Rome"] * 5})
-    with pytest.warns(SemkbWarning, match="In the column 'city', 'Paris', 'paris' differ only in case"):
+    with pytest.warns(SemkbWarning, match="In the column 'city', 'Paris', 'paris' differ only in case") as caught:
         SemanticClassifier(learner="tree").fit(table, [0, 0, 1, 1] * 5)
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(
