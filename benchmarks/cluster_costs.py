@@ -49,7 +49,7 @@ def run(job, estimator, n_entities: int, shard_size: int, path: Path, server: in
         "server": cpu_seconds(server) - served,
     }
     costs |= {"writer": writing_seconds(path), "bytes": path.stat().st_size}
-    print(f"{job.__name__}: peak GB after each shard:", *(f"{peak / 1e9:.2f}" for peak in peaks), flush=True)
+    print(f"{job.__name__}: peak GB after each shard:", *(f"{peak / 1e9:.2f}" for peak in peaks), file=sys.stderr)
     return {name: value / len(peaks) for name, value in costs.items()} | {"memory": max(peaks)}
 
 
