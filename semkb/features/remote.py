@@ -44,7 +44,7 @@ class RemoteSource:
         equivalent = self.facts.stated(OWL + "equivalentProperty")
         used = self.facts.having((end[1:-1] for fact in equivalent for end in fact[::2]), ["?s ?term ?o"]) - {SAME_AS}
         stated = [*equivalent, *same_as_witness(self.store), *((MARK, f"<{iri}>", MARK) for iri in used)]
-        return find_merging(GraphIndex(store_of(f"{s} {p} {o} ." for s, p, o in stated)), hidden)
+        return find_merging(GraphIndex(store_of(stated)), hidden)
 
     def merged(self, merging: Merging | None) -> "RemoteSource":
         return self if merging == self._merging else RemoteSource(self.store, merging)
@@ -93,8 +93,7 @@ class RemoteSource:
 
     def labels(self, iris: Iterable[str], language: str) -> dict[str, str | None]:
         iris = set(iris)
-        names = store_of(f"{s} {p} {o} ." for s, p, o in self.facts.names(iris, language))
-        return self.local(names).labels(iris, language)
+        return self.local(store_of(self.facts.names(iris, language))).labels(iris, language)
 
 
 class _Routes:
@@ -190,9 +189,11 @@ class RemoteNeighbourhood:
         nodes = sorted(filter(is_node, self.routes.ends(path)))
         moves: dict[Move, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
         for inverse in (False, True):
-            degrees = self.facts.degrees(nodes, inverse) if self._is_wanted(path, Step(ANY, inverse)) else None
-            for position, node in enumerate(nodes if degrees else ()):
-                for move, size in (degrees or {})[node].items():
+            if not self._is_wanted(path, Step(ANY, inverse)):
+                continue
+            degrees = self.facts.degrees(nodes, inverse)
+            for position, node in enumerate(nodes):
+                for move, size in degrees[node].items():
                     positions, counts = moves[move]
                     positions.append(position)
                     counts.append(size)

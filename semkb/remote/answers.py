@@ -32,7 +32,7 @@ class Answer(NamedTuple):
     def normalised(self) -> "Answer":
         """With each value spelt as a store spells it, such as "true" for the boolean "1"."""
         typed = list({term for row in self.rows for term in row if f'"^^<{XSD}' in term and term[0] == '"'})
-        store = store_of(f"<urn:{number}> <urn:is> {term} ." for number, term in enumerate(typed))
+        store = store_of((f"<urn:{number}>", "<urn:is>", term) for number, term in enumerate(typed))
         spelt = {typed[int(str(fact.subject)[5:-1])]: str(fact.object) for fact in store}
         return Answer(self.variables, [tuple(spelt.get(term, term) for term in row) for row in self.rows])
 
@@ -46,10 +46,11 @@ class Answer(NamedTuple):
             raise EndpointError(f"The answer is not valid RDF ({error.msg}). Filter that term out.") from None
 
 
-def store_of(lines: Iterable[str], store: ox.Store | None = None) -> ox.Store:
-    """A store with these lines of N-Triples added. Blank nodes keep their labels."""
+def store_of(facts: Iterable[Row], store: ox.Store | None = None) -> ox.Store:
+    """A store with these facts added, their terms spelt as in N-Triples. Blank nodes keep their labels."""
     store = ox.Store() if store is None else store
-    store.bulk_extend(ox.parse("\n".join(lines).encode(errors="replace"), ox.RdfFormat.N_TRIPLES, lenient=True))
+    text = "\n".join([f"{subject} {property_} {value} ." for subject, property_, value in facts])
+    store.bulk_extend(ox.parse(text.encode(errors="replace"), ox.RdfFormat.N_TRIPLES, lenient=True))
     return store
 
 
@@ -81,10 +82,9 @@ def _without_collection() -> Iterator[None]:
 def read_answer(reply: Reply, scope: str) -> Answer:
     """`scope` starts the labels of blank nodes, to keep those of different servers apart."""
     if not reply.body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and reply.body.strip():
-        kind = reply.headers.get("content-type", "no content type").split(";")[0][:60]
         raise EndpointError(
-            f"{shown(reply.url)} answered with {kind}, not SPARQL results in JSON. Check that it is the URL for "
-            "queries, which often ends in /sparql or /query, and that no login page is in the way."
+            f"{shown(reply.url)} answered with {reply.media_type}, not SPARQL results in JSON. Check that it is the "
+            "URL for queries, which often ends in /sparql or /query, and that no login page is in the way."
         )
     try:
         content = json.loads(reply.body, strict=False)

@@ -18,7 +18,7 @@ class Excerpt:
         self.facts = facts
         self.version = 0
         self._store = ox.Store() if store is None else store
-        self._pending: list[str] = []
+        self._pending: list[tuple[str, str, str]] = []
         self._held: dict[Move, set[str]] = defaultdict(set)
 
     @property
@@ -30,7 +30,7 @@ class Excerpt:
 
     def add(self, facts: Iterable[tuple[str, str, str]]) -> None:
         before = len(self._pending)
-        self._pending += [f"{subject} {property_} {value} ." for subject, property_, value in facts]
+        self._pending += facts
         self.version += len(self._pending) > before
 
     def identify(self, nodes: Iterable[str]) -> set[str]:

@@ -12,7 +12,7 @@ from semkb.errors import EndpointError, InputError
 from semkb.remote.answers import Answer, store_of
 from semkb.remote.cache import Cache
 from semkb.remote.credentials import web_address
-from semkb.remote.parts import Degree, Edge, LocalPart, Move
+from semkb.remote.parts import Degree, Edge, LocalPart, Move, spelt
 from semkb.remote.transport import Transport, shown
 
 _ACCEPT = "text/turtle, application/n-triples;q=0.9, application/rdf+xml;q=0.8, application/ld+json;q=0.5"
@@ -104,28 +104,28 @@ class LinkedDataPart:
         if reply.status in (404, 410):
             return []
         self.hosts.transport.check(reply)
-        kind = reply.headers.get("content-type", "no content type").split(";")[0][:60]
+        kind = reply.media_type
         syntax = ox.RdfFormat.from_media_type(kind) if kind != "text/html" else None
         if syntax is None:
             raise EndpointError(f"{shown(url)} answered with {kind}, not RDF. Do not dereference that host.")
         scope, labels = hashlib.sha256(str(url).encode()).hexdigest()[:16], dict[object, str]()
 
-        def spelt(term: object) -> str:
+        def scoped(term: object) -> str:
             if isinstance(term, ox.BlankNode):
                 return labels.setdefault(term, f"_:d{scope}n{len(labels)}")
-            return f"<<( {term} )>>" if isinstance(term, ox.Triple) else str(term)
+            return spelt(term)
 
         try:
-            return [list(map(spelt, fact.triple)) for fact in ox.parse(reply.body, syntax, base_iri=str(reply.url))]
+            return [list(map(scoped, fact.triple)) for fact in ox.parse(reply.body, syntax, base_iri=str(reply.url))]
         except (SyntaxError, ValueError) as error:
             raise EndpointError(f"{shown(url)} sent RDF that is cut off or not valid ({error}).") from None
 
 
-def _about(node: str, facts: _BySubject) -> Iterator[str]:
+def _about(node: str, facts: _BySubject) -> Iterator[list[str]]:
     """The facts about a node, and about the blank nodes that they lead to."""
     seen, frontier = {node}, {node}
     while frontier:
         own = [fact for subject in frontier for fact in facts.get(subject, ())]
-        yield from (f"{' '.join(fact)} ." for fact in own)
+        yield from own
         frontier = {fact[2] for fact in own if fact[2].startswith("_:")} - seen
         seen |= frontier

@@ -78,6 +78,6 @@ class RemoteNames:
 
     def _labels(self, iris: Iterable[str]) -> dict[str, list[str]]:
         labels = defaultdict[str, list[str]](list, {iri: [] for iri in iris})
-        for fact in store_of(f"{s} {p} {o} ." for s, p, o in self.facts.names(labels) if p in _LABELS and o[0] == '"'):
+        for fact in store_of((s, p, o) for s, p, o in self.facts.names(labels) if p in _LABELS and o[0] == '"'):
             labels[str(fact.subject)[1:-1]].append(getattr(fact.object, "value", ""))
         return labels

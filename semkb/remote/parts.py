@@ -60,7 +60,7 @@ def is_node(term: str) -> bool:
 
 
 def is_naming(property: str) -> bool:
-    return property in (LABEL, SEMKB, SKOS + "prefLabel") or local_name(property) in ("name", "title")
+    return property in (LABEL, SKOS + "prefLabel") or local_name(property) in ("name", "title")
 
 
 def node_of(term: str) -> Any:
@@ -87,11 +87,11 @@ class LocalPart:
     def edges(self, pairs: dict[tuple[str, Move], float]) -> Iterator[Edge]:
         for node, move in pairs:
             for fact in self._around(node, move):
-                yield node, move, str(fact.subject) if move.inverse else _spelt(fact.object)
+                yield node, move, str(fact.subject) if move.inverse else spelt(fact.object)
 
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]]:
         found = self.store.quads_for_pattern(None, _predicate(property), None, ox.DefaultGraph())
-        return [(str(fact.subject), str(fact.predicate), _spelt(fact.object)) for fact in found]
+        return [(str(fact.subject), str(fact.predicate), spelt(fact.object)) for fact in found]
 
     def having(self, terms: Sequence[str], pattern: str) -> list[str]:
         return [row[0] for row in self.select(having_query(terms, pattern)).rows]
@@ -99,12 +99,12 @@ class LocalPart:
     def names(self, terms: Sequence[str], language: str | None) -> Iterator[tuple[str, str, str]]:
         for term in terms:
             facts = (fact for fact in self._around(term, Move(ANY)) if is_naming(fact.predicate.value))
-            yield from ((term, str(fact.predicate), _spelt(fact.object)) for fact in facts)
+            yield from ((term, str(fact.predicate), spelt(fact.object)) for fact in facts)
 
     def select(self, query: str, prologue: str = "", terms: Sequence[str] | None = None) -> Answer:
         query = query if terms is None else query.replace(PLACEHOLDER, " ".join(terms))
         solutions: Any = self.store.query(prologue + query)
-        rows = [tuple("" if term is None else _spelt(term) for term in row) for row in solutions]
+        rows = [tuple("" if term is None else spelt(term) for term in row) for row in solutions]
         return Answer([variable.value for variable in solutions.variables], list(rows))
 
     def lists(self, property: str) -> bool:
@@ -123,5 +123,5 @@ def _predicate(iri: str) -> Any:
     return node_of(f"<{iri}>") if iri else None
 
 
-def _spelt(term: Any) -> str:
+def spelt(term: Any) -> str:
     return f"<<( {term} )>>" if isinstance(term, ox.Triple) else str(term)

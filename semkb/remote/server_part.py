@@ -200,7 +200,7 @@ class ServerPart:
                     f"{error} Facts with blank nodes must come in one answer, since no query can name such a node. "
                     "Give the nodes IRIs, or leave those facts out with `blank_nodes=False`."
                 ) from None
-            self._blank_facts = LocalPart(store_of(f"{s} {self._standard.get(p, p)} {o} ." for s, p, o in rows))
+            self._blank_facts = LocalPart(store_of((s, self._standard.get(p, p), o) for s, p, o in rows))
         return self._blank_facts
 
     @cached_property

@@ -42,6 +42,10 @@ class Reply:
     body: bytes
     url: httpx.URL
 
+    @property
+    def media_type(self) -> str:
+        return self.headers.get("content-type", "no content type").split(";")[0][:60]
+
 
 @dataclass
 class _Turn:
