@@ -19,7 +19,6 @@ from semkb.knowledge.audit import Audit
 from semkb.plots import plot_feature_graph, plot_learning_curve, plot_network, plot_scores, plot_tree, plot_weights
 from semkb.rules.models import Network, RuleList, Scorecard, Tree
 from semkb.rules.weighted import Machines
-from semkb.tables.cells import as_text
 from semkb.vocabulary import local_name
 from semkb.workflow.classifier import SemanticClassifier
 from semkb.workflow.guidance import rules_of
@@ -51,8 +50,7 @@ def picture(plot: Callable[..., Any], *arguments: Any) -> str:
 
 
 def report_content(training: TrainingReport, X: Any, y: Any, results: Results | None) -> dict[str, Any]:
-    model, score = training.model, training.score
-    names = dict(zip(map(as_text, model.classes_), model.class_names_, strict=True))
+    model, score, names = training.model, training.score, training.class_names
     labels = sorted({*names, *score.confusion})
     fitted: Any = getattr(getattr(model, "model_", None), "model", getattr(model, "model_", None))
     plot, caption = _DRAWINGS.get(type(fitted), (None, ""))
@@ -73,7 +71,7 @@ def report_content(training: TrainingReport, X: Any, y: Any, results: Results | 
         "features": [_feature(each) for each in model.features_[:MAX_LISTED]],
         "n_features": len(model.features_),
         "theory": model.theory_,
-        "trust": getattr(model.learner_, "trust_", {}),
+        "trust": training.trust,
         "audit": _audit(model, X, y, names),
         "decisive": model.decisive_,
         "score_without": training.score_without,
@@ -87,15 +85,12 @@ def report_content(training: TrainingReport, X: Any, y: Any, results: Results | 
 
 
 def _feature(feature: Feature) -> dict[str, Any]:
-    steps = feature.steps if isinstance(feature, PathFeature) else ()
-    path = " / ".join(f"{'^' * step.inverse}<{step.property}>{'+' * step.transitive}" for step in steps)
-    source = (
-        f"the column {feature.column}"
-        if isinstance(feature, Column)
-        else "the graph"
-        if isinstance(feature, PathFeature)
-        else "a query or rule"
-    )
+    source, path = "a query or rule", ""
+    if isinstance(feature, Column):
+        source = f"the column {feature.column}"
+    elif isinstance(feature, PathFeature):
+        source = "the graph"
+        path = " / ".join(f"{'^' * step.inverse}<{step.property}>{'+' * step.transitive}" for step in feature.steps)
     return {
         "name": feature.name,
         "source": source,

@@ -67,6 +67,11 @@ def own_clause(number: str, rule: dict[str, str]) -> Clause:
     return replace(clause, name=rule["name"] or clause.name, place=f"{EDITOR}:{number}")
 
 
+def own_clauses(history: Sequence[Edit]) -> dict[str, Clause]:
+    """The expert's rules by their numbers."""
+    return {number: own_clause(number, rule) for (number,), rule in standing(history, "rule").items()}
+
+
 def clause_triples(clauses: Sequence[Clause]) -> bytes:
     writer = RdfWriter()
     writer.clauses(clauses, places=True)
@@ -88,10 +93,10 @@ def write_history(store: Store, before: Sequence[Edit], after: Sequence[Edit]) -
         if not after:
             store.remove(EDITOR)
             return
-        rules, links = standing(after, "rule"), settled_links(after)
+        links = settled_links(after)
         records = relation_records(own_relations(after), EDITOR) + _history_records(after)
         records += link_records(links, EDITOR) if len(links) else b""
-        store.put(EDITOR, clause_triples([own_clause(number, rule) for (number,), rule in rules.items()]), records)
+        store.put(EDITOR, clause_triples(list(own_clauses(after).values())), records)
 
 
 def _history_records(history: Sequence[Edit]) -> bytes:

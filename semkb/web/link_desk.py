@@ -1,7 +1,7 @@
 """The links of a table's names, with their candidates, and the edits that settle them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,9 @@ class Line:
     def key(self) -> tuple[str, str]:
         return self.name, json.dumps(self.cells, sort_keys=True, ensure_ascii=False)
 
+    def is_open(self, settled: Container[tuple[str, ...]]) -> bool:
+        return self.status in (DOUBTFUL, NO_MATCH) and self.key not in settled
+
 
 class LinkDesk:
     """Lists the doubtful links first. `links` is the linker's result without the expert's edits."""
@@ -51,7 +54,7 @@ class LinkDesk:
 
     def n_open(self, history: Sequence[Edit]) -> int:
         settled = self.settled(history)
-        return sum(line.status in (DOUBTFUL, NO_MATCH) and line.key not in settled for line in self.lines)
+        return sum(line.is_open(settled) for line in self.lines)
 
     def described(self, iris: Sequence[str]) -> dict[str, tuple[str, str]]:
         """Each entity's label, and what tells it from its namesakes. No fact that gives the label away is shown."""

@@ -4,7 +4,6 @@ from functools import partial
 
 from nicegui import ui
 
-from semkb.linking.linker import DOUBTFUL, NO_MATCH
 from semkb.web.link_desk import Line, LinkDesk
 from semkb.web.screen import Screen
 from semkb.web.widgets import Pager, Row, heading, hint, panel
@@ -28,14 +27,13 @@ class LinksTab:
         settled = desk.settled(self.workspace.history)
 
         def row(at: int, line: Line) -> Row:
-            is_open = line.key not in settled and line.status in (DOUBTFUL, NO_MATCH)
             return {
                 "key": at,
                 "name": line.name,
                 "cells": _cells(line),
                 "iri": settled.get(line.key, line.iri) or "nothing",
                 "status": "settled by you" if line.key in settled else line.status,
-                "tone": "text-amber-900 font-medium" * is_open,
+                "tone": "text-amber-900 font-medium" * line.is_open(settled),
             }
 
         rows = self.pager.cut([row(*pair) for pair in enumerate(desk.lines)], ["name", "cells", "status"])

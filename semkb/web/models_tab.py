@@ -3,7 +3,6 @@
 import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from nicegui import ui
 
@@ -36,17 +35,17 @@ class ModelsTab:
 
     def show(self) -> None:
         workspace, settings = self.workspace, self.workspace.settings
-
-        def change(name: str, value: Any) -> None:
-            workspace.configure(**{name: value})
-
         with ui.row().classes("w-full items-center"):
             learner = choose("Kind of model", _LEARNERS, settings.learner).classes("w-60")
-            learner.on_value_change(lambda event: change("learner", event.value))
+            learner.on_value_change(lambda event: workspace.configure(learner=event.value))
             keep = ui.number("Use only the best … features", value=settings.keep, min=1, placeholder="all")
-            keep.on_value_change(lambda event: change("keep", max(int(event.value), 1) if event.value else None))
+            keep.on_value_change(
+                lambda event: workspace.configure(keep=max(int(event.value), 1) if event.value else None)
+            )
             tests = ui.number("At most … conditions", value=settings.max_tests, min=1)
-            tests.on_value_change(lambda event: change("max_tests", max(int(event.value or settings.max_tests), 1)))
+            tests.on_value_change(
+                lambda event: workspace.configure(max_tests=max(int(event.value or settings.max_tests), 1))
+            )
             for field in (keep, tests):
                 field.props("dense outlined stack-label").classes("w-56")
             hint("Set these, then press Retrain.")
@@ -60,8 +59,7 @@ class ModelsTab:
         earlier = runs[min(self.earlier or len(runs) - 1, len(runs) - 1) - 1] if len(runs) > 1 else None
         columns = {"key": "Model", "edits": "What changed", "kind": "Settings", **_SCORES}
         rows = [self._row(run) | {"shade": run in (earlier, runs[-1])} for run in reversed(runs)]
-        shown = table(columns, rows, list(_SCORES))
-        shown.on("row-click", lambda event: self._compare_with(event.args), js_handler="(_, row) => emit(row.key)")
+        table(columns, rows, self._compare_with, list(_SCORES))
         if earlier:
             pairs = zip(earlier.predictions, runs[-1].predictions, strict=False)
             differing = [at for at, (one, other) in enumerate(pairs) if one != other]

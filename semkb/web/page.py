@@ -38,12 +38,8 @@ def show_editor(workspace: Workspace, worker: Worker) -> None:
 
 class _Page:
     def __init__(self, workspace: Workspace, worker: Worker) -> None:
-        self.workspace, self.screen, self.tab, self.is_choosing = (
-            workspace,
-            Screen(workspace, worker),
-            "Features",
-            False,
-        )
+        self.workspace, self.screen = workspace, Screen(workspace, worker)
+        self.tab, self.is_choosing = "Features", False
         self.screen.redraw, self.screen.go_to = self._redraw, partial(setattr, self, "tab")
         self.cases = CaseList(workspace, self.screen.explain)
         self.tabs = {

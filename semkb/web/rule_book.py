@@ -22,7 +22,7 @@ from semkb.logic.terms import Term, name_iri
 from semkb.logic.write_text import TextWriter
 from semkb.rules.conditions import Condition
 from semkb.rules.feature_iris import FEATURES
-from semkb.web.edits import Edit, clause_triples, own_clause, standing
+from semkb.web.edits import Edit, clause_triples, own_clause, own_clauses, standing
 from semkb.web.wording import Wording
 
 _REMARKS_SHOWN = 5
@@ -84,7 +84,7 @@ class RuleBook:
         lines = self.audit.rules if self.audit else None
         self._labelling = set() if lines is None else set(lines["rule"][lines["label"].notna()])
         own = {number: rule for (number,), rule in standing(history, "rule").items()}
-        numbers = {_stored_key(own_clause(number, rule)): number for number, rule in own.items()}
+        numbers = {_stored_key(clause): number for number, clause in own_clauses(history).items()}
         self.entries = []
         for clause in rules:
             key = clause_key(clause)

@@ -93,10 +93,10 @@ class Screen:
             runs = [*filter(None, [earlier]), *self.workspace.runs[-1:]]
             CaseList(self.workspace, self.explain).show(positions, runs)
 
-    async def explain(self, case: int | str, run: Run | None = None) -> None:
+    async def explain(self, case: int | str) -> None:
         if not self.workspace.runs:
             return self.tell("Train a model first.", "warning")
-        run = run or self.workspace.runs[-1]
+        run = self.workspace.runs[-1]
         job = await self.work("Explaining", lambda: self.workspace.explain(run, case))
         if job.error:
             return self.tell(job.error, "negative")

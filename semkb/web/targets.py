@@ -60,7 +60,7 @@ def _properties(store: Store, language: str) -> list[Choice]:
     ranked = []
     for shape in shapes.itertuples():
         if shape.facts == shape.rows and not shape.unfit and _is_likely(shape.rows, shape.classes):
-            if is_built_in(shape.p) or shape.p.startswith("http://www.w3.org/2003/11/swrl#"):
+            if is_built_in(shape.p):
                 continue
             # A label is usually stated of the things that the rest describes, to which little points.
             is_detail = store.query(f"ASK {{ ?s <{shape.p}> ?o . ?whole ?has ?s }}")

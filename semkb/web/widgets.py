@@ -38,8 +38,8 @@ def toggle(options: dict[Any, str], value: Any, on_change: Callable[[Any], Any] 
     return ui.toggle(options, value=value, on_change=on_change).props("unelevated color=blue-grey-1 text-color=dark")
 
 
-def table(columns: dict[str, str], rows: list[Row], numbers: Sequence[str] = ()) -> ui.table:
-    """A row's `tone` names the colour of its text, and its `shade` marks it as chosen."""
+def table(columns: dict[str, str], rows: list[Row], on_click: Callable[[Any], Any], numbers: Sequence[str]) -> None:
+    """A row's `key` goes to `on_click`, its `tone` names the colour of its text, and its `shade` marks it as chosen."""
     specified = [
         {"name": key, "field": key, "label": label, "align": "right" if key in numbers else "left"}
         for key, label in columns.items()
@@ -47,7 +47,7 @@ def table(columns: dict[str, str], rows: list[Row], numbers: Sequence[str] = ())
     shown = ui.table(rows=rows, columns=specified, row_key="key").classes("w-full")
     shown.props("dense flat bordered wrap-cells hide-no-data")
     shown.props[":table-row-class-fn"] = "row => [row.tone || '', row.shade ? 'bg-sky-100' : ''].join(' ')"
-    return shown
+    shown.on("row-click", lambda event: on_click(event.args), js_handler="(_, row) => emit(row.key)")
 
 
 @dataclass
@@ -84,14 +84,13 @@ class Pager:
         on_click: Callable[[Any], Any],
         numbers: Sequence[str] = (),
     ) -> None:
-        """The table of a page, whose rows give their `key` to `on_click`, and the way to the other pages."""
+        """The table of a page, and the way to the other pages."""
 
         def turned(event: Any) -> None:
             self.page = event.value
             redraw()
 
-        shown = table(columns, rows, numbers)
-        shown.on("row-click", lambda event: on_click(event.args), js_handler="(_, row) => emit(row.key)")
+        table(columns, rows, on_click, numbers)
         with ui.row().classes("w-full items-center justify-between"):
             first = (self.page - 1) * self.size
             hint(f"{first + 1:,} to {first + len(rows):,} of {self.total:,}" if rows else "Nothing to show.")

@@ -81,11 +81,8 @@ class Wording:
     def rule(self, clause: Clause) -> str:
         """A sentence, with a line for each of several conditions. A rule about several things keeps its notation."""
         heads = list(conclusions(clause := next(iter(bind([clause], self.lexicon)), clause)))
-        if not heads or (body := as_expression(clause.body, heads[0][0])) is None:
-            return TextWriter(self.store.prefixes).clause(clause)
-        if len({subject for subject, _ in heads}) > 1 or any(
-            not list(conclusions(replace(clause, head=(atom,)))) for atom in clause.head
-        ):
+        body = as_expression(clause.body, heads[0][0]) if len({subject for subject, _ in heads}) == 1 else None
+        if body is None or not all(list(conclusions(replace(clause, head=(atom,)))) for atom in clause.head):
             return TextWriter(self.store.prefixes).clause(clause)
         return f"If{self._listed(owl.conjuncts(body))}then{self._listed(head for _, head in heads)}".rstrip(", \n")
 

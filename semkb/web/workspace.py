@@ -23,7 +23,7 @@ from semkb.logic.amendments import EDITOR, clause_key
 from semkb.store import Store
 from semkb.store.names import matching_terms
 from semkb.tables.cells import as_text
-from semkb.web.edits import Edit, own_clause, read_history, settled_links, standing, write_history
+from semkb.web.edits import Edit, own_clauses, read_history, settled_links, write_history
 from semkb.web.feature_board import FeatureBoard, RememberingSelector
 from semkb.web.link_desk import LinkDesk
 from semkb.web.rule_book import RuleBook
@@ -168,8 +168,7 @@ class Workspace:
 
         The editor's own source holds none, except through its axioms.
         """
-        own = (own_clause(number, rule) for (number,), rule in standing(self.history, "rule").items())
-        axioms = {clause_key(clause) for clause in own if clause.origin == "axiom"}
+        axioms = {clause_key(clause) for clause in own_clauses(self.history).values() if clause.origin == "axiom"}
         state = axioms, {source.digest for source in self.kb.sources() if source.name != EDITOR}
         if self._audited is None or self._audited[0] != state:
             self._audited = state, self.kb.pinned()
@@ -181,7 +180,7 @@ class Workspace:
         selector = RememberingSelector(k=settings.keep or sys.maxsize, blend=blend)
         model = self._model().set_params(learner=settings.learner, max_tests=settings.max_tests, select=selector)
         report = train_and_score(model, (task.X, task.y), None, task.folds, task.groups)
-        names = dict(zip(map(as_text, model.classes_), model.class_names_, strict=True))
+        names = report.class_names
         predicted = [*model.predict(task.X), *(model.predict(self._others) if self._others else ())]
         run = Run(
             len(self.runs) + 1, settings, tuple(self.history), report, [names[as_text(each)] for each in predicted]
@@ -246,10 +245,8 @@ class Workspace:
         self._show(history)
 
     def _show(self, history: list[Edit]) -> None:
-        shared = next(
-            (at for at, pair in enumerate(zip(history, self.history, strict=False)) if pair[0] != pair[1]), None
-        )
-        start = min(len(history), len(self.history)) if shared is None else shared
+        pairs = list(zip(history, self.history, strict=False))
+        start = next((at for at, (new, old) in enumerate(pairs) if new != old), len(pairs))
         kinds, self.history = {edit.kind for edit in (*history[start:], *self.history[start:])}, history
         if not self.is_chosen:
             return

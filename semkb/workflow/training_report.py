@@ -28,11 +28,21 @@ class TrainingReport:
     score_without: Score | None
     """The score without the feature that all but decides the label, if there is one."""
 
+    @property
+    def class_names(self) -> dict[str, str]:
+        """Each class's name, by its label as text."""
+        return dict(zip(map(as_text, self.model.classes_), self.model.class_names_, strict=True))
+
+    @property
+    def trust(self) -> dict[str, float]:
+        """How far the examples bear out each rule, if the learner judges that."""
+        return getattr(self.model.learner_, "trust_", {})
+
     def as_dict(self) -> dict[str, Any]:
         model, decisive = self.model, self.model.decisive_
         return {
             "examples": self.n_examples,
-            "classes": dict(zip(map(as_text, model.classes_), model.class_names_, strict=True)),
+            "classes": self.class_names,
             "decisive": decisive
             and self.score_without
             and {
@@ -41,7 +51,7 @@ class TrainingReport:
                 "score_without": asdict(self.score_without),
             },
             "rules": {name: getattr(model.theory_, name) for name in ("found", "used", "unused")},
-            "trust": getattr(model.learner_, "trust_", {}),
+            "trust": self.trust,
             "hidden": model.hidden_,
             "unlinked": None if (links := model.links_) is None else links["name"][links["iri"].isna()].tolist(),
             "model": str(model),
@@ -74,7 +84,7 @@ class TrainingReport:
             lines.append(link_summary(self.model.links_))
         if self.model.theory_.found:
             lines.append(str(self.model.theory_))
-        if doubted := [name for name, trust in getattr(self.model.learner_, "trust_", {}).items() if trust < 0.5]:
+        if doubted := [name for name, trust in self.trust.items() if trust < 0.5]:
             lines.append(f"The examples do not bear out these rules, which get no favour: {some_of(doubted, 10)}.")
         if self.model.selector_:
             lines.append(
@@ -89,8 +99,7 @@ class TrainingReport:
         return "\n".join(lines)
 
     def _score(self) -> str:
-        score = self.score
-        names = dict(zip(map(as_text, self.model.classes_), self.model.class_names_, strict=True))
+        score, names = self.score, self.class_names
         alone = "" if score.rules_alone is None else f"the rules alone {score.rules_alone:.1%}; "
         lines = [
             f"Accuracy {score.accuracy:.1%} ({score.method}, {score.rows:,} examples); "
