@@ -10,7 +10,7 @@ import numpy as np
 
 from semkb.learners.thresholds import threshold_between
 from semkb.learners.training import Sliced, Training
-from semkb.learners.units import Structure, Unit
+from semkb.learners.units import Link, Structure, Unit
 from semkb.rules.conditions import Compare, Condition, Holds, Not, Rule, Values, at_least, negated
 from semkb.rules.models import Network, Outcome, Refinement, RuleList
 from semkb.rules.text import condition_text
@@ -25,7 +25,6 @@ _MOST_CHANGES = 40
 # The share of the rows that a change must put right.
 _WORTHWHILE = 0.004
 
-Link = tuple[Unit | Condition, bool]
 Form = tuple[int, tuple[Link, ...]]
 
 

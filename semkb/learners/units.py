@@ -12,7 +12,7 @@ class Unit:
 
     name: str
     k: int
-    links: list[tuple["Unit | Condition", bool]] = field(default_factory=list)
+    links: list["Link"] = field(default_factory=list)
     is_head: bool = False
     depth: int = 1
 
@@ -20,6 +20,9 @@ class Unit:
     def threshold(self) -> float:
         """What the sum of the links, each 1 or -1, must exceed."""
         return self.k - sum(not positive for _, positive in self.links) - 0.5
+
+
+Link = tuple[Unit | Condition, bool]
 
 
 class Structure:
@@ -58,7 +61,7 @@ class Structure:
         self.units.append(Unit(name, needed(condition) if is_group else 1, links, depth=depth))  # type: ignore[arg-type]
         return self.units[-1]
 
-    def _link(self, condition: Condition, surely: bool, name: str) -> tuple["Unit | Condition", bool]:
+    def _link(self, condition: Condition, surely: bool, name: str) -> Link:
         """Under a negation a condition must count where it is unknown too, so there it is "not surely false"."""
         if isinstance(condition, Not):
             source, positive = self._link(condition.part, not surely, name)

@@ -9,8 +9,9 @@ from semkb.errors import InputError, counted, warn
 from semkb.features.hidden import Hidden
 from semkb.features.paths import Path
 from semkb.linking.candidates import by_label
-from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Description, Graph, is_iri, sample_of
+from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Description, Graph, sample_of
 from semkb.linking.spelling import without_accents
+from semkb.remote.answers import is_iri
 from semkb.store.names import expand
 from semkb.vocabulary import RDFS, SKOS, local_name
 
@@ -19,6 +20,9 @@ _SAMPLE = 30
 _SHARE = 0.25
 _FILLERS = {"the", "and", "for", "with", "from", "has", "that", "are", "any", "its", "not"}
 _COMMENTS = (RDFS + "comment", SKOS + "definition", "http://schema.org/description")
+
+# Properties, each with whether it is followed backward.
+_Route = tuple[tuple[str, bool], ...]
 
 
 class Measure(Protocol):
@@ -102,9 +106,9 @@ class Pruner:
     ) -> None:
         self.graph, self.concept = Graph(store, hidden=hidden.properties | hidden.classes), concept
         self.measure = (measure or TextMeasure)(self.graph, concept)
-        self._reached: dict[tuple[tuple[str, bool], ...], list[str]] = {(): sample_of(filter(None, entities), _SAMPLE)}
+        self._reached: dict[_Route, list[str]] = {(): sample_of(filter(None, entities), _SAMPLE)}
         self._described: dict[str, Description] = {}
-        self._scores: dict[tuple[tuple[str, bool], ...], float | None] = {}
+        self._scores: dict[_Route, float | None] = {}
         self._skipped: set[Path] = set()
         own = self._describe(self._reached[()]).values()
         first = {((edge.removeprefix("^"), edge.startswith("^")),) for about in own for edge in about.edges}
@@ -127,13 +131,13 @@ class Pruner:
             )
         return f"Relatedness pruning skipped {counted(len(self._skipped), 'path')} unrelated to {self.concept!r}."
 
-    def _score(self, route: tuple[tuple[str, bool], ...]) -> float | None:
+    def _score(self, route: _Route) -> float | None:
         if route not in self._scores:
             nodes = self._describe(self._ends(route))
             self._scores[route] = self.measure(nodes, route[-1][0] if route else None) if nodes else None
         return self._scores[route]
 
-    def _ends(self, route: tuple[tuple[str, bool], ...]) -> list[str]:
+    def _ends(self, route: _Route) -> list[str]:
         if route not in self._reached:
             self._reached[route] = self.graph.ends(self._ends(route[:-1]), *route[-1], _SAMPLE)
         return self._reached[route]

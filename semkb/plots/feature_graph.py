@@ -26,16 +26,10 @@ def plot_feature_graph(selector: Any, axes: Any = None, *, limit: int = 25) -> A
     graph = nx.DiGraph()
     for node in shown:
         label, rank = depends.nodes[node]["label"], ranks.get(node)
-        colour = (
-            class_colour(0)
-            if node == TARGET
-            else PLAIN
-            if not rank
-            else class_colour(2)
-            if rank <= selector.k
-            else "white"
-        )
-        graph.add_node(node, label=f"{rank}. {label}" if rank else label, colour=colour)
+        if rank:
+            graph.add_node(node, label=f"{rank}. {label}", colour=class_colour(2) if rank <= selector.k else "white")
+        else:
+            graph.add_node(node, label=label, colour=class_colour(0) if node == TARGET else PLAIN)
     for one, other, weight in depends.subgraph(shown).edges(data="weight"):
         graph.add_edge(one, other, width=0.4 + 2 * min(weight, 1), colour=FOR)
     graph.add_edges_from(selector.graph_.redundant.subgraph(shown).edges, width=1, colour=AGAINST, style="--")

@@ -29,14 +29,8 @@ def plot_network(classifier: Any, axes: Any = None, *, limit: int = 50) -> Any:
         shares = np.abs(links[unit]) / (np.abs(links[unit]).max(initial=0) or 1)
         for source in np.argsort(-shares, kind="stable")[:_LINKS_PER_UNIT].tolist() if unit in influence else ():
             if shares[source] >= _FAINTEST:
-                found.append(
-                    (
-                        bearing := influence[unit] * shares[source] / np.sum(shares**2) ** 0.4,
-                        source,
-                        unit,
-                        shares[source],
-                    )
-                )
+                bearing = influence[unit] * shares[source] / np.sum(shares**2) ** 0.4
+                found.append((bearing, source, unit, shares[source]))
                 influence[source] = max(bearing, influence.get(source, 0))
     graph = nx.DiGraph()
     graph.add_nodes_from(outputs)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from semkb.plots.canvas import box, canvas, class_colour, drawn_model, wrapped
+from semkb.plots.canvas import PLAIN, box, canvas, class_colour, drawn_model, wrapped
 from semkb.rules.models import Outcome, RuleList, Split, Tree
 from semkb.rules.text import condition_text
 
@@ -29,7 +29,7 @@ def plot_tree(classifier: Any, axes: Any = None) -> Any:
             boxes.append((x, y, wrapped(names[best], 70, 1) + support, class_colour(best)))
             return y + _LINE + 0.2
         text = wrapped(f"{condition_text(node.condition)}?", 80, 6)
-        boxes.append((x, y, text, None))
+        boxes.append((x, y, text, PLAIN))
         bottom = y + _LINE * (text.count("\n") + 1)
         below = place(node.then, x + 1.6 * _INDENT, bottom + 0.2)
         links.append((x + 0.6 * _INDENT, bottom, x + 1.6 * _INDENT, bottom + 0.2 + _LINE / 2, "yes"))
@@ -40,7 +40,7 @@ def plot_tree(classifier: Any, axes: Any = None) -> Any:
     width = max(x + 0.068 * max(map(len, text.split("\n"))) for x, _, text, _ in boxes) + 0.3
     axes = canvas(axes, width, height)
     for x, y, text, colour in boxes:
-        box(axes, x, y, text, *filter(None, [colour]), ha="left", va="top", fontweight="bold" if colour else "normal")
+        box(axes, x, y, text, colour, ha="left", va="top", fontweight="normal" if colour == PLAIN else "bold")
     for x0, y0, x1, y1, word in links:
         axes.plot([x0, x0, x1], [y0, y1, y1], color="#6c757d", linewidth=0.8)
         spot = (x0 + 0.06, y1 - 0.02, "left") if word == "yes" else (x0 - 0.04, y1 - 0.1, "right")
