@@ -11,6 +11,7 @@ from functools import cache
 
 import numpy as np
 import rule_tasks
+from joblib import Parallel, delayed
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -58,6 +59,7 @@ VARIANTS |= {"swapped": swapped, "shuffled": shuffled}
 
 
 def mistakes(task: str, row: str, variant: str, seed: int, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    warnings.simplefilter("ignore", ConvergenceWarning)
     X, y, rules = getattr(rule_tasks, task)()
     if row in PEERS:
         model = make_pipeline(OneHotEncoder(handle_unknown="ignore", sparse_output=False), PEERS[row])
@@ -69,7 +71,8 @@ def mistakes(task: str, row: str, variant: str, seed: int, train: np.ndarray, te
 @cache
 def error(task: str, row: str, variant: str, n: int, seeds: range) -> str:
     y = getattr(rule_tasks, task)()[1]
-    return f"{100 * np.mean([mistakes(task, row, variant, seed, *rule_tasks.draw(y, n, seed)) for seed in seeds]):.1f}"
+    runs = (delayed(mistakes)(task, row, variant, seed, *rule_tasks.draw(y, n, seed)) for seed in seeds)
+    return f"{100 * np.mean(Parallel(n_jobs=-1)(runs)):.1f}"
 
 
 def curves(seeds: range) -> Iterator[tuple[str, Callable[[], Iterable[str]]]]:
@@ -104,10 +107,12 @@ def folds(seeds: range) -> Iterator[tuple[str, Callable[[], Iterable[str]]]]:
     rows = rule_tasks.draw(y, 1000, seed)[0]
     tens = [(rows[a], rows[b]) for a, b in StratifiedKFold(10, shuffle=True, random_state=seed).split(rows, y[rows])]
 
+    def errors(task: str, row: str, splits: Iterable[tuple[np.ndarray, np.ndarray]]) -> int:
+        return np.sum(Parallel(n_jobs=-1)(delayed(mistakes)(task, row, "rules", seed, *fold) for fold in splits))
+
     def cells(row: str) -> Iterator[str]:
-        yield f"{sum(mistakes('splice', row, 'rules', seed, *fold).sum() for fold in tens) / 10:.1f}"
-        ones = LeaveOneOut().split(rule_tasks.promoters()[1])
-        yield str(sum(mistakes("promoters", row, "rules", seed, *fold).sum() for fold in ones))
+        yield f"{errors('splice', row, tens) / 10:.1f}"
+        yield str(errors("promoters", row, LeaveOneOut().split(rule_tasks.promoters()[1])))
 
     for row in ("logistic", *LEARNERS):
         yield row, lambda row=row: cells(row)
@@ -129,7 +134,6 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=[*PEERS, *LEARNERS, *PUBLISHED])
     parser.add_argument("--seeds", nargs=2, type=int, default=(0, 10), metavar=("FIRST", "COUNT"))
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore", ConvergenceWarning)
     for table in map(TABLES.__getitem__, arguments.tables):
         print(f"\n| {table.__doc__} |\n|{'---|' * len(table.__doc__.split(' | '))}")
         for row, cells in table(range(arguments.seeds[0], sum(arguments.seeds))):

@@ -1,5 +1,7 @@
 """The namespaces that semkb knows."""
 
+from collections.abc import Iterable, Mapping
+
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 OWL = "http://www.w3.org/2002/07/owl#"
@@ -35,3 +37,8 @@ def local_name(iri: str) -> str:
     """The part of an IRI after its last `#`, `/` or `:`."""
     stem = iri.rstrip("/#")
     return stem[max(stem.rfind("#"), stem.rfind("/")) + 1 :] if "/" in stem or "#" in stem else stem.split(":")[-1]
+
+
+def prefix_lines(prefixes: Mapping[str, str], only: Iterable[str] | None = None) -> str:
+    """SPARQL's declarations of all these prefixes, or of some."""
+    return "".join(f"PREFIX {prefix}: <{prefixes[prefix]}>\n" for prefix in (prefixes if only is None else only))

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing
 from semkb import progress
 from semkb.errors import SemkbError, SemkbWarning
 from semkb.rules.conditions import atomic_tests
-from semkb.rules.models import Outcome, Preceded, RuleList, Split, Tree
+from semkb.rules.models import Outcome, RuleList, Split, Tree, learned_part
 from semkb.tables.cells import as_text
 from semkb.workflow.classifier import SemanticClassifier
 
@@ -86,7 +86,7 @@ def _size(fitted: SemanticClassifier) -> dict[str, float]:
         tree = getattr(fitted.learner_.pipeline[-1], "tree_", None)
         return {} if tree is None else {"depth": tree.max_depth, "nodes": tree.node_count, "leaves": tree.n_leaves}
     size: dict[str, float] = {"tests": fitted.n_tests_}
-    model = fitted.model_.model if isinstance(fitted.model_, Preceded) else fitted.model_
+    model = learned_part(fitted.model_)
     if isinstance(model, Tree | RuleList):
         n_splits = len(model.conditions())
         longest = max((len(list(atomic_tests(body))) for body in model.conditions()), default=0)

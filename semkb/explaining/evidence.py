@@ -21,7 +21,7 @@ from semkb.features.pattern import GraphPattern, facts_for
 from semkb.features.query_column import QueryColumn
 from semkb.features.query_outline import Outline
 from semkb.features.remote import RemoteSource
-from semkb.features.sources import source_of
+from semkb.features.sources import merged_for, source_of
 from semkb.features.visible import visible_facts, without
 from semkb.remote.combination import Combination
 from semkb.remote.facts import HubError
@@ -52,6 +52,7 @@ class Evidence:
             return [], 0
 
     def _of_path(self, feature: PathFeature) -> tuple[list[Triple], int]:
+        (feature,) = merged_for(self.store, [feature], self.hidden)
         if not isinstance(self.store, Combination):
             if feature.merging not in self._witnesses:
                 self._witnesses[feature.merging] = Witness(index_of(self.store), feature.merging)

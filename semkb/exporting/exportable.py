@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError, warn
 from semkb.features.hidden import Hidden
-from semkb.rules.models import Model, Network, features_of
+from semkb.rules.models import Model, Network, features_of, learned_part
 from semkb.store import Store
 from semkb.store.archive import FORMATS
 from semkb.store.atomic import replacing
@@ -101,7 +101,7 @@ class Exportable:
         check_is_fitted(fitted)
         if not hasattr(fitted, "model_"):
             raise InputError("Another library's classifier cannot be exported. Use one of semkb's learners.")
-        network = getattr(fitted.model_, "model", fitted.model_)
+        network = learned_part(fitted.model_)
         if isinstance(network, Network) and network.refined:
             warn(
                 "A network is exported as its refined rules, which give its answer for "

@@ -22,7 +22,7 @@ from semkb.features.sources import source_of
 from semkb.store import Store
 from semkb.store.names import expand, is_built_in, matching_terms, resolve_term
 from semkb.store.query import run_query
-from semkb.vocabulary import PREFIXES, TYPE
+from semkb.vocabulary import PREFIXES, TYPE, prefix_lines
 
 _EVERYTHING = "{ ?entity ?any_link ?any_node } UNION { ?any_node ?any_link ?entity } FILTER(isIRI(?entity))"
 
@@ -83,5 +83,5 @@ def _without_prefixes(pattern: str, prefixes: dict[str, str]) -> str:
     query = pattern if is_query else f"SELECT ?entity {{ {pattern}\n}}"
     # On an empty store this only checks the syntax, and refuses SERVICE and updates.
     run_query(OxigraphStore(), query, prefixes, name="entities")
-    text = "".join(f"PREFIX {prefix}: <{iri}>\n" for prefix, iri in prefixes.items()) + query
+    text = prefix_lines(prefixes) + query
     return f"{{ {standalone(text, Outline(text, 'entities'), [])}\n}}"

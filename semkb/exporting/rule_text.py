@@ -21,7 +21,7 @@ from semkb.logic.parse_text import with_names
 from semkb.logic.terms import name_iri, short_name
 from semkb.rules.conditions import NEVER, AllOf, Among, AnyOf, Compare, Condition, Holds, Missing, Not, Unknown, needed
 from semkb.rules.feature_iris import UNKNOWN, feature_iri
-from semkb.rules.models import Model, Preceded, Scorecard
+from semkb.rules.models import Model, Preceded, Scorecard, learned_part
 from semkb.store.names import loosely
 from semkb.tables.cells import as_text
 
@@ -29,7 +29,7 @@ from semkb.tables.cells import as_text
 def model_rules(model: Model, classes: Sequence[Any]) -> RuleSet:
     heads = [owl.Named(_label_iri(label)) for label in classes]
     writer = ClosedWorld(heads)
-    inner = model.model if isinstance(model, Preceded) else model
+    inner = learned_part(model)
     if isinstance(inner, Scorecard):
         warn(
             "Rules cannot add up points, so each condition of the scorecard is a rule for the class that it favours. "

@@ -12,7 +12,7 @@ from semkb.rules.conditions import Condition
 from semkb.rules.models import Model, Network, Outcome, Preceded, RuleList, Scorecard, Tree
 from semkb.rules.text import condition_text
 from semkb.rules.weighted import STEPS_PER_UNIT, Machines
-from semkb.vocabulary import PREFIXES
+from semkb.vocabulary import PREFIXES, prefix_lines
 
 Choice = tuple[list[tuple[str, str]], str]
 # A linear model may have thousands of inputs, and no engine joins that many patterns. Groups of them are added up.
@@ -27,7 +27,7 @@ def model_sparql(model: Model, classes: Sequence[Any], writer: ValueWriter) -> s
     own = query.scope.lines
     body = [*query.sums, *own[bool(query.sums) :], "BIND(COALESCE(", *choices, f"  {default}) AS ?prediction)"]
     text = "\n".join(["SELECT ?entity ?prediction WHERE {", *indented(body), "}\n"])
-    return "".join(f"PREFIX {prefix}: <{iri}>\n" for prefix, iri in PREFIXES.items() if f"{prefix}:" in text) + text
+    return prefix_lines(PREFIXES, (prefix for prefix in PREFIXES if f"{prefix}:" in text)) + text
 
 
 def exported_rules(model: Network) -> RuleList:

@@ -17,6 +17,7 @@ from semkb.features.hidden import Hidden
 from semkb.features.paths import IsA, PathFeature
 from semkb.features.pattern import GraphPattern, RowPattern, graph_pattern_values, row_pattern_values
 from semkb.features.query_column import QueryColumn
+from semkb.features.sources import merged_for
 from semkb.store import Store
 from semkb.store.functions import FUNCTIONS
 from semkb.vocabulary import PREFIXES
@@ -47,6 +48,8 @@ class ValueWriter:
         return self._row_pattern(feature, name)
 
     def _path(self, feature: PathFeature, name: str, is_compared: bool) -> Value:
+        if self.store is not None:
+            (feature,) = merged_for(self.store, [feature], self.hidden)
         binds_entity = all(isinstance(test, IsA) for test in feature.start) and not feature.merging
         lines, last = path_pattern(feature, [_ANCHOR] * (self.population.narrows or not binds_entity))
         lines = [

@@ -17,7 +17,7 @@ from semkb.resources import shipped
 from semkb.store import Store
 from semkb.store.query import read_query, run_query
 from semkb.store.query_checks import refuse_service
-from semkb.vocabulary import SEMKB
+from semkb.vocabulary import SEMKB, prefix_lines
 
 QuerySource = str | os.PathLike[str]
 
@@ -76,7 +76,7 @@ class FeatureQuery:
         as_written = Outline(text, name)
         _refuse_unstable(as_written)
         self._borrowed = sorted(_undeclared_prefixes(as_written) & prefixes.keys())
-        self.text = "".join(f"PREFIX {prefix}: <{prefixes[prefix]}>\n" for prefix in self._borrowed) + text
+        self.text = prefix_lines(prefixes, self._borrowed) + text
         self.outline = Outline(self.text, name)
         selected = [variable.value for variable in _select(ox.Store(), self.text).variables]
         self.variables = [variable for variable in selected if variable != "entity"]

@@ -22,7 +22,7 @@ from semkb.store import Store
 from semkb.store.closure import SUBCLASS_RULES, Closure, Inference
 from semkb.store.functions import FUNCTIONS
 from semkb.store.query_checks import refuse_service
-from semkb.vocabulary import PREFIXES, SEMKB, XSD
+from semkb.vocabulary import PREFIXES, SEMKB, XSD, prefix_lines
 
 _FEW_ROWS = 2000
 
@@ -42,7 +42,7 @@ class _Pattern(Feature):
 class GraphPattern(_Pattern):
     @property
     def sparql(self) -> str:
-        prologue = "".join(f"PREFIX {prefix}: <{iri}>\n" for prefix, iri in PREFIXES.items())
+        prologue = prefix_lines(PREFIXES)
         return f"{prologue}SELECT DISTINCT ?entity (true AS ?value) WHERE {{ {self.pattern} }}"
 
 

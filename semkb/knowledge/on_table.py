@@ -36,7 +36,7 @@ from semkb.rules.conditions import (
 )
 from semkb.store.names import expand, loosely
 from semkb.tables.cells import TRUTHS, as_range, as_text
-from semkb.vocabulary import OWL, PREFIXES
+from semkb.vocabulary import OWL, PREFIXES, prefix_lines
 
 _MOST_NAMED = 200
 
@@ -259,7 +259,7 @@ class TableCompiler:
             iris = sorted(self.lexicon.members(filler.iri) | self.lexicon.subclasses(filler.iri))
         else:
             writer = SparqlWriter({}, "", hierarchy=True)
-            declared = "".join(f"PREFIX {prefix}: <{iri}> " for prefix, iri in PREFIXES.items())
+            declared = prefix_lines(PREFIXES).replace("\n", " ")
             named = {f"<{iri}>" for each in self._cells(column).values() for iri in self._individuals(each.text)}
             query = f"{declared}SELECT ?v {{ VALUES ?v {{ {' '.join(named)} }} FILTER({writer.test(filler, '?v')}) }}"
             answers = (store.facts_for(query).query(query) for store in self.lexicon.stores)

@@ -14,7 +14,7 @@ from semkb.learners.training import Training
 from semkb.learners.tutor import tutored
 from semkb.learners.units import Structure
 from semkb.learners.wiring import Settings, wire
-from semkb.rules.models import Model, Refinement
+from semkb.rules.models import Model, Refinement, learned_part
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 
@@ -104,4 +104,4 @@ class KBANNClassifier(Learner):
 
     @property
     def refined_(self) -> Refinement:
-        return getattr(self.model_, "model", self.model_).refined  # type: ignore[union-attr, return-value]
+        return learned_part(self.model_).refined  # type: ignore[union-attr, return-value]

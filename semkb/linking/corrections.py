@@ -17,9 +17,8 @@ from semkb.errors import InputError, some_of, warn
 from semkb.features.rows import column_named
 from semkb.linking.candidates import Row
 from semkb.linking.graph import Graph
-from semkb.remote.answers import is_iri
 from semkb.store import Store
-from semkb.store.names import expand
+from semkb.store.names import expand, is_iri
 from semkb.tables import read_table
 from semkb.tables.cells import as_text
 from semkb.vocabulary import LABEL, SEMKB, TYPE

@@ -16,10 +16,9 @@ from semkb.errors import InputError
 from semkb.linking.label_index import Label, LabelIndex
 from semkb.linking.slips import is_slip
 from semkb.linking.spelling import fold, fold_key, guessed_spellings, likely_spellings
-from semkb.remote.answers import is_iri
 from semkb.remote.combination import Combination
 from semkb.store import Store
-from semkb.store.names import expand, resolve_term
+from semkb.store.names import expand, is_iri, resolve_term
 from semkb.vocabulary import LABEL, RDFS, SAME_AS, SKOS, SUBCLASS_OF, TYPE, XSD, local_name
 
 _WIKIDATA = "http://www.wikidata.org/prop/direct/"

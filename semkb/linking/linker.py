@@ -32,10 +32,9 @@ from semkb.linking.corrections import (
 )
 from semkb.linking.evidence import agreements
 from semkb.linking.graph import Graph
-from semkb.remote.answers import is_iri
 from semkb.remote.endpoint import GraphParameter
 from semkb.store import Store
-from semkb.store.names import expand, is_built_in, matching_terms
+from semkb.store.names import expand, is_built_in, is_iri, matching_terms
 
 LINKED, GIVEN, DOUBTFUL, NO_MATCH = "linked", "given", "doubtful", "no match"
 _CONTEXT_ROWS = 2000

@@ -13,7 +13,7 @@ from semkb.logic.terms import Term, is_name, short_name, term_text
 from semkb.remote.combination import Combination
 from semkb.remote.parts import Move
 from semkb.store import Store
-from semkb.store.names import expand, is_built_in, labels_of, loosely, matching_terms, name_index, select_iris
+from semkb.store.names import expand, is_built_in, is_iri, labels_of, loosely, matching_terms, name_index, select_iris
 from semkb.vocabulary import LABEL, OWL, PREFIXES, SKOS, SUBCLASS_OF
 
 _EQUIVALENT = f"<{OWL}equivalentClass>|^<{OWL}equivalentClass>"
@@ -40,7 +40,7 @@ class Lexicon:
     def _meanings(self, name: str, kind: str) -> list[str]:
         """The IRIs of the kind ("property", "class" or "individual") that a name may mean."""
         if (iri := expand(name, self.prefixes)) != name.strip() or "://" in name or name.startswith("urn:"):
-            return [iri] if _is_iri(iri) else []
+            return [iri] if is_iri(iri) else []
         found = {iri for store in self.stores for iri in matching_terms(store, name, (kind,))}
         found = {iri for iri in found if not is_name(iri) and not is_built_in(iri)}
         return sorted({iri for iri in found if not is_minted(iri)} or found)
@@ -120,10 +120,3 @@ class Lexicon:
 
 
 _LABEL = ox.NamedNode(PREFIXES["rdfs"] + "label")
-
-
-def _is_iri(text: str) -> bool:
-    try:
-        return bool(ox.NamedNode(text))
-    except ValueError:
-        return False

@@ -11,7 +11,7 @@ from semkb.logic.dependencies import dependency_graph, derives, negation_cycles,
 from semkb.logic.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
 from semkb.logic.sparql import SparqlWriter
 from semkb.logic.terms import is_name, short_name
-from semkb.vocabulary import PREFIXES
+from semkb.vocabulary import PREFIXES, prefix_lines
 
 
 def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]) -> tuple[str, list[Problem]]:
@@ -48,5 +48,5 @@ def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]
     columns = filter(is_name, roles - {iri for clause in clauses for iri in derives(clause)})
     minted = {f"<{iri}>": f"<{column_iri(short_name(iri))}>" for iri in columns}
     text = re.sub(r"<[^<>\s]*>", lambda found: minted.get(found[0], found[0]), text)
-    prologue = "".join(f"PREFIX {prefix}: <{PREFIXES[prefix]}>\n" for prefix in ("rdf", "rdfs", "owl", "xsd"))
+    prologue = prefix_lines(PREFIXES, ("rdf", "rdfs", "owl", "xsd"))
     return f"{prologue}\n{text}\n", problems

@@ -11,8 +11,7 @@ from semkb.features.paths import Path
 from semkb.linking.candidates import by_label
 from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Description, Graph, sample_of
 from semkb.linking.spelling import without_accents
-from semkb.remote.answers import is_iri
-from semkb.store.names import expand
+from semkb.store.names import expand, is_iri
 from semkb.vocabulary import RDFS, SKOS, local_name
 
 _SAMPLE = 30

@@ -20,11 +20,18 @@ MAX_REPORTED = 100
 
 
 def _twice(kind: str, shared: str, use: str) -> str:
-    """Where `use` gives the `shared` variables for two items `?m` of such a list. Trying each pair would be slow."""
+    """Two items `?c` and `?d` of such a list for which `use` gives the same `shared` variables.
+
+    Trying each pair would be slow, so a count first finds the lists and values that have one.
+    """
+
+    def item(start: str, cell: str, name: str) -> str:
+        return f"LATERAL {{ {start} {cell} }} LATERAL {{ {cell} rdf:first {name} }} LATERAL {{ {use.format(name)} }}"
+
     lists = f"?all a owl:{kind} ; owl:members|owl:distinctMembers ?list"
-    items = f"{lists} LATERAL {{ ?list rdf:rest* ?cell }} LATERAL {{ ?cell rdf:first ?m }} LATERAL {{ {use} }}"
-    groups = f"GROUP BY ?all {shared} HAVING(COUNT(DISTINCT ?cell) > 1)"
-    return f"{{ SELECT {shared} (MIN(?m) AS ?c) (MAX(?m) AS ?d) {{ {items} }} {groups} }}"
+    items = f"{lists} {item('?list rdf:rest*', '?cell', '?m')}"
+    found = f"SELECT ?list {shared} {{ {items} }} GROUP BY ?list {shared} HAVING(COUNT(DISTINCT ?cell) > 1)"
+    return f"{{ {{ {found} }} {item('?list rdf:rest*', '?one', '?c')} {item('?one rdf:rest+', '?other', '?d')} }}"
 
 
 _RESTRICTION = "?r owl:onProperty ?p LATERAL { ?x a ?r . ?x ?p ?y }"
@@ -34,13 +41,13 @@ _AXIOM = re.compile(r"owl:(?!onProperty|sameAs|Thing)(\w+)")
 _CHECKS = {
     "{x} belongs to owl:Nothing": "?x a owl:Nothing",
     "{x} is both a {c} and a {d}, which exclude each other": "{ ?c owl:disjointWith ?d LATERAL { ?x a ?c, ?d } } "
-    f"UNION {_twice('AllDisjointClasses', '?x', '?x a ?m')}",
+    f"UNION {_twice('AllDisjointClasses', '?x', '?x a {}')}",
     "{x} is both a {d} and not one": "?c owl:complementOf ?d LATERAL { ?x a ?c, ?d }",
     "{c} is both the same as and different from {d}": "{ ?c owl:differentFrom ?d "
     "FILTER(IF(?c = ?d, NOT EXISTS { ?c owl:sameAs ?e }, EXISTS { ?c owl:sameAs ?d })) } "
-    f"UNION {_twice('AllDifferent', '?e', 'OPTIONAL { ?m owl:sameAs ?f } BIND(COALESCE(?f, ?m) AS ?e)')}",
+    f"UNION {_twice('AllDifferent', '?e', '{} owl:sameAs? ?e')}",
     "{x} has {y} as both {c} and {d}, which exclude each other": "{ ?c owl:propertyDisjointWith ?d "
-    f"LATERAL {{ ?x ?c ?y ; ?d ?y }} }} UNION {_twice('AllDisjointProperties', '?x ?y', '?x ?m ?y')}",
+    f"LATERAL {{ ?x ?c ?y ; ?d ?y }} }} UNION {_twice('AllDisjointProperties', '?x ?y', '?x {} ?y')}",
     "{x} is its own {p}, which is irreflexive": "?p a owl:IrreflexiveProperty LATERAL { ?x ?p ?x }",
     "{x} and {y} are each other's {p}, which is asymmetric": "?p a owl:AsymmetricProperty "
     "LATERAL { ?x ?p ?y . ?y ?p ?x } FILTER(STR(?x) <= STR(?y))",

@@ -15,6 +15,7 @@ import pyoxigraph as ox
 from semkb.errors import EndpointError, warn
 from semkb.remote.transport import IncompleteError, Reply, shown
 from semkb.store.frames import typed_frame
+from semkb.store.names import is_iri
 from semkb.vocabulary import XSD
 
 Row = Sequence[str]
@@ -57,13 +58,6 @@ def store_of(facts: Iterable[Row], store: ox.Store | None = None) -> ox.Store:
 def iri_term(iri: str | None) -> str | None:
     """The IRI in angle brackets, or None if no query can name it."""
     return f"<{iri}>" if iri and is_iri(iri) else None
-
-
-def is_iri(text: str) -> bool:
-    try:
-        return bool(ox.NamedNode(text))
-    except ValueError:
-        return False
 
 
 @contextmanager

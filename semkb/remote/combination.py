@@ -10,7 +10,7 @@ import pandas as pd
 import pyoxigraph as ox
 
 from semkb.errors import InputError
-from semkb.remote.answers import Answer
+from semkb.remote.answers import Answer, iri_term
 from semkb.remote.excerpt import Excerpt
 from semkb.remote.facts import Facts
 from semkb.remote.linked_data import Hosts, LinkedDataPart
@@ -21,7 +21,7 @@ from semkb.remote.server_part import Server, ServerPart
 from semkb.remote.transport import IncompleteError
 from semkb.store import LoadReport, Store
 from semkb.store.loading import Change
-from semkb.store.names import NameIndex
+from semkb.store.names import NameIndex, expand
 from semkb.store.query import read_query, run_query
 from semkb.store.snapshot import Snapshot
 from semkb.store.store import PathLike
@@ -103,9 +103,16 @@ class Combination(Store):
         query : str
             It names its variables. It joins no facts of different sources, and an aggregate gives a row for each.
         terms : iterable of str, optional
-            Terms as SPARQL spells them. They take the place of `$VALUES` in the query, a batch at a time.
+            IRIs, CURIEs, or literals as SPARQL spells them. They replace `$VALUES`, a batch at a time.
         """
-        return self.terms_each(query, terms).frame()
+        spelt = (
+            None if terms is None else [term if term.startswith(("<", '"')) else self._spelt(term) for term in terms]
+        )
+        return self.terms_each(query, spelt).frame()
+
+    def _spelt(self, term: str) -> str:
+        """A CURIE or bare IRI in angle brackets. A number or truth value stays as it is."""
+        return (iri_term(expand(term, self.prefixes)) if ":" in term else None) or term
 
     def terms_each(self, query: str, terms: Iterable[str] | None = None) -> Answer:
         """As `query_each`, with the terms spelt as in N-Triples."""

@@ -11,6 +11,7 @@ from semkb.remote.parts import PLACEHOLDER
 from semkb.remote.server_part import ServerPart
 from semkb.store.query import evaluate
 from semkb.store.query_checks import code_of, undeclared_prefixes
+from semkb.vocabulary import prefix_lines
 
 _PROLOGUE = re.compile(r"\s*((prefix\s*[^\s:]*:|base)\s*~+\s*)*", re.IGNORECASE)
 
@@ -28,7 +29,7 @@ def checked(text: str, prefixes: Mapping[str, str], name: str, *, each: bool = F
     used = sorted(undeclared_prefixes(text).keys() & prefixes.keys())
     declared = _PROLOGUE.match(code_of(text))
     end = declared.end() if declared else 0
-    return "".join(f"PREFIX {prefix}: <{prefixes[prefix]}>\n" for prefix in used) + text[:end], text[end:]
+    return prefix_lines(prefixes, used) + text[:end], text[end:]
 
 
 def run_on_server(server: ServerPart, prologue: str, body: str) -> pd.DataFrame | bool:

@@ -17,7 +17,7 @@ from semkb.features.leaks import as_names
 from semkb.features.paths import PathFeature
 from semkb.knowledge.audit import Audit
 from semkb.plots import plot_feature_graph, plot_learning_curve, plot_network, plot_scores, plot_tree, plot_weights
-from semkb.rules.models import Network, RuleList, Scorecard, Tree
+from semkb.rules.models import Network, RuleList, Scorecard, Tree, learned_part
 from semkb.rules.weighted import Machines
 from semkb.vocabulary import local_name
 from semkb.workflow.classifier import SemanticClassifier
@@ -52,7 +52,7 @@ def picture(plot: Callable[..., Any], *arguments: Any) -> str:
 def report_content(training: TrainingReport, X: Any, y: Any, results: Results | None) -> dict[str, Any]:
     model, score, names = training.model, training.score, training.class_names
     labels = sorted({*names, *score.confusion})
-    fitted: Any = getattr(getattr(model, "model_", None), "model", getattr(model, "model_", None))
+    fitted: Any = learned_part(model.model_) if hasattr(model, "model_") else None
     plot, caption = _DRAWINGS.get(type(fitted), (None, ""))
     bars = [("The model", score.accuracy), ("The rules alone", score.rules_alone)]
     bars.append(("Always the commonest class", score.baseline))

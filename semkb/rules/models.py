@@ -179,6 +179,11 @@ def tests_of(model: Model) -> list[Test]:
     return [test for condition in model.conditions() for test in atomic_tests(condition)]
 
 
+def learned_part(model: Model) -> Model:
+    """The model without the rules that precede it for classes that no training row had."""
+    return model.model if isinstance(model, Preceded) else model
+
+
 def features_of(model: Model) -> list[Feature]:
     # Models never change, and finding these again would be much of the work of predicting one row.
     if "_features" not in vars(model):

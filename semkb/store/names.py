@@ -180,3 +180,10 @@ def resolve_term(store: Store, name: str, kinds: Sequence[str] = ("property", "c
     raise InputError(
         f"The store has no {' or '.join(kinds)} called {name!r}." + (hint or " Check that its file is loaded.")
     )
+
+
+def is_iri(text: str) -> bool:
+    try:
+        return bool(NamedNode(text))
+    except ValueError:
+        return False

@@ -11,9 +11,8 @@ from semkb.errors import InputError, some_of
 from semkb.linking.corrections import NAME, RESULTS, distinct_links
 from semkb.linking.graph import Graph
 from semkb.linking.linker import DOUBTFUL, GIVEN, LINKED, NO_MATCH, Linking
-from semkb.remote.answers import is_iri
 from semkb.store import Store
-from semkb.store.names import expand, matching_terms
+from semkb.store.names import expand, is_iri, matching_terms
 from semkb.vocabulary import TYPE
 from semkb.web.edits import Edit, standing
 from semkb.web.wording import Wording

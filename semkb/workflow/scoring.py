@@ -84,7 +84,10 @@ def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: 
             "cases, the score is too high."
         )
     known = list(map(as_text, model.classes_))
-    truth = respelt(map(as_text, test[1]), known)
+    given = list(map(as_text, test[1]))
+    truth = respelt(given, known)
+    if changed := sorted({f"{old!r} as {new!r}" for old, new in zip(given, truth, strict=True) if old != new}):
+        warn(f"Test labels that differ from a class only in case or spaces count as that class: {some_of(changed)}.")
     if unseen := sorted({*truth} - {*known}):
         warn(f"The test rows have labels that no training row has: {some_of(unseen)}.")
     seen_labels, codes = encode_labels(training[1])

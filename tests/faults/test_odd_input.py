@@ -126,7 +126,7 @@ def test_test_labels_in_another_case_score_the_same(semkb, files):
     Path("train.csv").write_text("x,label\n" + "".join(f"{n},{['poor', 'rich'][n > 9]}\n" for n in range(20)))
     Path("test.csv").write_text("x,label\n1.5,POOR\n18.5,Rich\n")
     output = semkb("train", "--table", "train.csv", "--target", "label", "--keep", "x", "--test", "test.csv")
-    assert "Accuracy 100.0%" in output.out
+    assert "Accuracy 100.0%" in output.out and "'POOR' as 'poor'" in output.err
 
 
 def test_one_category_under_two_spellings_is_named():

@@ -8,6 +8,7 @@ from semkb import FeatureMiner, InputError, SemanticClassifier, SemkbWarning, lo
 
 from .test_columns_equal_sparql import ENTITIES, assert_same, mined, oxigraph_answers, random_graph
 
+EX = "http://example.org/"
 PEOPLE, LABELS = [f":p{n}" for n in range(24)], [n % 2 for n in range(24)]
 
 
@@ -81,3 +82,8 @@ def test_a_model_follows_what_its_graph_gains_after_training(kb_of, tmp_path, la
     assert miner.set_params(kb=other).transform([":new", ":young"])["age"].tolist() == [75, 21]
     model = load_model(tmp_path / "model", other)
     assert model.predict([":new", ":young", ":old"]).tolist() == [1, 0, 1]
+    assert dict(other.query(model.to_sparql([":new", ":young"])).to_numpy().tolist()) == {
+        f"{EX}new": 1,
+        f"{EX}young": 0,
+    }
+    assert any(reason.facts for reason in model.explain(":new").reasons)

@@ -141,3 +141,19 @@ def test_the_command_fails_on_inconsistent_facts(semkb, file):
     path = file("a.ttl", ":Cat <http://www.w3.org/2002/07/owl#disjointWith> :Dog . :tom a :Cat, :Dog .")
     assert "Inconsistent: tom is both a Cat and a Dog" in semkb("reason", str(path), status=1).out
     assert len(json.loads(semkb("reason", str(path), "--json", status=1).out)["inconsistencies"]) == 1
+
+
+@pytest.mark.filterwarnings("ignore::semkb.SemkbWarning")
+@pytest.mark.parametrize(
+    ("turtle", "pairs"),
+    [
+        (":d a owl:AllDisjointClasses ; owl:members (:A :B), (:A :B) . :x a :A .", []),
+        (":d a owl:AllDifferent ; owl:members (:a :b) ; owl:distinctMembers (:a :b) .", []),
+        ("[] a owl:AllDifferent ; owl:members (:a :b :c) . :a owl:sameAs :z . :z owl:sameAs :c .", ["ac"]),
+        ("[] a owl:AllDisjointClasses ; owl:members (:A :B :C) . :x a :A, :B, :C .", ["ABx", "ACx", "BCx"]),
+        ("[] a owl:AllDisjointProperties ; owl:members (:p :q :r) . :x :p :y ; :r :y ; :q :x .", ["prxy"]),
+    ],
+)
+def test_a_list_of_things_that_differ_names_exactly_the_pairs_that_do_not(kb_of, turtle, pairs):
+    found = kb_of(turtle).reason().inconsistencies
+    assert sorted("".join(sorted(iri[-1] for iri in each.terms)) for each in found) == pairs
