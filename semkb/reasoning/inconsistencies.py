@@ -43,9 +43,9 @@ _CHECKS = {
     "{x} is both a {c} and a {d}, which exclude each other": "{ ?c owl:disjointWith ?d LATERAL { ?x a ?c, ?d } } "
     f"UNION {_twice('AllDisjointClasses', '?x', '?x a {}')}",
     "{x} is both a {d} and not one": "?c owl:complementOf ?d LATERAL { ?x a ?c, ?d }",
-    "{c} is both the same as and different from {d}": "{ ?c owl:differentFrom ?d "
-    "FILTER(IF(?c = ?d, NOT EXISTS { ?c owl:sameAs ?e }, EXISTS { ?c owl:sameAs ?d })) } "
-    f"UNION {_twice('AllDifferent', '?e', '{} owl:sameAs? ?e')}",
+    "{c} is both the same as and different from {d}": "{ ?c owl:differentFrom ?d } "
+    f"UNION {_twice('AllDifferent', '?e', '{} owl:sameAs? ?e')} "
+    "FILTER(IF(?c = ?d, NOT EXISTS { ?c owl:sameAs ?other_name }, EXISTS { ?c owl:sameAs ?d }))",
     "{x} has {y} as both {c} and {d}, which exclude each other": "{ ?c owl:propertyDisjointWith ?d "
     f"LATERAL {{ ?x ?c ?y ; ?d ?y }} }} UNION {_twice('AllDisjointProperties', '?x ?y', '?x {} ?y')}",
     "{x} is its own {p}, which is irreflexive": "?p a owl:IrreflexiveProperty LATERAL { ?x ?p ?x }",

@@ -149,7 +149,8 @@ def test_the_command_fails_on_inconsistent_facts(semkb, file):
     [
         (":d a owl:AllDisjointClasses ; owl:members (:A :B), (:A :B) . :x a :A .", []),
         (":d a owl:AllDifferent ; owl:members (:a :b) ; owl:distinctMembers (:a :b) .", []),
-        ("[] a owl:AllDifferent ; owl:members (:a :b :c) . :a owl:sameAs :z . :z owl:sameAs :c .", ["ac"]),
+        ("[] a owl:AllDifferent ; owl:members (:a :b :c) . :a owl:sameAs :c .", ["ac"]),
+        ("[] a owl:AllDifferent ; owl:members (:a :b :a) .", ["aa"]),
         ("[] a owl:AllDisjointClasses ; owl:members (:A :B :C) . :x a :A, :B, :C .", ["ABx", "ACx", "BCx"]),
         ("[] a owl:AllDisjointProperties ; owl:members (:p :q :r) . :x :p :y ; :r :y ; :q :x .", ["prxy"]),
     ],
