@@ -9,7 +9,7 @@ import pstats
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter, process_time
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,9 @@ from semkb.workflow.examples import with_labels
 
 def time_clicks(kb: KnowledgeBase, task: Task, rule: str, profiled: str | None) -> None:
     def timed(step: str, work: Callable[[], object]) -> None:
-        wall, cpu, profiler = perf_counter(), process_time(), cProfile.Profile()
+        start, profiler = perf_counter(), cProfile.Profile()
         profiler.runcall(work) if step == profiled else work()
-        print(f"{step:20} {perf_counter() - wall:6.2f} s, of CPU {process_time() - cpu:6.2f} s", flush=True)
+        print(f"| {step} | {perf_counter() - start:.2f} |", flush=True)
         if step == profiled:
             pstats.Stats(profiler).sort_stats("cumtime").print_stats("semkb", 40)
 
@@ -53,12 +53,12 @@ def main() -> None:
     y = np.where(X["gene0"] + X["gene1"] > 2, "ill", "well")
     with TemporaryDirectory() as folder, KnowledgeBase(f"{folder}/genes.kb") as kb:
         kb.put("note", b"<urn:a> <urn:b> <urn:c> .")
-        print("A table of 200 rows and 2,000 features")
+        print("| a table of 200 rows and 2,000 features | seconds |\n|---|---|")
         time_clicks(kb, Task(X, y, lambda: SemanticClassifier(kb, "tree")), "ill :- gene0 > 1.", options.profile)
     with TemporaryDirectory() as folder, KnowledgeBase(f"{folder}/clinic.kb") as kb:
         (patients := Path(folder, "patients.ttl")).write_text(synthetic_clinic(options.patients), encoding="utf-8")
         kb.load(patients, *(shipped("ontologies") / name for name in ("headache.ttl", "ichd.ttl")))
-        print(f"\nA graph of {options.patients:,} patients and {len(kb):,} facts")
+        print(f"\n| a graph of {options.patients:,} patients and {len(kb):,} facts | seconds |\n|---|---|")
 
         def new_model() -> SemanticClassifier:
             return SemanticClassifier(kb, "tree", target="hd:diagnosis", max_depth=2)

@@ -1,8 +1,8 @@
 """Times every public class and command on awkward synthetic inputs, small and large, and prints a Markdown table.
 
 A cell is the CPU seconds of one run on the small input and on the large one. The large one has ten times the entities
-of the usual public task. Imports are left out, so a command run from a shell takes a second or two more. `serve` is
-timed by editor_speed.py, and `Endpoint` by endpoint_speed.py.
+of the usual public task. Imports are left out, so a command run from a shell takes a second or two more. `Endpoint`
+mines an Oxigraph server on loopback, whose own time is not counted. `serve` is timed by editor_speed.py.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import cached_property, partial
 from pathlib import Path
 
+import pyoxigraph as ox
 from synthetic_shapes import EX, SHAPES, write_shape
 
 import semkb
@@ -28,9 +29,15 @@ from semkb import KnowledgeBase, SemanticClassifier
 from semkb.cli import main as run_command
 from semkb.learners.registry import LEARNERS
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "remote"))
+import servers
+
 
 class Inputs:
     """What the steps need, made on first use from the files in the current folder, outside the timing."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
 
     def fresh(self) -> KnowledgeBase:
         kb = KnowledgeBase()
@@ -100,6 +107,9 @@ STEPS: dict[str, Callable[[Inputs], Callable[[], object]]] = {
     "FeatureMiner": lambda given: partial(
         semkb.FeatureMiner(given.fresh(), target=":grade").fit_transform, given.iris, given.y
     ),
+    "Endpoint": lambda given: partial(
+        semkb.FeatureMiner(semkb.Endpoint(given.url), target=f"{EX}grade").fit_transform, given.iris, given.y
+    ),
     "FeatureRankSelector": lambda given: partial(
         semkb.FeatureRankSelector(given.rules, blend=True).fit, given.X, given.y
     ),
@@ -111,6 +121,9 @@ STEPS: dict[str, Callable[[Inputs], Callable[[], object]]] = {
     "to_sparql and its query": lambda given: partial(lambda model: given.kb.query(model.to_sparql()), given.model),
     "load_model": lambda given: partial(semkb.load_model, given.saved(), given.kb),
     "predict_to_parquet": lambda given: partial(semkb.predict_to_parquet, given.model, given.iris, "out.parquet"),
+    "transform_to_parquet": lambda given: partial(
+        semkb.transform_to_parquet, semkb.FeatureMiner(given.kb).fit(given.iris, given.y), given.iris, "out.parquet"
+    ),
     "write_report": lambda given: partial(semkb.write_report, "out.html", given.model, given.iris, given.y, folds=2),
     "evaluate": lambda given: partial(semkb.evaluate, given.classifier(), given.iris, steps=["rules"], folds=2),
     "semkb load": command("load new.kb graph.ttl"),
@@ -129,9 +142,9 @@ STEPS: dict[str, Callable[[Inputs], Callable[[], object]]] = {
 }
 
 
-def run_steps(names: list[str], send: Callable[[str], None], profile: bool) -> None:
+def run_steps(names: list[str], url: str, send: Callable[[str], None], profile: bool) -> None:
     """Sends each step's cell, and before it an empty one when its inputs are ready."""
-    given = Inputs()
+    given = Inputs(url)
     warnings.simplefilter("ignore")
     for name in names:
         work, profiler = STEPS[name](given), cProfile.Profile()
@@ -149,11 +162,13 @@ def cells_of(shape: str, size: int, names: list[str], limit: float, profile: boo
     """A step that fails or passes the limit ends its process, and a new one takes the rest."""
     cells: list[str] = []
     context = multiprocessing.get_context("fork")
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), servers.oxigraph() as serve:
         write_shape(Path(folder), shape, size)
+        triples = ox.serialize(ox.parse(path="graph.ttl"), format=ox.RdfFormat.N_TRIPLES)
+        url = serve(triples, default=True)[0]
         while len(cells) < len(names):
             results, sender = context.Pipe(duplex=False)
-            child = context.Process(target=run_steps, args=(names[len(cells) :], sender.send, profile))
+            child = context.Process(target=run_steps, args=(names[len(cells) :], url, sender.send, profile))
             child.start()
             sender.close()
             try:

@@ -43,9 +43,10 @@ class Excerpt:
         """Add the edges of these moves from these nodes."""
         edges = self.facts.edges(wanted, count_first=count_first)
         for move, nodes in wanted.items():
-            new, targets, iri = set(nodes) - self._held[move], edges[move], f"<{move.property}>"
+            targets, iri = edges[move], f"<{move.property}>"
+            new = (targets.keys() & nodes) - self._held[move]
             self._held[move] |= new
-            self.add((o, iri, n) if move.inverse else (n, iri, o) for n in new for o in targets.get(n, ()))
+            self.add((o, iri, n) if move.inverse else (n, iri, o) for n in new for o in targets[n])
         return edges
 
     def follow(self, nodes: Collection[str], *moves: Move, count_first: bool = True) -> set[str]:

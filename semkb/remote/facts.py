@@ -28,6 +28,13 @@ class HubError(EndpointError):
         return EndpointError, (str(self),)
 
 
+class _Targets(dict[str, list[str]]):
+    """A move's targets by node. It leaves out the nodes that were counted to have none."""
+
+    def __missing__(self, node: str) -> list[str]:
+        return []
+
+
 class Facts:
     """Counts come before edges, so that nothing is fetched from a node with over `max_degree` edges of a move."""
 
@@ -41,7 +48,9 @@ class Facts:
         self.size = 0
         self._degrees: dict[bool, dict[str, dict[Move, float]]] = {False: {}, True: {}}
         self._counts: dict[tuple[str, Move], float] = {}
-        self._edges: dict[Move, dict[str, list[str]]] = defaultdict(dict)
+        self._edges: dict[Move, dict[str, list[str]]] = defaultdict(_Targets)
+        self._counted: dict[bool, set[str]] = {False: set(), True: set()}
+        self._owners: dict[Move, set[str]] = defaultdict(set)
         self._having: dict[str, dict[str, bool]] = defaultdict(dict)
         self._names: dict[str | None, dict[str, list[tuple[str, str]]]] = defaultdict(dict)
 
@@ -70,6 +79,10 @@ class Facts:
         for move, some in small.items():
             for node in some:
                 new[node][move] = len(self._edges[move][node])
+        for node, own in new.items():
+            for move in own:
+                self._owners[move].add(node)
+        self._counted[inverse].update(node for node, own in new.items() if Move(ANY, inverse) not in own)
         known |= new
         self.size += len(new)
         return known
@@ -79,7 +92,12 @@ class Facts:
         counts: dict[tuple[str, Move], float | None] = {}
         for move, nodes in wanted.items():
             held = self._edges[move]
-            counts |= {(node, move): self._count(node, move) for node in nodes if node not in held and is_node(node)}
+            if all(part.lists(move.property) for part in self.parts):
+                # Among thousands of properties, most nodes lack most.
+                nodes = self._owners[move].intersection(nodes) | set(nodes).difference(self._counted[move.inverse])
+            counts |= {
+                (node, move): self._count(node, move) for node in sorted(nodes) if node not in held and is_node(node)
+            }
         if count_first and (unknown := [pair for pair, count in counts.items() if count is None]):
             found = dict.fromkeys(unknown, 0.0)
             for part in self.parts:
@@ -135,12 +153,7 @@ class Facts:
         own = self._degrees[move.inverse].get(node)
         if own is not None and move in own:
             return own[move]
-        if own is not None and Move(ANY, move.inverse) not in own and self._is_listed(move):
-            return 0
         return self._counts.get((node, move))
-
-    def _is_listed(self, move: Move) -> bool:
-        return all(part.lists(move.property) for part in self.parts)
 
     def _fetch(self, pairs: dict[tuple[str, Move], float]) -> None:
         """`pairs` gives each count, or 0 if it is not known."""
