@@ -41,6 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
     parser.add_argument("--learner", default="auto")
+    parser.add_argument("--seeds", nargs=2, type=int, default=(0, 3), metavar=("FIRST", "COUNT"))
     arguments = parser.parse_args()
     print(
         "| task | accuracy % | by seed | F1 | tests: median, most | standard split % | forest, seed 0 % | majority % |"
@@ -48,17 +49,18 @@ def main() -> None:
     print("|---|---|---|---|---|---|---|---|")
     for name in arguments.tasks:
         task = TASKS[name]
-        seeds = [0, 1, 2] + [None] * (task.train is not None)
+        first, n_seeds = arguments.seeds
+        seeds = [*range(first, first + n_seeds)] + [None] * (task.train is not None)
         runs = [(RandomForestClassifier(random_state=0), 0), *((arguments.learner, seed) for seed in seeds)]
         forest, *results = Parallel(n_jobs=-1)(delayed(run)(name, *each) for each in runs)
-        accuracies, f1, sizes = zip(*results[:3], strict=True)
+        accuracies, f1, sizes = zip(*results[:n_seeds], strict=True)
         cells = [
             name,
             f"{np.mean(accuracies):.1f}",
             ", ".join(f"{accuracy:.1f}" for accuracy in accuracies),
             f"{np.mean(f1):.2f}".replace("nan", ""),
             f"{np.median(sizes):.0f}, {np.max(sizes)}",
-            f"{results[3][0]:.1f}" if len(results) > 3 else "",
+            f"{results[-1][0]:.1f}" if len(results) > n_seeds else "",
             f"{forest[0]:.1f}",
             f"{100 * np.unique(task.labels, return_counts=True)[1].max() / len(task.labels):.1f}",
         ]

@@ -4,6 +4,7 @@ python benchmarks/single_prediction.py [--tasks aifb mutag] [--learners auto tre
 """
 
 import argparse
+import gc
 import warnings
 from itertools import cycle
 from time import process_time
@@ -19,6 +20,7 @@ from semkb import KnowledgeBase, SemanticClassifier
 def microseconds(model, rows):
     """The mean CPU time of a call, over different rows."""
     model.predict(rows[0])
+    gc.collect()  # what fitting left behind
     start, calls = process_time(), max(300, len(rows))
     for row, _ in zip(cycle(rows), range(calls)):
         model.predict(row)

@@ -137,7 +137,8 @@ def _exact(
     problem: Any = cp.Problem(cp.Minimize(objective), constraints)
     failure = ""
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+        # cvxpy multiplies unbounded variables' bounds by 0.
+        with warnings.catch_warnings(action="ignore", category=UserWarning), np.errstate(invalid="ignore"):
             seconds = min(max(deadline - time.monotonic(), 1e-6), 1e9)
             # More threads double Clarabel's work on problems of this size, and save no time.
             options = {"solver": cp.CLARABEL, "max_threads": 1} if norm == 2 else {"solver": cp.HIGHS}
