@@ -42,3 +42,8 @@ def local_name(iri: str) -> str:
 def prefix_lines(prefixes: Mapping[str, str], only: Iterable[str] | None = None) -> str:
     """SPARQL's declarations of all these prefixes, or of some."""
     return "".join(f"PREFIX {prefix}: <{prefixes[prefix]}>\n" for prefix in (prefixes if only is None else only))
+
+
+def looks_like_iri(text: str) -> bool:
+    """Whether a label or name is meant as a full IRI. A CURIE or a time would pass a parser's test too."""
+    return "://" in text or text.startswith("urn:")

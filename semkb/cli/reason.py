@@ -35,7 +35,7 @@ def reason(
     from semkb.cli.table_formats import choose_format
     from semkb.errors import SemkbWarning, counted
     from semkb.store.atomic import check_output
-    from semkb.vocabulary import local_name
+    from semkb.vocabulary import local_name, looks_like_iri
     from semkb.workflow.knowledge_base import KnowledgeBase
 
     choose_format(output)
@@ -58,7 +58,7 @@ def reason(
         for name, facts in found.facts.groupby("rule", sort=False):
             console.say(f"{name}: {counted(len(facts), 'fact')}")
             for _, *terms in (facts if show_all else facts.head(_SHOWN)).itertuples(index=False):
-                console.say("  " + " ".join(local_name(t) if "://" in t or t.startswith("urn:") else t for t in terms))
+                console.say("  " + " ".join(local_name(t) if looks_like_iri(t) else t for t in terms))
         console.say(f"Inferred {counted(len(found), 'fact')}. {kept if len(found) else ''}".rstrip())
         for line in found.remarks(None if show_all else 10):
             console.say(line)

@@ -18,6 +18,7 @@ from semkb.remote.cache import Cache
 from semkb.remote.combination import Combination
 from semkb.remote.transport import Transport
 from semkb.store import Store
+from semkb.store.files import user_path
 
 # The parameters of semkb's estimators that may name files.
 _FILE_PARAMETERS = ("rules", "mapping", "queries", "query", "links", "relations")
@@ -96,7 +97,7 @@ def _files_of(estimator: BaseEstimator) -> dict[str, Any]:
     for name in _FILE_PARAMETERS:
         given = vars(estimator).get(name)
         is_list = isinstance(given, list | tuple)
-        items = [_File(Path(each).expanduser()) if _is_file(each) else each for each in (given if is_list else [given])]
+        items = [_File(user_path(each)) if _is_file(each) else each for each in (given if is_list else [given])]
         if any(isinstance(each, _File) for each in items):
             # Rules are read here, where an ontology's imports lie beside it.
             changes[name] = read_rules(given) if name == "rules" else items if is_list else items[0]

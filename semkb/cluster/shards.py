@@ -21,7 +21,7 @@ from semkb.errors import InputError, SemkbWarning, counted, warn
 from semkb.features.entities import refuse_unordered
 from semkb.features.feature import Feature
 from semkb.store.atomic import check_output, replacing
-from semkb.store.files import require_file
+from semkb.store.files import require_file, user_path
 from semkb.tables import read_table
 from semkb.tables.read import without_index
 
@@ -79,7 +79,7 @@ def check_parquet(output: PathLike | None, *inputs: Any, form: str | None = None
     """Refuses, before the work starts, an output that sharded work cannot be written to."""
     if output is None or Path(output).suffix.lower() != ".parquet" or form not in (None, "parquet"):
         raise InputError("Sharded work is written to Parquet. Name a .parquet file as the output, and no format.")
-    path = Path(output).expanduser()
+    path = user_path(output)
     check_output(path, *(Path(each) for each in inputs if isinstance(each, str | os.PathLike)))
     return path
 

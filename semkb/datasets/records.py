@@ -7,19 +7,18 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyoxigraph import Literal, NamedNode, Quad
+from pyoxigraph import Literal, NamedNode
 
 from semkb.datasets.cells import decode_cells, encode_cells
 from semkb.datasets.minting import dataset_iri
 from semkb.errors import InputError, StoreError, did_you_mean, some_of
 from semkb.store import Store
-from semkb.store.parsing import write_quads
+from semkb.store.parsing import Statement, write_statements
 from semkb.vocabulary import LABEL, RDF, SEMKB, TYPE
 
 MAPPED_DATASET = "semkb_dataset"
 """The key in a table's `attrs` under which it names the dataset whose mapping applies to it."""
 
-Statement = tuple[NamedNode, str, NamedNode | Literal]
 _PART = 2**21
 _COLUMNS = f"""
 SELECT DISTINCT ?dataset ?position ?column ?property ?role {{
@@ -82,8 +81,7 @@ def write_records(table: pd.DataFrame, individuals: list[str], columns: Sequence
             yield node, SEMKB + "property", NamedNode(column.property)
             yield from _json(node, "cells", table.iloc[:, position], f"Column {column.column!r}")
 
-    quads = (Quad(subject, NamedNode(predicate), value, graph) for subject, predicate, value in statements())
-    return write_quads(quads)
+    return write_statements(statements(), graph)
 
 
 def _column_node(graph: NamedNode, position: int) -> NamedNode:

@@ -26,6 +26,7 @@ from semkb.features.visible import visible_facts, without
 from semkb.remote.combination import Combination
 from semkb.remote.facts import HubError
 from semkb.store import Source, Store
+from semkb.store.joins import as_lines
 from semkb.vocabulary import INFERRED, SUBCLASS_OF, TYPE
 
 _VERBS = {TYPE: "is a", SUBCLASS_OF: "is a kind of"}
@@ -119,7 +120,7 @@ def sources_of(sources: Sequence[Source], triples: Sequence[Triple], is_all: boo
 def _stated_by(source: Source, triples: Sequence[Triple]) -> set[Triple]:
     if not triples:
         return set()
-    quads = ox.parse("".join(f"{s} {p} {o} .\n" for s, p, o in triples), ox.RdfFormat.N_TRIPLES)
+    quads = ox.parse(as_lines(triples), ox.RdfFormat.N_TRIPLES)
     # A source may spell a literal otherwise than the store does, so its lines go through a store too.
     stated = ox.Store()
     stated.extend(ox.parse(_lines_about(source.quads(), {s for s, _, _ in triples}), ox.RdfFormat.N_QUADS))

@@ -123,7 +123,7 @@ def fails(condition: Condition, truth: bool = True) -> Condition:
         case Compare(feature):
             return any_of([other, Missing(feature)]) if _can_be_unknown(condition) else other
     parts = [fails(part, truth) for part in condition.parts]
-    return at_least(len(parts) - needed(condition) + 1 if truth else needed(condition), parts)
+    return at_least(needed(condition, not truth), parts)
 
 
 def _can_be_unknown(condition: Condition) -> bool:

@@ -88,7 +88,7 @@ class Scope:
         if depth > _DEEPEST:
             return f"{self.flag(condition, truth=truth)} = 1"
         parts = [self.test(part, truth, depth + 1) for part in condition.parts]
-        return _at_least(needed(condition) if truth else len(parts) - needed(condition) + 1, parts)
+        return _at_least(needed(condition, truth), parts)
 
     def _among(self, feature: Feature, categories: list[str], truth: bool) -> str:
         value = self._value(feature)

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sklearn.utils.validation import check_is_fitted
@@ -13,7 +12,7 @@ from semkb.rules.models import Model, Network, features_of, learned_part
 from semkb.store import Store
 from semkb.store.archive import FORMATS
 from semkb.store.atomic import replacing
-from semkb.store.files import inner_suffix
+from semkb.store.files import inner_suffix, user_path
 
 if TYPE_CHECKING:
     from semkb.knowledge.rule_set import RuleSet
@@ -77,7 +76,7 @@ class Exportable:
         """
         from semkb.exporting.open_world import open_world_rules
 
-        file = Path(path).expanduser()
+        file = user_path(path)
         suffix = file.suffix.lower()
         is_open = suffix == ".swrl" or inner_suffix(file) in FORMATS
         if not is_open and suffix not in (*SPARQL_SUFFIXES, ".rules"):

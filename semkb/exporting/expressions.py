@@ -36,6 +36,11 @@ def named(name: str) -> Term:
     return plain_literal(name) or f"<{name_iri(name)}>"
 
 
+def k_of(k: int, parts: Sequence[Expression]) -> Expression:
+    """At least `k` of the parts, as a plain intersection or union where that says the same."""
+    return owl.all_of(parts) if k == len(parts) else owl.any_of(parts) if k == 1 else owl.KOf(k, tuple(parts))
+
+
 def reaches(feature: PathFeature, ending: Expression = owl.THING) -> Expression:
     """Those from which the path leads to a member of `ending`. No absent fact plays a part."""
     if feature.merging:

@@ -1,7 +1,15 @@
-"""Aggregates of the numbers and dates in `?measure`, computed as semkb computes them."""
+"""Aggregates of a pattern's matches, and of the numbers and dates in `?measure`, computed as semkb computes them."""
 
-from semkb.exporting.syntax import Lines, Value, per_entity
+from semkb.exporting.syntax import Lines, Value, is_counted, per_entity
 from semkb.features.sparql import AGGREGATORS
+
+
+def any_match(lines: Lines, name: str) -> Value:
+    return Value(per_entity({name: "COUNT(*)"}, lines), f"IF({is_counted(name)}, 1, 0)")
+
+
+def distinct_count(lines: Lines, counted: str, name: str) -> Value:
+    return Value(per_entity({name: f"COUNT(DISTINCT {counted})"}, lines), f"COALESCE({name}, 0)")
 
 
 def aggregated(lines: Lines, aggregate: str, name: str) -> Value:

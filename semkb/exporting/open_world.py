@@ -7,7 +7,7 @@ from typing import Any
 from semkb.errors import InputError, counted, some_of, warn
 from semkb.exporting.branches import branches, plain
 from semkb.exporting.columns import StoredColumns
-from semkb.exporting.expressions import Unsayable, named, reaches, values_that
+from semkb.exporting.expressions import Unsayable, k_of, named, reaches, values_that
 from semkb.exporting.rule_text import Heads
 from semkb.exporting.syntax import OPPOSITE, label_node
 from semkb.features.columns import Column
@@ -84,11 +84,11 @@ class _OpenWorld(Heads):
             except Unsayable as error:
                 self.unsaid[condition_text(condition if truth else Not(condition))] = str(error)
                 return owl.NOTHING
-        k = needed(condition) if truth else len(condition.parts) - needed(condition) + 1
+        k = needed(condition, truth)
         parts = [each for part in condition.parts if (each := self.expression(part, truth)) != owl.NOTHING]
         if k > len(parts):
             return owl.NOTHING
-        return owl.all_of(parts) if k == len(parts) else owl.any_of(parts) if k == 1 else owl.KOf(k, tuple(parts))
+        return k_of(k, parts)
 
     def _test(self, test: Compare | Among | Missing, truth: bool) -> Expression:
         feature = test.feature

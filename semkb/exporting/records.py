@@ -6,18 +6,17 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from pyoxigraph import Literal, NamedNode, Quad
+from pyoxigraph import Literal, NamedNode
 
 from semkb.errors import InputError, did_you_mean, some_of
 from semkb.exporting.syntax import label_node
 from semkb.store import Store
-from semkb.store.parsing import write_quads
+from semkb.store.parsing import Statement, write_statements
 from semkb.store.source import digest_of
 from semkb.vocabulary import LABEL, PROV, RDF, RDFS, SEMKB, TYPE, XSD
 
 MODELS, PREDICTIONS = SEMKB + "model/", SEMKB + "predictions/"
 _FILE, _DIGEST = SEMKB + "modelFile", SEMKB + "digest"
-Statement = tuple[NamedNode, str, NamedNode | Literal]
 
 
 def write_model(store: Store, name: str, content: str, text: str) -> None:
@@ -100,4 +99,4 @@ def _provenance(store: Store, graph: NamedNode, name: str, kind: str) -> Iterato
 
 
 def _put(store: Store, graph: NamedNode, statements: Sequence[Statement]) -> None:
-    store.put(graph.value, b"", write_quads(Quad(s, NamedNode(p), o, graph) for s, p, o in statements))
+    store.put(graph.value, b"", write_statements(statements, graph))

@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 
 from semkb.errors import warn
 from semkb.exporting.branches import Branch, branches, plain
-from semkb.exporting.expressions import Unsayable, named, reaches, values_that
+from semkb.exporting.expressions import Unsayable, k_of, named, reaches, values_that
 from semkb.exporting.syntax import label_node
 from semkb.features.columns import Column
 from semkb.features.feature import OPERATORS, Feature
@@ -110,8 +110,7 @@ class ClosedWorld(Heads):
                 return owl.any_of(side for truth, side in sides if OPERATORS[symbol](truth, value))
             case Compare(feature, symbol, value):
                 return owl.Some(self._role(feature), values_that(symbol, float(value), feature.kind == "date"))
-        parts, k = tuple(map(self.expression, condition.parts)), needed(condition)
-        return owl.all_of(parts) if k == len(parts) else owl.any_of(parts) if k == 1 else owl.KOf(k, parts)
+        return k_of(needed(condition), tuple(map(self.expression, condition.parts)))
 
     def _holds(self, feature: Feature) -> Expression:
         # A bound on the entity's own value would be unknown without a value, where the feature is false.

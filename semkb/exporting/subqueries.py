@@ -8,8 +8,8 @@ import pyoxigraph as ox
 from rdflib import Literal, URIRef, Variable
 from rdflib.paths import MulPath, SequencePath
 
-from semkb.exporting.measures import aggregated
-from semkb.exporting.syntax import Lines, NotExportable, Population, Value, is_counted, per_entity, select, text_term
+from semkb.exporting.measures import aggregated, any_match, distinct_count
+from semkb.exporting.syntax import Lines, NotExportable, Population, Value, per_entity, select, text_term
 from semkb.features.anchoring import anchor_points
 from semkb.features.hidden import Hidden
 from semkb.features.query_aggregates import BLANK_NODE
@@ -37,9 +37,9 @@ def query_value(column: QueryColumn, name: str, population: Population, hidden: 
     text = f'IF(isBlank({answer}), "{BLANK_NODE}", STR({answer}))'
     if column.aggregate == "each":
         lines = [*rows(answer), f"FILTER({text} = {text_term(column.value)})"]
-        return Value(per_entity({name: "COUNT(*)"}, lines), f"IF({is_counted(name)}, 1, 0)")
+        return any_match(lines, name)
     if column.aggregate == "count":
-        return Value(per_entity({name: f"COUNT(DISTINCT {answer})"}, rows(answer)), f"COALESCE({name}, 0)")
+        return distinct_count(rows(answer), answer, name)
     if column.aggregate == "only":
         lines = per_entity({name: f"MIN({text})", f"{name}_n": f"COUNT(DISTINCT {text})"}, rows(answer))
         return Value(lines, name, f"(COALESCE({name}_n, 0) = 1)")

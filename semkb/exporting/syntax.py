@@ -10,6 +10,7 @@ from pyoxigraph import Literal, NamedNode
 from semkb.errors import InputError
 from semkb.features.feature import Feature
 from semkb.features.sparql import double_term
+from semkb.vocabulary import looks_like_iri
 
 Lines = list[str]
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
@@ -95,7 +96,7 @@ def text_term(text: str) -> str:
 def label_node(label: Any) -> NamedNode | Literal:
     """A label as the term that a query gives back as that label."""
     label = label.item() if isinstance(label, np.generic) else label
-    if isinstance(label, str) and ("://" in label or label.startswith("urn:")):
+    if isinstance(label, str) and looks_like_iri(label):
         try:
             return NamedNode(label)
         except ValueError:

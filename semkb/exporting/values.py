@@ -7,10 +7,10 @@ import pandas as pd
 
 from semkb.exporting.columns import StoredColumns
 from semkb.exporting.joins import without_exists
-from semkb.exporting.measures import aggregated, rounded_sum
+from semkb.exporting.measures import aggregated, any_match, distinct_count, rounded_sum
 from semkb.exporting.paths import path_pattern
 from semkb.exporting.portable import portable
-from semkb.exporting.syntax import NotExportable, Population, Value, chain, is_counted, per_entity
+from semkb.exporting.syntax import NotExportable, Population, Value, chain, is_counted
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
 from semkb.features.hidden import Hidden
@@ -57,19 +57,16 @@ class ValueWriter:
             for line in without_exists(portable(lines, name), name)
         ]
         if feature.aggregate == "exists":
-            return Value(per_entity({name: "COUNT(*)"}, lines), f"IF({is_counted(name)}, 1, 0)")
+            return any_match(lines, name)
         if feature.aggregate == "count":
-            return Value(per_entity({name: f"COUNT(DISTINCT {last})"}, lines), f"COALESCE({name}, 0)")
+            return distinct_count(lines, last, name)
         is_rounded = is_compared and feature.aggregate in ("sum", "mean")
         return (rounded_sum if is_rounded else aggregated)(lines, feature.aggregate, name)
 
     def _matches(self, feature: Feature, pattern: str, name: str) -> Value:
         if used := [function.value for function in FUNCTIONS if str(function) in pattern]:
             raise NotExportable(feature, f"it calls {used[0]}, which SPARQL 1.1 lacks. Leave that rule out.")
-        return Value(
-            per_entity({name: "COUNT(*)"}, [self.population.select, *portable([pattern], name)]),
-            f"IF({is_counted(name)}, 1, 0)",
-        )
+        return any_match([self.population.select, *portable([pattern], name)], name)
 
     def _check_derived(self, feature: GraphPattern) -> None:
         """A query cannot run rules to their end, so the store must hold what they derive."""

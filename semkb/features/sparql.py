@@ -22,9 +22,9 @@ from semkb.features.paths import (
     Step,
     Within,
 )
-from semkb.vocabulary import RDF, RDFS, XSD
+from semkb.vocabulary import PREFIXES, prefix_lines
 
-PROLOGUE = f"PREFIX rdf: <{RDF}>\nPREFIX rdfs: <{RDFS}>\nPREFIX xsd: <{XSD}>\n"
+PROLOGUE = prefix_lines(PREFIXES, ("rdf", "rdfs", "xsd"))
 AGGREGATORS = {"min": "MIN", "max": "MAX", "mean": "AVG", "sum": "SUM", "earliest": "MIN", "latest": "MAX"}
 
 # Going through the text gives every engine the same double, also for floats and very long decimals.

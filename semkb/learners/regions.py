@@ -114,7 +114,7 @@ class _Builder:
             inner = condition.body if isinstance(condition, Holds) else condition.part
             self._require(inner, holds == isinstance(condition, Holds), degree)
         elif isinstance(condition, AllOf | AnyOf | AtLeast):
-            k = needed(condition) if holds else len(condition.parts) - needed(condition) + 1
+            k = needed(condition, holds)
             if k == len(condition.parts):
                 for part in condition.parts:
                     self._require(part, holds, degree)

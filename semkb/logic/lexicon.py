@@ -14,7 +14,7 @@ from semkb.remote.combination import Combination
 from semkb.remote.parts import Move
 from semkb.store import Store
 from semkb.store.names import expand, is_built_in, is_iri, labels_of, loosely, matching_terms, name_index, select_iris
-from semkb.vocabulary import LABEL, OWL, PREFIXES, SKOS, SUBCLASS_OF
+from semkb.vocabulary import LABEL, OWL, PREFIXES, SKOS, SUBCLASS_OF, looks_like_iri
 
 _EQUIVALENT = f"<{OWL}equivalentClass>|^<{OWL}equivalentClass>"
 _UP = f"(<{SUBCLASS_OF}>|{_EQUIVALENT})"
@@ -39,7 +39,7 @@ class Lexicon:
 
     def _meanings(self, name: str, kind: str) -> list[str]:
         """The IRIs of the kind ("property", "class" or "individual") that a name may mean."""
-        if (iri := expand(name, self.prefixes)) != name.strip() or "://" in name or name.startswith("urn:"):
+        if (iri := expand(name, self.prefixes)) != name.strip() or looks_like_iri(name):
             return [iri] if is_iri(iri) else []
         found = {iri for store in self.stores for iri in matching_terms(store, name, (kind,))}
         found = {iri for iri in found if not is_name(iri) and not is_built_in(iri)}

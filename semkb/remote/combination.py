@@ -105,14 +105,13 @@ class Combination(Store):
         terms : iterable of str, optional
             IRIs, CURIEs, or literals as SPARQL spells them. They replace `$VALUES`, a batch at a time.
         """
-        spelt = (
-            None if terms is None else [term if term.startswith(("<", '"')) else self._spelt(term) for term in terms]
-        )
-        return self.terms_each(query, spelt).frame()
+        return self.terms_each(query, None if terms is None else map(self._spelt, terms)).frame()
 
     def _spelt(self, term: str) -> str:
-        """A CURIE or bare IRI in angle brackets. A number or truth value stays as it is."""
-        return (iri_term(expand(term, self.prefixes)) if ":" in term else None) or term
+        """A CURIE or bare IRI in angle brackets. A literal stays as it is."""
+        if ":" not in term or term.startswith(("<", '"')):
+            return term
+        return iri_term(expand(term, self.prefixes)) or term
 
     def terms_each(self, query: str, terms: Iterable[str] | None = None) -> Answer:
         """As `query_each`, with the terms spelt as in N-Triples."""

@@ -108,11 +108,11 @@ def parts_of(condition: Condition) -> tuple[Condition, ...]:
     return (condition.part,) if isinstance(condition, Not) else ()
 
 
-def needed(condition: AllOf | AnyOf | AtLeast) -> int:
-    """How many of its parts must hold."""
-    return (
-        condition.k if isinstance(condition, AtLeast) else len(condition.parts) if isinstance(condition, AllOf) else 1
-    )
+def needed(condition: AllOf | AnyOf | AtLeast, truth: bool = True) -> int:
+    """How many of its parts must hold for it to hold; with `truth` False, how many must fail for it to fail."""
+    n_parts = len(condition.parts)
+    least = condition.k if isinstance(condition, AtLeast) else n_parts if isinstance(condition, AllOf) else 1
+    return least if truth else n_parts - least + 1
 
 
 def at_least(k: int, parts: Iterable[Condition]) -> Condition:

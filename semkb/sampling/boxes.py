@@ -78,7 +78,7 @@ class BoxFinder:
                 case Holds(_, inner) | Not(inner):
                     yield ((1, (inner,), wanted != isinstance(parts[0], Not)), rest), box
                 case AllOf(inner) | AnyOf(inner) | AtLeast(_, inner):
-                    least = needed(parts[0]) if wanted else len(inner) - needed(parts[0]) + 1
+                    least = needed(parts[0], wanted)
                     if least < len(inner):
                         keys = random.exponential(size=len(inner)) / [self._share(part, wanted) for part in inner]
                         inner = tuple(inner[at] for at in np.argsort(keys))

@@ -21,7 +21,7 @@ from semkb.logic.terms import is_name, short_name
 from semkb.rules.conditions import Condition, Holds, Not, Rule, parts_of
 from semkb.selection.relations import DEPENDS, INDEPENDENT, REDUNDANT, Relation
 from semkb.store.names import expand, is_built_in, loosely
-from semkb.vocabulary import PREFIXES
+from semkb.vocabulary import PREFIXES, looks_like_iri
 
 TARGET = "target"
 # The weight of what the ontology merely suggests, and of a rule under a negation, beside a stated relation's 1.
@@ -98,7 +98,7 @@ class _Builder:
             iri = expand(name, self.lexicon.prefixes)
             if name not in self._nodes and ":" not in iri:
                 iri = self.lexicon.resolve(name, "property") or self.lexicon.resolve(name, "class") or iri
-            is_iri = bool(self.lexicon.meanings(iri, "property")) and ("://" in iri or iri.startswith("urn:"))
+            is_iri = bool(self.lexicon.meanings(iri, "property")) and looks_like_iri(iri)
             names = self.lexicon.names(iri) if is_iri else []
             keys = [name, iri, *names, *(f" {loosely(each)}" for each in (name, *names))]
             # An IRI is a column's own name; a mined feature only contains it.

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -19,6 +20,8 @@ from semkb.store.xml_documents import read_xml
 from semkb.vocabulary import OWL, PREFIXES, RDF, SEMKB
 
 N_QUADS = ox.RdfFormat.N_QUADS
+Statement = tuple[ox.NamedNode, str, ox.NamedNode | ox.Literal]
+"""A subject, the IRI of a property, and a value."""
 MAX_TERM_BYTES = 2**24  # the buffer of Oxigraph's parser
 _LINE_SYNTAXES = ("N-Triples", "N-Quads")
 _LINES_PER_BLOCK = 500
@@ -92,6 +95,11 @@ def usable_prefixes(prefixes: dict[str, str]) -> dict[str, str]:
 def write_quads(quads: object) -> bytes:
     """Quads or triples as N-Quads."""
     return ox.serialize(quads, format=N_QUADS) or b""  # type: ignore[arg-type]
+
+
+def write_statements(statements: Iterable[Statement], graph: ox.NamedNode) -> bytes:
+    """Statements of one graph as N-Quads."""
+    return write_quads(ox.Quad(subject, ox.NamedNode(iri), value, graph) for subject, iri, value in statements)
 
 
 def checked_quads(facts: bytes, records: bytes, name: str) -> bytes:

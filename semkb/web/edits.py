@@ -18,7 +18,7 @@ from semkb.logic.clauses import Clause
 from semkb.logic.write_rdf import RdfWriter
 from semkb.selection.relations import Relation, relation_records
 from semkb.store import Store
-from semkb.store.parsing import write_quads
+from semkb.store.parsing import Statement, write_statements
 from semkb.vocabulary import LABEL, PROV, SEMKB, TYPE, XSD
 
 Kind = Literal["relation", "rule", "off", "link"]
@@ -101,7 +101,7 @@ def write_history(store: Store, before: Sequence[Edit], after: Sequence[Edit]) -
 
 def _history_records(history: Sequence[Edit]) -> bytes:
     graph = ox.NamedNode(EDITS)
-    statements: list[tuple[ox.NamedNode, str, Any]] = []
+    statements: list[Statement] = []
     for position, edit in enumerate(history):
         node = ox.NamedNode(f"{EDITS}/{position}")
         statements += [
@@ -114,4 +114,4 @@ def _history_records(history: Sequence[Edit]) -> bytes:
     replaced = filter(None, (rule["replaces"] for rule in standing(history, "rule").values()))
     statements += [(graph, REPLACES, ox.Literal(key)) for key in replaced]
     statements += [(graph, DISABLES, ox.Literal(key)) for (key,) in standing(history, "off")]
-    return write_quads(ox.Quad(subject, ox.NamedNode(iri), value, graph) for subject, iri, value in statements)
+    return write_statements(statements, graph)

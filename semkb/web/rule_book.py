@@ -22,6 +22,7 @@ from semkb.logic.terms import Term, name_iri
 from semkb.logic.write_text import TextWriter
 from semkb.rules.conditions import Condition
 from semkb.rules.feature_iris import FEATURES
+from semkb.vocabulary import looks_like_iri
 from semkb.web.edits import Edit, clause_triples, own_clause, own_clauses, standing
 from semkb.web.wording import Wording
 
@@ -109,7 +110,7 @@ class RuleBook:
 
     def drafted(self, condition: Condition, label: str, target: str) -> str:
         """The text of the rule that gives a label where a condition holds."""
-        is_iri = "://" in label or label.startswith("urn:")
+        is_iri = looks_like_iri(label)
         head: owl.Expression = owl.Named(label if is_iri else name_iri(label))
         lexicon = self._wording.lexicon
         if is_iri and (stating := lexicon.resolve(target, "property")) and not lexicon.is_class(stating):

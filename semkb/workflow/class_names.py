@@ -7,6 +7,7 @@ from semkb.features.sources import source_of
 from semkb.store import Store
 from semkb.store.names import matching_terms
 from semkb.tables.cells import as_text
+from semkb.vocabulary import looks_like_iri
 
 
 def class_names(kb: Store | None, classes: np.ndarray, targets: list[str], language: str) -> list[str]:
@@ -18,6 +19,6 @@ def class_names(kb: Store | None, classes: np.ndarray, targets: list[str], langu
         for iri in matching_terms(kb, targets[0], ("class",))[:1]:
             name = term_labels([(iri, False)], source, language)[iri]
             return [f"not {name}", name]
-    iris = [name for name in names if "://" in name or name.startswith("urn:")]
+    iris = [name for name in names if looks_like_iri(name)]
     labels = term_labels([(iri, False) for iri in iris], source, language)
     return [labels.get(name, name) for name in names]
