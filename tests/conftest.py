@@ -12,16 +12,15 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
-def shared_data():
+def shared_data(require):
     """The folder of real public data sets, which is not part of the repository."""
-    if not SHARED_DATA.is_dir():
-        pytest.skip("needs the public data sets in ../shared/data")
+    require(SHARED_DATA.is_dir(), "needs the public data sets in ../shared/data")
     return SHARED_DATA
 
 
 @pytest.fixture(scope="session")
 def require():
-    """Skips a test whose server, browser or Java is absent; with SEMKB_REQUIRE_ALL set, as in CI, fails it."""
+    """Skips a test whose data, server, browser or Java is absent; with SEMKB_REQUIRE_ALL set, as in CI, fails it."""
 
     def check(condition, reason):
         if not condition:

@@ -61,10 +61,15 @@ def freeze(folder):
     (folder / "answers.json").write_text(json.dumps(answers))
 
 
-if __name__ == "__main__":
-    with TemporaryDirectory() as folder, zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_DEFLATED) as archive:
-        freeze(Path(folder))
+def archive(fill):
+    """Writes what `fill` saves in a folder to the archive named on the command line, which must be new."""
+    with TemporaryDirectory() as folder, zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_DEFLATED) as saved:
+        fill(Path(folder))
         # The index's own logs name the machine, and nothing reads them.
         for path in sorted(Path(folder).rglob("*")):
             if not path.name.startswith("LOG"):
-                archive.write(path, path.relative_to(folder))
+                saved.write(path, path.relative_to(folder))
+
+
+if __name__ == "__main__":
+    archive(freeze)
