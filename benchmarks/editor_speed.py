@@ -16,12 +16,12 @@ import pandas as pd
 
 from semkb import KnowledgeBase, SemanticClassifier
 from semkb.demo.headache import synthetic_clinic
+from semkb.editor.feature_chart import chart_options
+from semkb.editor.targets import Choice
+from semkb.editor.workspace import Task, Workspace
+from semkb.estimators.examples import with_labels
 from semkb.resources import shipped
 from semkb.selection.relations import DEPENDS
-from semkb.web.feature_chart import chart_options
-from semkb.web.targets import Choice
-from semkb.web.workspace import Task, Workspace
-from semkb.workflow.examples import with_labels
 
 
 def time_clicks(kb: KnowledgeBase, task: Task, rule: str, profiled: str | None) -> None:

@@ -19,7 +19,7 @@ import pyoxigraph as ox
 from tasks import TASKS, Task
 
 from semkb import KnowledgeBase, SemanticClassifier
-from semkb.rules.models import features_of
+from semkb.models.fitted import features_of
 
 LEARNERS = ["auto", "tree", "rules", "scorecard", "ksvm", "easvm", "kbann"]
 ALL_TASKS = TASKS | {

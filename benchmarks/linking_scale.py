@@ -10,7 +10,7 @@ import sys
 import time
 
 from semkb import EntityLinker, KnowledgeBase
-from semkb.linking.graph import Graph
+from semkb.linking.catalog import Catalog
 from semkb.vocabulary import LABEL, TYPE
 
 SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvz" for vowel in "aeiou"]
@@ -33,7 +33,7 @@ def main(n_labels: int = 1_000_000, n_names: int = 100_000) -> None:
     facts = (f'<urn:e:{n}> <{LABEL}> "{text}" .\n<urn:e:{n}> <{TYPE}> <urn:Place> .\n' for n, text in enumerate(labels))
     kb.put("synthetic", "".join(facts).encode())
     loaded = time.process_time()
-    slips = Graph(kb).label_index().slips
+    slips = Catalog(kb).label_index().slips
     indexed = time.process_time()
     links = EntityLinker(kb).link(names)
     done = time.process_time()

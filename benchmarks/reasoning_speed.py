@@ -26,7 +26,7 @@ from pathlib import Path
 from tasks import DATA
 
 from semkb import KnowledgeBase
-from semkb.reasoning.inferred import reason  # noqa: F401  (so that no import is timed)
+from semkb.rules.reasoning.inferred import reason  # noqa: F401  (so that no import is timed)
 from semkb.vocabulary import OWL, SUBCLASS_OF, TYPE
 
 FILES = {

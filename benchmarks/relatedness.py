@@ -17,7 +17,7 @@ from relatedness_measures import InformationMeasure, OverlapMeasure, PathMeasure
 from sklearn.model_selection import StratifiedKFold
 
 from semkb import EntityLinker, SemanticClassifier
-from semkb.mining.relatedness import Pruner, TextMeasure
+from semkb.features.mining.relatedness import Pruner, TextMeasure
 
 MEASURES = {"path": PathMeasure, "information": InformationMeasure, "overlap": OverlapMeasure, "text": TextMeasure}
 CONCEPTS = {
@@ -60,7 +60,7 @@ def main() -> None:
         print(f"| {task} | none | | {run(task, None, arguments.folds, arguments.seeds)} |", flush=True)
         for concept in CONCEPTS[task]:
             for name in arguments.measures:
-                with patch("semkb.mining.miner.Pruner", partial(Pruner, measure=MEASURES[name])):
+                with patch("semkb.features.mining.miner.Pruner", partial(Pruner, measure=MEASURES[name])):
                     result = run(task, concept, arguments.folds, arguments.seeds)
                 print(f"| {task} | {concept} | {name} | {result} |", flush=True)
 

@@ -4,15 +4,15 @@ from functools import cache
 from math import log
 from statistics import fmean
 
-from semkb.linking.graph import Description, Graph
-from semkb.mining.relatedness import concept_iris, describe
+from semkb.features.mining.relatedness import concept_iris, describe
+from semkb.linking.catalog import Catalog, Description
 from semkb.vocabulary import SUBCLASS_OF, TYPE
 
 
 class _GraphMeasure:
     """The mean over a branch's nodes of their best `similarity` to an IRI of the concept."""
 
-    def __init__(self, graph: Graph, concept: str) -> None:
+    def __init__(self, graph: Catalog, concept: str) -> None:
         self.graph, self.concepts = graph, describe(graph, concept_iris(graph, concept))
 
     def __call__(self, nodes: dict[str, Description], property_: str | None) -> float:
@@ -36,7 +36,7 @@ class PathMeasure(_GraphMeasure):
 class InformationMeasure(_GraphMeasure):
     """Resnik's: the information content of the most specific common ancestor, as a share of the concept's own."""
 
-    def __init__(self, graph: Graph, concept: str) -> None:
+    def __init__(self, graph: Catalog, concept: str) -> None:
         super().__init__(graph, concept)
         under = f"<{TYPE}>|<{SUBCLASS_OF}>"
         [(total,)] = graph.rows(f"SELECT (COUNT(DISTINCT ?s) AS ?n) {{ ?s {under} ?o }}")

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from semkb import KnowledgeBase, parse_rules, read_rules
-from semkb.knowledge.evaluation import data_of
-from semkb.knowledge.theory import compile_theory
+from semkb.rules.compile.theory import compile_theory
+from semkb.rules.evaluation import data_of
 
 N_COLUMNS, COLOURS, LABELS = 10, ["red", "green", "blue", "grey"], ["sick", "well"]
 COMPUTING = "n0(?x, ?a) ^ n1(?x, ?b) ^ swrlb:divide(?c, ?a, ?b) ^ swrlb:greaterThan(?c, 2) -> sick(?x)"

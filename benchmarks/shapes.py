@@ -29,7 +29,7 @@ from semkb import KnowledgeBase, SemanticClassifier
 from semkb.cli import main as run_command
 from semkb.learners.registry import LEARNERS
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "remote"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "graph" / "remote"))
 import servers
 
 
@@ -191,7 +191,7 @@ def main() -> None:
     parser.add_argument("--profile", action="store_true", help="print each step's profile")
     arguments = parser.parse_args()
     for module in pkgutil.walk_packages(semkb.__path__, "semkb."):
-        if not module.name.startswith(("semkb.web", "semkb.__")):
+        if not module.name.startswith(("semkb.editor", "semkb.__")):
             importlib.import_module(module.name)
     names = [name for name in STEPS if name.startswith(tuple(arguments.steps))]
     columns = [

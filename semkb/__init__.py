@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from semkb.cluster.jobs import predict_to_parquet, transform_to_parquet
     from semkb.errors import ClusterError, EndpointError, InputError, SemkbError, SemkbWarning, SolverError, StoreError
+    from semkb.estimators.classifier import SemanticClassifier
+    from semkb.estimators.knowledge_base import KnowledgeBase
+    from semkb.estimators.loading import load_model
+    from semkb.evaluation.report.page import write_report
     from semkb.evaluation.run import evaluate
-    from semkb.explaining.explanation import Explanation
-    from semkb.features.sparql_features import SPARQLFeatures
-    from semkb.knowledge.reading import parse_rules, read_rules
-    from semkb.knowledge.rule_set import RuleSet
+    from semkb.features.mining.miner import FeatureMiner
+    from semkb.features.queries.transformer import SPARQLFeatures
+    from semkb.graph.remote.endpoint import Endpoint, combine
     from semkb.learners.easvm import EASVMClassifier
     from semkb.learners.kbann import KBANNClassifier
     from semkb.learners.ksvm import KSVMClassifier
@@ -18,28 +21,25 @@ if TYPE_CHECKING:
     from semkb.learners.scorecard import ScorecardClassifier
     from semkb.learners.tree import KnowledgeTreeClassifier
     from semkb.linking.linker import EntityLinker
-    from semkb.mining.miner import FeatureMiner
+    from semkb.models.explaining.explanation import Explanation
     from semkb.plugins.functions import register_model
-    from semkb.remote.endpoint import Endpoint, combine
-    from semkb.report.page import write_report
+    from semkb.rules.reading import parse_rules, read_rules
+    from semkb.rules.rule_set import RuleSet
     from semkb.sampling.sampler import KnowledgeSampler
     from semkb.selection.relations import Relation, store_relations
     from semkb.selection.selector import FeatureRankSelector
     from semkb.tables import read_table
-    from semkb.workflow.classifier import SemanticClassifier
-    from semkb.workflow.knowledge_base import KnowledgeBase
-    from semkb.workflow.loading import load_model
 
 # Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
 _HOMES = {
     "ClusterError": "errors",
     "predict_to_parquet": "cluster.jobs",
     "transform_to_parquet": "cluster.jobs",
-    "Endpoint": "remote.endpoint",
+    "Endpoint": "graph.remote.endpoint",
     "EndpointError": "errors",
     "EntityLinker": "linking.linker",
-    "Explanation": "explaining.explanation",
-    "FeatureMiner": "mining.miner",
+    "Explanation": "models.explaining.explanation",
+    "FeatureMiner": "features.mining.miner",
     "InputError": "errors",
     "EASVMClassifier": "learners.easvm",
     "KBANNClassifier": "learners.kbann",
@@ -47,24 +47,24 @@ _HOMES = {
     "SolverError": "errors",
     "FeatureRankSelector": "selection.selector",
     "KnowledgeSampler": "sampling.sampler",
-    "KnowledgeBase": "workflow.knowledge_base",
+    "KnowledgeBase": "estimators.knowledge_base",
     "KnowledgeTreeClassifier": "learners.tree",
     "Relation": "selection.relations",
     "store_relations": "selection.relations",
     "RuleListClassifier": "learners.rule_list",
-    "RuleSet": "knowledge.rule_set",
-    "SPARQLFeatures": "features.sparql_features",
+    "RuleSet": "rules.rule_set",
+    "SPARQLFeatures": "features.queries.transformer",
     "ScorecardClassifier": "learners.scorecard",
-    "SemanticClassifier": "workflow.classifier",
+    "SemanticClassifier": "estimators.classifier",
     "SemkbError": "errors",
     "SemkbWarning": "errors",
     "StoreError": "errors",
     "evaluate": "evaluation.run",
-    "combine": "remote.endpoint",
-    "write_report": "report.page",
-    "load_model": "workflow.loading",
-    "parse_rules": "knowledge.reading",
-    "read_rules": "knowledge.reading",
+    "combine": "graph.remote.endpoint",
+    "write_report": "evaluation.report.page",
+    "load_model": "estimators.loading",
+    "parse_rules": "rules.reading",
+    "read_rules": "rules.reading",
     "read_table": "tables",
     "register_model": "plugins.functions",
 }

@@ -47,3 +47,26 @@ def prefix_lines(prefixes: Mapping[str, str], only: Iterable[str] | None = None)
 def looks_like_iri(text: str) -> bool:
     """Whether a label or name is meant as a full IRI. A CURIE or a time would pass a parser's test too."""
     return "://" in text or text.startswith("urn:")
+
+
+_BUILT_IN = (RDF, RDFS, OWL, XSD, SKOS, SWRL)
+
+
+def expand(text: str, prefixes: Mapping[str, str]) -> str:
+    """The IRI for a CURIE with a known prefix; any other text without spaces and angle brackets around it.
+
+    Examples
+    --------
+    >>> expand("ex:age", {"ex": "https://example.org/"}), expand(" <urn:a> ", {}), expand("age", {})
+    ('https://example.org/age', 'urn:a', 'age')
+    """
+    text = text.strip()
+    if text.startswith("<") and text.endswith(">"):
+        return text[1:-1].strip()
+    prefix, colon, rest = text.partition(":")
+    return prefixes[prefix] + rest if colon and prefix in prefixes and not rest.startswith("//") else text
+
+
+def is_built_in(iri: str) -> bool:
+    """Whether the term belongs to RDF, OWL or another of the languages that ontologies are written in."""
+    return iri.startswith(_BUILT_IN)

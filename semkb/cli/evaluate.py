@@ -71,7 +71,7 @@ def evaluate(
             random_state=learning.seed,
         )
         if page:
-            from semkb.report.page import write_report
+            from semkb.evaluation.report.page import write_report
 
             write_report(
                 page, learning.model(kb), *examples, results=results, folds=learning.folds, groups=learning.groups

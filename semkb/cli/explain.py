@@ -32,8 +32,8 @@ def explain(
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
     from semkb.errors import InputError, counted
-    from semkb.workflow.classifier import SemanticClassifier
-    from semkb.workflow.loading import load_model
+    from semkb.estimators.classifier import SemanticClassifier
+    from semkb.estimators.loading import load_model
 
     selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)

@@ -43,9 +43,9 @@ def export(
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
     from semkb.errors import InputError, counted
+    from semkb.estimators.loading import load_model
+    from semkb.graph.names import matching_terms
     from semkb.store.atomic import check_output
-    from semkb.store.names import matching_terms
-    from semkb.workflow.loading import load_model
 
     check_output(output, model_file, *(sources or ()), *(entities or ()))
     if store is not None and (output or definitions):

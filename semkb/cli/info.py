@@ -10,7 +10,7 @@ from semkb.cli.load import describe
 from semkb.cli.remote_options import is_url
 
 if TYPE_CHECKING:
-    from semkb.workflow.knowledge_base import KnowledgeBase
+    from semkb.estimators.knowledge_base import KnowledgeBase
 
 _SHOWN = 15
 
@@ -22,8 +22,8 @@ def info(
 ) -> None:
     """Show what a store or file holds, or print a saved model."""
     from semkb.errors import InputError
-    from semkb.store.overview import overview
-    from semkb.workflow.knowledge_base import KnowledgeBase
+    from semkb.estimators.knowledge_base import KnowledgeBase
+    from semkb.graph.overview import overview
 
     if any(map(is_url, sources)):
         raise InputError("`info` counts all facts, so it reads no endpoint. Ask the server with `semkb query URL`.")
@@ -48,8 +48,8 @@ def _is_model(path: Path) -> bool:
 
 
 def _show_model(path: Path, as_json: bool) -> None:
-    from semkb.rules.models import features_of
-    from semkb.workflow.loading import load_model
+    from semkb.estimators.loading import load_model
+    from semkb.models.fitted import features_of
 
     model = load_model(path)
     if as_json:

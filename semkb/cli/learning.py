@@ -14,8 +14,8 @@ from semkb.cli.link import link_parameters
 from semkb.errors import InputError
 
 if TYPE_CHECKING:
-    from semkb.workflow.classifier import SemanticClassifier
-    from semkb.workflow.knowledge_base import KnowledgeBase
+    from semkb.estimators.classifier import SemanticClassifier
+    from semkb.estimators.knowledge_base import KnowledgeBase
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Learning:
 
     def model(self, kb: "KnowledgeBase | None") -> "SemanticClassifier":
         from semkb.cli.rule_sources import chosen_rules
-        from semkb.workflow.classifier import SemanticClassifier
+        from semkb.estimators.classifier import SemanticClassifier
 
         same = (
             "target",

@@ -59,11 +59,11 @@ def link(
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
-    from semkb.features.rows import column_named
+    from semkb.graph.names import matching_terms
     from semkb.linking.corrections import RDF_SUFFIXES, distinct_links, link_triples
     from semkb.linking.linker import EntityLinker, link_summary
     from semkb.store.atomic import check_output, replacing
-    from semkb.store.names import matching_terms
+    from semkb.tables.column_names import column_named
     from semkb.vocabulary import PREFIXES
 
     form, syntax = "json" if as_json else form, RDF_SUFFIXES.get(output.suffix) if output else None

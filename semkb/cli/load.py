@@ -43,8 +43,8 @@ def load(
     semkb load clinic.kb --remove records.ttl.gz
     """
     from semkb.cli.table_options import read_table_with
+    from semkb.estimators.knowledge_base import KnowledgeBase
     from semkb.store.files import RDF_SUFFIXES, RULE_SUFFIXES, inner_suffix, is_table
-    from semkb.workflow.knowledge_base import KnowledgeBase
 
     files = files or []
     if not store.is_dir() and (inner_suffix(store) in (*RDF_SUFFIXES, *RULE_SUFFIXES) or is_table(store)):

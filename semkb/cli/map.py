@@ -24,10 +24,10 @@ def map_table(
     """
     from semkb.cli.table_options import read_table_with
     from semkb.errors import InputError, some_of
-    from semkb.features.rows import required_column
-    from semkb.knowledge.draft import draft_mapping
-    from semkb.knowledge.reading import read_rules
+    from semkb.rules.mapping_draft import draft_mapping
+    from semkb.rules.reading import read_rules
     from semkb.store.atomic import replacing
+    from semkb.tables.column_names import required_column
 
     if output and output.is_file():
         raise InputError(f"{output} exists, and may hold your corrections. Remove it, or choose another name.")

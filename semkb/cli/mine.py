@@ -67,14 +67,14 @@ def mine(
     from semkb.cluster.shards import SHARD_SIZE, check_parquet
     from semkb.cluster.workers import connected
     from semkb.errors import InputError
+    from semkb.estimators.classifier import SemanticClassifier
+    from semkb.estimators.feature_set import Naming, gather
+    from semkb.estimators.linked import fit_linking, linked
     from semkb.features.feature import Feature, to_frame, with_unique_names
+    from semkb.features.mining.miner import FeatureMiner
+    from semkb.features.mining.target import sample_order, target_classes
     from semkb.features.rows import read_rows
-    from semkb.mining.miner import FeatureMiner
-    from semkb.mining.target import sample_order, target_classes
     from semkb.store.atomic import check_output
-    from semkb.workflow.classifier import SemanticClassifier
-    from semkb.workflow.feature_set import Naming, gather
-    from semkb.workflow.linked import fit_linking, linked
 
     form = "json" if as_json else form
     choose_format(output, form)

@@ -42,12 +42,12 @@ def predict(
     from semkb.cluster.jobs import predict_to_parquet
     from semkb.cluster.shards import SHARD_SIZE, check_parquet, cut
     from semkb.errors import InputError
-    from semkb.features.rows import required_column
+    from semkb.estimators.classifier import SemanticClassifier
+    from semkb.estimators.linked import relink
+    from semkb.estimators.loading import load_model
+    from semkb.estimators.predictions import prediction_table
     from semkb.store.atomic import check_output
-    from semkb.workflow.classifier import SemanticClassifier
-    from semkb.workflow.linked import relink
-    from semkb.workflow.loading import load_model
-    from semkb.workflow.predictions import prediction_table
+    from semkb.tables.column_names import required_column
 
     form = "json" if as_json else form
     choose_format(output, form)

@@ -34,9 +34,9 @@ def reason(
 
     from semkb.cli.table_formats import choose_format
     from semkb.errors import SemkbWarning, counted
+    from semkb.estimators.knowledge_base import KnowledgeBase
     from semkb.store.atomic import check_output
     from semkb.vocabulary import local_name, looks_like_iri
-    from semkb.workflow.knowledge_base import KnowledgeBase
 
     choose_format(output)
     check_output(output, *sources)

@@ -64,7 +64,7 @@ def with_remote(kb: Any, urls: list[str]) -> Any:
         raise InputError(f"--{min(idle)} is for an endpoint, but no source is a URL.")
     if not (urls or hosts):
         return None
-    from semkb.remote.endpoint import combine, endpoint_at
+    from semkb.graph.remote.endpoint import combine, endpoint_at
 
     settings = _settings(given.pop("remote", ())) | given
     endpoints = [endpoint_at(url, **settings) for url in dict.fromkeys(urls)]

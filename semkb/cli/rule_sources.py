@@ -4,8 +4,8 @@ from pathlib import Path
 
 from semkb.cli.remote_options import is_url
 from semkb.errors import InputError, some_of
-from semkb.knowledge.reading import is_rule_text, read_rules
-from semkb.knowledge.rule_set import RuleSet
+from semkb.rules.reading import is_rule_text, read_rules
+from semkb.rules.rule_set import RuleSet
 from semkb.store import Store
 
 

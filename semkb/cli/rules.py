@@ -10,8 +10,8 @@ from semkb.cli.link import link_parameters
 from semkb.cli.remote_options import reads_endpoints
 
 if TYPE_CHECKING:
-    from semkb.knowledge.audit import Audit
-    from semkb.knowledge.rule_set import RuleSet
+    from semkb.rules.audit import Audit
+    from semkb.rules.rule_set import RuleSet
 
 
 @reads_endpoints
@@ -50,10 +50,10 @@ def rules(
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
     from semkb.errors import InputError
-    from semkb.knowledge.reading import read_rules
+    from semkb.estimators.classifier import SemanticClassifier
+    from semkb.estimators.linked import fit_linking, linked
+    from semkb.rules.reading import read_rules
     from semkb.store.atomic import check_distinct, check_output
-    from semkb.workflow.classifier import SemanticClassifier
-    from semkb.workflow.linked import fit_linking, linked
 
     check_distinct(output, contradictions)
     for path in (output, contradictions):
@@ -83,7 +83,7 @@ def rules(
 
 def _list(found: "RuleSet", as_json: bool) -> None:
     from semkb.errors import counted
-    from semkb.logic.write_text import TextWriter
+    from semkb.rules.syntax.write_text import TextWriter
 
     counts = found.counts
     if as_json:

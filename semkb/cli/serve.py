@@ -36,9 +36,9 @@ def serve(
 
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
-    from semkb.web.server import run_editor
-    from semkb.web.targets import Choice, likely_targets
-    from semkb.web.workspace import Task, Workspace
+    from semkb.editor.server import run_editor
+    from semkb.editor.targets import Choice, likely_targets
+    from semkb.editor.workspace import Task, Workspace
 
     with opened(learning.sources) as kb:
         assert kb is not None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from semkb.cli import console
 from semkb.cli.remote_options import is_url, with_remote
-from semkb.workflow.knowledge_base import KnowledgeBase
+from semkb.estimators.knowledge_base import KnowledgeBase
 
 
 @contextmanager

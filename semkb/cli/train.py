@@ -11,7 +11,7 @@ from semkb.cli.remote_options import reads_endpoints
 from semkb.errors import InputError
 
 if TYPE_CHECKING:
-    from semkb.workflow.classifier import SemanticClassifier
+    from semkb.estimators.classifier import SemanticClassifier
 
 
 @reads_endpoints
@@ -35,7 +35,7 @@ def train(
     semkb train --table new.csv --rules my.rules -o model.semkb
     """
     from semkb.cli.sources import opened
-    from semkb.workflow.training_report import train_and_score
+    from semkb.evaluation.training_report import train_and_score
 
     if learning.relations and not learning.select:
         raise InputError("--relations ranks features for --select. Say how many to keep, as in `--select 20`.")
@@ -58,7 +58,7 @@ def train(
             model.save(output)
             console.note(f"Saved the model to {output}.")
         if page:
-            from semkb.report.page import write_page
+            from semkb.evaluation.report.page import write_page
 
             write_page(page, report, *examples, None, learning.folds, learning.groups)
             console.note(f"Wrote the report to {page}.")

@@ -14,16 +14,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.cluster.shards import SHARD_SIZE, PathLike, Shard, check_parquet, cut, write_shards
 from semkb.errors import InputError
+from semkb.estimators.classifier import SemanticClassifier
+from semkb.estimators.predictions import prediction_table
 from semkb.features.compute import compute
 from semkb.features.feature import Feature, to_frame
-from semkb.features.hidden import Hidden
 from semkb.features.rows import ENTITY, Rows, read_rows
 from semkb.features.transformer import EntityTransformer
+from semkb.graph.hidden import Hidden
+from semkb.graph.remote.combination import Combination
 from semkb.learners.base import Learner
-from semkb.remote.combination import Combination
 from semkb.store import Store
-from semkb.workflow.classifier import SemanticClassifier
-from semkb.workflow.predictions import prediction_table
 
 
 def transform_to_parquet(

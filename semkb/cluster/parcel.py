@@ -13,10 +13,10 @@ from typing import Any
 from cloudpickle import Pickler
 from sklearn.base import BaseEstimator
 
-from semkb.knowledge.reading import read_rules
-from semkb.remote.cache import Cache
-from semkb.remote.combination import Combination
-from semkb.remote.transport import Transport
+from semkb.graph.remote.cache import Cache
+from semkb.graph.remote.combination import Combination
+from semkb.graph.remote.transport import Transport
+from semkb.rules.reading import read_rules
 from semkb.store import Store
 from semkb.store.files import user_path
 

@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from semkb import progress
+from semkb.arguments import refuse_unordered
 from semkb.cluster.workers import spread
 from semkb.errors import InputError, SemkbWarning, counted, warn
-from semkb.features.entities import refuse_unordered
 from semkb.features.feature import Feature
 from semkb.store.atomic import check_output, replacing
 from semkb.store.files import require_file, user_path

@@ -1,1 +1,1 @@
-"""Measures what each step of the flow is worth."""
+"""Scores models on rows that they have not seen, and reports the results."""

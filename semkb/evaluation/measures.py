@@ -12,10 +12,10 @@ from sklearn.utils import _safe_indexing
 
 from semkb import progress
 from semkb.errors import SemkbError, SemkbWarning
+from semkb.estimators.classifier import SemanticClassifier
+from semkb.models.fitted import Outcome, RuleList, Split, Tree, learned_part
 from semkb.rules.conditions import atomic_tests
-from semkb.rules.models import Outcome, RuleList, Split, Tree, learned_part
 from semkb.tables.cells import as_text
-from semkb.workflow.classifier import SemanticClassifier
 
 SCORES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc", "kappa")
 

@@ -106,7 +106,7 @@ class Results:
 
     def plot(self, score: str = "accuracy") -> Any:
         """A matplotlib figure of the variants' scores, and of the learning curves if there are any."""
-        from semkb.evaluation.plots import plot_results
+        from semkb.plots.scores import plot_results
 
         return plot_results(self, score)
 

@@ -10,18 +10,18 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 
 from semkb import progress
+from semkb.arguments import as_names
 from semkb.cluster.workers import run_calls
 from semkb.errors import InputError
+from semkb.estimators.classifier import SemanticClassifier
+from semkb.estimators.examples import with_labels
+from semkb.evaluation.folds import row_groups, stratified_folds
 from semkb.evaluation.measures import measure
 from semkb.evaluation.results import Results
 from semkb.evaluation.variants import Variant, rivals, subsets, usable_steps
-from semkb.features.leaks import as_names
 from semkb.learners.base import Learner
 from semkb.learners.labels import encode_labels
 from semkb.tables.cells import as_text
-from semkb.workflow.classifier import SemanticClassifier
-from semkb.workflow.examples import with_labels
-from semkb.workflow.folds import row_groups, stratified_folds
 
 
 def evaluate(

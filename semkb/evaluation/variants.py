@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.base import clone
 
 from semkb.errors import InputError, did_you_mean
-from semkb.workflow.classifier import SemanticClassifier
+from semkb.estimators.classifier import SemanticClassifier
 
 STEPS = ("mining", "rules", "selection", "balancing")
 NO_STEP = "none"

@@ -1,1 +1,1 @@
-"""Features: what they are, their SPARQL, their names, and how their values are computed."""
+"""The kinds of feature, the search for good ones, and what they must not see."""

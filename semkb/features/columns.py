@@ -7,10 +7,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from semkb.datasets.mapping import TableMapping
 from semkb.errors import InputError, did_you_mean
-from semkb.features.feature import Feature, Kind, to_seconds
+from semkb.features.feature import Feature, Kind
+from semkb.graph.literals import to_seconds
 from semkb.tables.cells import as_text, letter_codes, without_gaps
+from semkb.tables.column_names import refuse_repeated_columns
+from semkb.tables.datasets.mapping import TableMapping
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty", "timedelta64"], "number"),
@@ -56,12 +58,6 @@ def read_columns(table: pd.DataFrame, mapping: TableMapping | None = None) -> di
             column = replace(column, categories=tuple(sorted(filter(None, seen[:_MOST_SPELLINGS]))))
         found[column] = values
     return found
-
-
-def refuse_repeated_columns(table: pd.DataFrame) -> None:
-    if table.columns.has_duplicates:
-        repeated = table.columns[table.columns.duplicated()][0]
-        raise InputError(f"The table has two columns named {repeated!r}. Rename or drop one of them.")
 
 
 def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.ndarray]:

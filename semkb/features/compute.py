@@ -8,13 +8,13 @@ from semkb.errors import InputError, some_of, warn
 from semkb.features.columns import Column, column_values
 from semkb.features.entities import warn_unknown
 from semkb.features.feature import Feature
-from semkb.features.hidden import Hidden
 from semkb.features.lookup import used_properties
-from semkb.features.paths import PathFeature
-from semkb.features.pattern import GraphPattern, RowPattern, graph_pattern_values, row_pattern_values
-from semkb.features.query_column import QueryColumn, query_values
+from semkb.features.paths.feature import PathFeature
+from semkb.features.patterns.feature import GraphPattern, RowPattern, graph_pattern_values, row_pattern_values
+from semkb.features.queries.feature import QueryColumn, query_values
 from semkb.features.rows import Rows
 from semkb.features.sources import merged_for, source_of
+from semkb.graph.hidden import Hidden
 from semkb.store import Store
 
 

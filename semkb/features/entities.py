@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
+from semkb.arguments import refuse_unordered
 from semkb.errors import InputError, nearest, some_of, warn
-from semkb.features.index import index_of
 from semkb.features.lookup import are_known
-from semkb.remote.combination import Combination
+from semkb.graph.index import index_of
+from semkb.graph.remote.combination import Combination
 from semkb.store import Store
-from semkb.store.names import expand
-from semkb.vocabulary import local_name
+from semkb.vocabulary import expand, local_name
 
 _NO_IRI = "(rows without an IRI)"
 _SHOWN = 3
@@ -43,11 +43,6 @@ def as_entities(X: Any, prefixes: Mapping[str, str]) -> list[str | None]:
         None if missing else expand(_text(cell), prefixes) or None
         for cell, missing in zip(cells.tolist(), pd.isna(cells).tolist(), strict=True)
     ]
-
-
-def refuse_unordered(X: Any) -> None:
-    if isinstance(X, set | frozenset):
-        raise InputError("A set has no order, so labels and results cannot be matched to it. Pass a list.")
 
 
 def _text(cell: Any) -> str:

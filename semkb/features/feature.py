@@ -76,12 +76,6 @@ def measure_text(value: float, is_date: bool) -> str:
     return str(moment).replace("T", " ")
 
 
-def to_seconds(moments: pd.Series) -> np.ndarray:
-    """Seconds since 1970. A time without a zone is taken as UTC."""
-    naive = moments.dt.tz_convert(None) if moments.dt.tz else moments
-    return (naive.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-
-
 def _typed(kind: Kind, values: np.ndarray, dates: str) -> np.ndarray:
     if kind == "date":
         return values / SECONDS_PER_DAY if dates == "days" else to_datetimes(values)

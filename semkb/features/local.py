@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from semkb.features.hidden import Hidden
-from semkb.features.index import NOWHERE, GraphIndex
-from semkb.features.literals import language_of, lexical_form
 from semkb.features.merging import find_merging, merged_index
-from semkb.features.paths import Merging, PathFeature
-from semkb.features.single import SingleWalk
+from semkb.features.mining.survey import LocalNeighbourhood
+from semkb.features.paths.feature import Merging, PathFeature
+from semkb.features.paths.single import SingleWalk
+from semkb.features.paths.walk import Walk, path_values
+from semkb.features.paths.words import Words
 from semkb.features.source import Neighbourhood
-from semkb.features.survey import LocalNeighbourhood
-from semkb.features.walk import Walk, path_values
-from semkb.features.words import Words
+from semkb.graph.hidden import Hidden
+from semkb.graph.index import NOWHERE, GraphIndex
+from semkb.graph.literals import language_of, lexical_form
 from semkb.vocabulary import LABEL, OWL, RDFS, SKOS, SUBCLASS_OF, TYPE, local_name
 
 # Hierarchies that are worth climbing in one step, although few ontologies declare them transitive.

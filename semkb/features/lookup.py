@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pyoxigraph as ox
 
-from semkb.features.derivation import AXIOM_PROPERTIES, Axioms
-from semkb.features.index import NOWHERE, GraphIndex, index_of
-from semkb.remote.answers import iri_term
-from semkb.remote.combination import Combination
-from semkb.remote.excerpt import Excerpt
-from semkb.remote.merged_facts import MergedFacts
-from semkb.remote.parts import Move
+from semkb.graph.axioms import AXIOM_PROPERTIES, Axioms
+from semkb.graph.index import NOWHERE, GraphIndex, index_of
+from semkb.graph.names import TERM_PATTERNS
+from semkb.graph.remote.answers import iri_term
+from semkb.graph.remote.combination import Combination
+from semkb.graph.remote.excerpt import Excerpt
+from semkb.graph.remote.merged_facts import MergedFacts
+from semkb.graph.remote.parts import Move
 from semkb.store import Store
-from semkb.store.names import TERM_PATTERNS
 from semkb.vocabulary import SAME_AS, SEMKB
 
 # A term of no graph, for the facts that only make an excerpt mention something.

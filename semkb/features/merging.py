@@ -10,9 +10,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from semkb.errors import InputError, warn
-from semkb.features.hidden import Hidden
-from semkb.features.index import NOWHERE, GraphIndex
-from semkb.features.paths import Has, Merging, Path, PathFeature
+from semkb.features.paths.feature import Has, Merging, Path, PathFeature
+from semkb.graph.hidden import Hidden
+from semkb.graph.index import NOWHERE, GraphIndex
 from semkb.vocabulary import OWL, SAME_AS, SUBCLASS_OF, TYPE
 
 _built: WeakKeyDictionary[GraphIndex, dict[Merging, "MergedIndex"]] = WeakKeyDictionary()

@@ -11,24 +11,37 @@ import pandas as pd
 import pyarrow as pa
 import pyoxigraph as ox
 
-from semkb.features.hidden import Hidden
-from semkb.features.index import GraphIndex
-from semkb.features.literals import Literals
 from semkb.features.local import LocalSource
 from semkb.features.lookup import MARK, same_as_witness, terms_of
 from semkb.features.merging import find_merging
-from semkb.features.paths import Called, Either, Fails, Has, Is, IsA, Merging, NodeTest, NoneOf, Path, PathFeature, Step
-from semkb.features.remote_query import can_run, cells_from
+from semkb.features.mining.survey import LocalNeighbourhood
+from semkb.features.paths.feature import (
+    Called,
+    Either,
+    Fails,
+    Has,
+    Is,
+    IsA,
+    Merging,
+    NodeTest,
+    NoneOf,
+    Path,
+    PathFeature,
+    Step,
+)
+from semkb.features.queries.remote_query import can_run, cells_from
 from semkb.features.source import Counts, Measures, StepCount
-from semkb.features.survey import LocalNeighbourhood
-from semkb.remote.answers import store_of
-from semkb.remote.combination import Combination
-from semkb.remote.excerpt import Excerpt
-from semkb.remote.facts import Facts, HubError
-from semkb.remote.merged_facts import MergedFacts
-from semkb.remote.parts import ANY, Move, is_node
-from semkb.remote.server_part import ServerPart
-from semkb.store.names import TERM_PATTERNS
+from semkb.graph.hidden import Hidden
+from semkb.graph.index import GraphIndex
+from semkb.graph.literals import Literals
+from semkb.graph.names import TERM_PATTERNS
+from semkb.graph.remote.answers import store_of
+from semkb.graph.remote.combination import Combination
+from semkb.graph.remote.excerpt import Excerpt
+from semkb.graph.remote.facts import Facts, HubError
+from semkb.graph.remote.merged_facts import MergedFacts
+from semkb.graph.remote.parts import ANY, Move, is_node
+from semkb.graph.remote.server_part import ServerPart
 from semkb.vocabulary import OWL, SAME_AS, SUBCLASS_OF, TYPE
 
 _ENTITIES_AT_ONCE = 20_000

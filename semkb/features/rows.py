@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from semkb.errors import InputError, did_you_mean, some_of
-from semkb.features.columns import refuse_repeated_columns
-from semkb.features.entities import as_entities, refuse_unordered
+from semkb.arguments import refuse_unordered
+from semkb.errors import InputError, some_of
+from semkb.features.entities import as_entities
 from semkb.features.lookup import are_known
 from semkb.store import Store
+from semkb.tables.column_names import column_named, refuse_repeated_columns, required_column
 
 ENTITY = "entity"
 _WEB_ADDRESS = re.compile(r"(https?://|urn:)\S+")
@@ -41,23 +42,6 @@ class Rows:
     def names(self) -> list[Any] | None:
         """What tells whose row each is."""
         return self.entities or self.keys
-
-
-def column_named(table: pd.DataFrame, name: str) -> Any:
-    """The column with this name, or else the one that differs from it only in case and outer spaces."""
-    name = str(name)
-    exact = [column for column in table.columns if str(column) == name]
-    loose = [column for column in table.columns if str(column).strip().lower() == name.strip().lower()]
-    return exact[0] if exact else loose[0] if len(loose) == 1 else None
-
-
-def required_column(table: pd.DataFrame, name: str, role: str) -> Any:
-    refuse_repeated_columns(table)
-    if (column := column_named(table, name)) is None:
-        names = [str(column) for column in table.columns]
-        hint = did_you_mean(str(name), names) or f" Its columns are {some_of(names, 10)}."
-        raise InputError(f"The table has no column {name!r} to take the {role} from.{hint}")
-    return column
 
 
 def read_rows(store: Store | None, X: Any, entity: str | None) -> Rows:

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from semkb.features.hidden import Hidden
-from semkb.features.paths import Merging, Path, PathFeature, Step
+from semkb.features.paths.feature import Merging, Path, PathFeature, Step
+from semkb.graph.hidden import Hidden
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from semkb.features.hidden import Hidden
-from semkb.features.index import index_of
 from semkb.features.local import LocalSource
 from semkb.features.merging import marked
-from semkb.features.paths import PathFeature
+from semkb.features.paths.feature import PathFeature
 from semkb.features.remote import RemoteSource
 from semkb.features.source import Source
-from semkb.remote.combination import Combination
+from semkb.graph.hidden import Hidden
+from semkb.graph.index import index_of
+from semkb.graph.remote.combination import Combination
 from semkb.store import Store
 
 

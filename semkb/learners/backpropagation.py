@@ -8,8 +8,8 @@ from semkb import progress
 from semkb.errors import SolverError
 from semkb.learners.training import Training
 from semkb.learners.wiring import Wiring
-from semkb.rules.models import Network
-from semkb.rules.weighted import Layer, as_matrix
+from semkb.models.fitted import Network
+from semkb.models.weighted import Layer, as_matrix
 
 _MOST_LOG_GAIN = 5.0
 

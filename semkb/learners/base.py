@@ -13,19 +13,19 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from semkb.errors import InputError, warn
-from semkb.explaining.explain import Case, explain_model, one_row
-from semkb.explaining.explanation import Explanation
-from semkb.exporting.exportable import Exportable
 from semkb.features.columns import read_columns
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
-from semkb.features.hidden import Hidden
 from semkb.features.rows import Rows
+from semkb.graph.hidden import Hidden
 from semkb.learners.labels import encode_labels, with_classes
 from semkb.learners.training import Training
+from semkb.models.explaining.explain import Case, explain_model, one_row
+from semkb.models.explaining.explanation import Explanation
+from semkb.models.exporting.exportable import Exportable
+from semkb.models.fitted import Model, Outcome, Preceded, RuleList, features_of, tests_of
+from semkb.models.wording import model_text
 from semkb.rules.conditions import Holds, Rule, Values
-from semkb.rules.models import Model, Outcome, Preceded, RuleList, features_of, tests_of
-from semkb.rules.text import model_text
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
@@ -79,7 +79,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         check_consistent_length(table, None if y is None else np.asarray(y))
         if self.rules is None:
             return self.fit_values(read_columns(table), y)  # type: ignore[arg-type]
-        from semkb.knowledge.tabular import table_theory
+        from semkb.rules.tabular import table_theory
 
         labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
         values, theory = table_theory(self.rules, X, table, labels, y)

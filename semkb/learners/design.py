@@ -9,8 +9,8 @@ from scipy.linalg import cho_factor, cho_solve
 
 from semkb.features.feature import Feature
 from semkb.learners.training import Training
+from semkb.models.weighted import Input, Scaled, input_matrix
 from semkb.rules.conditions import Among, Compare, Missing, descendants
-from semkb.rules.weighted import Input, Scaled, input_matrix
 
 PLAIN, MENTIONED, PART, HEAD = range(4)
 _FIRST_SHARES = np.array([0.15, 0.25, 0.3, 1])

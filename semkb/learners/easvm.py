@@ -11,9 +11,9 @@ from semkb.learners.design import Design, design_of
 from semkb.learners.hinges import Demand, Hinges
 from semkb.learners.svm import POSITIVE, SupportVectorLearner, Task, without_idle_inputs
 from semkb.learners.training import Training
+from semkb.models.fitted import Model
+from semkb.models.weighted import Kernel, Machines, as_matrix
 from semkb.rules.conditions import AllOf, AtLeast, Condition, alternatives, descendants, features_in
-from semkb.rules.models import Model
-from semkb.rules.weighted import Kernel, Machines, as_matrix
 
 MAX_LANDMARKS = 300
 # An explanation weighs as much as a row until there are this many rows, and from there all share that weight.

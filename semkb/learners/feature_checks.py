@@ -5,12 +5,12 @@ from contextlib import suppress
 import pyoxigraph as ox
 
 from semkb.features.feature import Feature
-from semkb.features.feature_query import FeatureQuery
-from semkb.features.paths import PathFeature
-from semkb.features.pattern import GraphPattern, RowPattern
-from semkb.features.query_aggregates import AGGREGATES
-from semkb.features.query_column import QueryColumn
-from semkb.store.closure import Inference
+from semkb.features.paths.feature import PathFeature
+from semkb.features.patterns.feature import GraphPattern, RowPattern
+from semkb.features.queries.aggregates import AGGREGATES
+from semkb.features.queries.feature import QueryColumn
+from semkb.features.queries.feature_query import FeatureQuery
+from semkb.graph.closure.engine import Inference
 from semkb.store.query import evaluate
 from semkb.vocabulary import PREFIXES
 

@@ -14,7 +14,7 @@ from semkb.learners.training import Training
 from semkb.learners.tutor import tutored
 from semkb.learners.units import Structure
 from semkb.learners.wiring import Settings, wire
-from semkb.rules.models import Model, Refinement, learned_part
+from semkb.models.fitted import Model, Refinement, learned_part
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 

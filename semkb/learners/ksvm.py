@@ -13,7 +13,7 @@ from semkb.learners.regions import regions_of
 from semkb.learners.svm import SupportVectorLearner, Task, without_idle_inputs
 from semkb.learners.training import Training
 from semkb.learners.tutor import tutored
-from semkb.rules.models import Model, learned_part
+from semkb.models.fitted import Model, learned_part
 
 # A trusted rule weighs as much as this many rows.
 _RULE_WEIGHT = 2.0

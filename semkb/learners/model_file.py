@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from semkb.codec import decode, encode
 from semkb.errors import InputError
 from semkb.learners.base import Learner
 from semkb.learners.feature_checks import check_feature
 from semkb.learners.registry import LEARNERS
-from semkb.rules.codec import decode, encode
-from semkb.rules.models import Model, features_of
+from semkb.models.fitted import Model, features_of
 from semkb.rules.theory import Theory
 from semkb.store.atomic import replacing
 from semkb.store.files import user_path

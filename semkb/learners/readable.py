@@ -10,8 +10,8 @@ from sklearn.utils._param_validation import Interval
 from semkb.learners.base import Learner
 from semkb.learners.training import Grow, Training, fit_best
 from semkb.learners.tutor import tutored
+from semkb.models.fitted import Model, Preceded, RuleList, Tree
 from semkb.rules.conditions import Rule
-from semkb.rules.models import Model, Preceded, RuleList, Tree
 
 
 class ReadableClassifier(Learner):

@@ -11,11 +11,11 @@ import numpy as np
 from semkb.learners.thresholds import threshold_between
 from semkb.learners.training import Sliced, Training
 from semkb.learners.units import Link, Structure, Unit
+from semkb.models.fitted import Network, Outcome, Refinement, RuleList
+from semkb.models.weighted import Scaled, input_matrix
+from semkb.models.wording import condition_text
 from semkb.rules.conditions import Compare, Condition, Holds, Not, Rule, Values, at_least, negated
-from semkb.rules.models import Network, Outcome, Refinement, RuleList
-from semkb.rules.text import condition_text
 from semkb.rules.truth import Evaluator
-from semkb.rules.weighted import Scaled, input_matrix
 from semkb.vocabulary import local_name
 
 _MOST_ROWS = 1500

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 
 from semkb.features.feature import Feature
 from semkb.learners.design import Design
+from semkb.models.weighted import Scaled
 from semkb.rules.conditions import (
     AllOf,
     Among,
@@ -30,7 +31,6 @@ from semkb.rules.conditions import (
     alternatives,
     needed,
 )
-from semkb.rules.weighted import Scaled
 
 _ONE = -1
 Sum = dict[int, float]

@@ -4,8 +4,8 @@ import numpy as np
 
 from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, largest_within, sizes_up_to
+from semkb.models.fitted import Model, Outcome, RuleList
 from semkb.rules.conditions import Rule, conjunction
-from semkb.rules.models import Model, Outcome, RuleList
 
 _LONGEST_RULE = 4
 _CLASSES_TRIED = 3

@@ -5,7 +5,7 @@ import numpy as np
 from semkb.learners.lasso import Fit, lasso_path, log_loss
 from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
-from semkb.rules.models import Item, Model, Scorecard
+from semkb.models.fitted import Item, Model, Scorecard
 
 _LARGEST_POINTS = (3, 5, 10, 20, 50, 100)
 _LOSS_FROM_ROUNDING = 0.01

@@ -17,8 +17,8 @@ from semkb.learners.base import Learner
 from semkb.learners.design import Design, relevance
 from semkb.learners.hinges import Demand, Hinges, solve
 from semkb.learners.training import Training
-from semkb.rules.models import Model, Tree
-from semkb.rules.weighted import Machine, Machines
+from semkb.models.fitted import Model, Tree
+from semkb.models.weighted import Machine, Machines
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 # A hinge needs larger weights than least squares, whose fit the variances come from.

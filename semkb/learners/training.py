@@ -10,8 +10,8 @@ from semkb import progress
 from semkb.features.feature import Feature
 from semkb.learners.advice import Advice, weigh
 from semkb.learners.candidates import Candidates
+from semkb.models.fitted import Model, Outcome, tests_of
 from semkb.rules.conditions import Rule, Values
-from semkb.rules.models import Model, Outcome, tests_of
 from semkb.rules.truth import Evaluator
 
 _FOLDS = 5

@@ -6,7 +6,7 @@ import numpy as np
 
 from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
-from semkb.rules.models import Model, Outcome, Split, Tree
+from semkb.models.fitted import Model, Outcome, Split, Tree
 
 _SMALLEST_LEAF = 2
 

@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 
 from semkb.learners.design import design_of, relevance
 from semkb.learners.training import Training
+from semkb.models.weighted import input_matrix
 from semkb.rules.conditions import (
     AllOf,
     AnyOf,
@@ -26,7 +27,6 @@ from semkb.rules.conditions import (
     needed,
 )
 from semkb.rules.truth import Evaluator
-from semkb.rules.weighted import input_matrix
 
 _ENOUGH_ROWS = 1000
 _MADE_ROWS = 1200

@@ -7,7 +7,7 @@ import numpy as np
 from semkb.learners.design import Design, design_of, relevance
 from semkb.learners.training import Training
 from semkb.learners.units import Structure, Unit
-from semkb.rules.weighted import Input, input_matrix
+from semkb.models.weighted import Input, input_matrix
 
 # Standard deviations of what training may change. Those of links from inputs are times the input's relevance.
 _TO_OUTPUT, _TO_RULE, _TO_EXTRA = 8.0, 0.5, 4.0

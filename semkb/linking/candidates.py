@@ -6,10 +6,10 @@ from itertools import product
 from string import Formatter
 from typing import NamedTuple
 
-from semkb.linking.graph import Description, Graph
+from semkb.linking.catalog import Catalog, Description
 from semkb.linking.label_index import Label
 from semkb.linking.spelling import fold, fold_key, iri_spellings, split_qualifier
-from semkb.store.names import expand
+from semkb.vocabulary import expand
 
 # How strongly each kind of match speaks for an entity.
 _RESPELT, _ALTERNATIVE, _UNQUALIFIED, _PART = 0.8, 0.6, 0.5, 0.015
@@ -51,7 +51,7 @@ def _matches(name: str, labels: Iterable[Label], strength: float, how: str = "")
     ]
 
 
-def by_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
+def by_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
     """The entities with each name as a label; failing that, with the name less its qualifier. An IRI is itself."""
     proper = [split_qualifier(name)[0] for name in names]
     labels = graph.labels({*names, *proper})
@@ -65,7 +65,7 @@ def by_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
     ]
 
 
-def by_near_label(graph: Graph, names: Sequence[str]) -> list[list[Match]]:
+def by_near_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
     """The entities whose label is one slip from each name, or lacks its first or last word."""
     proper = [split_qualifier(name)[0] for name in names]
     parts = [[" ".join(words[1:]), " ".join(words[:-1])] if len(words := name.split()) > 1 else [] for name in proper]
@@ -93,7 +93,7 @@ def pattern_columns(pattern: str) -> list[str]:
     return [column for _, column, _, _ in Formatter().parse(pattern) if column is not None]
 
 
-def by_pattern(graph: Graph, rows: Sequence[Row], pattern: str, name_column: str) -> list[list[Match]]:
+def by_pattern(graph: Catalog, rows: Sequence[Row], pattern: str, name_column: str) -> list[list[Match]]:
     """The IRIs of the graph that the pattern gives for each row."""
     pieces = list(Formatter().parse(pattern))
 
@@ -113,7 +113,7 @@ def by_pattern(graph: Graph, rows: Sequence[Row], pattern: str, name_column: str
     ]
 
 
-def by_keys(graph: Graph, rows: Sequence[Row], keys: Mapping[str, str], name_column: str) -> list[list[Match]]:
+def by_keys(graph: Catalog, rows: Sequence[Row], keys: Mapping[str, str], name_column: str) -> list[list[Match]]:
     """The entities that agree with each row on every key column. A row with an empty key has none."""
     records = [dict(row.cells) | {name_column: row.name} for row in rows]
     holding = []
@@ -129,7 +129,7 @@ def by_keys(graph: Graph, rows: Sequence[Row], keys: Mapping[str, str], name_col
     return found
 
 
-def described(graph: Graph, matches: Sequence[list[Match]], kind: str | None) -> list[list[Candidate]]:
+def described(graph: Catalog, matches: Sequence[list[Match]], kind: str | None) -> list[list[Candidate]]:
     """One candidate for each entity among the matches, if it is of the class `kind`."""
     iris = {match.iri for each in matches for match in each}
     aliases = graph.aliases(iris)

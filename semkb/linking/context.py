@@ -10,8 +10,8 @@ from math import sqrt
 import numpy as np
 
 from semkb.linking.candidates import PARTIAL, Candidate, Row
+from semkb.linking.catalog import MAIN_LABELS, OTHER_LABELS, Description
 from semkb.linking.evidence import QUALIFIER
-from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Description
 from semkb.linking.spelling import fold, split_qualifier
 
 # The weight of "none of these", beside 1 for an exact label that fits the column.

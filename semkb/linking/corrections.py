@@ -14,14 +14,14 @@ import pandas as pd
 import pyoxigraph as ox
 
 from semkb.errors import InputError, some_of, warn
-from semkb.features.rows import column_named
+from semkb.graph.names import is_iri
 from semkb.linking.candidates import Row
-from semkb.linking.graph import Graph
+from semkb.linking.catalog import Catalog
 from semkb.store import Store
-from semkb.store.names import expand, is_iri
 from semkb.tables import read_table
 from semkb.tables.cells import as_text
-from semkb.vocabulary import LABEL, SEMKB, TYPE
+from semkb.tables.column_names import column_named
+from semkb.vocabulary import LABEL, SEMKB, TYPE, expand
 
 NAME = "name"
 RESULTS = ("iri", "score", "status", "matched", "runners_up")
@@ -113,7 +113,7 @@ def read_corrections(
     return tuple(Correction(name, cells, iri) for (name, cells), iri in found.items())
 
 
-def warn_of_mistakes(corrections: Sequence[Correction], graph: Graph, names: Sequence[str]) -> None:
+def warn_of_mistakes(corrections: Sequence[Correction], graph: Catalog, names: Sequence[str]) -> None:
     """Of IRIs that the graph lacks, and of lines without a row, unless every row has its line all the same."""
     iris = {each.iri for each in corrections if each.iri}
     given, used = {_key(each.name) for each in corrections}, {_key(name) for name in names if name}

@@ -6,7 +6,7 @@ from math import isclose
 from urllib.parse import unquote
 
 from semkb.linking.candidates import PARTIAL, Candidate, Row
-from semkb.linking.graph import MAIN_LABELS, OTHER_LABELS, Graph
+from semkb.linking.catalog import MAIN_LABELS, OTHER_LABELS, Catalog
 from semkb.linking.spelling import fold, initials, split_qualifier
 from semkb.vocabulary import local_name
 
@@ -19,7 +19,7 @@ _TELLING_NUMBER = 100
 _TOLERANCE = 0.01
 
 
-def agreements(graph: Graph, rows: Sequence[Row], candidates: Sequence[list[Candidate]]) -> list[list[set[str]]]:
+def agreements(graph: Catalog, rows: Sequence[Row], candidates: Sequence[list[Candidate]]) -> list[list[set[str]]]:
     """For each candidate of each row, the columns whose cell is one of its values or names one of its neighbours."""
     asked, is_telling = [], cache(_is_telling)
     for row, own in zip(rows, candidates, strict=True):

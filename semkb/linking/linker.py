@@ -11,13 +11,14 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from semkb.arguments import Names, as_names, refuse_unordered
 from semkb.errors import InputError, did_you_mean, some_of, warn
-from semkb.features.entities import refuse_unordered
-from semkb.features.leaks import Names, as_names
 from semkb.features.lookup import axioms_of
-from semkb.features.rows import column_named, required_column
+from semkb.graph.names import is_iri, matching_terms
+from semkb.graph.remote.endpoint import GraphParameter
 from semkb.linking import candidates
 from semkb.linking.candidates import Row, described, pattern_columns
+from semkb.linking.catalog import Catalog
 from semkb.linking.context import Context, Options, learn_context
 from semkb.linking.corrections import (
     NAME,
@@ -31,10 +32,9 @@ from semkb.linking.corrections import (
     warn_of_mistakes,
 )
 from semkb.linking.evidence import agreements
-from semkb.linking.graph import Graph
-from semkb.remote.endpoint import GraphParameter
 from semkb.store import Store
-from semkb.store.names import expand, is_built_in, is_iri, matching_terms
+from semkb.tables.column_names import column_named, required_column
+from semkb.vocabulary import expand, is_built_in
 
 LINKED, GIVEN, DOUBTFUL, NO_MATCH = "linked", "given", "doubtful", "no match"
 _CONTEXT_ROWS = 2000
@@ -206,9 +206,9 @@ class EntityLinker(TransformerMixin, BaseEstimator):
             last[key] = found
         return found
 
-    def _graph(self, linking: Linking | None = None) -> Graph:
+    def _graph(self, linking: Linking | None = None) -> Catalog:
         indexed = {"auto": None, "index": True, "query": False}[self.lookup]
-        return Graph(self.kb, indexed, *((linking.hidden, linking.language) if linking else ()))
+        return Catalog(self.kb, indexed, *((linking.hidden, linking.language) if linking else ()))
 
     def _settings(self, table: pd.DataFrame) -> Linking:
         if self.pattern and self.keys:
@@ -319,7 +319,7 @@ def _telling_columns(linking: Linking) -> list[str]:
     return [column for column in linking.others if column in telling or header_of(column) in corrected]
 
 
-def _options(graph: Graph, linking: Linking, rows: Sequence[Row]) -> list[Options]:
+def _options(graph: Catalog, linking: Linking, rows: Sequence[Row]) -> list[Options]:
     def weighed(some: Sequence[Row], matches: list[list[candidates.Match]]) -> list[Options]:
         found = described(graph, matches, linking.kind)
         return [list(zip(*pair, strict=True)) for pair in zip(found, agreements(graph, some, found), strict=True)]

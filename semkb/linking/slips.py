@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from semkb.features.sparse import ranges, scrambled
+from semkb.graph.sparse import ranges, scrambled
 from semkb.linking.spelling import SHORTEST
 
 _LONGEST = 64

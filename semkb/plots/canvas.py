@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError
-from semkb.rules.models import Preceded
+from semkb.models.fitted import Preceded
 from semkb.tables.cells import as_text
 
 FOR, AGAINST, PLAIN = "#1f5fa8", "#c2410c", "#f1f3f5"

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from semkb.models.fitted import Outcome, RuleList, Split, Tree
+from semkb.models.wording import condition_text
 from semkb.plots.canvas import PLAIN, box, canvas, class_colour, drawn_model, wrapped
-from semkb.rules.models import Outcome, RuleList, Split, Tree
-from semkb.rules.text import condition_text
 
 _INDENT, _LINE = 0.45, 0.15
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from semkb.errors import InputError
+from semkb.models.fitted import Scorecard
+from semkb.models.weighted import Machines
+from semkb.models.wording import condition_text, input_text
 from semkb.plots.canvas import AGAINST, FOR, canvas, drawn_model, wrapped
-from semkb.rules.models import Scorecard
-from semkb.rules.text import condition_text, input_text
-from semkb.rules.weighted import Machines
 
 _TEXT_WIDTH, _COLUMN, _ROW = 4.3, 1.35, 0.32
 

@@ -11,10 +11,10 @@ from rdflib.plugins.sparql.sparql import SPARQLError
 from rdflib.util import from_n3
 
 from semkb.errors import InputError, did_you_mean
+from semkb.estimators.knowledge_base import KnowledgeBase
+from semkb.estimators.loading import load_model
+from semkb.estimators.stored_models import AnyModel, EntityPredictor, answer
 from semkb.vocabulary import PREDICT, PROBABILITY
-from semkb.workflow.knowledge_base import KnowledgeBase
-from semkb.workflow.loading import load_model
-from semkb.workflow.stored_models import AnyModel, EntityPredictor, answer
 
 _models: dict[str, AnyModel] = {}
 

@@ -7,9 +7,9 @@ from rdflib.parser import InputSource, Parser
 from rdflib.serializer import Serializer
 
 from semkb.errors import InputError
-from semkb.knowledge.reading import parse_rules, stored_rules
-from semkb.knowledge.writing import as_swrl, warn_of_malformed
-from semkb.logic.write_rdf import RdfWriter
+from semkb.rules.reading import parse_rules, stored_rules
+from semkb.rules.syntax.write_rdf import RdfWriter
+from semkb.rules.writing import as_swrl, warn_of_malformed
 from semkb.store import Store
 from semkb.store.files import decode
 

@@ -1,1 +1,1 @@
-"""Rules, the readable models made of them, and their text."""
+"""Experts' rules: read and written, compiled into conditions on features, evaluated, audited and reasoned with."""

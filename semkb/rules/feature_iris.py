@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
+from semkb.codec import decode, encode
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
-from semkb.features.paths import IsA, PathFeature, Step
-from semkb.features.pattern import GraphPattern, RowPattern
-from semkb.features.query_column import QueryColumn
-from semkb.rules.codec import decode, encode
+from semkb.features.paths.feature import IsA, PathFeature, Step
+from semkb.features.patterns.feature import GraphPattern, RowPattern
+from semkb.features.queries.feature import QueryColumn
 from semkb.vocabulary import SEMKB
 
 FEATURES = SEMKB + "feature/"

@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_consistent_length, validate_data
 
 from semkb.errors import InputError, counted, did_you_mean, warn
 from semkb.features.feature import Feature
-from semkb.knowledge.data import Data, mapping_for
-from semkb.knowledge.ranges import range_limits
-from semkb.knowledge.reading import read_rules
-from semkb.knowledge.tabular import table_theory
 from semkb.learners.labels import encode_labels, with_classes
+from semkb.rules.compile.data import Data, mapping_for
+from semkb.rules.compile.ranges import range_limits
 from semkb.rules.conditions import ALWAYS, Condition, Rule, Values, all_of
+from semkb.rules.reading import read_rules
+from semkb.rules.tabular import table_theory
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
 from semkb.sampling.boxes import Unsatisfiable

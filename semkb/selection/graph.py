@@ -7,21 +7,21 @@ from typing import Any
 
 import networkx as nx
 
-from semkb.datasets.mapping import TableMapping
 from semkb.errors import did_you_mean
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
-from semkb.features.naming import terms_in
-from semkb.features.paths import PathFeature
-from semkb.features.pattern import RowPattern
-from semkb.logic.clauses import Clause
-from semkb.logic.dependencies import derives, reads
-from semkb.logic.lexicon import Lexicon
-from semkb.logic.terms import is_name, short_name
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.naming import terms_in
+from semkb.features.patterns.feature import RowPattern
+from semkb.graph.names import loosely
+from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.conditions import Condition, Holds, Not, Rule, parts_of
+from semkb.rules.syntax.clauses import Clause
+from semkb.rules.syntax.dependencies import derives, reads
+from semkb.rules.syntax.terms import is_name, short_name
 from semkb.selection.relations import DEPENDS, INDEPENDENT, REDUNDANT, Relation
-from semkb.store.names import expand, is_built_in, loosely
-from semkb.vocabulary import PREFIXES, looks_like_iri
+from semkb.tables.datasets.mapping import TableMapping
+from semkb.vocabulary import PREFIXES, expand, is_built_in, looks_like_iri
 
 TARGET = "target"
 # The weight of what the ontology merely suggests, and of a rule under a negation, beside a stated relation's 1.

@@ -11,12 +11,12 @@ from urllib.parse import quote
 import pandas as pd
 import pyoxigraph as ox
 
-from semkb.datasets.records import dataset_names
 from semkb.errors import InputError, SemkbWarning, did_you_mean
+from semkb.graph.names import loosely
 from semkb.store import Store
-from semkb.store.names import loosely
 from semkb.store.parsing import write_quads
 from semkb.tables import read_table
+from semkb.tables.datasets.records import dataset_names
 from semkb.vocabulary import SEMKB, TYPE
 
 DEPENDS, INDEPENDENT, REDUNDANT = KINDS = ("dependsOn", "independentOf", "redundantWith")

@@ -15,20 +15,19 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from semkb.datasets.mapping import TableMapping
+from semkb.arguments import Names
 from semkb.errors import InputError, counted, warn
 from semkb.features.columns import read_columns
 from semkb.features.feature import Feature
-from semkb.features.leaks import Names
 from semkb.features.rows import Rows
-from semkb.knowledge.data import Data, mapping_for, target_names
-from semkb.knowledge.for_learners import checked_theory
-from semkb.knowledge.reading import read_rules
-from semkb.knowledge.rule_set import RuleSet
 from semkb.learners.labels import encode_labels
-from semkb.logic.binding import bind
-from semkb.logic.lexicon import Lexicon
+from semkb.rules.compile.binding import bind
+from semkb.rules.compile.data import Data, mapping_for, target_names
+from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.conditions import Values
+from semkb.rules.for_learners import checked_theory
+from semkb.rules.reading import read_rules
+from semkb.rules.rule_set import RuleSet
 from semkb.rules.theory import Theory
 from semkb.selection.graph import feature_graph
 from semkb.selection.ranking import evidence, rank
@@ -36,6 +35,7 @@ from semkb.selection.relations import Relation, stored_relations, table_relation
 from semkb.store import Store
 from semkb.store.files import is_table
 from semkb.tables.cells import as_text
+from semkb.tables.datasets.mapping import TableMapping
 
 # Rules are compiled against this many rows, so that the time does not depend on how many there are.
 _ROWS_READ = 1000

@@ -10,10 +10,10 @@ import pyoxigraph as ox
 
 from semkb import progress
 from semkb.errors import InputError, StoreError
+from semkb.sparql.checks import explained, in_written_order, refuse_service
 from semkb.store.files import decode, require_file
 from semkb.store.frames import typed_frame
 from semkb.store.nesting import check_nesting
-from semkb.store.query_checks import explained, in_written_order, refuse_service
 
 Functions = dict[ox.NamedNode, Callable[..., Any]]
 

@@ -292,8 +292,8 @@ class Store:
             Typed columns for SELECT, a bool for ASK, and columns `subject`, `predicate` and `object` for
             CONSTRUCT and DESCRIBE.
         """
+        from semkb.sparql.checks import warn_of_ambiguous_prefixes
         from semkb.store.query import read_query, run_query
-        from semkb.store.query_checks import warn_of_ambiguous_prefixes
 
         snapshot, (text, file) = self._snapshot, read_query(query)
         warn_of_ambiguous_prefixes(text, snapshot.bindings)

@@ -27,7 +27,7 @@ CLINIC = HEADER + "".join(
     for n, label in enumerate(LABELS)
 )
 SERVER = "https://example.org/sparql"
-# Their commands start a server, or the benchmarks. tests/web opens the editor.
+# Their commands start a server, or the benchmarks. tests/editor opens the editor.
 NOT_RUN = {"editor", "benchmarks"}
 
 

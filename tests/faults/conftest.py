@@ -22,7 +22,9 @@ def child(tmp_path):
     if sys.platform != "linux":
         pytest.skip("needs Linux's resource limits")
     context, started = multiprocessing.get_context("forkserver"), []
-    context.set_forkserver_preload(["pytest", "semkb.cli", "semkb.workflow.loading", "semkb.workflow.knowledge_base"])
+    context.set_forkserver_preload(
+        ["pytest", "semkb.cli", "semkb.estimators.loading", "semkb.estimators.knowledge_base"]
+    )
 
     def start(*code, wait=True):
         text = _PROLOGUE.format(folder=str(tmp_path)) + "\n".join(map(textwrap.dedent, code))

@@ -23,10 +23,10 @@ from semkb import (
     read_rules,
     store_relations,
 )
+from semkb.editor.edits import read_history
+from semkb.editor.workspace import Task, Workspace
+from semkb.estimators.examples import with_labels
 from semkb.selection.relations import stored_relations
-from semkb.web.edits import read_history
-from semkb.web.workspace import Task, Workspace
-from semkb.workflow.examples import with_labels
 
 EX = "http://example.org/zoo#"
 ANIMALS = [f"{EX}animal{number}" for number in range(60)]

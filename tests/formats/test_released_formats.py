@@ -14,10 +14,10 @@ import pytest
 from freeze import LEARNERS, PEOPLE, store_answers
 
 from semkb import KnowledgeBase, load_model
+from semkb.estimators.loading import _FITTED
 from semkb.features.feature import Feature
-from semkb.rules.models import Model
+from semkb.models.fitted import Model
 from semkb.rules.theory import Theory
-from semkb.workflow.loading import _FITTED
 
 
 @pytest.fixture(params=["format-1.zip"])

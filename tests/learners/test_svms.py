@@ -10,10 +10,10 @@ from sklearn.svm import SVC
 
 from semkb import EASVMClassifier, KSVMClassifier, SemkbWarning, load_model, parse_rules
 from semkb.errors import SolverError
-from semkb.knowledge.tabular import table_theory
 from semkb.learners.design import design_of
 from semkb.learners.regions import regions_of
 from semkb.learners.training import Training
+from semkb.rules.tabular import table_theory
 
 
 def bits(n, seed=0):

@@ -16,7 +16,7 @@ from semkb import (
     parse_rules,
 )
 from semkb.learners.registry import LEARNERS
-from semkb.rules.models import Outcome
+from semkb.models.fitted import Outcome
 
 each_learner = pytest.mark.parametrize("name", LEARNERS)
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from semkb.features.columns import Column
+from semkb.models.wording import condition_text
 from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Compare, Missing, Not, conjunction
-from semkb.rules.text import condition_text
 from semkb.rules.truth import Evaluator
 
 FEATURES = [Column(name, name=name) for name in "abc"]

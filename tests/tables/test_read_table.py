@@ -284,7 +284,7 @@ def test_every_public_table_is_read_as_pandas_reads_it(shared_data):
     paths = [path for kind in ("csv", "tsv", "data", "data.gz") for path in shared_data.glob(f"*/*.{kind}")]
     assert len(paths) > 10
     for path in paths:
-        named = path.suffix == ".tsv" or path.stem == "migbase"
+        named = path.suffix == ".tsv" or path.stem == "migbase" or path.parent.name in ("berka", "f1", "hpo")
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             table = read_table(path)

@@ -1,0 +1,258 @@
+"""What the editor works on: a store, a task, the edits, and the models trained so far. It knows nothing of the page."""
+
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
+
+from semkb.arguments import as_names
+from semkb.editor.edits import Edit, own_clauses, read_history, settled_links, write_history
+from semkb.editor.feature_board import FeatureBoard, RememberingSelector
+from semkb.editor.link_desk import LinkDesk
+from semkb.editor.rule_book import RuleBook
+from semkb.editor.targets import Choice
+from semkb.editor.wording import Wording, entity_names
+from semkb.errors import InputError, SemkbWarning
+from semkb.estimators.class_names import class_names
+from semkb.estimators.classifier import SemanticClassifier
+from semkb.estimators.graph_labels import members, population
+from semkb.estimators.knowledge_base import KnowledgeBase
+from semkb.estimators.linked import fit_linking, linked, links_of
+from semkb.evaluation.training_report import TrainingReport, train_and_score
+from semkb.features.rows import read_rows
+from semkb.graph.names import matching_terms
+from semkb.linking.corrections import NAME
+from semkb.models.explaining.explanation import Explanation
+from semkb.rules.audit import Audit
+from semkb.rules.rule_set import RuleSet
+from semkb.rules.syntax.amendments import EDITOR, clause_key
+from semkb.store import Store
+from semkb.tables.cells import as_text
+from semkb.tables.datasets import column_properties
+
+
+@dataclass(frozen=True)
+class Task:
+    """The examples, and how to make a model for the store as it then is."""
+
+    X: Any
+    y: Any
+    new_model: Callable[[], SemanticClassifier]
+    folds: int = 5
+    groups: Any = None
+    dataset: str | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the expert chooses for training. With `keep` None, the model may use every feature."""
+
+    learner: str = "auto"
+    keep: int | None = None
+    blend: bool = True
+    max_tests: int = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One training. `predictions` has the class's name for each of the workspace's `cases`."""
+
+    number: int
+    settings: Settings
+    history: tuple[Edit, ...]
+    report: TrainingReport
+    predictions: list[str]
+
+
+@dataclass(frozen=True)
+class Case:
+    """`label` is the name of its class; a case without one is not among the task's rows."""
+
+    name: str
+    entity: str | None
+    label: str | None
+
+
+class Workspace:
+    def __init__(self, kb: KnowledgeBase, choices: Sequence[Choice], task_for: Callable[[Choice], Task]) -> None:
+        self.kb, self.choices, self._task_for = kb, choices, task_for
+        self.history, self.undone = read_history(kb), list[Edit]()
+        self.is_chosen = False
+        self.runs: list[Run] = []
+        self.board: FeatureBoard | None = None
+        self.desk: LinkDesk | None = None
+        self._audited: tuple[object, Store] | None = None
+
+    def choose(self, choice: Choice) -> None:
+        self.is_chosen, self.runs, self.board, self.desk = False, [], None, None
+        self.task = task = self._task_for(choice)
+        model = task.new_model()
+        self.language, self.settings = model.language, Settings(model.learner, model.select, True, model.max_tests)
+        self.targets = as_names(model.target)
+        wording = Wording(self.kb, self.language)
+        terms = (matching_terms(self.kb, name) if ":" in name else [] for name in self.targets)
+        self.title = " or ".join(
+            wording.label(t[0]) if t else name for name, t in zip(self.targets, terms, strict=True)
+        )
+        columns = (c.column for c in column_properties(self.kb) if (c.dataset, c.role) == (task.dataset, "target"))
+        self.title = self.title or next(columns, "the label")
+        classes = pd.unique(np.asarray(task.y))
+        self.classes = dict(
+            zip(map(as_text, classes), class_names(self.kb, classes, self.targets, self.language), strict=True)
+        )
+        if linking := fit_linking(model, task.X, task.y):
+            self.desk = LinkDesk(links_of(model, linking, task.X), self.kb, linking)
+        self._list_cases()
+        self._read_rules()
+        self.is_chosen = True
+
+    def _model(self) -> SemanticClassifier:
+        model = self.task.new_model()
+        if self.desk and len(settled := settled_links(self.history)):
+            links = pd.concat([settled, self.desk.given[~self.desk.given[NAME].isin(settled[NAME])]], ignore_index=True)
+            model.set_params(links=links)
+        return model
+
+    def _list_cases(self) -> None:
+        model, X, y = self._model(), self.task.X, self.task.y
+        self._rows, self._entity, names = X, model.entity, None
+        if linking := fit_linking(model, X, y):
+            with warnings.catch_warnings(action="ignore", category=SemkbWarning):  # the page of links shows them
+                (self._rows, links), self._entity = linked(model, linking, X), linking.column
+            names = links[NAME].fillna("(no name)").tolist()
+        rows = read_rows(self.kb, self._rows, self._entity)
+        entities = rows.entities or [None] * len(y)
+        self._others = [] if isinstance(X, pd.DataFrame) else self._unlabelled(entities)
+        labels = entity_names(self.kb, [*entities, *self._others], self.language)
+        names = names or [labels.get(each or "", f"row {at}") for at, each in enumerate(entities, 1)]
+        self.cases = [
+            Case(*each) for each in zip(names, entities, (self.classes[as_text(each)] for each in y), strict=True)
+        ]
+        self.cases += [Case(labels[each], each, None) for each in self._others]
+        self.positions: dict[object, int] = {name: at for at, name in enumerate(rows.names or range(1, len(y) + 1))}
+
+    def _unlabelled(self, entities: Sequence[str | None]) -> list[str]:
+        """The other members of the narrowest class that the examples share."""
+        some = " ".join(
+            f"<{each}>" for each in entities[:: len(entities) // 200 + 1] if each and not each.startswith("_:")
+        )
+        types: Any = self.kb.query(
+            f"SELECT ?class {{ VALUES ?entity {{ {some} }} ?entity a ?class FILTER(isIRI(?class)) }}"
+        )
+        counts = types["class"].value_counts()
+        shared = (members(self.kb, iri) for iri in sorted(counts.index[counts >= len(some.split())]))
+        narrowest: list[str] = min(shared, key=len, default=[])
+        found = set(narrowest) - set(entities)
+        return sorted(each for each in found if not each.startswith("_:"))
+
+    def _read_rules(self) -> None:
+        model = self.task.new_model()
+        rules = model.rules if isinstance(model.rules, RuleSet) else self.kb.rules()
+
+        facts = self._facts()
+
+        def audit(some: RuleSet) -> Audit:
+            mapped = replace(some.mapped(model.mapping) if model.mapping else some, ontology=facts)
+            return mapped.audit(self._rows, self.task.y, facts, entity=self._entity, target=self.targets)
+
+        self.book = RuleBook(rules, self.history, Wording(self.kb, self.language), audit)
+
+    def _facts(self) -> Store:
+        """The last state with the same facts about the cases, since that keeps its index from one edit to the next.
+
+        The editor's own source holds none, except through its axioms.
+        """
+        axioms = {clause_key(clause) for clause in own_clauses(self.history).values() if clause.origin == "axiom"}
+        state = axioms, {source.digest for source in self.kb.sources() if source.name != EDITOR}
+        if self._audited is None or self._audited[0] != state:
+            self._audited = state, self.kb.pinned()
+        return self._audited[1]
+
+    def train(self) -> Run:
+        settings, task = self.settings, self.task
+        blend = settings.blend or settings.keep is None or bool(self.board and self.board.blends)
+        selector = RememberingSelector(k=settings.keep or sys.maxsize, blend=blend)
+        model = self._model().set_params(learner=settings.learner, max_tests=settings.max_tests, select=selector)
+        report = train_and_score(model, (task.X, task.y), None, task.folds, task.groups)
+        names = report.class_names
+        predicted = [*model.predict(task.X), *(model.predict(self._others) if self._others else ())]
+        run = Run(
+            len(self.runs) + 1, settings, tuple(self.history), report, [names[as_text(each)] for each in predicted]
+        )
+        board = FeatureBoard(model, self.kb, self.title) if model.selector_ is not None else None
+        if board:
+            board.rank(settings.blend, self.history)
+        self.board, self.runs = board, [*self.runs, run]
+        return run
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the edits or the settings have changed since the last training."""
+        return bool(self.runs) and (self.runs[-1].history, self.runs[-1].settings) != (
+            tuple(self.history),
+            self.settings,
+        )
+
+    def configure(self, **changes: Any) -> None:
+        before, self.settings = self.settings, replace(self.settings, **changes)
+        if self.board and before.blend != self.settings.blend:
+            self.board.rank(self.settings.blend, self.history)
+
+    def explain(self, run: Run, case: int | str) -> Explanation:
+        """Of one of `cases`, or of the entity with this IRI or name."""
+        model = copy(run.report.model)
+        model.kb = None if model.kb is None else self._facts()
+        if isinstance(case, int):
+            is_row = case < len(self.task.y)
+            return model.explain(_safe_indexing(self.task.X, [case]) if is_row else self.cases[case].entity)
+        found = matching_terms(self.kb, case.strip(), ("individual",)) or population(self.kb, case.strip())
+        if len(found) != 1:
+            raise InputError(f"“{case}” may mean {len(found):,} entities. Give the IRI of one, such as {found[0]}.")
+        return model.explain(found[0])
+
+    def apply(self, edit: Edit) -> None:
+        self._move_to([*self.history, edit])
+        self.undone = []
+
+    def undo(self, steps: int = 1) -> None:
+        if taken := self.history[-steps:]:
+            self._move_to(self.history[: -len(taken)])
+            self.undone += reversed(taken)
+
+    def redo(self) -> None:
+        if self.undone:
+            self._move_to([*self.history, self.undone[-1]])
+            self.undone.pop()
+
+    def refresh(self) -> None:
+        """Takes in the edits that another editor has saved."""
+        self.kb.refresh()
+        self._show(read_history(self.kb))
+
+    def _move_to(self, history: list[Edit]) -> None:
+        with self.kb.transaction():
+            write_history(self.kb, self.history, history)
+            if self.is_chosen:
+                # What would keep the editor from starting, such as a cycle through negation, is not saved.
+                self.task.new_model()
+            self.kb.rules()
+        self._show(history)
+
+    def _show(self, history: list[Edit]) -> None:
+        pairs = list(zip(history, self.history, strict=False))
+        start = next((at for at, (new, old) in enumerate(pairs) if new != old), len(pairs))
+        kinds, self.history = {edit.kind for edit in (*history[start:], *self.history[start:])}, history
+        if not self.is_chosen:
+            return
+        if "link" in kinds:
+            self._list_cases()
+        if kinds - {"relation"}:
+            self._read_rules()
+        if "relation" in kinds and self.board:
+            self.board.rank(self.settings.blend, history)

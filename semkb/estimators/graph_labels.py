@@ -1,0 +1,169 @@
+"""Takes entities and their labels from the graph."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pyoxigraph import NamedNode
+
+from semkb.errors import InputError, some_of, warn
+from semkb.estimators.entity_lists import listed_entities
+from semkb.features.entities import with_near_miss
+from semkb.features.lookup import are_known, axioms_of, objects_of, terms_of, used_properties
+from semkb.graph.names import matching_terms, resolve_term
+from semkb.graph.remote.combination import Combination
+from semkb.graph.remote.excerpt import Excerpt
+from semkb.graph.remote.parts import Move
+from semkb.store import Store
+from semkb.tables.cells import as_text
+from semkb.vocabulary import INFERRED, SUBCLASS_OF, TYPE, expand, local_name
+
+_QUERY = re.compile(r"\bselect\b.*\{", re.IGNORECASE | re.DOTALL)
+_FILE_NAME = re.compile(r"[^:]+\.[A-Za-z]{2,4}")
+
+
+def population(store: Store, description: str) -> list[str]:
+    """The entities that a class, a SELECT query, a file of either a query or IRIs, or one IRI stands for."""
+    if _QUERY.search(description) or description.lower().endswith((".rq", ".sparql")):
+        table = store.query(description)
+        if not isinstance(table, pd.DataFrame) or not len(table.columns):
+            raise InputError("The query for the entities must be a SELECT, with the entities in ?entity.")
+        found = _named(table["entity" if "entity" in table else table.columns[0]].dropna().astype(str).tolist())
+    elif len(description) < 250 and Path(description).is_file():
+        found = listed_entities(store, description)
+    elif not matching_terms(store, description, ("class",)) and _is_known(store, description):
+        found = [expand(description, store.prefixes)]
+    elif _FILE_NAME.fullmatch(description) and not matching_terms(store, description, ("class",)):
+        raise InputError(f"{description}: there is no such file of entities, and no such class.")
+    elif "://" in description and not matching_terms(store, description, ("class",)):
+        raise InputError(f"The graph has no class or entity {with_near_miss(store, expand(description, {}))}.")
+    else:
+        found = _named(members(store, resolve_term(store, description, ("class",))))
+    if not found:
+        raise InputError(
+            f"No entity matches {description!r}. A class holds the individuals that are stated to have it, "
+            "or a subclass of it, as their type."
+        )
+    return found
+
+
+def _is_known(store: Store, name: str) -> bool:
+    return bool(are_known(store, [expand(name, store.prefixes)])[0])
+
+
+def _facts(store: Store, pattern: str, inferred: bool) -> str:
+    if inferred or store.n_inferred is None:
+        return pattern
+    return f"{pattern} FILTER NOT EXISTS {{ GRAPH <{INFERRED}> {{ {pattern} }} }}"
+
+
+def _select(store: Store, variables: str, pattern: str, entities: Sequence[str | None] | None) -> pd.DataFrame:
+    """The distinct solutions of a pattern that needs no join. Remote sources are asked only about the entities."""
+    if not isinstance(store, Combination):
+        return store.query(f"SELECT DISTINCT {variables} {{ {pattern} }}")
+    if entities is None:
+        return store.query_each(f"SELECT DISTINCT {variables} {{ {pattern} }}")
+    query = f"SELECT DISTINCT {variables} {{ VALUES ?entity {{ $VALUES }} {pattern} }}"
+    return store.query_each(query, terms_of(entities))
+
+
+def members(store: Store, iri: str, inferred: bool = True, among: Sequence[str | None] | None = None) -> list[str]:
+    """The class's members; of a remote graph, only those `among` some entities."""
+    typed = _facts(store, f"?entity <{TYPE}> ?class", inferred)
+    if isinstance(store, Combination):
+        below = Excerpt(store.facts).closure([f"<{iri}>"], Move(SUBCLASS_OF, inverse=True)) | {f"<{iri}>"}
+        classes = {term[1:-1] if term[0] == "<" else term for term in below}
+        if among is None:
+            pairs = store.query_each(f"SELECT ?entity {{ VALUES ?class {{ $VALUES }} {typed} }}", terms_of(classes))
+            return pairs["entity"].tolist()
+        pairs = _select(store, "?entity ?class", typed, among)
+        return pairs.loc[pairs["class"].isin(classes), "entity"].unique().tolist()
+    table = store.query(f"SELECT DISTINCT ?entity {{ ?class <{SUBCLASS_OF}>* {NamedNode(iri)} . {typed} }}")
+    return table["entity"].tolist()  # type: ignore[index]
+
+
+def _named(entities: Sequence[str]) -> list[str]:
+    """Sorted, so that nothing depends on the load order."""
+    named = sorted({entity for entity in entities if not entity.startswith("_:")})
+    if blank := len(set(entities)) - len(named):
+        warn(f"{blank:,} entities are blank nodes and are left out. Give them IRIs to include them.")
+    return named
+
+
+def stated_labels(
+    store: Store, targets: Sequence[str], entities: Sequence[str | None] | None, inferred: bool = False
+) -> pd.Series:
+    """Each entity's label, missing where it has none. Without `entities`, all that have one.
+
+    A property gives its value; one class gives membership, true or false; several classes give the class.
+    """
+    terms = [resolve_term(store, name) for name in targets]
+    properties = used_properties(store, terms)
+    if properties and len(terms) > 1:
+        raise InputError(f"The target is one property, or one or more classes, but got {some_of(targets)}.")
+    if properties:
+        stated = _facts(store, f"?entity {NamedNode(terms[0])} ?label", inferred)
+        pairs = _select(store, "?entity ?label", stated, entities)
+    else:
+        rows = [(entity, iri) for iri in terms for entity in members(store, iri, inferred, entities)]
+        pairs = pd.DataFrame(rows, columns=["entity", "label"])
+    if pairs.empty:
+        raise InputError(
+            f"The graph states {some_of(targets)} for no entity, so there are no labels to learn from. "
+            "Labels are stated facts. For those that axioms or rules imply, reason first, and add "
+            "`inferred_labels=True` (--inferred-labels)."
+        )
+    _warn_of_restated_labels(store, terms, set(pairs["entity"]), entities)
+    if not properties and len(terms) == 1:
+        if entities is None:
+            raise InputError(
+                f"Membership of {targets[0]} needs non-members too. Say which entities to learn from "
+                "(`--entities CLASS`, or `X`), or give several classes as the target."
+            )
+        return pd.Series(pd.Index(entities).isin(pairs["entity"]), index=entities)
+    wanted = _named(pairs["entity"].tolist()) if entities is None else entities
+    pairs = pairs[pairs["entity"].isin(wanted)].drop_duplicates()
+    if properties and pairs["label"].astype(str).str.startswith("_:").any():
+        raise InputError(f"Some values of {targets[0]} are blank nodes, which cannot be labels. Give them IRIs.")
+    refuse_several_labels(pairs["entity"].tolist(), pairs["label"].to_numpy())
+    return pairs.set_index("entity")["label"].astype(object).reindex(wanted)
+
+
+def _warn_of_restated_labels(
+    store: Store, terms: list[str], labelled: set[str], entities: Sequence[str | None] | None
+) -> None:
+    """An entity whose label only an inverse, equivalent or sub-property gives is easily lost or mislabelled."""
+    axioms, missed = axioms_of(store), {}
+    restating = {other for term in terms for other in axioms.restatements(term)} - {*terms}
+    properties = used_properties(store, restating)
+    for iri in sorted(properties | objects_of(store, TYPE, restating)):
+        if iri in properties:
+            either = f"{{ ?entity <{iri}> ?o BIND(?entity AS ?s) }} UNION {{ ?s <{iri}> ?entity BIND(?entity AS ?o) }}"
+            ends = _select(store, "?s ?o", either, entities)
+        else:
+            ends = _select(store, "?entity", f"?entity <{TYPE}> <{iri}>", entities)
+        lost = ~ends.isin(labelled).any(axis=1)
+        if count := np.count_nonzero(lost if entities is None else lost & ends.isin(set(entities)).any(axis=1)):
+            missed[local_name(iri)] = count
+    if missed:
+        warn(
+            f"{sum(missed.values()):,} facts give a label only through {some_of(missed, 3)}, and are not counted. "
+            f"To count them, state them with {some_of(map(local_name, terms))} itself."
+        )
+
+
+def refuse_several_labels(entities: Sequence[str | None], labels: np.ndarray) -> None:
+    pairs = pd.DataFrame({"entity": entities, "label": labels}).dropna().drop_duplicates()
+    torn = pairs[pairs.duplicated("entity", keep=False)]
+    if len(torn):
+        first = min(torn["entity"])
+        own = sorted(local_name(as_text(label)) for label in torn.loc[torn["entity"] == first, "label"])
+        others = torn["entity"].nunique() - 1
+        raise InputError(
+            f"{first} has several labels ({some_of(own)})"
+            + (f", as do {others:,} more entities" if others else "")
+            + ". A classifier learns one label per entity: remove the extra labels, leave these entities out, "
+            "or train one yes/no model for each label."
+        )

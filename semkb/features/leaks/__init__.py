@@ -1,0 +1,1 @@
+"""Finds what would give the label away."""

@@ -1,0 +1,215 @@
+"""The search of Vandewiele, section 5.1: breadth-first, pruned, and scored on a growing sample."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from math import ceil, log, sqrt
+
+import numpy as np
+
+from semkb import progress
+from semkb.features.mining import summary
+from semkb.features.mining.gain import Gain
+from semkb.features.mining.pool import Limits, Pool, least_gain
+from semkb.features.mining.target import Clusters, sample_order
+from semkb.features.paths.feature import Path, PathFeature, Step
+from semkb.features.source import Counts, Measures, Neighbourhood, Source, StepCount
+from semkb.graph.hidden import Hidden
+from semkb.vocabulary import OWL, RDF, RDFS, SWRL, TYPE
+
+_FIRST_SAMPLE = 1000
+_CONFIDENCE = 0.95
+_BYTES_PER_PAIR = 64
+_MOST_SUPPORT = 20
+# A step passes through a hub if it gives the average entity this many edges, and entities mostly share them.
+_HUB_EDGES, _HUB_SHARING = 200, 10
+# These describe the ontology itself, not its individuals.
+_SCHEMA = (OWL, SWRL, RDFS + "domain", RDFS + "range", RDFS + "subPropertyOf", RDFS + "isDefinedBy")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`FeatureMiner`'s parameters, which it documents."""
+
+    max_depth: int
+    max_features: int | None
+    max_paths: int | None
+    min_support: float
+    max_missing: float
+    significance: float
+    patience: int | None
+    tolerance: float
+    memory_mb: float
+
+
+@dataclass(frozen=True)
+class Found:
+    features: list[PathFeature]
+    summary: summary.MiningSummary
+    too_large: list[Path]
+    view: Neighbourhood
+    """The graph around the sample that the search ended on."""
+
+
+def search(
+    source: Source,
+    entities: list[str | None],
+    classes: np.ndarray | None,
+    hidden: Hidden,
+    settings: Settings,
+    random: np.random.RandomState,
+    is_unrelated: Callable[[Path], bool] | None = None,
+) -> Found:
+    """Search on a sample of the entities, doubling it for as long as the Hoeffding bound leaves doubt."""
+    order = sample_order(np.zeros(len(entities), dtype=int) if classes is None else classes, random)
+    size, seed = _FIRST_SAMPLE, random.randint(2**31 - 1)
+    while True:
+        rows = np.sort(order[:size])
+        attempt = _Search(source, [entities[row] for row in rows], hidden, settings, len(entities), is_unrelated)
+        target = Clusters(len(rows), attempt.limits.min_support, seed) if classes is None else classes[rows]
+        if found := attempt.run(target):
+            return found
+        size *= 2
+
+
+class _Search:
+    def __init__(
+        self,
+        source: Source,
+        sample: list[str | None],
+        hidden: Hidden,
+        settings: Settings,
+        n_entities: int,
+        is_unrelated: Callable[[Path], bool] | None,
+    ) -> None:
+        self.source, self.sample, self.settings = source, sample, settings
+        self.is_unrelated = is_unrelated
+        self.max_pairs = int(settings.memory_mb * 2**20 / _BYTES_PER_PAIR)
+        self.view = source.around(sample, hidden, self.max_pairs)
+        share = min(settings.min_support * len(sample), _MOST_SUPPORT)
+        support = int(settings.min_support) if settings.min_support >= 1 else max(2, ceil(share))
+        known = max(support, min(ceil((1 - settings.max_missing) * len(sample) - 1e-9), len(sample)))
+        self.limits = Limits(support, known, settings.significance)
+        self.pool = Pool(len(sample), self.limits, settings.max_features)
+        self.summary = summary.MiningSummary(n_entities, len(sample))
+        self.too_large: list[Path] = []
+        self.reaches: set[Hashable] = {self.view.fingerprint(())}
+
+    def run(self, target: np.ndarray | Clusters) -> Found | None:
+        """The result, or None if it takes a larger sample to be sure."""
+        frontier: list[Path] = [()]
+        idle = 0
+        while not self.summary.stopped:
+            level = summary.Level(len(self.summary.levels) + 1)
+            self.summary.levels.append(level)
+            self.view.count(frontier, _is_about_individuals)
+            plan = [(path, batch) for path in frontier for batch in self._batches(path, level)]
+            self.view.fetch(plan)
+            if isinstance(target, Clusters):
+                level.useful = target.improve(block for _, block in self._survey(plan, level))
+            gain = Gain(target.classes if isinstance(target, Clusters) else target)
+            merits, gains = self._score(plan, gain, level)
+            if not isinstance(target, Clusters):
+                if self._in_doubt(gains, gain):
+                    return None
+                by_chance = least_gain((1 - _CONFIDENCE) / max(len(gains), 1), len(gain.totals))
+                level.useful = bool((gains > by_chance).any())
+
+            idle = 0 if level.useful else idle + 1
+            if level.depth >= self.settings.max_depth:
+                self.summary.stopped = f"reached depth {level.depth} (max_depth)"
+            elif self.settings.patience and idle >= self.settings.patience:
+                self.summary.stopped = f"no useful feature in {idle} level{'s' * (idle > 1)} (patience)"
+            elif not (frontier := self._extend(merits, level)):
+                self.summary.stopped = "no path leads further"
+        return Found(self.pool.choose(self.source, self.view), self.summary, self.too_large, self.view)
+
+    def _batches(self, path: Path, level: summary.Level) -> list[list[Step]]:
+        """The steps worth taking from the path, in groups that each fit the memory budget."""
+        batches: list[list[Step]] = [[]]
+        pairs = 0.0
+        for count in self.view.next_steps(path):
+            if not _is_about_individuals(path, count.step):
+                continue
+            if reason := self._reason_to_skip(path, count):
+                level.pruned_paths[reason] += 1
+                if reason in (summary.HUB, summary.OVER_BUDGET):
+                    self.too_large.append((*path, count.step))
+                continue
+            pairs += count.pairs
+            if pairs > self.max_pairs:
+                batches.append([])
+                pairs = count.pairs
+            batches[-1].append(count.step)
+            level.paths += 1
+        return batches
+
+    def _reason_to_skip(self, path: Path, count: StepCount) -> str | None:
+        if count.entities < self.limits.min_support:
+            return summary.FEW_ENTITIES
+        goes_back = path and path[-1].bare() == Step(count.step.property, not count.step.inverse)
+        if goes_back and count.edges == count.nodes:
+            return summary.NOTHING_NEW
+        if count.pairs > self.max_pairs:
+            return summary.OVER_BUDGET
+        if path and count.pairs > max(_HUB_EDGES * count.entities, _HUB_SHARING * count.edges):
+            return summary.HUB
+        if self.is_unrelated and self.is_unrelated((*path, count.step)):
+            return summary.OFF_TOPIC
+        return None
+
+    def _survey(
+        self, plan: list[tuple[Path, list[Step]]], level: summary.Level
+    ) -> Iterator[tuple[int, Counts | Measures]]:
+        for done, (path, steps) in enumerate(plan):
+            progress.report(f"Mining level {level.depth}", done, len(plan))
+            for block in self.view.survey(path, steps, self.limits.min_known):
+                yield done, block
+
+    def _score(
+        self, plan: list[tuple[Path, list[Step]]], gain: Gain, level: summary.Level
+    ) -> tuple[dict[Path, float], np.ndarray]:
+        """Screen the level's candidates. Gives each new path's best gain, and all the gains."""
+        # The last place of each batch takes the entity's own classes, whose step is -1.
+        bests, gains = [np.zeros(len(steps) + 1) for _, steps in plan], [np.zeros(0)]
+        for batch, block in self._survey(plan, level):
+            screening = self.pool.screen(block, gain, level)
+            gains.append(screening.gains)
+            np.maximum.at(bests[batch], screening.steps, screening.gains)
+        merits = {
+            (*path, step): merit
+            for (path, steps), best in zip(plan, bests, strict=True)
+            for step, merit in zip(steps, best.tolist(), strict=False)
+        }
+        return merits, np.concatenate(gains)
+
+    def _in_doubt(self, gains: np.ndarray, gain: Gain) -> bool:
+        """Whether some candidate is neither surely related to the target nor surely below the tolerance."""
+        if len(self.sample) == self.summary.entities or not gain.entropy:
+            return False
+        shares = gains / gain.entropy
+        bound = sqrt(log(1 / (1 - _CONFIDENCE)) / (2 * len(self.sample)))
+        return not self.settings.tolerance or bool(
+            ((shares <= bound) & (shares + bound > self.settings.tolerance)).any()
+        )
+
+    def _extend(self, merits: dict[Path, float], level: summary.Level) -> list[Path]:
+        """The most promising paths that end in nodes which no other path reaches in the same way."""
+        chosen: set[Path] = set()
+        for path in sorted(merits, key=lambda path: -merits[path]):
+            if len(chosen) == self.settings.max_paths:
+                level.pruned_paths[summary.TOO_MANY] += 1
+            elif (reach := self.view.fingerprint(path)) in self.reaches:
+                level.pruned_paths[summary.NOTHING_NEW] += reach is not None
+            elif reach is not None:
+                self.reaches.add(reach)
+                chosen.add(path)
+        return [path for path in merits if path in chosen]
+
+
+def _is_about_individuals(path: Path, step: Step) -> bool:
+    """Whether the step stays with the data. Type tests already cover the class hierarchy."""
+    if step.property in (TYPE, RDF + "first") and step.inverse:
+        return False
+    if path and path[-1].property == TYPE:
+        return not step.inverse and not step.property.startswith((RDF, RDFS, OWL, SWRL))
+    return step.property == OWL + "sameAs" or not step.property.startswith(_SCHEMA)

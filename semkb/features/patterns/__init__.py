@@ -1,0 +1,1 @@
+"""Features that match a rule's SPARQL pattern."""

@@ -1,0 +1,1 @@
+"""Features that are the columns of a user's SPARQL query."""

@@ -1,0 +1,96 @@
+"""Turns the values that a query gives for a variable into one value for each entity."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from semkb.features.feature import Kind
+from semkb.graph.literals import Literals, lexical_form
+from semkb.vocabulary import XSD
+
+# For each kind of value, the aggregates that it takes. The first is the default.
+AGGREGATES: dict[Kind, tuple[str, ...]] = {
+    "number": ("mean", "min", "max", "sum", "median", "count", "each"),
+    "count": ("max", "min", "sum", "mean", "median", "count", "each"),
+    "date": ("latest", "earliest", "min", "max", "count", "each"),
+    "boolean": ("any", "all", "sum", "mean", "count", "each"),
+    "category": ("only", "each", "count"),
+}
+BLANK_NODE = "(blank node)"
+_SYNONYMS = {"latest": "max", "earliest": "min", "any": "max", "all": "min"}
+_TRUTH = {f'"true"^^<{XSD}boolean>': 1.0, f'"false"^^<{XSD}boolean>': 0.0}
+
+
+class Answers:
+    """The values of one variable. `owners[i]` is the entity of `terms[i]`, which is spelt as in N-Triples."""
+
+    def __init__(self, owners: np.ndarray, terms: list[str], n_entities: int) -> None:
+        self.owners, self.n_entities = owners, n_entities
+        self._codes, self._terms = pd.factorize(np.array(terms, dtype=object), sort=True)
+        self._literals = Literals(pa.array(self._terms, pa.large_string()))
+
+    def kind(self) -> Kind:
+        """The kind of at least half the values; else they are categories."""
+        kinds: tuple[Kind, ...] = ("number", "date", "boolean")
+        matching = (kind for kind in kinds if 2 * np.isnan(self._measures(kind)).sum() <= len(self.owners))
+        return next(matching, "category")
+
+    def misfits(self, kind: Kind) -> list[str]:
+        """The values, one for each row, that are not of this kind."""
+        return self._texts[np.isnan(self._measures(kind))].tolist()
+
+    def reduced(self, kind: Kind, aggregate: str) -> np.ndarray:
+        """The aggregate of each entity's values of this kind, NaN if it has none."""
+        measures = self._measures(kind)
+        order = np.argsort(measures)  # A sum of floats depends on their order, and that of rows is arbitrary.
+        groups = pd.Series(measures[order], self.owners[order]).dropna().groupby(level=0)
+        return groups.agg(_SYNONYMS.get(aggregate, aggregate)).reindex(range(self.n_entities)).to_numpy(float)
+
+    def counts(self) -> np.ndarray:
+        """How many distinct values each entity has."""
+        width = max(len(self._terms), 1)
+        return np.bincount(np.unique(self.owners * width + self._codes) // width, minlength=self.n_entities)
+
+    def only(self) -> np.ndarray:
+        """Each entity's value as text, None unless it has exactly one."""
+        values = np.full(self.n_entities, None, dtype=object)
+        values[self.owners] = self._texts
+        values[self.several()] = None
+        return values
+
+    def several(self) -> np.ndarray:
+        """Marks the entities that have more than one value as text."""
+        owners = np.concatenate([np.zeros(0, dtype=np.int64), *self.holders.values()])
+        return np.bincount(owners, minlength=self.n_entities) > 1
+
+    @cached_property
+    def holders(self) -> dict[str, np.ndarray]:
+        """For each value as text, in order, the entities that have it."""
+        rows = pd.Series(self.owners).groupby(self._texts).indices
+        return {text: np.unique(self.owners[rows[text]]) for text in sorted(rows)}
+
+    def iris(self) -> set[str]:
+        """The values that are IRIs."""
+        return {_text(term) for term in self._terms if _is_iri(term)}
+
+    @cached_property
+    def _texts(self) -> np.ndarray:
+        return np.array([_text(term) for term in self._terms], dtype=object)[self._codes]
+
+    def _measures(self, kind: Kind) -> np.ndarray:
+        if kind == "boolean":
+            return np.array([_TRUTH.get(term, np.nan) for term in self._terms])[self._codes]
+        return (self._literals.dates if kind == "date" else self._literals.numbers)[self._codes]
+
+
+def _is_iri(term: str) -> bool:
+    return term.startswith("<") and " " not in term
+
+
+def _text(term: str) -> str:
+    """A blank node's label changes from load to load, so it cannot be a value."""
+    if term.startswith('"'):
+        return lexical_form(term)
+    return term[1:-1] if _is_iri(term) else BLANK_NODE if term.startswith("_:") else term

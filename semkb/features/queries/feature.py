@@ -1,0 +1,220 @@
+"""The columns of a SPARQL feature query: `fit_query` decides them, and `query_values` replays them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from semkb.errors import InputError, did_you_mean, some_of, warn
+from semkb.features.feature import Feature, Kind, with_unique_names
+from semkb.features.paths.naming import term_labels
+from semkb.features.queries.aggregates import AGGREGATES, Answers
+from semkb.features.queries.feature_query import FeatureQuery, QuerySource, find_query
+from semkb.features.queries.remote_query import run_remotely
+from semkb.features.queries.visible import visible_facts, warn_of_hidden_terms
+from semkb.features.sources import source_of
+from semkb.graph.hidden import Hidden
+from semkb.graph.remote.combination import Combination
+from semkb.store import Store
+
+Aggregate = str | Mapping[str, str] | None
+
+MAX_INDICATOR_CELLS = 50_000_000
+_PLURALS = {
+    "number": "numbers",
+    "count": "counts",
+    "date": "dates",
+    "boolean": "booleans",
+    "category": "text",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueryColumn(Feature):
+    """One column of a SPARQL feature query.
+
+    Attributes
+    ----------
+    query : str
+        The query, with every PREFIX that it needs.
+    variable : str
+        The selected variable, without its `?`.
+    reads : str
+        The kind of the variable's values. For `"count"`, an entity without a value gets 0.
+    aggregate : str
+        How an entity's values become one.
+    value : str
+        For the aggregate `"each"`, the text or IRI that this column is true for.
+    """
+
+    query: str
+    variable: str
+    reads: Kind = "number"
+    aggregate: str = "mean"
+    value: str = ""
+
+
+def fit_query(
+    store: Store,
+    query: QuerySource,
+    entities: Sequence[str | None],
+    hidden: Hidden,
+    aggregate: Aggregate = None,
+    language: str = "en",
+) -> tuple[list[QueryColumn], list[np.ndarray]]:
+    """Decide a query's columns from what it says about the training entities.
+
+    Parameters
+    ----------
+    store : Store
+    query : str or path
+        SPARQL text, a `.rq` file, or the name of a query that ships with semkb.
+    entities : sequence of str
+        IRIs, one for each row.
+    hidden : Hidden
+        The facts that the query must not see.
+    aggregate : str or dict, optional
+        One aggregate for every variable that it suits, or one for each variable named. It overrides the
+        query's `# aggregate:` comments.
+    language : str
+        The language of the labels in the names of indicator columns.
+
+    Returns
+    -------
+    columns : list of QueryColumn
+    values : list of ndarray
+        For each column, a value for each row.
+    """
+    checked = FeatureQuery(*find_query(query), store.prefixes)
+    stated = _stated_aggregates(checked, aggregate)
+    checked.warn_of_surprises(store)
+    warn_of_hidden_terms(checked.outline, hidden)
+    rows, answers = _answers(store, checked, entities, hidden)
+
+    counted, general = checked.counted(), stated.get(None)
+    kinds: dict[str, Kind] = {
+        variable: "count" if variable in counted else _kind(found, stated.get(variable, general))
+        for variable, found in answers.items()
+    }
+    # A general aggregate that suits no variable is a mistake, which `_aggregate` reports.
+    suited = [variable for variable, kind in kinds.items() if general in AGGREGATES[kind]] or list(kinds)
+    columns = []
+    for variable, found in answers.items():
+        place, reads = f"{checked.name}: ?{variable}", kinds[variable]
+        chosen = _aggregate(place, found, reads, stated.get(variable, general if variable in suited else None))
+        if not len(found.owners) and variable not in counted:
+            warn(f"{place} has no value for any of the {len(rows):,} entities.")
+        column = QueryColumn(
+            name=variable,
+            kind=_result_kind(reads, chosen),
+            query=checked.text,
+            variable=variable,
+            reads=reads,
+            aggregate=chosen,
+        )
+        if chosen == "each":
+            _check_room(place, len(found.holders), len(rows))
+            labels = term_labels([(iri, False) for iri in found.iris()], source_of(store), language)
+            columns += [replace(column, name=f"{variable} = {labels.get(v, v)}", value=v) for v in found.holders]
+        else:
+            columns.append(column)
+    columns = with_unique_names(columns)
+    return columns, [_values(column, answers[column.variable])[rows] for column in columns]
+
+
+def query_values(
+    store: Store, columns: Sequence[QueryColumn], entities: Sequence[str | None], hidden: Hidden
+) -> list[np.ndarray]:
+    """The values of fitted columns for any entities, one for each row. Each distinct query runs once."""
+    by_column: dict[QueryColumn, np.ndarray] = {}
+    for text in dict.fromkeys(column.query for column in columns):
+        own = [column for column in columns if column.query == text]
+        rows, answers = _answers(store, FeatureQuery(text, f"the query for {own[0].name!r}", {}), entities, hidden)
+        by_column |= {column: _values(column, answers[column.variable])[rows] for column in own}
+    return [by_column[column] for column in columns]
+
+
+def _answers(
+    store: Store, query: FeatureQuery, entities: Sequence[str | None], hidden: Hidden
+) -> tuple[np.ndarray, dict[str, Answers]]:
+    """Each row's position among the distinct entities, and the answers for those."""
+    rows, distinct = pd.factorize(np.array([entity or "" for entity in entities], dtype=object))
+    if isinstance(store, Combination):
+        found = run_remotely(store, query, distinct.tolist(), hidden)
+    else:
+        found = query.run(visible_facts(store, hidden, query.outline), distinct.tolist())
+    return rows, {variable: Answers(*pairs, len(distinct)) for variable, pairs in found.items()}
+
+
+def _stated_aggregates(query: FeatureQuery, aggregate: Aggregate) -> dict[str | None, str]:
+    stated = query.stated_aggregates()
+    if isinstance(aggregate, Mapping):
+        stated |= {str(variable).lstrip("?$"): name for variable, name in aggregate.items()}
+    elif aggregate is not None:
+        stated = {None: aggregate}
+    known = sorted({name for names in AGGREGATES.values() for name in names})
+    for variable, name in stated.items():
+        if variable is not None and variable not in query.variables:
+            raise InputError(
+                f"{query.name}: an aggregate is given for ?{variable}, but the query's columns are "
+                f"{some_of(f'?{v}' for v in query.variables)}.{did_you_mean(variable, query.variables)}"
+            )
+        if name not in known:
+            raise InputError(f"{query.name}: {name!r} is not an aggregate. Choose from {', '.join(known)}.")
+    return stated
+
+
+def _kind(found: Answers, stated: str | None) -> Kind:
+    """A variable without values is taken to be of a kind that its aggregate suits."""
+    if len(found.owners):
+        return found.kind()
+    return next((kind for kind, names in AGGREGATES.items() if stated in names), "number")
+
+
+def _aggregate(place: str, found: Answers, kind: Kind, stated: str | None) -> str:
+    if stated is None:
+        return "each" if kind == "category" and found.several().any() else AGGREGATES[kind][0]
+    if stated not in AGGREGATES[kind]:
+        cast = " To read text as numbers, cast it with xsd:double()." if kind == "category" else ""
+        raise InputError(
+            f"{place} holds {_PLURALS[kind]}, so its aggregate cannot be {stated!r}. "
+            f"Choose from {', '.join(AGGREGATES[kind])}.{cast}"
+        )
+    return stated
+
+
+def _check_room(place: str, n_values: int, n_rows: int) -> None:
+    if n_values * n_rows > MAX_INDICATOR_CELLS:
+        raise InputError(
+            f"{place} has {n_values:,} different values, and a column for each would pass the limit of "
+            f"{MAX_INDICATOR_CELLS:,} cells. Filter the values, or use the aggregate `count`."
+        )
+
+
+def _result_kind(reads: Kind, aggregate: str) -> Kind:
+    fixed: dict[str, Kind] = {"each": "boolean", "count": "count", "mean": "number", "median": "number"}
+    return fixed.get(aggregate, "count" if (reads, aggregate) == ("boolean", "sum") else reads)
+
+
+def _values(column: QueryColumn, found: Answers) -> np.ndarray:
+    if column.aggregate == "each":
+        values = np.zeros(found.n_entities)
+        values[found.holders.get(column.value, [])] = 1
+        return values
+    if column.aggregate == "count":
+        return found.counts().astype(float)
+    if column.aggregate == "only":
+        if several := found.several().sum():
+            warn(
+                f"?{column.variable} has several values for {several:,} entities, so it is unknown for them. "
+                "Fit with the aggregate `each` to get a column for each value."
+            )
+        return found.only()
+    if misfits := found.misfits(column.reads):
+        warn(
+            f"?{column.variable} holds {_PLURALS[column.reads]}, so {len(misfits):,} other values were left "
+            f"out: {some_of(map(repr, sorted(set(misfits))), 3)}."
+        )
+    values = found.reduced(column.reads, column.aggregate)
+    return np.nan_to_num(values) if "count" in (column.reads, column.kind) else values

@@ -1,0 +1,157 @@
+"""Which terms of an ontology say the same as a given term, or follow from it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+from urllib.parse import unquote
+
+import pyoxigraph as ox
+
+from semkb.graph.names import matching_terms, select_iris
+from semkb.store import Store
+from semkb.vocabulary import NAMES, OWL, RDF, RDFS, SEMKB, SUBCLASS_OF, SWRL
+
+_SUBPROPERTY_OF = RDFS + "subPropertyOf"
+_SYMMETRIC = (OWL + "equivalentClass", OWL + "equivalentProperty", OWL + "inverseOf", OWL + "sameAs")
+_PREDICATES_OF_ATOMS = (SWRL + "classPredicate", SWRL + "propertyPredicate")
+# The subject of each of these is built from its object: an expression, a list, an atom or a rule.
+_BUILT_FROM = (
+    *(OWL + name for name in ("onProperty", "someValuesFrom", "allValuesFrom", "onClass", "complementOf")),
+    *(OWL + name for name in ("intersectionOf", "unionOf", "propertyChainAxiom")),
+    *(RDF + "first", RDF + "rest", SWRL + "body"),
+    *(SEMKB + "unless", SEMKB + "of"),
+    *_PREDICATES_OF_ATOMS,
+)
+_EITHER_WAY = (SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC, *_BUILT_FROM)
+# All that the walk follows from a node, forward and backward.
+AXIOM_PROPERTIES = (
+    (*_EITHER_WAY, RDFS + "domain", RDFS + "range", SWRL + "head", OWL + "hasValue", OWL + "hasSelf"),
+    _EITHER_WAY,
+)
+
+
+class Axioms:
+    """Walks the axioms and SWRL rules of a store, outward from a few terms."""
+
+    def __init__(self, store: Store) -> None:
+        self._facts = store.oxigraph
+        self._aliases = store.cached("names in rule text", lambda: _aliases(store))
+
+    def restatements(self, iri: str) -> set[str]:
+        """The term with its inverses, equivalents, sub-properties and subclasses."""
+
+        def neighbours(node: Any) -> Iterator[Any]:
+            yield from self._subjects(node, SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC)
+            yield from self._objects(node, *_SYMMETRIC)
+
+        return _iris(_spread([ox.NamedNode(iri)], neighbours))
+
+    def consequences(self, iris: Iterable[str], is_uninformative: Callable[[str], bool]) -> set[str]:
+        """Every term that an axiom or rule derives from these, directly or not.
+
+        A class that is uninformative (every entity has it) and these terms' own domains and ranges are derived too,
+        but tell nothing more than that a label exists. Only their superclasses are taken to follow from them.
+        """
+        start = {ox.NamedNode(iri) for iri in iris}
+        seen: set[Any] = set()
+        weak: list[Any] = []
+
+        def neighbours(node: Any) -> Iterator[Any]:
+            seen.add(node)
+            yield from self._aliases.get(node, ())
+            for end in self._objects(node, RDFS + "domain", RDFS + "range"):
+                for term in self._asserted_by(end):
+                    if node in start or is_uninformative(term.value):
+                        weak.append(term)
+                    else:
+                        yield term
+            yield from self._subjects(node, *_BUILT_FROM, OWL + "inverseOf")
+            yield from self._objects(node, _SUBPROPERTY_OF, OWL + "inverseOf")
+            for head in self._objects(node, SWRL + "head"):
+                for atom in self._members(head):
+                    for predicate in self._objects(atom, *_PREDICATES_OF_ATOMS):
+                        yield from self._asserted_by(predicate)
+            equivalent = (OWL + "equivalentClass", OWL + "equivalentProperty")
+            for implied in (
+                *self._objects(node, SUBCLASS_OF, *equivalent),
+                *self._subjects(node, *equivalent),
+            ):
+                if implied not in seen:
+                    for term in self._asserted_by(implied):
+                        if isinstance(term, ox.NamedNode) and is_uninformative(term.value):
+                            weak.append(term)
+                        else:
+                            yield term
+
+        strong = _spread(sorted(start, key=str), neighbours)
+        return _iris(strong | _spread(weak, lambda node: self._objects(node, SUBCLASS_OF)))
+
+    def _asserted_by(self, expression: Any) -> set[Any]:
+        """The named terms and restrictions that get facts when something belongs to the expression."""
+
+        def parts(node: Any) -> Iterator[Any]:
+            if isinstance(node, ox.BlankNode):
+                for members in self._objects(node, OWL + "intersectionOf"):
+                    yield from self._members(members)
+                yield from self._objects(node, OWL + "allValuesFrom", OWL + "inverseOf")
+                if self._objects(node, OWL + "hasValue", OWL + "hasSelf"):
+                    yield from self._objects(node, OWL + "onProperty")
+
+        found = _spread([expression], parts)
+        return {node for node in found if isinstance(node, ox.NamedNode)}.union(*map(self._looser, found))
+
+    def _looser(self, restriction: Any) -> set[Any]:
+        """The other `some` restrictions that hold wherever this one does."""
+        fillers = self._objects(restriction, OWL + "someValuesFrom")
+        if not fillers:
+            return set()
+
+        def above(node: Any) -> list[Any]:
+            return [*self._aliases.get(node, ()), *self._objects(node, SUBCLASS_OF, _SUBPROPERTY_OF)]
+
+        classes = _spread([*fillers, ox.NamedNode(OWL + "Thing")], above)
+        roles = _spread(self._objects(restriction, OWL + "onProperty"), above)
+        others = {other for role in roles for other in self._subjects(role, OWL + "onProperty")} - {restriction}
+        return {other for other in others if classes.intersection(self._objects(other, OWL + "someValuesFrom"))}
+
+    def _members(self, head: Any) -> list[Any]:
+        cells = _spread([head], lambda cell: self._objects(cell, RDF + "rest"))
+        return [member for cell in cells for member in self._objects(cell, RDF + "first")]
+
+    def _objects(self, node: Any, *properties: str) -> list[Any]:
+        return [quad.object for quad in self._quads(node, properties, None) if _is_node(quad.object)]
+
+    def _subjects(self, node: Any, *properties: str) -> list[Any]:
+        return [quad.subject for quad in self._quads(None, properties, node)]
+
+    def _quads(self, subject: Any, properties: Iterable[str], object_: Any) -> Iterator[ox.Quad]:
+        for iri in properties:
+            yield from self._facts.quads_for_pattern(subject, ox.NamedNode(iri), object_, ox.DefaultGraph())
+
+
+def _aliases(store: Store) -> dict[Any, list[Any]]:
+    """Each name in rule text and the terms that it may stand for, under each other."""
+    found = defaultdict(list)
+    for name in select_iris(getattr(store, "local", store), f"?term a <{SEMKB}Name>"):
+        for iri in matching_terms(store, unquote(name.removeprefix(NAMES))):
+            found[ox.NamedNode(name)].append(ox.NamedNode(iri))
+            found[ox.NamedNode(iri)].append(ox.NamedNode(name))
+    return found
+
+
+def _is_node(term: Any) -> bool:
+    return isinstance(term, ox.NamedNode | ox.BlankNode)
+
+
+def _spread(start: Iterable[Any], neighbours: Callable[[Any], Iterable[Any]]) -> set[Any]:
+    queue = list(dict.fromkeys(start))
+    found = set(queue)
+    for node in queue:
+        new = sorted(set(neighbours(node)) - found, key=str)
+        found.update(new)
+        queue += new
+    return found
+
+
+def _iris(nodes: Iterable[Any]) -> set[str]:
+    return {node.value for node in nodes if isinstance(node, ox.NamedNode)}

@@ -1,0 +1,86 @@
+"""Reads the numbers, dates and text out of literals spelt as in N-Triples."""
+
+import json
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semkb.vocabulary import XSD
+
+_JSON = json.JSONDecoder(strict=False)
+_NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+# For each date type: how its text starts, how much of it counts, and what makes that a full moment.
+_DATES = {
+    "dateTime": (r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}", 64, ""),
+    "date": (r"^[0-9]{4}-[0-9]{2}-[0-9]{2}", 10, ""),
+    "gYear": (r"^[0-9]{4}($|[^0-9])", 4, "-01-01"),
+}
+
+
+def lexical_form(literal: str) -> str:
+    """The literal's own text. Canonical N-Triples uses JSON's escapes."""
+    return _JSON.raw_decode(literal)[0] if "\\" in literal else literal[1 : literal.rindex('"')]
+
+
+def language_of(literal: str) -> str:
+    suffix = literal[literal.rindex('"') + 1 :]
+    return suffix[1:] if suffix.startswith("@") else ""
+
+
+class Literals:
+    """The values of an array of literals, each kind decoded on first use."""
+
+    def __init__(self, terms: pa.Array) -> None:
+        self._terms = terms
+        self._lowered: dict[int, str] = {}
+
+    def lowered(self, positions: np.ndarray) -> list[str]:
+        """The text of these literals in lower case."""
+        wanted = positions.tolist()
+        if new := list(set(wanted).difference(self._lowered)):
+            terms = self._terms.take(np.array(new)).to_pylist()
+            self._lowered.update(zip(new, [lexical_form(term).lower() for term in terms], strict=True))
+        return list(map(self._lowered.__getitem__, wanted))
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """Doubles, NaN for what is not a finite number. The store spells every integer type `xsd:integer`."""
+        values = np.full(len(self._terms), np.nan)
+        for datatype in ("integer", "decimal", "double", "float"):
+            positions, texts = self._of_type(datatype, _NUMBER)
+            values[positions] = pc.cast(texts, pa.float64()).to_numpy()
+        values[np.isinf(values)] = np.nan
+        return values
+
+    @cached_property
+    def dates(self) -> np.ndarray:
+        """Seconds since 1970 UTC, NaN for what is not a date."""
+        values = np.full(len(self._terms), np.nan)
+        for datatype, (pattern, length, rest) in _DATES.items():
+            positions, texts = self._of_type(datatype, pattern)
+            if len(positions):
+                moments = pc.utf8_slice_codeunits(texts, 0, length).to_pandas() + rest
+                # Nanoseconds would confine the whole column to the years 1677 to 2262.
+                moments = moments.str.replace(r"(\.[0-9]{6})[0-9]+", r"\1", regex=True)
+                values[positions] = to_seconds(pd.to_datetime(moments, format="ISO8601", utc=True, errors="coerce"))
+        return values
+
+    @cached_property
+    def is_text(self) -> np.ndarray:
+        return ~pc.ends_with(self._terms, ">").to_numpy(zero_copy_only=False)
+
+    def _of_type(self, datatype: str, pattern: str) -> tuple[np.ndarray, pa.Array]:
+        suffix = f'"^^<{XSD}{datatype}>'
+        positions = np.flatnonzero(pc.ends_with(self._terms, suffix).to_numpy(zero_copy_only=False))
+        texts = pc.utf8_slice_codeunits(self._terms.take(positions), 1, -len(suffix))
+        valid = pc.match_substring_regex(texts, pattern)
+        return positions[valid.to_numpy(zero_copy_only=False)], texts.filter(valid)
+
+
+def to_seconds(moments: pd.Series) -> np.ndarray:
+    """Seconds since 1970. A time without a zone is taken as UTC."""
+    naive = moments.dt.tz_convert(None) if moments.dt.tz else moments
+    return (naive.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")

@@ -1,0 +1,46 @@
+"""Counts what a store holds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from semkb.graph.names import select_iris
+from semkb.store.imports import bare
+from semkb.store.store import Store
+from semkb.vocabulary import OWL, RDF, RDFS, SWRL, is_built_in
+
+_CLASS_TYPES = (OWL + "Class", RDFS + "Class")
+_PROPERTY_TYPES = (OWL + "ObjectProperty", OWL + "DatatypeProperty", RDF + "Property")
+
+
+def _curie(iri: str, prefixes: Mapping[str, str]) -> str:
+    forms = (f"{prefix}:{iri[len(start) :]}" for prefix, start in prefixes.items() if iri.startswith(start))
+    return min((form for form in forms if not {"/", "#"} & set(form)), key=len, default=iri)
+
+
+def _counts(store: Store, use: str, declared_as: tuple[str, ...]) -> list[dict[str, Any]]:
+    """The terms that are used or declared: the user's own first, and then the most used."""
+    counts = {iri: 0 for kind in declared_as for iri in select_iris(store, f"?term a <{kind}>")}
+    rows: Any = store.oxigraph.query(f"SELECT ?term (COUNT(*) AS ?n) {{ {use} }} GROUP BY ?term HAVING isIRI(?term)")
+    counts |= {term.value: int(count.value) for term, count in rows}
+    order, prefixes = sorted(counts, key=lambda iri: (is_built_in(iri), -counts[iri], iri)), store.prefixes
+    return [{"iri": iri, "name": _curie(iri, prefixes), "count": counts[iri]} for iri in order]
+
+
+def overview(store: Store) -> dict[str, Any]:
+    """The store's facts, sources, classes, properties, rules and prefixes, as plain data."""
+    sources = store.sources()
+    classes = _counts(store, "?s a ?term", _CLASS_TYPES)
+    declared = {bare(iri) for source in sources for iri in source.declares}
+    return {
+        "facts": len(store),
+        "inferred": store.n_inferred,
+        "sources": [
+            {key: getattr(source, key) for key in ("name", "kind", "syntax", "statements", "skipped", "requested")}
+            for source in sources
+        ],
+        "missing_imports": sorted({iri for each in sources for iri in each.missing if bare(iri) not in declared}),
+        "classes": classes,
+        "properties": _counts(store, "?s ?term ?o", _PROPERTY_TYPES),
+        "rules": sum(each["count"] for each in classes if each["iri"] == SWRL + "Imp"),
+        "prefixes": store.prefixes,
+    }

@@ -1,0 +1,99 @@
+"""A local copy of just the facts that one piece of work needs, on which the local code then runs."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+import pyoxigraph as ox
+
+from semkb.graph.remote.answers import store_of
+from semkb.graph.remote.facts import Facts, HubError, Wanted
+from semkb.graph.remote.parts import ANY, Move, is_node, node_of
+from semkb.vocabulary import SUBCLASS_OF, TYPE
+
+
+class Excerpt:
+    """It holds all the edges of each (node, move) that was followed, and no promise about any other."""
+
+    def __init__(self, facts: Facts, store: ox.Store | None = None) -> None:
+        self.facts = facts
+        self.version = 0
+        self._store = ox.Store() if store is None else store
+        self._pending: list[tuple[str, str, str]] = []
+        self._held: dict[Move, set[str]] = defaultdict(set)
+
+    @property
+    def store(self) -> ox.Store:
+        if self._pending:
+            store_of(self._pending, self._store)
+            self._pending = []
+        return self._store
+
+    def add(self, facts: Iterable[tuple[str, str, str]]) -> None:
+        before = len(self._pending)
+        self._pending += facts
+        self.version += len(self._pending) > before
+
+    def identify(self, nodes: Iterable[str]) -> set[str]:
+        """The terms under which these nodes have their edges."""
+        terms, links = self.facts.identified(nodes)
+        self.add(links)
+        return terms
+
+    def take(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Move, Mapping[str, list[str]]]:
+        """Add the edges of these moves from these nodes."""
+        edges = self.facts.edges(wanted, count_first=count_first)
+        for move, nodes in wanted.items():
+            targets, iri = edges[move], f"<{move.property}>"
+            new = (targets.keys() & nodes) - self._held[move]
+            self._held[move] |= new
+            self.add((o, iri, n) if move.inverse else (n, iri, o) for n in new for o in targets[n])
+        return edges
+
+    def follow(self, nodes: Collection[str], *moves: Move, count_first: bool = True) -> set[str]:
+        """Add the edges of the moves, and give their targets."""
+        edges = self.take(dict.fromkeys(moves, nodes), count_first=count_first)
+        return {target for move in moves for node in nodes for target in edges[move].get(node, ())}
+
+    def follow_any(self, nodes: Collection[str], inverse: bool, *, skip_hubs: bool = False) -> set[str]:
+        """As `follow`, for every move in one direction."""
+        degrees, wanted, hubs = self.facts.degrees(nodes, inverse), defaultdict(list), set()
+        for node in filter(is_node, nodes):
+            for move, count in degrees[node].items():
+                if move.property == ANY and not skip_hubs:
+                    raise HubError(node, self.facts.max_degree)
+                wanted[move].append(node)
+                if skip_hubs and count > self.facts.max_degree:
+                    hubs.add(move)
+        kept = {move: some for move, some in wanted.items() if move not in hubs}
+        edges = self.take(kept)
+        return {target for move, some in kept.items() for node in some for target in edges[move][node]}
+
+    def closure(self, nodes: Collection[str], move: Move, *, bounded: bool = True) -> set[str]:
+        """As `follow`, for one or more moves."""
+        reached: set[str] = set()
+        while nodes := self.follow(nodes, move, count_first=bounded) - reached:
+            reached |= nodes
+            if bounded and len(reached) > self.facts.max_edges:
+                raise HubError(f"Following <{move.property}> to its end", self.facts.max_edges)
+        return reached
+
+    def classify(self, nodes: Collection[str]) -> None:
+        """Add the nodes' classes, and all that lies above those."""
+        self.closure(self.follow(nodes, Move(TYPE), count_first=False), Move(SUBCLASS_OF), bounded=False)
+
+    def mention(self, nodes: Iterable[str]) -> None:
+        """Add some fact about each node that has one: a path of no steps matches only nodes that occur."""
+        store, nowhere = self.store, ox.DefaultGraph()
+        absent = {
+            term
+            for term in filter(is_node, nodes)
+            if next(store.quads_for_pattern(node := node_of(term), None, None, nowhere), None) is None
+            and next(store.quads_for_pattern(None, None, node, nowhere), None) is None
+        }
+        wanted = defaultdict(list)
+        for inverse in (False, True):
+            degrees = self.facts.degrees(absent, inverse)
+            for node in [node for node in absent if degrees[node]]:
+                wanted[min((count, move) for move, count in degrees[node].items())[1]].append(node)
+                absent.remove(node)
+        self.take(wanted)

@@ -1,0 +1,171 @@
+"""The facts of several sources, fetched on demand and remembered."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+
+from semkb.errors import EndpointError
+from semkb.graph.remote.answers import iri_term
+from semkb.graph.remote.parts import ANY, Move, Part, is_node
+from semkb.vocabulary import SAME_AS
+
+Wanted = Mapping[Move, Collection[str]]
+# A step that no entity anchors, or a transitive one, may fetch as many edges as this many hubs have.
+_HUBS_PER_STEP = 10
+
+
+class HubError(EndpointError):
+    """A step has more edges than may be fetched."""
+
+    def __init__(self, what: str, limit: int) -> None:
+        super().__init__(
+            f"{what} has over {limit:,} facts, which semkb does not fetch from an endpoint. "
+            "Leave that property out, or raise `max_degree` (--remote max_degree=N)."
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return EndpointError, (str(self),)
+
+
+class _Targets(dict[str, list[str]]):
+    """A move's targets by node. It leaves out the nodes that were counted to have none."""
+
+    def __missing__(self, node: str) -> list[str]:
+        return []
+
+
+class Facts:
+    """Counts come before edges, so that nothing is fetched from a node with over `max_degree` edges of a move."""
+
+    def __init__(self, parts: Sequence[Part], max_degree: int) -> None:
+        self.parts, self.max_degree, self.max_edges = parts, max_degree, _HUBS_PER_STEP * max_degree
+        self.forget()
+
+    def forget(self) -> None:
+        """Frees what was fetched."""
+        vars(self).pop("linking", None)
+        self.size = 0
+        self._degrees: dict[bool, dict[str, dict[Move, float]]] = {False: {}, True: {}}
+        self._counts: dict[tuple[str, Move], float] = {}
+        self._edges: dict[Move, dict[str, list[str]]] = defaultdict(_Targets)
+        self._counted: dict[bool, set[str]] = {False: set(), True: set()}
+        self._owners: dict[Move, set[str]] = defaultdict(set)
+        self._having: dict[str, dict[str, bool]] = defaultdict(dict)
+        self._names: dict[str | None, dict[str, list[tuple[str, str]]]] = defaultdict(dict)
+
+    @cached_property
+    def linking(self) -> "Facts":
+        """The sources whose `owl:sameAs` facts are followed."""
+        return Facts([part for part in self.parts if part.lists(SAME_AS)], self.max_degree)
+
+    def identified(self, nodes: Iterable[str]) -> tuple[set[str], list[tuple[str, str, str]]]:
+        """The terms under which these nodes have their edges, and the facts that make it so."""
+        return set(nodes), []
+
+    def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Move, float]]:
+        """For these nodes and maybe more, how many edges each move in one direction has."""
+        known = self._degrees[inverse]
+        new: dict[str, dict[Move, float]] = {node: {} for node in sorted(set(nodes).difference(known)) if is_node(node)}
+        shared = defaultdict(list)
+        for part in self.parts if new else ():
+            for node, move, count in part.degrees(list(new), inverse):
+                if move in (own := new[node]):
+                    shared[move].append(node)
+                own[move] = own.get(move, 0) + count
+        # Two sources may state the same fact, and only the facts themselves tell.
+        small = {move: [n for n in some if new[n][move] <= self.max_degree] for move, some in shared.items()}
+        self._fetch({(node, move): 0 for move, some in small.items() for node in some})
+        for move, some in small.items():
+            for node in some:
+                new[node][move] = len(self._edges[move][node])
+        for node, own in new.items():
+            for move in own:
+                self._owners[move].add(node)
+        self._counted[inverse].update(node for node, own in new.items() if Move(ANY, inverse) not in own)
+        known |= new
+        self.size += len(new)
+        return known
+
+    def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Move, Mapping[str, list[str]]]:
+        """For these moves and nodes and maybe more, the targets. Raises `HubError` before fetching a hub's."""
+        counts: dict[tuple[str, Move], float | None] = {}
+        for move, nodes in wanted.items():
+            held = self._edges[move]
+            if all(part.lists(move.property) for part in self.parts):
+                # Among thousands of properties, most nodes lack most.
+                nodes = self._owners[move].intersection(nodes) | set(nodes).difference(self._counted[move.inverse])
+            counts |= {
+                (node, move): self._count(node, move) for node in sorted(nodes) if node not in held and is_node(node)
+            }
+        if count_first and (unknown := [pair for pair, count in counts.items() if count is None]):
+            found = dict.fromkeys(unknown, 0.0)
+            for part in self.parts:
+                for node, move, count in part.counts(unknown):
+                    found[node, move] += count
+            self._counts |= found
+            counts |= found
+        for (node, move), size in counts.items():
+            if size == 0:
+                self._edges[move][node] = []
+            elif size and size > self.max_degree and count_first:
+                raise HubError(
+                    f"The property <{move.property}> {'to' if move.inverse else 'of'} {node}", self.max_degree
+                )
+        self._fetch({pair: size or 0 for pair, size in counts.items() if size != 0})
+        return self._edges
+
+    def stated(self, property: str) -> list[tuple[str, str, str]]:
+        """All facts with a property, or with `ANY`."""
+        limit, found = self.max_edges, []
+        for part in self.parts:
+            if (facts := part.facts(property, limit)) is None:
+                raise HubError(f"The property <{property}>" if property else "The graph", limit)
+            found += facts
+        return found
+
+    def having(self, iris: Iterable[str | None], patterns: Iterable[str]) -> set[str]:
+        """The IRIs for which one of the triple patterns about `?term` matches in some source."""
+        terms = left = {term for iri in set(iris) if (term := iri_term(iri))}
+        for pattern in patterns:
+            known = self._having[pattern]
+            new, found = left.difference(known), set[str]()
+            for part in self.parts:
+                found.update(part.having(sorted(new - found), pattern) if new - found else ())
+            known |= {term: term in found for term in new}
+            self.size += len(new)
+            left = {term for term in left if not known[term]}
+        return {term[1:-1] for term in terms - left}
+
+    def names(self, iris: Iterable[str], language: str | None = None) -> list[tuple[str, str, str]]:
+        """The facts that name these IRIs: all of them, or enough to choose the best name for a language."""
+        known, terms = self._names[language], {term for iri in iris if (term := iri_term(iri))}
+        new: dict[str, list[tuple[str, str]]] = {term: [] for term in sorted(terms.difference(known))}
+        for tag in dict.fromkeys((language, None)):
+            unnamed = [term for term, names in new.items() if not names]
+            for part in self.parts if unnamed else ():
+                for term, property, text in part.names(unnamed, tag):
+                    new[term].append((property, text))
+        known |= new
+        return [(term, property, text) for term in terms for property, text in known[term]]
+
+    def _count(self, node: str, move: Move) -> float | None:
+        own = self._degrees[move.inverse].get(node)
+        if own is not None and move in own:
+            return own[move]
+        return self._counts.get((node, move))
+
+    def _fetch(self, pairs: dict[tuple[str, Move], float]) -> None:
+        """`pairs` gives each count, or 0 if it is not known."""
+        found: dict[tuple[str, Move], list[str]] = {pair: [] for pair in pairs}
+        for part in self.parts if pairs else ():
+            for node, move, target in part.edges({pair: count or 1 for pair, count in pairs.items()}):
+                found[node, move].append(target)
+        for (node, move), targets in found.items():
+            if len(targets) < pairs[node, move] < math.inf:
+                raise EndpointError(
+                    f"The endpoint counted {pairs[node, move]:,.0f} facts of {node} with <{move.property}>, but sent "
+                    f"{len(targets):,}. Its answer is partial, or its data has changed. Try again without the cache."
+                )
+            self._edges[move][node] = list(dict.fromkeys(targets)) if len(targets) > 1 else targets
+            self.size += len(targets)

@@ -1,0 +1,90 @@
+"""Remote facts in which things joined by `owl:sameAs` are one node, and equivalent properties one property."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import networkx as nx
+
+from semkb.graph.remote.facts import Facts, Wanted
+from semkb.graph.remote.parts import Move, is_node
+from semkb.vocabulary import SAME_AS
+
+_EITHER_WAY = (Move(SAME_AS), Move(SAME_AS, inverse=True))
+
+
+class MergedFacts(Facts):
+    """The first of an entity's terms stands for it, and the first of a group of properties, as in a local index.
+
+    Counts are upper bounds: only the edges show whether two of them lead to one entity.
+    """
+
+    def __init__(self, facts: Facts, same_as: bool, groups: Sequence[Sequence[str]] = ()) -> None:
+        super().__init__(facts.parts, facts.max_degree)
+        self.plain, self.same_as = facts, same_as
+        self._groups = {iri: group for group in groups for iri in group}
+        self._aliases: dict[str, list[str]] = {}
+        self._same = nx.DiGraph()
+
+    def aliases(self, nodes: Iterable[str]) -> Mapping[str, list[str]]:
+        """For these nodes and maybe more, all the terms of the entity, in order."""
+        new = frontier = set(nodes).difference(self._aliases)
+        while frontier and self.same_as:
+            edges = self.plain.linking.edges(dict.fromkeys(_EITHER_WAY, frontier), count_first=False)
+            links = [
+                (other, node) if move.inverse else (node, other)
+                for move in _EITHER_WAY
+                for node in frontier
+                for other in edges[move].get(node, ())
+            ]
+            self._same.add_edges_from(links)
+            frontier = {end for link in links for end in link} - new
+            new = new | frontier
+        self._aliases |= {node: [node] for node in new}
+        for group in nx.weakly_connected_components(self._same.subgraph(new)):
+            self._aliases |= dict.fromkeys(group, sorted(group, key=lambda term: (not is_node(term), term)))
+        return self._aliases
+
+    def identified(self, nodes: Iterable[str]) -> tuple[set[str], list[tuple[str, str, str]]]:
+        aliases = self.aliases(nodes := set(nodes))
+        links = self._same.subgraph(alias for node in nodes for alias in aliases[node]).edges
+        return {aliases[node][0] for node in nodes}, [(a, f"<{SAME_AS}>", b) for a, b in links]
+
+    def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Move, float]]:
+        known = self._degrees[inverse]
+        aliases = self.aliases(new := set(filter(is_node, nodes)).difference(known))
+        plain = self.plain.degrees((alias for node in new for alias in aliases[node]), inverse)
+        for node in new:
+            own = defaultdict[Move, float](float)
+            for move, count in (pair for alias in aliases[node] for pair in plain.get(alias, {}).items()):
+                if not (self.same_as and move.property == SAME_AS):
+                    own[self._moves(move)[0]] += count
+            known[node] = dict(own)
+        return known
+
+    def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Move, Mapping[str, list[str]]]:
+        pairs = [(node, move) for move, nodes in wanted.items() for node in nodes if node not in self._edges[move]]
+        aliases, asked = self.aliases(node for node, _ in pairs), defaultdict(set)
+        for node, move in pairs:
+            for each in self._moves(move):
+                asked[each].update(aliases[node])
+        plain = self.plain.edges(asked, count_first=count_first)
+        found = [
+            [end for each in self._moves(move) for alias in aliases[node] for end in plain[each].get(alias, ())]
+            for node, move in pairs
+        ]
+        self.aliases(end for ends in found for end in ends)
+        for (node, move), ends in zip(pairs, found, strict=True):
+            self._edges[move][node] = list({aliases[end][0] for end in ends})
+        return self._edges
+
+    def having(self, iris: Iterable[str | None], patterns: Iterable[str]) -> set[str]:
+        return self.plain.having(iris, patterns)
+
+    def names(self, iris: Iterable[str], language: str | None = None) -> list[tuple[str, str, str]]:
+        iris = set(iris)
+        links = self.identified(f"<{iri}>" for iri in iris)[1]
+        others = {end[1:-1] for link in links for end in link[::2] if end.startswith("<")}
+        return self.plain.names(iris | others, language) + links
+
+    def _moves(self, move: Move) -> list[Move]:
+        return [Move(iri, move.inverse) for iri in self._groups.get(move.property, [move.property])]

@@ -1,0 +1,127 @@
+"""The questions that each source of a combination answers, and how a local store answers them.
+
+Terms are spelt as in N-Triples.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import pyoxigraph as ox
+
+from semkb.graph.remote.answers import Answer
+from semkb.vocabulary import LABEL, SEMKB, SKOS, local_name
+
+ANY = ""
+PLACEHOLDER = "$VALUES"
+# In a VALUES clause of a query to fetch facts for, this stands for the given entities.
+GIVEN = f"<{SEMKB}given>"
+
+
+class Move(NamedTuple):
+    """A property, forward or backward."""
+
+    property: str
+    inverse: bool = False
+
+
+Degree = tuple[str, Move, float]
+Edge = tuple[str, Move, str]
+
+
+class Part(Protocol):
+    def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterable[Degree]:
+        """The number of edges of each move in one direction. A hub too large to count has infinitely many of `ANY`."""
+
+    def counts(self, pairs: Sequence[tuple[str, Move]]) -> Iterable[Degree]:
+        """The number of edges of these moves from these nodes."""
+
+    def edges(self, pairs: dict[tuple[str, Move], float]) -> Iterable[Edge]:
+        """The edges of these moves from these nodes, each of which comes with their likely number."""
+
+    def facts(self, property: str, limit: int) -> list[tuple[str, str, str]] | None:
+        """The facts with a property, or with `ANY`; None if over `limit` would have to be fetched."""
+
+    def having(self, terms: Sequence[str], pattern: str) -> Iterable[str]:
+        """The IRIs among `terms` for which a triple pattern about `?term` matches."""
+
+    def names(self, terms: Sequence[str], language: str | None) -> Iterable[tuple[str, str, str]]:
+        """The facts that name the terms; with a language, at least those in it, in English and in none."""
+
+    def select(self, query: str, prologue: str = "", terms: Sequence[str] | None = None) -> Answer:
+        """The answer to a SELECT, from this source alone. `terms` take the place of `PLACEHOLDER`."""
+
+    def lists(self, property: str) -> bool:
+        """Whether `degrees` covers the property."""
+
+
+def is_node(term: str) -> bool:
+    return not term.startswith(('"', "<<"))
+
+
+def is_naming(property: str) -> bool:
+    return property in (LABEL, SKOS + "prefLabel") or local_name(property) in ("name", "title")
+
+
+def node_of(term: str) -> Any:
+    if term.startswith("_:"):
+        return ox.BlankNode(term[2:])
+    try:
+        return ox.NamedNode(term[1:-1])
+    except ValueError:
+        return next(ox.parse(f"{term} {term} {term} .", ox.RdfFormat.N_TRIPLES, lenient=True)).subject
+
+
+class LocalPart:
+    def __init__(self, store: ox.Store) -> None:
+        self.store = store
+
+    def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterator[Degree]:
+        for node in nodes:
+            counts = Counter(fact.predicate.value for fact in self._around(node, Move(ANY, inverse)))
+            yield from ((node, Move(iri, inverse), count) for iri, count in counts.items())
+
+    def counts(self, pairs: Sequence[tuple[str, Move]]) -> Iterator[Degree]:
+        return ((node, move, sum(1 for _ in self._around(node, move))) for node, move in pairs)
+
+    def edges(self, pairs: dict[tuple[str, Move], float]) -> Iterator[Edge]:
+        for node, move in pairs:
+            for fact in self._around(node, move):
+                yield node, move, str(fact.subject) if move.inverse else spelt(fact.object)
+
+    def facts(self, property: str, limit: int) -> list[tuple[str, str, str]]:
+        found = self.store.quads_for_pattern(None, _predicate(property), None, ox.DefaultGraph())
+        return [(str(fact.subject), str(fact.predicate), spelt(fact.object)) for fact in found]
+
+    def having(self, terms: Sequence[str], pattern: str) -> list[str]:
+        return [row[0] for row in self.select(having_query(terms, pattern)).rows]
+
+    def names(self, terms: Sequence[str], language: str | None) -> Iterator[tuple[str, str, str]]:
+        for term in terms:
+            facts = (fact for fact in self._around(term, Move(ANY)) if is_naming(fact.predicate.value))
+            yield from ((term, str(fact.predicate), spelt(fact.object)) for fact in facts)
+
+    def select(self, query: str, prologue: str = "", terms: Sequence[str] | None = None) -> Answer:
+        query = query if terms is None else query.replace(PLACEHOLDER, " ".join(terms))
+        solutions: Any = self.store.query(prologue + query)
+        rows = [tuple("" if term is None else spelt(term) for term in row) for row in solutions]
+        return Answer([variable.value for variable in solutions.variables], list(rows))
+
+    def lists(self, property: str) -> bool:
+        return True
+
+    def _around(self, node: str, move: Move) -> Iterator[ox.Quad]:
+        subject, object_ = (None, node_of(node)) if move.inverse else (node_of(node), None)
+        return self.store.quads_for_pattern(subject, _predicate(move.property), object_, ox.DefaultGraph())
+
+
+def having_query(terms: Sequence[str], pattern: str) -> str:
+    return f"SELECT ?term {{ VALUES ?term {{ {' '.join(terms)} }} FILTER EXISTS {{ {pattern} }} }}"
+
+
+def _predicate(iri: str) -> Any:
+    return node_of(f"<{iri}>") if iri else None
+
+
+def spelt(term: Any) -> str:
+    return f"<<( {term} )>>" if isinstance(term, ox.Triple) else str(term)

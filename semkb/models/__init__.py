@@ -1,0 +1,1 @@
+"""Fitted models, their wording, explanations of their predictions, and their exports."""

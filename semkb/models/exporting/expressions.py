@@ -1,0 +1,83 @@
+"""Paths and constants as class expressions, where those mean the same."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from semkb.features.feature import measure_text, to_datetimes
+from semkb.features.paths.feature import Called, Contains, Either, Has, Is, IsA, NodeTest, PathFeature, Step, Within
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import Expression, Role
+from semkb.rules.syntax.terms import Term, literal, name_iri, plain_literal
+from semkb.vocabulary import XSD
+
+
+class Unsayable(Exception):
+    """Why a class expression cannot say it."""
+
+
+def constant(value: float, is_date: bool) -> Term:
+    if is_date:
+        return literal(
+            f"{np.datetime_as_string(to_datetimes(np.array(value)))}Z".replace(".000000", ""), XSD + "dateTime"
+        )
+    return plain_literal(measure_text(value, False)) or literal(repr(float(value)), XSD + "double")
+
+
+def values_that(symbol: str, value: float, is_date: bool) -> Expression:
+    term = constant(value, is_date)
+    if symbol in owl.COMPARISONS:
+        return owl.Bound(symbol, term)
+    return owl.OneOf((term,)) if symbol == "=" else owl.Complement(owl.OneOf((term,)))
+
+
+def named(name: str) -> Term:
+    """A cell's text as rule text has it."""
+    return plain_literal(name) or f"<{name_iri(name)}>"
+
+
+def k_of(k: int, parts: Sequence[Expression]) -> Expression:
+    """At least `k` of the parts, as a plain intersection or union where that says the same."""
+    return owl.all_of(parts) if k == len(parts) else owl.any_of(parts) if k == 1 else owl.KOf(k, tuple(parts))
+
+
+def reaches(feature: PathFeature, ending: Expression = owl.THING) -> Expression:
+    """Those from which the path leads to a member of `ending`. No absent fact plays a part."""
+    if feature.merging:
+        raise Unsayable("it follows owl:sameAs or equivalent properties in its own way")
+    for step in reversed(feature.steps):
+        ending = _step(step, ending)
+    return owl.all_of([_tests(feature.start), ending])
+
+
+def _step(step: Step, onward: Expression = owl.THING) -> Expression:
+    if step.transitive:
+        raise Unsayable("it repeats a property, which a class expression cannot")
+    return owl.Some(Role(step.property, step.inverse), owl.all_of([_tests(step.where), onward]))
+
+
+def _tests(tests: Sequence[NodeTest]) -> Expression:
+    return owl.all_of(map(_test, tests))
+
+
+def _test(test: NodeTest) -> Expression:
+    match test:
+        case IsA(iri):
+            return owl.Named(iri)
+        case Is(term):
+            return owl.OneOf((term,))
+        case Within(symbol, value, is_date):
+            return values_that(symbol, value, is_date)
+        case Has(step, 1):
+            return _step(step)
+        case Has():
+            raise Unsayable("it counts, and two names may be one individual")
+        case Called(_, tests):
+            return _tests(tests)
+        case Either(options, 1):
+            return owl.any_of(map(_tests, options))
+        case Either(options, k):
+            return owl.KOf(k, tuple(map(_tests, options)))
+        case Contains():
+            raise Unsayable("it looks for a word in text")
+    raise Unsayable("it needs to know that a fact is absent")

@@ -1,0 +1,1 @@
+"""Compiles clauses into conditions on features, and into SPARQL."""

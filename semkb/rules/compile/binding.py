@@ -1,0 +1,210 @@
+"""Gives the names in rule text the meaning that an ontology has for them, and brings conditions to one form.
+
+A name that means nothing there, or two things, stays a name: it may be a rule's head or a table's column.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import comb
+
+import networkx as nx
+
+from semkb.graph.names import loosely
+from semkb.rules.compile.lexicon import Lexicon
+from semkb.rules.syntax.builtins import as_data_range
+from semkb.rules.syntax.clauses import (
+    COMPARISONS,
+    DIFFERENT,
+    NOTHING,
+    SAME,
+    And,
+    Atom,
+    Bound,
+    BuiltIn,
+    Clause,
+    Count,
+    Expression,
+    KOf,
+    Link,
+    Member,
+    Named,
+    OneOf,
+    Only,
+    Or,
+    Reflexive,
+    Role,
+    Some,
+    all_of,
+    any_of,
+    conjuncts,
+    expressions_in,
+    terms_of,
+    variables_of,
+    with_children,
+    with_terms,
+)
+from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, is_variable, literal, measure, short_name
+from semkb.tables.cells import TRUTHS
+from semkb.vocabulary import NAMES, XSD
+
+TRUE, FALSE = (literal(text, XSD + "boolean") for text in ("true", "false"))
+
+
+def bind(
+    clauses: Sequence[Clause], lexicon: Lexicon, is_column: Callable[[str], bool] = lambda _: False
+) -> list[Clause]:
+    """The enabled clauses, less those that only define classes of values, such as `R :- A`."""
+    clauses = [clause for clause in clauses if clause.enabled]
+    value_classes, absorbed = _value_classes(clauses)
+    heads = {each.iri for clause in clauses for each in expressions_in(clause.head) if isinstance(each, Named)}
+    binder = _Binder(lexicon, is_column, value_classes, heads)
+    return [binder.clause(clause) for position, clause in enumerate(clauses) if position not in absorbed]
+
+
+def _value_classes(clauses: Sequence[Clause]) -> tuple[nx.DiGraph, set[int]]:
+    """A graph from each name that is used as a value to its members, and the clauses that say so."""
+    edges: dict[int, list[tuple[str, str]]] = {}
+    values, conditions = set[str](), set[str]()
+    for position, clause in enumerate(clauses):
+        match clause.body, clause.head:
+            case (Member(body),), (Member(Named(head)),) if is_name(head):
+                options = body.parts if isinstance(body, Or) else (body,)
+                if all(isinstance(each, Named) and is_name(each.iri) for each in options):
+                    edges[position] = [(head, each.iri) for each in options]  # type: ignore[union-attr]
+                    continue
+        values.update(atom.object[1:-1] for atom in clause.body if isinstance(atom, Link))
+        for each in expressions_in(clause.body):
+            values.update(term[1:-1] for term in (each.terms if isinstance(each, OneOf) else ()))
+            conditions.update([each.iri] if isinstance(each, Named) else [])
+    graph = nx.DiGraph([edge for pairs in edges.values() for edge in pairs])
+    # Classes that share a member with one in use are of the same family, though no rule uses them.
+    families = (group for group in nx.weakly_connected_components(graph) if group & values)
+    of_values = set().union(*families) - conditions
+    return graph, {position for position, pairs in edges.items() if pairs[0][0] in of_values}
+
+
+class _Binder:
+    def __init__(self, lexicon: Lexicon, is_column: Callable[[str], bool], values: nx.DiGraph, heads: set[str]) -> None:
+        self.lexicon, self.is_column, self.value_classes, self.heads = lexicon, is_column, values, heads
+
+    def clause(self, clause: Clause) -> Clause:
+        body, head = (tuple(self._atom(a, part is clause.head) for a in part) for part in (clause.body, clause.head))
+        for each in body:
+            if isinstance(each, Link) and is_variable(each.object) and self.lexicon.is_functional(each.iri):
+                body = body if each.object in variables_of(head) else _split_range(body, each)
+        return replace(clause, body=body, head=head)
+
+    def _iri(self, iri: str, kind: str) -> str:
+        if not is_name(iri) or (kind != "individual" and self.is_column(short_name(iri))):
+            return iri
+        return self.lexicon.resolve(short_name(iri), kind) or iri
+
+    def _atom(self, atom: Atom, is_head: bool) -> Atom:
+        if isinstance(atom, BuiltIn):
+            return with_terms(atom, lambda term: self._values(term, "")[0])
+        if isinstance(atom, Member):
+            return Member(self._expression(atom.expression, ""), self._individual(atom.term))
+        if atom.iri in (SAME, DIFFERENT):
+            return with_terms(atom, self._individual)
+        iri, subject = self._iri(atom.iri, "property"), self._individual(atom.subject)
+        if is_head or not atom.object.startswith(f"<{NAMES}"):
+            return Link(iri, subject, self._values(atom.object, iri)[0])
+        return Member(Some(Role(iri), self._one_of((atom.object,), iri)), subject)
+
+    def _individual(self, term: Term) -> Term:
+        return f"<{self._iri(term[1:-1], 'individual')}>" if term[0] == "<" else term
+
+    def _expression(self, expression: Expression, of: str) -> Expression:
+        """`of` is the property whose values the expression describes."""
+        match expression:
+            case Named(iri):
+                found = self._iri(iri, "class")
+                if is_name(found) and iri not in self.heads and not is_name(flag := self._iri(iri, "property")):
+                    return Some(Role(flag), self._one_of((f"<{NAMES}yes>",), flag))
+                return Named(found)
+            case OneOf(terms):
+                return self._one_of(terms, of)
+            case Reflexive(role):
+                return Reflexive(replace(role, iri=self._iri(role.iri, "property")))
+            case Some(role, filler) | Only(role, filler) | Count(role, filler):
+                role = replace(role, iri=self._iri(role.iri, "property"))
+                filler = self._expression(filler, "" if role.inverse else role.iri)
+                parts = conjuncts(filler)
+                if isinstance(expression, Some) and parts and all(map(_is_threshold, parts)):
+                    # One value lies between two bounds if it meets each, and each can be unknown or nearly met.
+                    fillers = parts if self.lexicon.is_functional(role.iri) else [filler]
+                    return all_of(Some(role, each) for each in fillers)
+                return replace(expression, role=role, filler=filler)
+        bound = with_children(expression, lambda part: self._expression(part, of))
+        return _untyped(bound) if isinstance(bound, And) else _as_k_of(bound) if isinstance(bound, Or) else bound
+
+    def _one_of(self, terms: Sequence[Term], of: str) -> Expression:
+        """A class stands for its members and subclasses too, and a named SKOS concept for the narrower ones."""
+        values, classes = list[Term](), list[Expression]()
+        for term in terms:
+            iri = term[1:-1]
+            under = sorted(nx.descendants(self.value_classes, iri)) if iri in self.value_classes else []
+            for value in (each for name in [*(f"<{each}>" for each in under), term] for each in self._values(name, of)):
+                is_class = value[0] == "<" and self.lexicon.is_class(value[1:-1])
+                classes += [Named(value[1:-1])] * is_class
+                widened = is_class or (value[0] == "<" and is_name(iri))
+                values += [f"<{each}>" for each in sorted(self.lexicon.narrower(value[1:-1]))] if widened else [value]
+        return any_of([OneOf(tuple(dict.fromkeys(values))), *classes])
+
+    def _values(self, term: Term, of: str) -> list[Term]:
+        """What a name means as a value: one that the property has, else an individual, else text."""
+        if not term.startswith(f"<{NAMES}"):
+            return [term]
+        name = short_name(term[1:-1])
+        seen = self.lexicon.values_by_name(of) if of and not is_name(of) else {}
+        found = seen.get(name) or [each for key in seen if loosely(key) == loosely(name) for each in seen[key]]
+        if not found and name.lower() in TRUTHS:
+            truth = TRUTHS[name.lower()]
+            found = [each for key in seen if TRUTHS.get(key.lower()) is truth for each in seen[key]]
+            found = found or [TRUE if truth else FALSE] * (
+                name.lower() in ("yes", "no") and bool(of) and not is_name(of)
+            )
+        if found:
+            return list(dict.fromkeys(found))
+        iri = self.lexicon.resolve(name, "individual")
+        return [f"<{iri}>" if iri else literal(name)]
+
+
+def _is_threshold(expression: Expression) -> bool:
+    return isinstance(expression, Bound) and expression.facet in COMPARISONS and measure(expression.value) is not None
+
+
+def _split_range(body: tuple[Atom, ...], single: Link) -> tuple[Atom, ...]:
+    """SWRL's `p(?x, ?v)` with several thresholds on `?v`, as one test for each, like `p some [> 1, < 5]`."""
+    tests = [atom for atom in body if atom is not single and single.object in terms_of(atom)]
+    bounds = list[Expression]()
+    for atom in tests:
+        found = as_data_range(atom) if isinstance(atom, BuiltIn) else None
+        bounds += conjuncts(atom.expression) if isinstance(atom, Member) else [found[1] if found else NOTHING]
+    if len(bounds) < 2 or not all(map(_is_threshold, bounds)) or single.subject == single.object:
+        return body
+    whole = Member(all_of(Some(Role(single.iri), bound) for bound in bounds), single.subject)
+    return tuple(whole if atom is single else atom for atom in body if atom not in tests)
+
+
+def _untyped(expression: And) -> Expression:
+    """`xsd:integer[>= 5]` is a threshold on any number, since data seldom has the type that a rule names."""
+    if not any(map(_is_threshold, expression.parts)):
+        return expression
+    parts = list[Expression]()
+    for part in expression.parts:
+        if not isinstance(part, Named) or part.iri not in (*NUMBER_TYPES, *DATE_TYPES):
+            parts.append(part)
+        else:
+            limits = zip((">=", "<="), NUMBER_TYPES.get(part.iri, ()), strict=False)
+            parts += [Bound(facet, literal(str(end), XSD + "integer")) for facet, end in limits if end is not None]
+    return all_of(parts)
+
+
+def _as_k_of(expression: Or) -> Expression:
+    """OWL has to spell "two of these four" as a union of six pairs."""
+    options = {frozenset(conjuncts(part)) for part in expression.parts}
+    parts = tuple(dict.fromkeys(each for part in expression.parts for each in conjuncts(part)))
+    k = len(next(iter(options)))
+    is_complete = all(len(option) == k for option in options) and len(options) == comb(len(parts), k)
+    return KOf(k, parts) if is_complete and 1 < k < len(parts) else expression

@@ -1,0 +1,90 @@
+"""Turns clauses into the SPARQL patterns that a `Closure` runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+import networkx as nx
+
+from semkb.graph.closure.engine import Inference
+from semkb.graph.closure.joins import Triple
+from semkb.rules.compile.sparql import Definitions, SparqlWriter
+from semkb.rules.syntax.clauses import (
+    NOTHING,
+    BuiltIn,
+    Clause,
+    Expression,
+    Link,
+    Named,
+    OneOf,
+    Reflexive,
+    Some,
+    Unusable,
+    conjuncts,
+    link,
+    terms_of,
+    variables_of,
+)
+from semkb.rules.syntax.dependencies import dependency_graph, reads
+from semkb.rules.syntax.rollup import conclusions
+from semkb.rules.syntax.terms import Term, short_name
+from semkb.vocabulary import OWL, PREFIXES, RDF, RDFS, SEMKB, SKOS, SWRL, SWRLA, TYPE
+
+_LANGUAGES = "|".join((RDF, RDFS, OWL, SKOS, SWRL, SWRLA))
+# An individual is whatever has a property or a class that is not RDF's, OWL's or semkb's own.
+INDIVIDUALS = (
+    f"{{0}} ?_p ?_o BIND(STR(IF(?_p = <{TYPE}>, ?_o, ?_p)) AS ?_k) "
+    f'FILTER(?_o = owl:NamedIndividual || !REGEX(?_k, "^({_LANGUAGES}|{SEMKB}[A-Za-z]+$)"))'
+)
+
+
+def definitions_of(clauses: Sequence[Clause]) -> Definitions:
+    found = defaultdict(list)
+    for clause in clauses:
+        for subject, concluded in () if clause.is_necessary else conclusions(clause):
+            if isinstance(concluded, Named):
+                found[concluded.iri].append((subject, clause))
+    return found
+
+
+def head_triples(clause: Clause, node_of: Callable[[Expression], Term] | None = None) -> Iterator[Triple]:
+    """The facts that the head states. `node_of` gives the class for an expression that states none itself."""
+    if not clause.head:
+        yield (*variables_of(clause.body), f"<{SEMKB}facts>")[0], f"<{TYPE}>", f"<{NOTHING.iri}>"
+    for atom in clause.head:
+        if isinstance(atom, BuiltIn):
+            raise Unusable(f"its head holds the built-in {short_name(atom.iri)}, which states no fact")
+        if isinstance(atom, Link):
+            yield atom.subject, f"<{atom.iri}>", atom.object
+            continue
+        for part in conjuncts(atom.expression):
+            match part:
+                case Named(iri):
+                    yield atom.term, f"<{TYPE}>", f"<{iri}>"
+                case Some(role, OneOf((value,))):
+                    start, end = terms_of(link(role, atom.term, value))
+                    yield start, f"<{role.iri}>", end
+                case Reflexive(role):
+                    yield atom.term, f"<{role.iri}>", atom.term
+                case _ if node_of:
+                    yield atom.term, f"<{TYPE}>", node_of(part)
+
+
+def as_inference(
+    clause: Clause, writer: SparqlWriter, recursive: bool, node_of: Callable[[Expression], Term] | None = None
+) -> Inference:
+    pattern = writer.body(clause.body, about=variables_of(clause.head))
+    head = tuple(head_triples(clause, node_of))
+    if unbound := [term for term in variables_of(clause.head) if term not in pattern.bound]:
+        raise Unusable(f"its head uses {unbound[0]}, to which its body gives no value")
+    rest = " ".join(pattern.lines)
+    named = {f"<{PREFIXES[prefix]}{name}>" for prefix, name in re.findall(r"\b(owl|rdfs?):(\w+)", rest)}
+    tested = (named | set(re.findall(r"<[^<>\s]*>", rest))) - {f"<{TYPE}>"}
+    is_endless, negates = recursive and pattern.computes, any(negated for _, negated in reads(clause.body))
+    return Inference(clause.name, head, tuple(pattern.triples), rest, 0, frozenset(tested), is_endless, negates)
+
+
+def recursive_clauses(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]] = ()) -> set[Clause]:
+    """Those that can feed on their own results."""
+    groups = nx.strongly_connected_components(dependency_graph(clauses, implied))
+    return {clauses[node] for group in groups if len(group) > 1 for node in group if isinstance(node, int)}

@@ -1,0 +1,124 @@
+"""Decides which label, if any, a rule's conclusion stands for."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+
+from semkb.errors import InputError, did_you_mean, some_of
+from semkb.graph.names import loosely
+from semkb.rules.compile.on_table import TableCompiler
+from semkb.rules.syntax.clauses import Expression, Named, OneOf, Some
+from semkb.rules.syntax.terms import is_name, short_name, term_text
+from semkb.tables.cells import TRUTHS
+from semkb.vocabulary import expand, local_name
+
+_Index = dict[str, list[tuple[int, str]]]
+
+
+class Labels:
+    """`ties` pairs a head's name with its label; `targets` names the column, property or classes of the labels."""
+
+    def __init__(
+        self, labels: Sequence[str], ties: Mapping[str, str], targets: Sequence[str], table: TableCompiler
+    ) -> None:
+        self.of, self._meant_by = cache(self._of), cache(self._labels_meant_by)
+        self.labels, self.table, self.lexicon = list(labels), table, table.lexicon
+        self.targets = [*targets, *filter(None, (table.mapping.of(name).property for name in targets))]
+        # With few rows, a label that a mapping or a tie names may have none.
+        self._ties = [(head, self._label(label)) for head, label in ties.items()]
+        self._ties += [(meaning, self._label(label)) for label, meaning in table.mapping.labels if meaning]
+        truths = {TRUTHS.get(label.lower()): label for label in labels}
+        if truths.keys() <= {True, False} and len(targets) == 1 and labels:
+            default = "true" if labels[0] == "false" else "1" if labels[0] == "0" else "yes"
+            self._ties.append((targets[0], truths.get(True, default)))
+        self._tied, self._spelt = (self._index(pairs) for pairs in (self._ties, zip(labels, labels, strict=True)))
+
+    def _keys(self, name: str) -> set[str]:
+        return {expand(name, self.lexicon.prefixes), f" {loosely(name)}"}
+
+    def _index(self, pairs: Iterable[tuple[str, str]]) -> _Index:
+        """Labels under the keys of their names."""
+        found: _Index = defaultdict(list)
+        for at, (name, label) in enumerate(pairs):
+            for key in self._keys(name):
+                found[key].append((at, label))
+        return found
+
+    @cached_property
+    def _names(self) -> _Index:
+        """A label that is an IRI also goes by its end, and by what the ontology calls it."""
+
+        def names(label: str) -> Iterator[str]:
+            yield label
+            for iri in self.lexicon.meanings(label, "individual") if ":" in label else ():
+                yield from (iri, local_name(iri), *self.lexicon.names(iri))
+
+        return self._index((name, label) for label in self.labels for name in names(label))
+
+    def _named(self, name: str) -> list[str]:
+        return _found(self._names, self._keys(name))
+
+    def _label(self, given: str) -> str:
+        found = self._named(given)
+        if not found and (hint := did_you_mean(given, self.labels)) and len(given) > 3:
+            raise InputError(f"No row has the label {given!r}.{hint}")
+        return given if given in self.labels or not found else found[0]
+
+    def _of(self, head: Expression, *, exactly: bool = False) -> str | None:
+        """The label that the conclusion implies or, `exactly`, is."""
+        match head:
+            case Named(iri):
+                return self._of_term(iri, exactly, {})
+            case Some(role, OneOf((value,))) if not role.inverse and self._is_target(role.iri):
+                if value[0] == "<":
+                    # A mapping that says what a label means leaves no room for a guess by its name.
+                    taken = {} if self._names_target(role.iri) else dict(self.table.mapping.labels)
+                    return self._of_term(value[1:-1], exactly, taken) or self._new(role.iri, value[1:-1])
+                text = term_text(value)
+                tied, alike = _found(self._tied, [f" {loosely(text)}"]), self._named(text)
+                truth = [label for label in self.labels if TRUTHS.get(label.lower(), 2) == TRUTHS.get(text.lower())]
+                return (*[text] * (text in alike), *tied, *alike, *truth, None)[0] or self._new(role.iri, text)
+        return None
+
+    def _new(self, iri: str, value: str) -> str | None:
+        """What a rule states of the target itself is a label, though no row has it."""
+        return value if self._names_target(iri) else None
+
+    def _names_target(self, iri: str) -> bool:
+        return any(self.lexicon.is_called(iri, name) for name in (*self.targets, "target"))
+
+    def _of_term(self, iri: str, exactly: bool, taken: Mapping[str, str]) -> str | None:
+        for each in (iri, *([] if exactly else sorted(self.lexicon.superclasses(iri) - {iri}))):
+            tied, alike = self._meant_by(each)
+            if found := tied or [label for label in alike if not taken.get(label)]:
+                return found[0]
+        return None
+
+    def _labels_meant_by(self, iri: str) -> tuple[list[str], list[str]]:
+        """Those tied to the term, and those named like it, the exact spellings first."""
+        keys = [iri, *(f" {loosely(name)}" for name in self.lexicon.names(iri))]
+        alike = _found(self._spelt, keys) + (self._named(short_name(iri)) if is_name(iri) else [])
+        return _found(self._tied, keys), sorted(alike, key=lambda label: label not in (iri, short_name(iri)))
+
+    def _is_target(self, iri: str) -> bool:
+        if self._names_target(iri):
+            return True
+        # Where the target is no property, any that only rules give values to may be meant.
+        is_stated = self.table.columns_of(iri) or self.lexicon.values_by_name(iri)
+        return not is_stated and not any(self.lexicon.meanings(name, "property") for name in self.targets)
+
+    def check_ties(self, ties: Mapping[str, str], heads: Sequence[str]) -> None:
+        for name in ties:
+            if not any(self.lexicon.is_called(iri, name) for iri in heads):
+                known = list(map(short_name, heads))
+                hint = did_you_mean(name, known) or f" The heads are {some_of(known, 10)}."
+                raise InputError(f"No rule has the head {name!r}.{hint}")
+        for label, name in self.table.mapping.labels:
+            is_known = any(self.lexicon.meanings(name, kind) for kind in ("class", "individual"))
+            is_known = is_known or any(self.lexicon.is_called(iri, name) for iri in heads)
+            if not is_known and (hint := did_you_mean(name, map(short_name, heads))):
+                self.table.note(f"The mapping ties the label {label!r} to {name!r}, which is no head.{hint}")
+
+
+def _found(index: _Index, keys: Iterable[str]) -> list[str]:
+    return [label for _, label in sorted({pair for key in keys for pair in index.get(key, ())})]

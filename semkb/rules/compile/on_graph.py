@@ -1,0 +1,145 @@
+"""Compiles class expressions into path features."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from semkb.features.paths.feature import Called, Either, Fails, Has, Is, IsA, NodeTest, PathFeature, Step, Within
+from semkb.features.paths.naming import named
+from semkb.features.sources import source_of
+from semkb.rules.compile.lexicon import Lexicon
+from semkb.rules.compile.on_table import NoForm
+from semkb.rules.compile.sparql import threshold_of
+from semkb.rules.conditions import NEVER, Compare, Condition, all_of, negated
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import Clause, Expression, Role
+from semkb.rules.syntax.rollup import as_expression
+from semkb.rules.syntax.terms import Term, measure
+from semkb.store import Store
+from semkb.vocabulary import SUBCLASS_OF
+
+Tests = tuple[NodeTest, ...]
+_MOST_NESTED = 20
+_EXTREMES = {("number", ">"): "max", ("number", "<"): "min", ("date", ">"): "latest", ("date", "<"): "earliest"}
+
+
+class GraphCompiler:
+    """`definers` gives a class's rules, and `check` refuses a term that is hidden or means nothing."""
+
+    def __init__(
+        self,
+        store: Store,
+        lexicon: Lexicon,
+        definers: Mapping[str, Sequence[tuple[Term, Clause]]],
+        derived: set[str],
+        check: Callable[[str, str], None],
+        language: str,
+    ) -> None:
+        self.store, self.lexicon, self.definers, self.derived = store, lexicon, definers, derived
+        self.check, self.language = check, language
+        self._own = Lexicon([store])
+        self._open: list[str] = []
+
+    def membership(self, iri: str) -> Condition:
+        """Whether the graph states that the entity is a member."""
+        return self._holds(PathFeature((), start=self._stated(iri)))
+
+    def condition(self, expression: Expression, *, stated: bool = False) -> Condition:
+        """With `stated`, the first property's facts count as they are, without what rules add to them."""
+        if not isinstance(expression, owl.Some | owl.Only | owl.Count):
+            return self._holds(PathFeature((), start=self._tests(expression)))
+        if isinstance(expression, owl.Only):
+            return negated(self.condition(owl.Some(expression.role, owl.Complement(expression.filler))))
+        if found := threshold_of(expression):
+            bound = expression.filler
+            assert isinstance(bound, owl.Bound)
+            extreme = PathFeature((self._step(expression.role, (), stated),), _EXTREMES[found[0], bound.facet[0]])  # type: ignore[arg-type]
+            single = self.lexicon.is_functional(expression.role.iri)
+            # Both ends of a range then test one feature.
+            extreme = (
+                replace(extreme, aggregate="mean" if found[0] == "number" else "latest", single=True)
+                if single
+                else extreme
+            )
+            return Compare(self._named(extreme), bound.facet, found[1])  # type: ignore[arg-type]
+        steps = [self._step(expression.role, self._tests(expression.filler), stated)]
+        if isinstance(expression, owl.Count) and (expression.least, expression.most) != (1, None):
+            count, most = self._named(PathFeature(tuple(steps), "count")), expression.most
+            bounds = [Compare(count, ">=", float(expression.least))] * (expression.least > 0)
+            return all_of([*bounds, *([] if most is None else [Compare(count, "<=", float(most))])])
+        while len(last := steps[-1].where) == 1 and isinstance(last[0], Has) and last[0].at_least == 1:
+            steps[-1:] = [steps[-1].bare(), last[0].step]
+        return NEVER if Either(()) in steps[-1].where else self._holds(PathFeature(tuple(steps)))
+
+    def _holds(self, feature: PathFeature) -> Condition:
+        return Compare(self._named(feature), "=", 1.0)
+
+    def _named(self, feature: PathFeature) -> PathFeature:
+        return named([feature], source_of(self.store), self.language)[0]
+
+    def _step(self, role: Role, where: Tests, stated: bool = False) -> Step:
+        if role.iri in self.derived and not stated:
+            raise NoForm
+        self.check(role.iri, "property")
+        return Step(role.iri, role.inverse, where=where)
+
+    def _stated(self, iri: str) -> Tests:
+        """`IsA` follows the graph's own subclass links; others that the ontologies know are spelt out."""
+        below = self.lexicon.subclasses(iri) - self._own.select(f"?term <{SUBCLASS_OF}>* <{iri}>") - {iri}
+        elsewhere = Lexicon(self.lexicon.stores[1:]).members(iri)
+        elsewhere = elsewhere and elsewhere - self._own.members(iri)
+        for each in (iri, *below):
+            self.check(each, "class")
+        return _either(
+            [(IsA(each),) for each in (iri, *sorted(below))] + [(Is(f"<{each}>"),) for each in sorted(elsewhere)]
+        )
+
+    def _tests(self, expression: Expression, surely: bool | None = None) -> Tests:
+        """Inside a rule's own body `surely` is set, and a threshold without a value is possibly met."""
+        match expression:
+            case owl.Named(iri):
+                if owl.is_datatype(iri):
+                    raise NoForm
+                return () if owl.is_anything(expression) else self._class(iri, surely is not False)
+            case owl.OneOf(terms):
+                values = ((term, measure(term)) for term in terms)
+                return _either([(Within("=", m[1], m[0] == "date") if m else Is(term),) for term, m in values])
+            case owl.Bound(facet, value) if facet in owl.COMPARISONS and (found := measure(value)):
+                return (Within(facet, found[1], found[0] == "date"),)  # type: ignore[arg-type]
+            case owl.And(parts):
+                return tuple(test for part in parts for test in self._tests(part, surely))
+            case owl.Or(parts) | owl.KOf(_, parts):
+                return _either([self._tests(part, surely) for part in parts], getattr(expression, "k", 1))
+            case owl.Complement(part) | owl.Unless(part):
+                return (Fails(self._tests(part, None if surely is None else not surely)),)
+            case owl.Some(role, filler):
+                step = self._step(role, self._tests(filler))
+                if surely is False and isinstance(bound := (*step.where, None)[0], Within) and threshold_of(expression):
+                    any_value = _either([(replace(bound, operator="<"),), (replace(bound, operator=">="),)])
+                    return _either([(Has(step),), (Fails((Has(replace(step, where=any_value)),)),)])
+                return (Has(step),)
+            case owl.Only(role, filler):
+                return (Fails(self._tests(owl.Some(role, owl.Complement(filler)))),)
+            case owl.Count(role, filler, least, most):
+                step = self._step(role, self._tests(filler))
+                return (Has(step, least),) * (least > 0) + (() if most is None else (Fails((Has(step, most + 1),)),))
+        raise NoForm
+
+    def _class(self, iri: str, surely: bool) -> Tests:
+        if iri not in self.definers:
+            return self._stated(iri)
+        if iri in self._open or len(self._open) > _MOST_NESTED:
+            raise NoForm
+        self._open.append(iri)
+        try:
+            options = [self._stated(iri)]
+            for subject, clause in self.definers[iri]:
+                if (body := as_expression(clause.body, subject)) is None:
+                    raise NoForm
+                options.append(self._tests(body, surely))
+        finally:
+            self._open.pop()
+        return (Called(self.lexicon.label(iri, self.language), _either(options)),)
+
+
+def _either(options: Sequence[Tests], at_least: int = 1) -> Tests:
+    return options[0] if len(options) == at_least == 1 else (Either(tuple(options), at_least),)

@@ -1,0 +1,133 @@
+"""The rules of RDFS and OWL 2 RL (W3C, *OWL 2 Profiles*, section 4.3), less those that state only the obvious."""
+
+from collections.abc import Iterator
+
+from semkb.graph.closure.engine import (
+    EQUALITY,
+    SUBCLASS_RULES,
+    TWO_NODES,
+    Closure,
+    Inference,
+    hierarchy_rules,
+    inference,
+)
+from semkb.graph.closure.joins import A
+from semkb.vocabulary import OWL, RDF
+
+_SOME, _ONLY, _VALUE = (
+    [f"?{c} owl:{kind} ?{y}, ?{c} owl:onProperty ?{p}" for c, y, p in ("cyp", "dzp", "dyq")]
+    for kind in ("someValuesFrom", "allValuesFrom", "hasValue")
+)
+
+# Name, body, head, and any rest of the pattern.
+_RULES: list[tuple[str, ...]] = [
+    ("equivalent classes", "?c owl:equivalentClass ?d", "?c rdfs:subClassOf ?d, ?d rdfs:subClassOf ?c"),
+    ("equivalent classes", "?x rdfs:subClassOf ?y, ?y rdfs:subClassOf ?x", "?x owl:equivalentClass ?y", TWO_NODES),
+    ("equivalent properties", "?p owl:equivalentProperty ?q", "?p rdfs:subPropertyOf ?q, ?q rdfs:subPropertyOf ?p"),
+    (
+        "equivalent properties",
+        "?x rdfs:subPropertyOf ?y, ?y rdfs:subPropertyOf ?x",
+        "?x owl:equivalentProperty ?y",
+        TWO_NODES,
+    ),
+    ("domain", "?p rdfs:domain ?c, ?x ?p ?y", "?x a ?c"),
+    ("range", "?p rdfs:range ?c, ?x ?p ?y", "?y a ?c"),
+    *(
+        rule
+        for end in ("domain", "range")
+        for rule in (
+            (end, f"?p rdfs:{end} ?c, ?c rdfs:subClassOf ?d", f"?p rdfs:{end} ?d"),
+            (end, f"?p rdfs:subPropertyOf ?q, ?q rdfs:{end} ?c", f"?p rdfs:{end} ?c"),
+        )
+    ),
+    ("inverse", "?p owl:inverseOf ?q, ?x ?p ?y", "?y ?q ?x"),
+    ("inverse", "?p owl:inverseOf ?q, ?x ?q ?y", "?y ?p ?x"),
+    ("symmetric", "?p a owl:SymmetricProperty, ?x ?p ?y", "?y ?p ?x"),
+    ("some values", f"{_SOME[0]}, ?v a ?y, ?u ?p ?v", "?u a ?c"),
+    ("some values", "?c owl:someValuesFrom owl:Thing, ?c owl:onProperty ?p, ?u ?p ?v", "?u a ?c"),
+    ("all values", f"{_ONLY[0]}, ?u a ?c, ?u ?p ?v", "?v a ?y"),
+    ("has value", f"{_VALUE[0]}, ?u a ?c", "?u ?p ?y"),
+    ("has value", f"{_VALUE[0]}, ?u ?p ?y", "?u a ?c"),
+    ("has self", "?c owl:hasSelf true, ?c owl:onProperty ?p, ?u a ?c", "?u ?p ?u"),
+    *(
+        (
+            "cardinality",
+            f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?u a ?c, ?u ?p ?x, ?u ?p ?y",
+            "?x owl:sameAs ?y",
+            TWO_NODES,
+        )
+        for bound in ("maxCardinality", "cardinality")
+    ),
+    *(
+        (
+            "cardinality",
+            f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?c owl:onClass {of}, ?u a ?c, ?u ?p ?x, ?u ?p ?y{typed}",
+            "?x owl:sameAs ?y",
+            TWO_NODES,
+        )
+        for bound in ("maxQualifiedCardinality", "qualifiedCardinality")
+        for of, typed in (("?d", ", ?x a ?d, ?y a ?d"), ("owl:Thing", ""))
+    ),
+    *(
+        rule
+        for (one, same_property, same_filler), pair in (
+            (_SOME, "?c rdfs:subClassOf ?d"),
+            (_ONLY, "?d rdfs:subClassOf ?c"),
+        )
+        for rule in (
+            ("restrictions", f"{one}, {same_property.replace('?z', '?y')}", "?c rdfs:subClassOf ?d"),
+            ("restrictions", f"{one}, ?y rdfs:subClassOf ?z, {same_property}", "?c rdfs:subClassOf ?d"),
+            ("restrictions", f"{one}, ?p rdfs:subPropertyOf ?q, {same_filler}", pair),
+        )
+    ),
+    ("restrictions", f"{_VALUE[0]}, ?p rdfs:subPropertyOf ?q, {_VALUE[2]}", "?c rdfs:subClassOf ?d"),
+]
+_PER_MEMBER = {
+    "intersectionOf": ("intersection", "{owner} rdfs:subClassOf {member}"),
+    "unionOf": ("union", "{member} rdfs:subClassOf {owner}"),
+    "oneOf": ("one of", "{member} a {owner}"),
+}
+# These get a rule for each property of the kind, which runs only when that property has new facts.
+_PER_PROPERTY = {
+    "Transitive": ("transitive", "?x {0} ?z, ?z {0} ?y", "?x {0} ?y", ""),
+    "Functional": ("functional", "?u {0} ?x, ?u {0} ?y", "?x owl:sameAs ?y", TWO_NODES),
+    "InverseFunctional": ("inverse functional", "?x {0} ?v, ?y {0} ?v", "?x owl:sameAs ?y", TWO_NODES),
+}
+
+
+def owl_rules(closure: Closure) -> Iterator[Inference]:
+    """The general rules, and those that the ontology's properties, intersections, chains and keys call for."""
+    yield from SUBCLASS_RULES
+    yield from hierarchy_rules("subproperty", "rdfs:subPropertyOf", "?x {} ?y")
+    yield EQUALITY
+    yield from (inference(*rule) for rule in _RULES)
+    for kind, (name, head) in _PER_MEMBER.items():
+        for owner, members in lists_of(closure, kind):
+            heads = ", ".join(head.format(owner=owner, member=each) for each in members)
+            yield inference(name, f"{owner} owl:{kind} ?list", heads)
+    for kind, (name, body, head, rest) in _PER_PROPERTY.items():
+        for iri in sorted(fact[0] for fact in closure.facts.index(A, (2,)).get(f"<{OWL}{kind}Property>", ())):
+            yield inference(name, body.format(iri), head.format(iri), rest)
+    for owner, members in lists_of(closure, "intersectionOf"):
+        yield Inference("intersection", (("?x", A, owner),), tuple(("?x", A, each) for each in members))
+    for owner, members in lists_of(closure, "propertyChainAxiom"):
+        steps = tuple((f"?n{at}", each, f"?n{at + 1}") for at, each in enumerate(members))
+        yield Inference("property chain", (("?n0", owner, f"?n{len(members)}"),), steps)
+    for owner, members in lists_of(closure, "hasKey"):
+        shared = tuple((node, each, f"?k{at}") for at, each in enumerate(members) for node in ("?x", "?y"))
+        yield Inference(
+            "key", (("?x", f"<{OWL}sameAs>", "?y"),), (*shared, ("?x", A, owner), ("?y", A, owner)), TWO_NODES
+        )
+
+
+def lists_of(closure: Closure, name: str) -> Iterator[tuple[str, list[str]]]:
+    """Each subject of an OWL property whose value is a sound list of nodes, with the list's items."""
+    for owner, _, first in sorted(closure.facts.having(f"<{OWL}{name}>")):
+        cell, items = first, dict[str, str]()
+        while cell not in items:
+            item, rest = (closure.facts.objects(cell, f"<{RDF}{part}>") for part in ("first", "rest"))
+            if len(item) != 1 or len(rest) != 1 or item[0].startswith(('"', "<<")):
+                break
+            items[cell], cell = item[0], rest[0]
+        if items and cell == f"<{RDF}nil>":  # reading the rules reports a broken list
+            yield owner, list(items.values())

@@ -1,0 +1,192 @@
+"""Runs a store's axioms and rules to a fixed point."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import filterfalse, permutations, product
+
+from semkb.errors import some_of
+from semkb.graph.closure.engine import Closure, Inference
+from semkb.graph.closure.joins import A, Triple
+from semkb.rules.compile.binding import bind
+from semkb.rules.compile.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
+from semkb.rules.compile.lexicon import Lexicon
+from semkb.rules.compile.sparql import SparqlWriter
+from semkb.rules.reasoning.inconsistencies import Inconsistency, inconsistencies
+from semkb.rules.reasoning.owl_rl import lists_of, owl_rules
+from semkb.rules.syntax.clauses import (
+    DIFFERENT,
+    Clause,
+    Complement,
+    Count,
+    Expression,
+    Link,
+    Member,
+    OneOf,
+    Only,
+    Problem,
+    Unless,
+    Unusable,
+    children,
+    is_data_range,
+)
+from semkb.rules.syntax.dependencies import NegationCycle, derives, reads, strata
+from semkb.rules.syntax.read_rdf import read_clauses
+from semkb.rules.syntax.terms import is_name, short_name
+from semkb.rules.syntax.write_rdf import RdfWriter
+from semkb.store import Store
+from semkb.store.blank_nodes import ANONYMOUS, as_blank_nodes, stand_in
+from semkb.vocabulary import OWL, RDFS
+
+_ORDERS = {
+    f"<{iri}>"
+    for iri in (RDFS + "subClassOf", RDFS + "subPropertyOf", OWL + "equivalentClass", OWL + "equivalentProperty")
+}
+_REFLEXIVE = {*_ORDERS, f"<{OWL}sameAs>"}
+_SCHEMA = {*_ORDERS, f"<{RDFS}domain>", f"<{RDFS}range>"}
+_UNNAMED = f"<{ANONYMOUS}"
+_UNNAMED_OR_ALL = (_UNNAMED, f"<{OWL}Thing>", f"<{RDFS}Resource>")
+
+
+@dataclass
+class Derived:
+    """The new facts as N-Triples under the name of the first rule that gave each, and what went wrong."""
+
+    facts: dict[str, bytes] = field(default_factory=dict)
+    inconsistencies: list[Inconsistency] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def derive(store: Store, max_rounds: int, closed_world: bool) -> Derived:
+    """`store` holds asserted facts only."""
+    clauses, problems = read_clauses(store.oxigraph)
+    lexicon = Lexicon([store])
+    clauses = [clause for clause in bind(clauses, lexicon) if clause.origin == "rule" or not clause.is_necessary]
+    closure = Closure(store.triples(), max_rounds, as_stored=True)
+    implied = list(_implied(closure)) if clauses else []
+
+    heads, usable = {iri for clause in clauses for iri in derives(clause)}, []
+    for clause in clauses:
+        unknown = [short_name(iri) for iri, _ in reads(clause.body) if is_name(iri) and iri not in heads]
+        doubts = (each for atom in clause.body if isinstance(atom, Member) for each in _open_questions(atom.expression))
+        if unknown:
+            known = map(short_name, heads)
+            reason = lexicon.why_unknown(
+                unknown[0], ("class", "property"), known, "is no term of the store and no rule's head"
+            )
+            problems.append(Problem(clause.name, reason, clause.place, True))
+        elif not closed_world and (doubt := next(doubts, None)):
+            reason = f"OWL cannot prove {doubt} from missing facts; `closed_world` (--closed-world) takes them as false"
+            problems.append(Problem(clause.name, reason, clause.place))
+        else:
+            usable.append(clause)
+
+    writer, nodes = SparqlWriter(definitions_of(usable), INDIVIDUALS, hierarchy=False), RdfWriter()
+    recursive = recursive_clauses(usable, implied)
+
+    def inferences(group: list[Clause]) -> Iterator[Inference]:
+        for clause in group:
+            try:
+                yield as_inference(clause, writer, clause in recursive, lambda part: stand_in(nodes.expression(part)))
+            except Unusable as error:
+                problems.append(error.problem(clause))
+            else:
+                yield from _differences(clause, writer)
+
+    groups = [list(inferences(group)) for group in _strata(usable, implied)]
+    closure.assume(nodes.triples())
+    # Axioms tie terms together in more ways than the strata show. A rule that ran too early runs later.
+    tried = []
+    while undone := _run(closure, groups):
+        tried.append(groups)
+        postponed = ([rule for rule in group if (rule in undone) == late] for late in (False, True) for group in groups)
+        groups = [next(postponed), *filter(None, postponed)]
+        if groups in tried or len(tried) > sum(rule.negates for group in groups for rule in group):
+            raise _cycle_error(usable, implied, undone)
+        closure = Closure(store.triples() + nodes.triples(), max_rounds)
+    return Derived(new_facts(closure), inconsistencies(closure, store), problems)
+
+
+def new_facts(closure: Closure) -> dict[str, bytes]:
+    """By rule, the derived facts that are worth stating."""
+    kept = {name: sorted(map(" ".join, filterfalse(_is_idle, facts))) for name, facts in closure.derived.items()}
+    return {name: as_blank_nodes(" .\n".join([*lines, ""]).encode()) for name, lines in kept.items() if lines}
+
+
+def _is_idle(fact: Triple) -> bool:
+    """Whether it is true of anything, or is said of or with a class or property that has no name."""
+    subject, predicate, value = fact
+    if predicate == A:
+        return value.startswith(_UNNAMED_OR_ALL)
+    if predicate in _SCHEMA and (subject.startswith(_UNNAMED) or value.startswith(_UNNAMED_OR_ALL)):
+        return True
+    return predicate.startswith(_UNNAMED) or (subject == value and predicate in _REFLEXIVE)
+
+
+def _implied(closure: Closure) -> Iterator[tuple[str, str]]:
+    """Pairs of terms such that by some axiom facts about the first give facts about the second."""
+    mutual = {f"<{OWL}{name}>" for name in ("equivalentClass", "equivalentProperty", "inverseOf", "sameAs")}
+    pairs = [(one, other) for axiom in sorted(_SCHEMA | mutual) for one, _, other in closure.facts.having(axiom)]
+    pairs += [(other, one) for axiom in sorted(mutual) for one, _, other in closure.facts.having(axiom)]
+    pairs += [(each, owner) for owner, chain in lists_of(closure, "propertyChainAxiom") for each in chain]
+    return ((one[1:-1], other[1:-1]) for one, other in pairs if one != other)
+
+
+def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:
+    """Gives the rules whose conclusions later facts undid. Axioms come first, so that negations see their facts."""
+    certain = [rule for group in groups for rule in group if not rule.negates]
+    steps = [[*certain, *owl_rules(closure)], *([rule for rule in group if rule.negates] for group in groups)]
+    for step in steps:
+        closure.extend(step)
+    rules = [rule for step in steps for rule in step]
+    return [rules[position] for position in closure.undone()]
+
+
+def _differences(clause: Clause, writer: SparqlWriter) -> Iterator[Inference]:
+    """Members of disjoint classes differ. That is stated only of the pairs that a rule asks about."""
+    asked = [atom for atom in clause.body if isinstance(atom, Link) and atom.iri == DIFFERENT]
+    body = tuple(atom for atom in clause.body if atom not in asked)
+    for atom, (c, d) in product(asked, permutations(("?_one", "?_other"))):
+        with suppress(Unusable):  # the other atoms do not give the pair
+            rule = as_inference(replace(clause, body=body, head=(atom,)), writer, False)
+            kinds = (atom.subject, A, c), ("?_one", f"<{OWL}disjointWith>", "?_other"), (atom.object, A, d)
+            if not rule.negates:
+                yield replace(rule, name="disjoint classes", triples=rule.triples + kinds)
+
+
+def _strata(clauses: list[Clause], implied: list[tuple[str, str]]) -> list[list[Clause]]:
+    """A cycle that only the ontology closes is mostly harmless, as when Childless is a kind of Person."""
+    try:
+        return strata(clauses, implied)
+    except NegationCycle:
+        return strata(clauses)
+
+
+def _cycle_error(clauses: list[Clause], implied: list[tuple[str, str]], undone: list[Inference]) -> NegationCycle:
+    names = sorted({rule.name for rule in undone})
+    try:
+        strata([c for c in clauses if c.name in names or not any(negated for _, negated in reads(c.body))], implied)
+    except NegationCycle as error:
+        return NegationCycle(f"{error} The ontology's hierarchy, domains or ranges close the cycle.")
+    return NegationCycle(
+        f"The ontology's axioms close a cycle through negation: what {some_of(names)} derives leads to a fact "
+        "whose absence it needs. Change or remove the rule."
+    )
+
+
+def _open_questions(expression: Expression) -> Iterator[str]:
+    """The parts that hold in OWL only if proved. A value that differs from a named one is taken as another."""
+    if isinstance(expression, Unless) or is_data_range(expression):
+        return
+    if isinstance(expression, Complement) and not any(
+        isinstance(each, OneOf) for each in (expression.part, *children(expression.part))
+    ):
+        yield "a complement"
+    elif isinstance(expression, Only):
+        yield "`only`"
+    elif isinstance(expression, Count) and (
+        expression.most is not None or (expression.least > 1 and not is_data_range(expression.filler))
+    ):
+        yield "a cardinality"
+    for child in children(expression):
+        yield from _open_questions(child)

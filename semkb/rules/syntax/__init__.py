@@ -1,0 +1,1 @@
+"""Rules as they are written: clauses, and their forms in text and in RDF."""

@@ -1,0 +1,98 @@
+"""The arguments of atoms. A term is text: `?x` for a variable, and otherwise as in N-Triples."""
+
+import re
+from urllib.parse import quote, unquote
+
+import numpy as np
+import pyarrow as pa
+import pyoxigraph as ox
+
+from semkb.graph.literals import Literals, lexical_form
+from semkb.vocabulary import NAMES, XSD, local_name
+
+Term = str
+
+_NUMBERS = {
+    "integer": re.compile(r"[+-]?[0-9]+"),
+    "decimal": re.compile(r"[+-]?[0-9]*\.[0-9]+"),
+    "double": re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)[eE][+-]?[0-9]{1,2}"),
+}
+_PLAIN = {
+    **_NUMBERS,
+    "boolean": re.compile("true|false"),
+    "date": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}"),
+    "dateTime": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9:]{5})?"),
+}
+# Each type of number, with its least and greatest value where it has a sign.
+NUMBER_TYPES: dict[str, tuple[int | None, int | None]] = {
+    **{XSD + name: (None, None) for name in ("decimal", "double", "float", "integer", "long", "int", "short", "byte")},
+    **{f"{XSD}unsigned{name}": (0, None) for name in ("Long", "Int", "Short", "Byte")},
+    XSD + "nonNegativeInteger": (0, None),
+    XSD + "positiveInteger": (1, None),
+    XSD + "nonPositiveInteger": (None, 0),
+    XSD + "negativeInteger": (None, -1),
+}
+DATE_TYPES = {XSD + name for name in ("date", "dateTime", "dateTimeStamp", "gYear")}
+
+
+def is_variable(term: Term) -> bool:
+    return term[0] == "?"
+
+
+def is_literal(term: Term) -> bool:
+    return term[0] == '"'
+
+
+def name_iri(name: str) -> str:
+    """The IRI that stands for a name in rule text until a table or an ontology says what it means."""
+    return NAMES + quote(name, safe="@")
+
+
+def is_name(iri: str) -> bool:
+    return iri.startswith(NAMES)
+
+
+def short_name(iri: str) -> str:
+    """The name that the IRI stands for, or else its end."""
+    return unquote(iri.removeprefix(NAMES) if is_name(iri) else local_name(iri))
+
+
+def term_text(term: Term) -> str:
+    """What a table's cell would hold for this constant."""
+    return lexical_form(term) if is_literal(term) else short_name(term[1:-1])
+
+
+def literal(text: str, datatype: str = XSD + "string") -> Term:
+    """A literal, spelt as the store spells its type."""
+    is_whole = datatype in NUMBER_TYPES and local_name(datatype) not in ("decimal", "double", "float")
+    stored = XSD + "integer" if is_whole else datatype.replace("#dateTimeStamp", "#dateTime")
+    return str(ox.Literal(text, datatype=ox.NamedNode(stored)))
+
+
+def plain_literal(word: str) -> Term | None:
+    """The number, boolean or date that a bare word spells. `007` is a code, and spells none."""
+    if re.match(r"0[0-9]+$", word):
+        return None
+    return next((literal(word, XSD + name) for name, form in _PLAIN.items() if form.fullmatch(word)), None)
+
+
+def datatype_of(term: Term) -> str:
+    """The datatype of a typed literal; nothing for any other term."""
+    return term[term.rindex("<") + 1 : -1] if is_literal(term) and term.endswith(">") else ""
+
+
+def measure(term: Term) -> tuple[str, float] | None:
+    """`"number"` or `"date"` and the value as features hold it, if the term is one of these."""
+    datatype = datatype_of(term)
+    if datatype in NUMBER_TYPES:
+        text = lexical_form(term).strip()
+        is_number = any(form.fullmatch(text.removesuffix(".")) for form in _NUMBERS.values())
+        return ("number", float(text)) if is_number else None
+    if datatype in DATE_TYPES and not np.isnan(seconds := Literals(pa.array([term])).dates[0]):
+        return "date", float(seconds)
+    return None
+
+
+def variable(name: str) -> Term:
+    """The variable for a name or an IRI, spelt so that SPARQL takes it."""
+    return "?" + re.sub(r"[^A-Za-z0-9_]", lambda found: f"_{ord(found[0]):x}", local_name(name.strip("<>")) or "v")

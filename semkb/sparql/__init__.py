@@ -1,0 +1,1 @@
+"""SPARQL as a tree: one lexer, one parser and one printer, and the passes that rewrite it."""

@@ -1,0 +1,87 @@
+"""Finds or makes the individual that each row is about."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import islice, product
+from typing import Any
+
+import pandas as pd
+from pyoxigraph import NamedNode
+
+from semkb.errors import InputError, warn
+from semkb.store import Store
+from semkb.tables.datasets.minting import key_iri, row_iris
+from semkb.vocabulary import expand, is_built_in
+
+_ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*://|(urn|mailto|tag|file):", re.IGNORECASE)
+_KEYS_TRIED = 10
+_CURIE = re.compile(r"([A-Za-z][\w.-]*)?:\S+")
+
+
+def written_iri(cell: Any, prefixes: Mapping[str, str]) -> str | None:
+    """The IRI that a cell spells, plain, in angle brackets or as a CURIE; None for any other cell."""
+    if not isinstance(cell, str) or ":" not in cell:
+        return None
+    iri = expand(cell, prefixes)
+    return iri if iri != cell.strip() or _ABSOLUTE.match(iri) else None
+
+
+def iri_fault(iri: str) -> str | None:
+    """Why the text is not a valid IRI, or None if it is."""
+    try:
+        NamedNode(iri)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def row_individuals(column: pd.Series, dataset: str, store: Store) -> tuple[list[str], bool]:
+    """An IRI for each cell of the entity column, and whether the cells are keys and not IRIs."""
+    cells = {
+        row: cell
+        for row, (cell, gap) in enumerate(zip(column.tolist(), column.isna().tolist(), strict=True))
+        if not gap and str(cell).strip()
+    }
+    written = {row: iri for row, cell in cells.items() if (iri := written_iri(cell, store.prefixes))}
+
+    def about(row: int) -> str:
+        return f"Dataset {dataset!r}, row {row + 1} of column {column.name!r}"
+
+    if written:
+        for row, cell in cells.items():
+            fault = iri_fault(written[row]) if row in written else "no scheme or known prefix"
+            if fault:
+                raise InputError(
+                    f"{about(row)}: {cell!r} is not an IRI ({fault}), though the column holds IRIs."
+                    " Write it in full, with %20 for a space, or load the file that declares its prefix."
+                )
+    elif cells and all(_CURIE.fullmatch(str(cell)) for cell in cells.values()):
+        row, cell = next(iter(cells.items()))
+        warn(
+            f"{about(row)}: no loaded file declares the prefix of {cell!r}, so the column is read as keys of"
+            " new individuals. For existing ones, load their file first or write IRIs in angle brackets."
+        )
+    elif namesake := _namesake(map(_key, islice(cells.values(), _KEYS_TRIED)), store):
+        warn(
+            f"Dataset {dataset!r}: column {column.name!r} holds keys, so its rows are new individuals and not"
+            f" existing ones such as {namesake}. For those, write their IRIs or CURIEs."
+        )
+    found = written or {row: key_iri(dataset, _key(cell)) for row, cell in cells.items()}
+    if len(found) == len(column):
+        return list(found.values()), not written
+    first = next(row for row in range(len(column)) if row not in found)
+    warn(f"{about(first)} is empty. Each such row ({len(column) - len(found):,} in all) gets a new individual.")
+    return [found.get(row, minted) for row, minted in enumerate(row_iris(dataset, len(column)))], not written
+
+
+def _namesake(keys: Iterable[str], store: Store) -> str | None:
+    """An individual of the store whose local name is one of the keys."""
+    for key, namespace in product(keys, store.prefixes.values()):
+        iri = namespace + key
+        if not is_built_in(iri) and not iri_fault(iri) and store.oxigraph.query(f"ASK {{ <{iri}> ?p ?o }}"):
+            return iri
+    return None
+
+
+def _key(cell: Any) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()

@@ -1,0 +1,60 @@
+"""States a table's cells and labels in the words that its mapping gives them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from semkb.graph.names import loosely, matching_terms, resolve_term
+from semkb.store import Store
+from semkb.tables.cells import as_range, as_text, letter_codes, without_gaps
+from semkb.tables.datasets.individuals import iri_fault, written_iri
+from semkb.tables.datasets.mapping import ColumnMapping, Pairs
+from semkb.tables.datasets.minting import column_iri
+from semkb.vocabulary import NAMES
+
+
+def mapped_term(store: Store, name: str, kind: str) -> str:
+    """The property or class that a mapping names. A name that only rules have becomes a column's property."""
+    if (iri := written_iri(name, store.prefixes)) and not iri_fault(iri):
+        return iri
+    if kind == "property" and not any(not iri.startswith(NAMES) for iri in matching_terms(store, name, (kind,))):
+        return column_iri(name)
+    return resolve_term(store, name, (kind,))
+
+
+def translated(cells: pd.Series, values: Pairs) -> pd.Series:
+    """What each cell stands for. No value becomes an empty cell, and a cell that is not listed stays."""
+    meanings = {loosely(cell): meaning for cell, meaning in values} | dict(values)
+
+    def meaning(cell: object) -> object:
+        text = meanings.get(as_text(cell), meanings.get(loosely(as_text(cell))))
+        if text and (span := as_range(text)) and span.low == span.high:
+            return int(span.low) if span.low.is_integer() else span.low
+        return cell if text is None else text or None
+
+    codes, distinct = pd.factorize(cells)
+    return pd.Series(np.array([*map(meaning, distinct), None], dtype=object)[codes], name=cells.name)
+
+
+def mapped_columns(cells: pd.Series, mapped: ColumnMapping, iri: str) -> Iterator[tuple[str, pd.Series]]:
+    """Each property that the column gives facts to, with its cells.
+
+    A range is no value of the property, so it stays text under the column's own name.
+    """
+    cells = without_gaps(cells, mapped.missing)
+    if names := mapped.position_names():
+        for name, codes in zip(names, letter_codes(cells, len(names)), strict=True):
+            letters = pd.Series(codes.copy().view("U1"), dtype="string", name=name)
+            yield column_iri(name), translated(letters.mask(letters.isin(["", *mapped.missing])), mapped.values)
+    elif mapped.values or (mapped.property and cells.dtype.kind == "O"):
+        cells = translated(cells, mapped.values)
+        spans = {cell: as_range(cell) for cell in cells.dropna().unique() if isinstance(cell, str)}
+        is_range = cells.isin([cell for cell, span in spans.items() if span and span.low < span.high])
+        if is_range.any():
+            numbers = tuple((cell, cell) for cell, span in spans.items() if span)
+            yield column_iri(f"{cells.name} range"), cells[is_range].reindex(cells.index)
+            cells = translated(cells.mask(is_range), numbers)
+        yield iri, cells
+    else:
+        yield iri, cells

@@ -1,0 +1,72 @@
+"""Matches columns to the ontology's properties, and cells to its individuals."""
+
+from functools import cached_property
+
+from semkb.errors import InputError, some_of
+from semkb.graph.names import OBJECT_PROPERTY_TYPES, name_index, select_iris
+from semkb.store import Store
+from semkb.tables.datasets.individuals import iri_fault, written_iri
+from semkb.tables.datasets.minting import column_iri, is_minted
+from semkb.vocabulary import NAMES, OWL, RDFS, TYPE, XSD, is_built_in
+
+
+def _theirs(iris: set[str]) -> set[str]:
+    # A column called "label" or "type" does not mean rdfs:label or rdf:type.
+    return {iri for iri in iris if not is_built_in(iri) and not is_minted(iri) and not iri.startswith(NAMES)}
+
+
+def matching_properties(store: Store, column: str) -> list[str]:
+    """The properties that a column's name may mean."""
+    if (iri := written_iri(column, store.prefixes)) and not iri_fault(iri):
+        return [iri]
+    exact, loose = name_index(store, "property").spellings(column)
+    return sorted(_theirs(exact) or _theirs(loose))
+
+
+def column_property(store: Store, column: str) -> str:
+    """The ontology's property of that name, or else a new one."""
+    found = matching_properties(store, column)
+    if len(found) > 1:
+        raise InputError(
+            f"Column {column!r} could be the property {some_of(found)}."
+            " Rename the column to the IRI or CURIE of the one you mean, or to a name that matches none."
+        )
+    return found[0] if found else column_iri(column)
+
+
+class PropertyValues:
+    """What the store says about the values of one property."""
+
+    def __init__(self, store: Store, iri: str) -> None:
+        self.store, self.iri = store, iri
+        self._ranges = select_iris(store, f"<{iri}> <{RDFS}range> ?term")
+
+    @cached_property
+    def datatype(self) -> str | None:
+        """The local name of the one XSD type that is declared as its range."""
+        datatypes = [iri.removeprefix(XSD) for iri in self._ranges if iri.startswith(XSD)]
+        return datatypes[0] if len(datatypes) == 1 else None
+
+    @cached_property
+    def are_individuals(self) -> bool:
+        """Whether it is an object property: declared as one, or failing any declaration, used as one."""
+        types = select_iris(self.store, f"<{self.iri}> a ?term")
+        if is_minted(self.iri) or self.datatype or OWL + "DatatypeProperty" in types:
+            return False
+        if self.iri == TYPE or types.intersection(OBJECT_PROPERTY_TYPES) or _theirs(self._ranges):
+            return True
+        return bool(self.store.oxigraph.query(f"ASK {{ ?s <{self.iri}> ?o FILTER(isIRI(?o)) }}"))
+
+    @cached_property
+    def _expected(self) -> set[str]:
+        in_range = f"<{self.iri}> <{RDFS}range> ?range . ?class <{RDFS}subClassOf>* ?range . ?term a ?class"
+        return select_iris(self.store, in_range)
+
+    def individuals_named(self, name: str) -> list[str]:
+        """The individuals that a cell may mean. One in the range wins over a namesake outside it."""
+        if (iri := written_iri(name, self.store.prefixes)) and not iri_fault(iri):
+            return [iri]
+        exact, loose = map(_theirs, name_index(self.store, "individual").spellings(name))
+        if len(loose) > 1:
+            return sorted(exact & self._expected or loose & self._expected or exact or loose)
+        return sorted(exact or loose)

@@ -1,0 +1,138 @@
+"""A dataset's records: its columns, their roles and their cells, in a named graph of its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count, takewhile
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyoxigraph import Literal, NamedNode
+
+from semkb.errors import InputError, StoreError, did_you_mean, some_of
+from semkb.store import Store
+from semkb.store.parsing import Statement, write_statements
+from semkb.tables.datasets.cells import decode_cells, encode_cells
+from semkb.tables.datasets.minting import dataset_iri
+from semkb.vocabulary import LABEL, RDF, SEMKB, TYPE
+
+MAPPED_DATASET = "semkb_dataset"
+"""The key in a table's `attrs` under which it names the dataset whose mapping applies to it."""
+
+_PART = 2**21
+_COLUMNS = f"""
+SELECT DISTINCT ?dataset ?position ?column ?property ?role {{
+  GRAPH ?graph {{
+    ?graph a <{SEMKB}Dataset> ; <{LABEL}> ?dataset ; <{SEMKB}hasColumn> ?node .
+    ?node <{LABEL}> ?column ; <{SEMKB}position> ?position ;
+      <{SEMKB}property> ?property ; <{SEMKB}role> ?role .
+  }}
+}} ORDER BY ?dataset ?position
+"""
+
+
+@dataclass(frozen=True)
+class DatasetColumn:
+    """A column of a stored dataset.
+
+    Attributes
+    ----------
+    dataset, column : str
+        Their names.
+    property : str
+        The IRI of the property that states its cells.
+    role : {"entity", "target", "feature"}
+    """
+
+    dataset: str
+    column: str
+    property: str
+    role: str
+
+
+def column_properties(store: Store) -> list[DatasetColumn]:
+    """Every column of every dataset in the store, in order."""
+    rows: Any = store.oxigraph.query(_COLUMNS)
+    return [DatasetColumn(*(row[key].value for key in ("dataset", "column", "property", "role"))) for row in rows]
+
+
+def dataset_names(store: Store) -> list[str]:
+    """The names of the store's datasets, sorted."""
+    return sorted({column.dataset for column in column_properties(store)})
+
+
+def write_records(table: pd.DataFrame, individuals: list[str], columns: Sequence[DatasetColumn]) -> bytes:
+    """The N-Quads from which `read_dataset` rebuilds the table."""
+    graph = NamedNode(dataset_iri(columns[0].dataset))
+
+    def statements() -> Iterator[Statement]:
+        yield graph, TYPE, NamedNode(SEMKB + "Dataset")
+        yield graph, LABEL, Literal(columns[0].dataset)
+        yield graph, SEMKB + "rowCount", Literal(len(table))
+        yield from _json(graph, "individuals", pd.Series(individuals, dtype="string"), "The entities")
+        yield from _json(graph, "header", table.columns, "The header")
+        for position, column in enumerate(columns):
+            node = _column_node(graph, position)
+            yield graph, SEMKB + "hasColumn", node
+            yield node, TYPE, NamedNode(SEMKB + "Column")
+            yield node, LABEL, Literal(column.column)
+            yield node, SEMKB + "position", Literal(position)
+            yield node, SEMKB + "role", Literal(column.role)
+            yield node, SEMKB + "property", NamedNode(column.property)
+            yield from _json(node, "cells", table.iloc[:, position], f"Column {column.column!r}")
+
+    return write_statements(statements(), graph)
+
+
+def _column_node(graph: NamedNode, position: int) -> NamedNode:
+    return NamedNode(f"{graph.value}/column/{position}")
+
+
+def _part_nodes(node: NamedNode) -> Iterator[NamedNode]:
+    return chain([node], (NamedNode(f"{node.value}/part/{number}") for number in count(2)))
+
+
+def _json(node: NamedNode, key: str, cells: pd.Series | pd.Index, what: str) -> Iterator[Statement]:
+    """A long text goes in parts, since Oxigraph parses no literal over 16 MiB, and an export escapes it twice."""
+    try:
+        text = encode_cells(cells)
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise InputError(
+            f"{what} cannot be stored: {error.args[0]}. Convert it to text, numbers or dates, or leave it out."
+        ) from error
+    datatype = NamedNode(RDF + "JSON") if len(text) <= _PART else None
+    for start, part in zip(range(0, len(text), _PART), _part_nodes(node), strict=False):
+        yield part, SEMKB + key, Literal(text[start : start + _PART], datatype=datatype)
+
+
+def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | None]:
+    """The table as it was added, split into `X` and `y` and indexed by the rows' individuals."""
+    roles = [column.role for column in column_properties(store) if column.dataset == name]
+    if not roles:
+        names = dataset_names(store)
+        known = f" It has {some_of(map(repr, names))}." if names else " Add one with add_dataset."
+        raise InputError(f"The store has no dataset called {name!r}." + (did_you_mean(name, names) or known))
+    graph = NamedNode(dataset_iri(name))
+
+    def cells(node: NamedNode, key: str) -> pd.Series:
+        search = store.oxigraph.quads_for_pattern
+        parts = (list(search(part, NamedNode(SEMKB + key), None, graph)) for part in _part_nodes(node))
+        found: list[Any] = list(takewhile(bool, parts))
+        try:
+            return decode_cells("".join(quad.object.value for (quad,) in found))
+        except (ValueError, KeyError, TypeError, OSError, pa.ArrowException) as error:
+            cause = "come from two versions of it" if any(len(part) > 1 for part in found) else "are damaged"
+            raise StoreError(
+                f"The records of the dataset {name!r} {cause}. Remove the sources that brought it and add it again."
+            ) from error
+
+    individuals, header = cells(graph, "individuals"), cells(graph, "header")
+    table = pd.DataFrame({at: cells(_column_node(graph, at), "cells") for at in range(len(roles))})
+    table.columns = pd.Index(header, dtype=header.dtype)
+    table.index = pd.Index(individuals.tolist(), name="entity")
+    if next(store.oxigraph.quads_for_pattern(graph, NamedNode(SEMKB + "mapping"), None, graph), None):
+        table.attrs[MAPPED_DATASET] = name
+    if "target" not in roles:
+        return table, None
+    target = table.columns[roles.index("target")]
+    return table.drop(columns=[target]), table[target]
