@@ -295,6 +295,7 @@ def test_every_public_table_is_read_as_pandas_reads_it(shared_data):
             header=0 if named else None,
             keep_default_na=False,
             na_values=["", "?"],
+            parse_dates=["date"] if path.parent.name in ("berka", "f1") else False,
         ).map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
         assert not named or list(table) == list(expected)
         assert [cells(table[name]) for name in table] == [cells(expected[name]) for name in expected], path
