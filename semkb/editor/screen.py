@@ -10,7 +10,7 @@ from semkb.editor.edits import Edit
 from semkb.editor.widgets import hint
 from semkb.editor.worker import Job, Worker
 from semkb.editor.workspace import Run, Workspace
-from semkb.models.explaining.display import as_html
+from semkb.models.explaining.explanation import as_html
 
 _PATIENCE = 0.4
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,13 @@ from semkb.rules.compile.theory import labelled_rules
 from semkb.rules.conditions import ALWAYS, NEVER, Condition, Rule, features_in
 from semkb.rules.evaluation import data_of, evaluator_for, every_rule
 from semkb.rules.syntax.clauses import Clause, Problem
+from semkb.rules.syntax.written import WrittenRules
 from semkb.rules.truth import FALSE, TRUE, UNKNOWN
 from semkb.store import Store
 from semkb.tables.cells import as_text
 from semkb.tables.column_names import column_named
 from semkb.tables.spellings import warn_of_alike_labels
 from semkb.vocabulary import is_built_in, local_name
-
-if TYPE_CHECKING:
-    from semkb.rules.rule_set import RuleSet
 
 _MOST_SHOWN = 20
 _COLUMNS = ["rule", "kind", "label", "covers", "unknown", "right", "wrong", "precision"]
@@ -88,7 +86,7 @@ class Audit:
         )
 
 
-def audit(rules: "RuleSet", X: Any, y: Any, kb: Store | None, entity: str | None, target: Names) -> Audit:
+def audit(rules: WrittenRules, X: Any, y: Any, kb: Store | None, entity: str | None, target: Names) -> Audit:
     if not rules.clauses and not rules.problems:
         raise InputError("There are no rules to audit. Name a rule file, or an ontology with rules or definitions.")
     targets = target_names(target, y)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,9 @@ from semkb.rules.conditions import Condition, features_in
 from semkb.rules.syntax.clauses import Clause, variables_of
 from semkb.rules.syntax.rollup import conclusions
 from semkb.rules.syntax.terms import Term
+from semkb.rules.syntax.written import WrittenRules
 from semkb.rules.truth import TRUE, UNKNOWN, Evaluator
 from semkb.store import Store
-
-if TYPE_CHECKING:
-    from semkb.rules.rule_set import RuleSet
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Evaluation:
     match: pd.DataFrame
 
 
-def data_of(rules: "RuleSet", X: Any, kb: Store | None, entity: str | None = None) -> tuple[Rows, Data]:
+def data_of(rules: WrittenRules, X: Any, kb: Store | None, entity: str | None = None) -> tuple[Rows, Data]:
     """Without `kb`, a list of entities is looked up in the store that the rules came from."""
     kb = as_store(kb)
     store = rules.ontology if kb is None and not isinstance(X, pd.DataFrame) else kb
@@ -73,7 +71,7 @@ def every_rule(compiler: Compiler, skipped: Container[Clause] = ()) -> dict[Clau
     return found
 
 
-def evaluate(rules: "RuleSet", X: Any, kb: Store | None, entity: str | None, by: str) -> Evaluation:
+def evaluate(rules: WrittenRules, X: Any, kb: Store | None, entity: str | None, by: str) -> Evaluation:
     if by not in ("head", "rule"):
         raise InputError(f"`by` is 'head' or 'rule', not {by!r}.")
     rows, data = data_of(rules, X, kb, entity)

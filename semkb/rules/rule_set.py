@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from semkb.errors import counted
-from semkb.rules.syntax.clauses import Clause, Problem
+from semkb.rules.syntax.clauses import Clause
 from semkb.rules.syntax.dependencies import strata
 from semkb.rules.syntax.parse_text import with_names
 from semkb.rules.syntax.write_text import clauses_text
+from semkb.rules.syntax.written import WrittenRules
 from semkb.store import Store
 from semkb.tables.cells import as_text
-from semkb.tables.datasets.mapping import TableMapping
 from semkb.tables.datasets.mapping_file import MappingLike, read_mapping
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class RuleSet:
+class RuleSet(WrittenRules):
     """SWRL rules, OWL definitions and Horn rules. `read_rules`, `parse_rules` and `kb.rules()` give one.
 
     It never changes. `len` counts its clauses, `print` shows them as text, and `+` joins two.
@@ -49,14 +49,6 @@ class RuleSet:
     >>> found.truth["diabetic"].tolist(), found.match["diabetic"].tolist()
     ([True, <NA>, False], [1.0, 0.5, 0.5])
     """
-
-    clauses: tuple[Clause, ...] = ()
-    problems: tuple[Problem, ...] = field(default=(), compare=False)
-    prefixes: dict[str, str] = field(default_factory=dict, compare=False)
-    ties: dict[str, str] = field(default_factory=dict, hash=False)
-    mapping: TableMapping | None = None
-    ontology: Store | None = field(default=None, compare=False)
-    is_strict: bool = field(default=True, compare=False)
 
     def __post_init__(self) -> None:
         strata([clause for clause in self.clauses if clause.enabled and clause.origin == "rule"])

@@ -1,7 +1,14 @@
-"""An explanation as plain data."""
+"""An explanation as plain data, and the outline in which it is shown."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from pathlib import PurePath
 from typing import Any, Literal
+
+from semkb.models.explaining.display import Line, outline_html, outline_text
+
+_MARKS = {True: "yes", False: "no", None: "?"}
+_NEAR_MISSES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -100,11 +107,51 @@ class Explanation:
         return asdict(self, dict_factory=lambda items: {k: list(v) if isinstance(v, tuple) else v for k, v in items})
 
     def __repr__(self) -> str:
-        from semkb.models.explaining.display import as_text
-
-        return as_text(self)
+        return outline_text(_title(self), _outline(self))
 
     def _repr_html_(self) -> str:
-        from semkb.models.explaining.display import as_html
-
         return as_html(self)
+
+
+def as_html(explanation: Explanation, open_levels: int = 99) -> str:
+    return outline_html(_title(explanation), _outline(explanation), open_levels)
+
+
+def _title(explanation: Explanation) -> str:
+    chance = explanation.probabilities.get(explanation.name)
+    return f"{explanation.entity_name}: {explanation.name}" + ("" if chance is None else f" (probability {chance:.2f})")
+
+
+def _outline(explanation: Explanation) -> Iterator[Line]:
+    yield Line("", explanation.summary, below=[_reason(reason) for reason in explanation.reasons])
+    spoken = [rule for rule in explanation.rules if rule.status != "silent"]
+    silent = [rule for rule in explanation.rules if rule.status == "silent"]
+    lines = [*map(_rule, spoken + silent[:_NEAR_MISSES_SHOWN])]
+    if rest := silent[_NEAR_MISSES_SHOWN:]:
+        lines.append(Line("", f"and {len(rest):,} more that are silent", below=[*map(_rule, rest)], is_open=False))
+    if lines:
+        yield Line("", "The experts' rules:", below=lines)
+    yield from (Line("", note) for note in explanation.notes)
+
+
+def _rule(rule: ExpertRule) -> Line:
+    role = f"{'required for' if rule.necessary else 'for'} {rule.label}"
+    text = f"the rule {role}" if rule.name == rule.label else f"{rule.name}, {role}"
+    aside = "; ".join(filter(None, [rule.reason.value, "the model tests it" if rule.in_model else ""]))
+    return Line(rule.status, text, aside, _reason(rule.reason).below, is_open=rule.status == "overruled")
+
+
+def _reason(reason: Reason) -> Line:
+    below = [*map(_reason, reason.parts), *map(_fact, reason.facts)]
+    if reason.more:
+        below.append(Line("", f"and {reason.more:,} more"))
+    if reason.weight:
+        state = "does not hold" if reason.holds is False else ""
+        aside = "; ".join(filter(None, [state, reason.value]))
+        return Line(f"{reason.weight:+.3g}", reason.condition, aside, below)
+    return Line(_MARKS[reason.holds], reason.condition, reason.value, below)
+
+
+def _fact(fact: Fact) -> Line:
+    sources = ", ".join(PurePath(name).name if PurePath(name).is_absolute() else name for name in fact.sources)
+    return Line("", fact.text, sources, hint=f"{fact.subject} {fact.predicate} {fact.object}")

@@ -1,7 +1,6 @@
 """Compiles the rules that reach a label into a `Theory`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from semkb.errors import InputError, counted, some_of
 from semkb.rules.compile.compiler import Compiler
@@ -12,16 +11,14 @@ from semkb.rules.syntax.clauses import Clause, Named, Problem, variables_of
 from semkb.rules.syntax.dependencies import derives
 from semkb.rules.syntax.rollup import as_expression, conclusions
 from semkb.rules.syntax.terms import Term, short_name
+from semkb.rules.syntax.written import WrittenRules
 from semkb.rules.theory import Theory
-
-if TYPE_CHECKING:
-    from semkb.rules.rule_set import RuleSet
 
 _SHOWN = 10
 
 
 def labelled_rules(
-    rules: "RuleSet", compiler: Compiler, labels: Sequence[str], targets: Sequence[str], only_labels: bool = False
+    rules: WrittenRules, compiler: Compiler, labels: Sequence[str], targets: Sequence[str], only_labels: bool = False
 ) -> list[tuple[Clause, Rule]]:
     """A rule for each clause that says who has a label, or what those with a label are like.
 
@@ -54,7 +51,7 @@ def labelled_rules(
 
 
 def compile_theory(
-    rules: "RuleSet", data: Data, labels: Sequence[str], targets: Sequence[str] = (), *, strict: bool = True
+    rules: WrittenRules, data: Data, labels: Sequence[str], targets: Sequence[str] = (), *, strict: bool = True
 ) -> Theory:
     """With `strict`, as for rules that the user names, a slip is an error, and so is having no rule for a label."""
     compiler = Compiler(rules.clauses, rules.ontology, data, rules.prefixes)
@@ -82,7 +79,7 @@ def compile_theory(
     # Definitions of linked entities are written out inside paths and patterns, without being compiled on their own.
     inlined = compiler.supports(compiler.used)
     n_idle = len(set(compiler.clauses) - compiler.used - inlined - compiler.problems.keys())
-    n_used = len(rules) - n_disabled - n_idle - len(compiler.problems) if usable else 0
+    n_used = len(rules.clauses) - n_disabled - n_idle - len(compiler.problems) if usable else 0
     unused = [
         f"{counted(n, 'rule')} {why}."
         for n, why in ((n_disabled, "disabled"), (n_idle, "with no bearing on a label"))
@@ -90,7 +87,7 @@ def compile_theory(
     ]
     unused += list(map(str, problems[:_SHOWN]))
     unused += [f"{len(problems) - _SHOWN:,} more cannot be used; `semkb rules` lists them."] * (len(problems) > _SHOWN)
-    return Theory(tuple(usable), len(rules), n_used, tuple(unused), tuple(compiler.table.notes))
+    return Theory(tuple(usable), len(rules.clauses), n_used, tuple(unused), tuple(compiler.table.notes))
 
 
 def refuse_mistakes(problems: Sequence[Problem]) -> None:
