@@ -106,6 +106,8 @@ def describe(source: "Source", datasets: Container[str]) -> str:
     if source.kind == "generated":
         return f"{source.name} ({'dataset' if source.name in datasets else 'written by semkb'})"
     details = [source.syntax, counted(source.statements, "statement")]
-    details += [] if source.requested else ["imported"]
-    details += [f"bad lines skipped: {source.skipped:,}"] if source.skipped else []
+    if not source.requested:
+        details.append("imported")
+    if source.skipped:
+        details.append(f"bad lines skipped: {source.skipped:,}")
     return f"{short_path(source.name)} ({', '.join(details)})"

@@ -181,7 +181,8 @@ class _Patient:
         count = 0 if self.random.random() < _NO_DIARY else self.random.randint(2, 10)
         attacks = [f"clinic:attack{number}-{nth}" for nth in range(1, count + 1)]
         facts = ["a hd:Patient", f"hd:hasRecord clinic:record{number}"]
-        facts += [f"hd:diagnosis hd:{DIAGNOSES[self.kind]}"] * diagnosed
+        if diagnosed:
+            facts.append(f"hd:diagnosis hd:{DIAGNOSES[self.kind]}")
         facts += [f"hd:hasAttack {attack}" for attack in attacks]
         blocks = [_block(f"clinic:patient{number}", facts), _block(f"clinic:record{number}", self._record())]
         day = self.random.randrange(240)
@@ -230,7 +231,7 @@ class _Patient:
         return [detail for detail in details if self.random.random() < self.diligence]
 
     def _another_kind(self, kind: int) -> int:
-        return self.random.choices(range(3), [share * (other != kind) for other, share in enumerate(_SHARES)])[0]
+        return self.random.choices(range(3), [0 if other == kind else share for other, share in enumerate(_SHARES)])[0]
 
     def _one_of(self, odds: Odds, kind: int) -> str:
         return self.random.choices(list(odds), [chances[kind] for chances in odds.values()])[0]

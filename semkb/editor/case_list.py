@@ -31,20 +31,12 @@ class CaseList:
         said = {f"run{run.number}": run.predictions[at] if at < len(run.predictions) else "" for run in runs}
         state = "new" if case.label is None else "wrong" if runs and [*said.values()][-1] != case.label else "right"
         shown = {"name": case.name, "label": case.label or "", "note": _FILTERS.get(state, ""), **said}
-        return {
-            "key": at,
-            "entity": case.entity or "",
-            "state": state,
-            "tone": "text-red-800" * (state == "wrong"),
-            **shown,
-        }
+        tone = "text-red-800" if state == "wrong" else ""
+        return {"key": at, "entity": case.entity or "", "state": state, "tone": tone, **shown}
 
     @ui.refreshable_method
     def body(self, rows: list[Row], runs: Sequence[Run]) -> None:
-        columns = {
-            "name": "Case",
-            "label": "On record",
-            **{f"run{run.number}": f"Model {run.number} says" for run in runs},
-        }
+        columns = {"name": "Case", "label": "On record"}
+        columns |= {f"run{run.number}": f"Model {run.number} says" for run in runs}
         page = self.pager.cut([row for row in rows if self.only in ("all", row["state"])], [*columns, "entity"])
         self.pager.show(columns | {"note": ""}, page, self.body.refresh, self.on_click)

@@ -52,14 +52,14 @@ def chart_options(
 
     def link(tie: Any) -> dict[str, Any]:
         is_own, is_best = tie.origin == "you", (tie.one, tie.other) in best
+        (x, y), (other_x, other_y) = places[tie.one], places[tie.other]
+        bend = -0.35 if y > other_y else 0.35
         style = {
             "color": COLOURS["you"] if is_own else "#64748b",
             "width": 2.5 if is_own else 1.2,
             "opacity": 0.9 if is_own else 0.6 if is_best else 0.15,
             "type": _LINES[tie.kind],
-            "curveness": 0.35
-            * (places[tie.one][0] == places[tie.other][0])
-            * (-1 if places[tie.one][1] > places[tie.other][1] else 1),
+            "curveness": bend if x == other_x else 0.0,
         }
         arrow = ["none", "arrow" if tie.kind == DEPENDS else "none"]
         return {"source": at[tie.one], "target": at[tie.other], "lineStyle": style, "symbol": arrow}

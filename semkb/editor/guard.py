@@ -26,7 +26,7 @@ class Guard:
 
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self.app, self.token = app, token.encode()
-        self.hosts = {name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")}
+        self.hosts = {name if port == 80 else f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
 
     def _allows(self, scope: Scope) -> bool:
         headers = Headers(scope=scope)

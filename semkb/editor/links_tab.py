@@ -33,7 +33,7 @@ class LinksTab:
                 "cells": _cells(line),
                 "iri": settled.get(line.key, line.iri) or "nothing",
                 "status": "settled by you" if line.key in settled else line.status,
-                "tone": "text-amber-900 font-medium" * line.is_open(settled),
+                "tone": "text-amber-900 font-medium" if line.is_open(settled) else "",
             }
 
         rows = self.pager.cut([row(*pair) for pair in enumerate(desk.lines)], ["name", "cells", "status"])
@@ -57,7 +57,7 @@ class LinksTab:
                 for iri, (label, facts) in (job.result or {}).items():
                     with panel().props("data-testid=candidate"), ui.row(wrap=False).classes("w-full items-center"):
                         with ui.column().classes("gap-0 grow min-w-0"):
-                            heading(label + " (linked now)" * (iri == current))
+                            heading(f"{label} (linked now)" if iri == current else label)
                             ui.label(facts)
                             hint(iri + (f", score {scores[iri]:.2f}" if iri in scores else "")).classes("text-xs")
                         ui.button("This one", on_click=partial(save, iri, label)).classes("shrink-0")

@@ -69,7 +69,7 @@ class ModelsTab:
                 button = ui.button("List them", on_click=lambda: self.screen.list_cases(title, differing, earlier))
                 button.props("flat dense").set_visibility(bool(differing))
                 hint("Click a row above to compare that model with the newest.").set_visibility(len(runs) > 2)
-        with ui.element().classes("w-full grid gap-4 items-start" + " lg:grid-cols-2" * bool(earlier)):
+        with ui.element().classes("w-full grid gap-4 items-start" + (" lg:grid-cols-2" if earlier else "")):
             for run, other in [(runs[-1], earlier), (earlier, runs[-1])]:
                 if run:
                     self._model(run, other)
@@ -85,10 +85,12 @@ class ModelsTab:
         if before:
             edits = [f"Undone: {edit.label}" for edit in before.history if edit not in run.history]
             edits += [edit.label for edit in run.history if edit not in before.history]
+        if len(edits) > 3:
+            edits[3:] = [f"and {len(edits) - 3} more"]
         features = f"best {settings.keep:,} features" if settings.keep else "all features"
         return {
             "key": run.number,
-            "edits": "; ".join(edits[:3]) + f"; and {len(edits) - 3} more" * (len(edits) > 3) or "No edits",
+            "edits": "; ".join(edits) or "No edits",
             "kind": f"{_LEARNERS[settings.learner]}, {features}, at most {counted(settings.max_tests, 'condition')}",
             "accuracy": f"{score.accuracy:.1%}",
             "change": f"{100 * (score.accuracy - before.report.score.accuracy):+.1f} points" if before else "",
@@ -117,7 +119,7 @@ class ModelsTab:
             with ui.column().classes("gap-0 w-full font-mono text-xs whitespace-pre-wrap"):
                 for line in str(report.model).splitlines():
                     is_new = shared is not None and line not in shared
-                    ui.label(line).classes("w-full pl-16 -indent-16" + " bg-yellow-100" * is_new)
+                    ui.label(line).classes("w-full pl-16 -indent-16" + (" bg-yellow-100" if is_new else ""))
             if other:
                 hint(f"Marked lines are not in model {other.number}.").classes("text-xs")
 

@@ -89,11 +89,11 @@ class _Page:
         if workspace.runs:
             run = workspace.runs[-1]
             ui.label(f"Model {run.number}: {run.report.score.accuracy:.1%} right")
-        for text, edits, act in (
-            ("Undo", workspace.history, workspace.undo),
-            ("Redo", workspace.undone, workspace.redo),
+        for text, past, edits, act in (
+            ("Undo", "Undone", workspace.history, workspace.undo),
+            ("Redo", "Redone", workspace.undone, workspace.redo),
         ):
-            done = f"{text}ne: {edits[-1].label}" if edits else ""
+            done = f"{past}: {edits[-1].label}" if edits else ""
             button = ui.button(text, icon=text.lower(), on_click=partial(screen.change, act, done))
             button.props("flat dense color=white").set_enabled(bool(edits))
         ui.button("Retrain", icon="refresh", on_click=lambda: screen.train()).props(

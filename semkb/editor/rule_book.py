@@ -100,7 +100,7 @@ class RuleBook:
     def _text(self, clause: Clause) -> str:
         features = {iri.rpartition("/")[0] + "/" for iri, _ in reads(clause.body) if iri.startswith(FEATURES)}
         writer = TextWriter(self._rules.prefixes | {f"f{at}": iri for at, iri in enumerate(sorted(features), 1)})
-        text = "@axiom " * (clause.origin == "axiom") + writer.clause(clause)
+        text = ("@axiom " if clause.origin == "axiom" else "") + writer.clause(clause)
         return "".join(_declaration(*pair) for pair in writer.used.items()) + text
 
     def _undeclared(self, text: str) -> str:

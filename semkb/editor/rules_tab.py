@@ -33,7 +33,7 @@ class RulesTab:
         lost = [
             f"Cannot be used: {each}" for each in (book.audit.problems if book.audit else ()) if each.rule not in names
         ]
-        for text in filter(None, [book.error, *lost[:5], f"And {len(lost) - 5:,} more." * (len(lost) > 5)]):
+        for text in filter(None, [book.error, *lost[:5], f"And {len(lost) - 5:,} more." if len(lost) > 5 else ""]):
             ui.label(text).classes("text-red-800")
         self.body()
 
@@ -77,7 +77,7 @@ class RulesTab:
             **{name: getattr(verdict, name) for name in ("covers", "right", "wrong")},
             "state": next((state for state, holds in states.items() if holds), ""),
             "shade": clause.name == self.selected,
-            "tone": "text-slate-500" if not clause.enabled else "text-red-800" * is_broken,
+            "tone": "text-slate-500" if not clause.enabled else "text-red-800" if is_broken else "",
         }
 
     def _select(self, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 from nicegui import ui
@@ -72,7 +73,7 @@ class Pager:
         if words:
             texts = (" ".join(str(row[field]) for field in fields).casefold() for row in rows)
             rows = [row for row, text in zip(rows, texts, strict=True) if all(word in text for word in words)]
-        self.total, self.pages = len(rows), max(1, -(-len(rows) // self.size))
+        self.total, self.pages = len(rows), max(1, ceil(len(rows) / self.size))
         self.page = min(self.page, self.pages)
         return list(rows[(self.page - 1) * self.size : self.page * self.size])
 

@@ -42,7 +42,8 @@ def agreements(graph: Catalog, rows: Sequence[Row], candidates: Sequence[list[Ca
         found = {column for column, text in given if _agrees(text, folded(text) in known, about.numbers)}
         if qualifiers := {folded(text) for column, text in given if column == QUALIFIER} - {""}:
             names = (name for _, iri in about.neighbours for name in labels.get(iri, ()))
-            found.update(() if qualifiers.isdisjoint(map(initials, names)) else [QUALIFIER])
+            if not qualifiers.isdisjoint(map(initials, names)):
+                found.add(QUALIFIER)
         return found
 
     return [[agreeing(*pair) for pair in row] for row in asked]

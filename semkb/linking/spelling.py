@@ -89,7 +89,8 @@ def likely_spellings(name: str) -> list[str]:
     long = _spelt_out(name)
     words = {name, long, _abbreviated(long, "."), _abbreviated(long, "")}
     bases = {text.replace(old, new) for text in words for old, new in _GAPS} | words | {plain}
-    bases |= _with_sharp_s(name) if "ss" in name.casefold() and len(name) <= _LONGEST_GUESSED else set()
+    if "ss" in name.casefold() and len(name) <= _LONGEST_GUESSED:
+        bases |= _with_sharp_s(name)
     cases = (str, str.lower, str.title, str.capitalize, _headline)
     return sorted({case(base) for base in bases for case in cases} | {name.upper()})
 

@@ -94,11 +94,8 @@ def model_text(model: Model, labels: Sequence[str], rules: Sequence[Rule] = ()) 
             for rule, at in zip(model.rules, model.positions, strict=True)
         ]
         rest = model_text(model.model, [labels[position] for position in model.learned], rules)
-        return (
-            "\n".join(["Rules for the classes that no training row had:", *first, f"Otherwise: {rest}"])
-            if first
-            else rest
-        )
+        heading = "Rules for the classes that no training row had:"
+        return "\n".join([heading, *first, f"Otherwise: {rest}"]) if first else rest
     if isinstance(model, Machines | Network):
         return "\n".join(_machines(model, labels) if isinstance(model, Machines) else _network(model, labels))
     tests = tests_of(model)
@@ -129,7 +126,7 @@ def _origins(tests: Sequence[Test], rules: Sequence[Rule]) -> Iterator[str]:
         if names := tuple(dict.fromkeys(name for name, features in mentions if feature in features)):
             sources.setdefault(names, []).append(str(feature))
     for names, features in sources.items():
-        yield f"From the rule{'s' * (len(names) > 1)} {some_of(names)}: {'; '.join(features)}"
+        yield f"From the {'rules' if len(names) > 1 else 'rule'} {some_of(names)}: {'; '.join(features)}"
 
 
 def _can_be_unknown(test: Test) -> bool:
@@ -139,8 +136,8 @@ def _can_be_unknown(test: Test) -> bool:
 
 
 def _verdict(outcome: Outcome, labels: Sequence[str]) -> str:
-    best = int(np.argmax(outcome.probabilities))
-    return labels[best] + f" ({outcome.support[best]:,} of {sum(outcome.support):,})" * any(outcome.support)
+    best, rows = int(np.argmax(outcome.probabilities)), sum(outcome.support)
+    return f"{labels[best]} ({outcome.support[best]:,} of {rows:,})" if rows else labels[best]
 
 
 def _rules(model: RuleList, labels: Sequence[str]) -> Iterator[str]:
@@ -193,9 +190,9 @@ def _machines(model: Machines, labels: Sequence[str]) -> Iterator[str]:
         rest = "the rest" if machine.negative is None else labels[machine.negative]
         yield f"For {labels[machine.positive]} against {rest}:"
         order = np.argsort(-np.abs(machine.weights), kind="stable")[:_WEIGHTS_SHOWN]
-        yield from (
-            f"{machine.weights[at]:+8.2f}  {input_text(model.inputs[at])}" for at in order if machine.weights[at]
-        )
+        for at in order:
+            if weight := machine.weights[at]:
+                yield f"{weight:+8.2f}  {input_text(model.inputs[at])}"
     if model.slacks:
         yield "How far the data overruled each rule (0: not at all; over 1: the model can contradict it):"
         yield from (f"{slack:8.2f}  {name}" for name, slack in model.slacks)

@@ -35,8 +35,8 @@ def _call(function: str, expression: Any, solution: Any) -> Any:
     if PREDICT not in kept:
         kept[PREDICT] = _predictors(solution.ctx.graph)
     arguments = list(expression.expr or ())
-    texts = [str(each) for each in arguments]
-    found = answer(function, kept[PREDICT], texts, isinstance((*arguments, None)[0], URIRef))
+    starts_with_iri = bool(arguments) and isinstance(arguments[0], URIRef)
+    found = answer(function, kept[PREDICT], list(map(str, arguments)), starts_with_iri)
     if found is None:
         raise SPARQLError("There is no prediction for this term.")
     return from_n3(str(found))

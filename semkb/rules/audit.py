@@ -81,9 +81,8 @@ class Audit:
 
     def __str__(self) -> str:
         table = self.summary.astype(object).where(self.summary.notna(), "").to_string(index=False)
-        return "\n".join(
-            [f"{counted(len(self.rules), 'rule')} on {counted(self.n_rows, 'row')}", table, *self.findings()]
-        )
+        title = f"{counted(len(self.rules), 'rule')} on {counted(self.n_rows, 'row')}"
+        return "\n".join([title, table, *self.findings()])
 
 
 def audit(rules: WrittenRules, X: Any, y: Any, kb: Store | None, entity: str | None, target: Names) -> Audit:
@@ -91,8 +90,9 @@ def audit(rules: WrittenRules, X: Any, y: Any, kb: Store | None, entity: str | N
         raise InputError("There are no rules to audit. Name a rule file, or an ontology with rules or definitions.")
     targets = target_names(target, y)
     rows, data = data_of(rules, X, kb, entity)
-    named = {str(column_named(rows.table, name)) for name in targets}
-    if y is None and (found := [column_named(rows.table, name) for name in targets]) and found[0] is not None:
+    found = [column_named(rows.table, name) for name in targets]
+    named = set(map(str, found))
+    if y is None and found and found[0] is not None:
         y = rows.table[found[0]]
     given = np.array([None if pd.isna(cell) else as_text(cell) for cell in ([] if y is None else y)], dtype=object)
     if y is not None and len(given) != len(rows.table):
@@ -131,7 +131,8 @@ def audit(rules: WrittenRules, X: Any, y: Any, kb: Store | None, entity: str | N
             line += [n_right, n_wrong, round(n_right / (n_right + n_wrong), 3) if n_right + n_wrong else None]
             wrongs.append((rule.name, wrong))
         lines.append(dict(zip(_COLUMNS, line, strict=False)))
-        verdicts += [(rule, np.packbits(truth == (FALSE if rule.necessary else TRUE)))] if rule.head else []
+        if rule.head:
+            verdicts.append((rule, np.packbits(truth == (FALSE if rule.necessary else TRUE))))
     at = np.concatenate([np.zeros(0, dtype=int), *(wrong for _, wrong in wrongs)])
     contradicted = np.repeat(np.array([name for name, _ in wrongs], dtype=object), [len(each) for _, each in wrongs])
     return Audit(
@@ -158,7 +159,7 @@ def _other_rules(compiler: Compiler, labelled: set[Clause]) -> tuple[list[tuple[
         else:
             left_out.append(clause.name)
     note = f"Not listed, since they are about other things than these rows: {some_of(left_out, 8)}."
-    return found, [note] * bool(left_out)
+    return found, [note] if left_out else []
 
 
 def _conflicts(verdicts: list[tuple[Rule, np.ndarray]]) -> list[tuple[str, str, int]]:
@@ -166,9 +167,10 @@ def _conflicts(verdicts: list[tuple[Rule, np.ndarray]]) -> list[tuple[str, str, 
     firing = [(rule, bits) for rule, bits in verdicts if bits.any()]
     rows, found = np.array([bits for _, bits in firing]), []
     heads = pd.factorize(np.array([rule.head for rule, _ in firing], dtype=object))[0]
-    necessary = np.array([rule.necessary for rule, _ in firing], dtype=int)
+    necessary = np.array([rule.necessary for rule, _ in firing], dtype=bool)
     for at, (rule, bits) in enumerate(firing):
-        others = at + 1 + np.flatnonzero((necessary + rule.necessary == (heads == heads[at]))[at + 1 :])
+        is_opposed = np.where(heads == heads[at], necessary != rule.necessary, ~(necessary | rule.necessary))
+        others = at + 1 + np.flatnonzero(is_opposed[at + 1 :])
         shared = np.bitwise_count(rows[others] & bits).sum(axis=1)
         found += [(rule.name, firing[others[k]][0].name, int(shared[k])) for k in np.flatnonzero(shared)]
     return found

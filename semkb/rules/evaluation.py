@@ -65,7 +65,8 @@ def every_rule(compiler: Compiler, skipped: Container[Clause] = ()) -> dict[Clau
             compiler.head(head)
     found = {}
     for clause in (each for each in compiler.clauses if each not in skipped):
-        subject = (*(term for term, _ in conclusions(clause)), *variables_of(clause.head + clause.body), "?x")[0]
+        terms = [term for term, _ in conclusions(clause)] or variables_of(clause.head + clause.body)
+        subject = terms[0] if terms else "?x"
         if body := compiler.rule(clause, subject, clause.head if clause.is_necessary else None):
             found[clause] = subject, body
     return found
@@ -84,9 +85,10 @@ def evaluate(rules: WrittenRules, X: Any, kb: Store | None, entity: str | None, 
             conditions[f"{name} ({len(conditions) + 1})" if name in conditions else name] = compiler.head(head)
     problems = list(compiler.problems.values())
     refuse_mistakes(problems if rules.is_strict else [])
-    remarks = [f"{counted(len(problems), 'rule')} cannot be used: {some_of(problems, 3)}"] * bool(problems)
-    for remark in (*remarks, *compiler.table.notes):
-        warn(remark)
+    if problems:
+        warn(f"{counted(len(problems), 'rule')} cannot be used: {some_of(problems, 3)}")
+    for note in compiler.table.notes:
+        warn(note)
 
     evaluator = evaluator_for(list(conditions.values()), rows, data)
     index = row_index(X, rows.entities or [])

@@ -92,14 +92,11 @@ def _without_refuted(theory: Theory, values: Values, y: Any, labels: Sequence[st
                 continue
         kept.append(rule)
     absent = dict.fromkeys(rule.head for rule in kept if rule.head not in labels and not rule.necessary)
+    remarks = [f"No training row has the label {label}, so only its rules predict it." for label in absent]
     return replace(
         theory,
         rules=tuple(rule for rule in kept if rule.head in labels or rule.head in absent),
         used=max(theory.used - len(notes), 0),
         unused=(*theory.unused, *notes),
-        notes=(
-            *theory.notes,
-            *notes,
-            *(f"No training row has the label {label}, so only its rules predict it." for label in absent),
-        ),
+        notes=(*theory.notes, *notes, *remarks),
     )

@@ -47,7 +47,8 @@ class Likeness:
         """1 for the same words, a little less for a slip or for one name within the other."""
         words = _words(name)
         found: list[tuple[float, tuple[str, ...] | str]] = [(1.0, words or name)]
-        found += [(1.0, _words(f"{context} {name}"))] * bool(context)
+        if context:
+            found.append((1.0, _words(f"{context} {name}")))
         if joined := "".join(words):
             slips = process.extract(joined, self._joined, scorer=fuzz.ratio, limit=None, score_cutoff=100 * _ALIKE)
             found += [(score / 100, self._names[at]) for _, score, at in slips]

@@ -77,7 +77,7 @@ class Change:
         """Add files and what they import."""
         self._skip_bad_lines = skip_bad_lines
         files = [require_file(path) for path in paths]
-        for path in filter(is_table, files):
+        if path := next(filter(is_table, files), None):
             raise InputError(
                 f"{path} is a table, not RDF. Add it to a store as a dataset: `semkb load STORE {path.name}` "
                 "or add_dataset."

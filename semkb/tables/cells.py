@@ -39,7 +39,8 @@ def letter_codes(cells: pd.Series, length: int) -> np.ndarray:
     """For each position of a column of sequences, each row's code point; 0 for an empty cell."""
     texts = cells.astype("string").str.strip().fillna("")
     lengths = texts.str.len().to_numpy(int)
-    for row in np.flatnonzero((lengths != length) & (lengths > 0))[:1]:
+    if len(wrong := np.flatnonzero((lengths != length) & (lengths > 0))):
+        row = wrong[0]
         raise InputError(
             f"Column {cells.name!r}, row {row + 1}: the sequence has {lengths[row]:,} letters, and the mapping "
             f"names {length:,} positions. Correct the cell, or the mapping's `positions`."

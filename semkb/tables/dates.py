@@ -25,11 +25,8 @@ def _day_and_month(text: str) -> tuple[int, int, bool] | None:
     found = _DATE.fullmatch(text)
     if not found or not found["first"]:
         return None
-    return (
-        int(found["first"]),
-        int(found["second"] or found["dashed"] or found["dotted"]),
-        bool(found["dotted"]),
-    )
+    second = found["second"] or found["dashed"] or found["dotted"]
+    return int(found["first"]), int(second), bool(found["dotted"])
 
 
 def day_orders(texts: Sequence[str]) -> list[bool]:
@@ -38,7 +35,8 @@ def day_orders(texts: Sequence[str]) -> list[bool]:
     day_first = all(second <= 12 for _, second, _ in pairs)
     if day_first and pairs and all(dotted for _, _, dotted in pairs):
         return [True]
-    return [True] * day_first + [False] * all(first <= 12 for first, _, _ in pairs)
+    month_first = all(first <= 12 for first, _, _ in pairs)
+    return [order for order, fits in ((True, day_first), (False, month_first)) if fits]
 
 
 def depends_on_order(text: str) -> bool:

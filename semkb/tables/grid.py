@@ -175,4 +175,5 @@ def _cell_text(cell: Any) -> str:
     if cell.is_integer() and abs(cell) < 2**53:
         return str(int(cell))
     # A fourth decimal keeps 1.234 from being taken for over a thousand.
-    return repr(cell) + "0" * (len(decimal_marks([repr(cell)])) == 2 and "e" not in repr(cell))
+    text = repr(cell)
+    return text + "0" if len(decimal_marks([text])) == 2 and "e" not in text else text

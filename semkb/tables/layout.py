@@ -86,7 +86,7 @@ def _rectangular(grid: Grid) -> Grid:
             continue
         if len(row) < needed or any(row[len(first) :]):
             raise InputError(
-                f"{grid.place(at)}: this row has {len(row)} cell{'s' * (len(row) != 1)}, but line"
+                f"{grid.place(at)}: this row has {len(row)} {'cell' if len(row) == 1 else 'cells'}, but line"
                 f" {grid.lines[0]} has {len(first)}. "
                 + ("Put quotes around cells that hold" if len(row) > needed else "End each empty cell with")
                 + f" {grid.separator!r}, or delete the line if it is not data."
@@ -118,9 +118,7 @@ def _names_values(row: list[str], below: list[list[str]]) -> int:
 def _starts_with_data(rows: list[list[str]]) -> bool:
     """Whether the first row is like the others: a value above values, or a word that its column repeats."""
     first, below = rows[0], [row for row in rows[1:] if row != rows[0]]
-    if _names_values(first, below):
-        return False
-    if _is_numbered_header(first, below):
+    if _names_values(first, below) or _is_numbered_header(first, below):
         return False
     if 2 * _filled(first) < len(first):
         return True

@@ -15,6 +15,7 @@ from semkb.rules.conditions import Rule, Values
 
 Decision = tuple[str, list[Reason]]
 _INPUTS_SHOWN = 10
+_CONSTANT = "The model gives every entity this label."
 
 
 def decision(model: Model, row: Reasons, names: Sequence[str]) -> Decision:
@@ -39,16 +40,13 @@ def decision(model: Model, row: Reasons, names: Sequence[str]) -> Decision:
     duel = f"{names[best]} against {names[second]}"
     if isinstance(model, Scorecard):
         lines = [(item.condition, item.points[best] - item.points[second]) for item in model.items]
-        reasons = [row.of(condition, points * row.fires(condition)) for condition, points in lines if points]
+        reasons = [row.of(condition, points if row.fires(condition) else 0) for condition, points in lines if points]
         reasons.sort(key=lambda reason: -abs(reason.weight or 0))
         start = model.base[best] - model.base[second]
         lead = start + sum(reason.weight or 0 for reason in reasons)
-        tie = "; a tie goes to the first class" * (lead == 0)
+        tie = "; a tie goes to the first class" if lead == 0 else ""
         return f"Points for {duel}: {start:+} to start with and {lead:+g} in all{tie}.", reasons
     return _weighed(model, row, best, second, duel)
-
-
-_CONSTANT = "The model gives every entity this label."
 
 
 def _until_one_fires(rules: Sequence[Rule], row: Reasons) -> list[Reason]:
@@ -71,10 +69,8 @@ def _weighed(model: Machines | Network, row: Reasons, best: int, second: int, du
         scores = model.layers[-1](activations(model.layers[:-1], trials))
         leads = scores[:, best] - scores[:, second]
     else:
-        signs = [
-            (machine.positive == best) - (machine.positive == second) if machine.negative in (None, best, second) else 0
-            for machine in model.machines
-        ]
+        sign_of = {best: 1, second: -1}
+        signs = [sign_of.get(m.positive, 0) if m.negative in (None, best, second) else 0 for m in model.machines]
         leads = model.margins(trials) @ signs
     weights = leads[-1] - leads[:-2]
     order = [at for at in np.argsort(-np.abs(weights), kind="stable").tolist() if abs(weights[at]) > 1e-9]

@@ -107,8 +107,11 @@ def _bare(body: Condition) -> Condition:
 
 def _expert(rule: Rule, row: Reasons, names: dict[str, str], predicted: str, in_model: bool) -> ExpertRule:
     reason = row.of_rule(rule.body, rule.name)
-    speaks, is_borne_out = reason.holds is (not rule.necessary), (rule.head == predicted) != rule.necessary
-    status: Any = "silent" if not speaks else "agrees" if is_borne_out else "overruled"
+    if rule.necessary:  # it applies where it is broken, and then rules its label out
+        applies, agrees = reason.holds is False, rule.head != predicted
+    else:
+        applies, agrees = reason.holds is True, rule.head == predicted
+    status: Any = "silent" if not applies else "agrees" if agrees else "overruled"
     match = float(row.evaluator.match(rule.body)[0])
     return ExpertRule(rule.name, names.get(rule.head, rule.head), status, rule.necessary, in_model, match, reason)
 

@@ -84,6 +84,5 @@ class Reasons:
             return ""
         if feature.kind == "category":
             return f"it is {value}"
-        return (
-            f"it is {measure_text(value if feature.kind == 'date' else float(f'{value:.12g}'), feature.kind == 'date')}"
-        )
+        is_date = feature.kind == "date"
+        return f"it is {measure_text(value if is_date else float(f'{value:.12g}'), is_date)}"

@@ -25,12 +25,10 @@ class CellIndex:
         self._cells, self._positions = list(cells), defaultdict[Hashable, list[int]](list)
         for at, meaning in enumerate(cells.values()):
             text, span = meaning.text, meaning.span
-            keys: list[Hashable] = [
-                ("name", loosely(text)),
-                expand(text, prefixes),
-                ("truth", TRUTHS.get(text.lower())),
-            ]
-            keys += [] if span is None else [("number", span.low if span.low == span.high else None)]
+            truth = TRUTHS.get(text.lower())
+            keys: list[Hashable] = [("name", loosely(text)), expand(text, prefixes), ("truth", truth)]
+            if span is not None:
+                keys.append(("number", span.low if span.low == span.high else None))
             for key in keys:
                 self._positions[key].append(at)
 

@@ -76,8 +76,10 @@ class Labels:
                     return self._of_term(value[1:-1], exactly, taken) or self._new(role.iri, value[1:-1])
                 text = term_text(value)
                 tied, alike = _found(self._tied, [f" {loosely(text)}"]), self._named(text)
-                truth = [label for label in self.labels if TRUTHS.get(label.lower(), 2) == TRUTHS.get(text.lower())]
-                return (*[text] * (text in alike), *tied, *alike, *truth, None)[0] or self._new(role.iri, text)
+                truth = TRUTHS.get(text.lower())
+                agreeing = [label for label in self.labels if truth is not None and TRUTHS.get(label.lower()) == truth]
+                best = text if text in alike else next(iter(tied + alike + agreeing), None)
+                return best or self._new(role.iri, text)
         return None
 
     def _new(self, iri: str, value: str) -> str | None:

@@ -36,9 +36,8 @@ def labelled_rules(
             if premise and (label := tied.of(premise, exactly=True)) is not None:
                 necessary[clause] = subjects[0], label
     defining = [clause for clause in compiler.clauses if not clause.is_necessary and clause not in necessary]
-    compiler.define(
-        [] if only_labels and not sufficient and not necessary else defining, lambda head: tied.of(head) is not None
-    )
+    is_needed = sufficient or necessary or not only_labels
+    compiler.define(defining if is_needed else [], lambda head: tied.of(head) is not None)
     found = [
         (clause, Rule(label, body, clause.name))
         for clause, subject, label in sufficient
@@ -72,25 +71,22 @@ def compile_theory(
             "Tie a head to its label with `--head HEAD=LABEL` or `rules.predicting({head: label})`."
         )
         reasons = "".join(f"\n  {each}" for each in [*problems, *compiler.table.notes][:_SHOWN])
-        raise InputError(
-            f"No rule can be used to predict a label.{reasons if found or compiler.problems else advice + reasons}"
-        )
+        details = reasons if found or compiler.problems else advice + reasons
+        raise InputError(f"No rule can be used to predict a label.{details}")
     n_disabled = sum(not clause.enabled for clause in rules.clauses)
     # Definitions of linked entities are written out inside paths and patterns, without being compiled on their own.
     inlined = compiler.supports(compiler.used)
     n_idle = len(set(compiler.clauses) - compiler.used - inlined - compiler.problems.keys())
     n_used = len(rules.clauses) - n_disabled - n_idle - len(compiler.problems) if usable else 0
-    unused = [
-        f"{counted(n, 'rule')} {why}."
-        for n, why in ((n_disabled, "disabled"), (n_idle, "with no bearing on a label"))
-        if n
-    ]
-    unused += list(map(str, problems[:_SHOWN]))
-    unused += [f"{len(problems) - _SHOWN:,} more cannot be used; `semkb rules` lists them."] * (len(problems) > _SHOWN)
+    counts = {"disabled": n_disabled, "with no bearing on a label": n_idle}
+    unused = [f"{counted(n, 'rule')} {why}." for why, n in counts.items() if n]
+    unused += map(str, problems[:_SHOWN])
+    if len(problems) > _SHOWN:
+        unused.append(f"{len(problems) - _SHOWN:,} more cannot be used; `semkb rules` lists them.")
     return Theory(tuple(usable), len(rules.clauses), n_used, tuple(unused), tuple(compiler.table.notes))
 
 
 def refuse_mistakes(problems: Sequence[Problem]) -> None:
     if mistakes := list(dict.fromkeys(str(each) for each in problems if each.is_mistake)):
-        more = f"\n... and {len(mistakes) - _SHOWN:,} more." * (len(mistakes) > _SHOWN)
+        more = f"\n... and {len(mistakes) - _SHOWN:,} more." if len(mistakes) > _SHOWN else ""
         raise InputError("\n".join(mistakes[:_SHOWN]) + more)

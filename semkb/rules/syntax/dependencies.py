@@ -85,7 +85,7 @@ def strata(clauses: Sequence[Clause], implied: Iterable[tuple[str, str]] = ()) -
         for node in components.nodes[component]["members"]:
             for source, _, negated in graph.in_edges(node, data="negated", default=False):
                 if component_of[source] != component:
-                    levels[component] = max(levels[component], levels[component_of[source]] + negated)
+                    levels[component] = max(levels[component], levels[component_of[source]] + (1 if negated else 0))
                 elif negated:
                     raise NegationCycle(_cycle_text(nx.shortest_path(graph, node, source), clauses))
     groups: list[list[Clause]] = [[] for _ in range(max(levels.values(), default=0) + 1)]

@@ -112,9 +112,10 @@ def _test(tokens: Tokens) -> list[Expression]:
             return [Some(role, Bound(symbol, _threshold(tokens)))]
         value = OneOf((tokens.constant(strings_are_names=True),))
         return [Some(role, value if symbol == "=" else Complement(value))]
-    negated = symbol == "not" and tokens.peek(1).text == "in"
-    if tokens.peek(negated).text == "in" and tokens.peek(negated + 1).text == "{":
-        tokens.position += negated + 2
+    negated = symbol == "not"
+    ahead = 1 if negated else 0
+    if tokens.peek(ahead).text == "in" and tokens.peek(ahead + 1).text == "{":
+        tokens.position += ahead + 2
         values = [tokens.constant(strings_are_names=True)]
         while tokens.accept(","):
             values.append(tokens.constant(strings_are_names=True))

@@ -72,9 +72,9 @@ def _name(tokens: Tokens) -> str:
 
 def default_name(clause: Clause) -> str:
     """What a rule without a name is called: what it concludes, or for a necessary condition its class."""
-    match (*(clause.body if clause.is_necessary else clause.head), None)[0]:
-        case Member(Named(iri)) | Link(iri):
-            return short_name(iri) + " requires" * clause.is_necessary
+    match clause.body if clause.is_necessary else clause.head:
+        case (Member(Named(iri)) | Link(iri), *_):
+            return f"{short_name(iri)} requires" if clause.is_necessary else short_name(iri)
     return "rule"
 
 

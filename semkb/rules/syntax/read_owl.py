@@ -34,11 +34,12 @@ MAX_SIZE = 100_000
 _DEFAULT = ox.DefaultGraph()
 _NIL = ox.NamedNode(RDF + "nil")
 _CARDINALITIES = {
-    f"{OWL}{bound}{'Qualified' if bound else 'qualified'}Cardinality"
-    if qualified
-    else f"{OWL}{bound}{'Cardinality' if bound else 'cardinality'}": bound
-    for bound in ("min", "max", "")
-    for qualified in (False, True)
+    OWL + "minCardinality": "min",
+    OWL + "minQualifiedCardinality": "min",
+    OWL + "maxCardinality": "max",
+    OWL + "maxQualifiedCardinality": "max",
+    OWL + "cardinality": "exactly",
+    OWL + "qualifiedCardinality": "exactly",
 }
 _RESTRICTIONS = (*(OWL + name for name in ("someValuesFrom", "allValuesFrom", "hasValue", "hasSelf")), *_CARDINALITIES)
 CONSTRUCTORS = (*(OWL + name for name in ("intersectionOf", "unionOf", "complementOf", "oneOf")), OWL + "onProperty")
@@ -159,7 +160,7 @@ class OwlReader:
         qualifiers = about[OWL + "onClass"] + about[OWL + "onDataRange"]
         for iri in filter(about.__getitem__, _RESTRICTIONS):
             if iri in _CARDINALITIES:
-                if "ualified" in iri and not qualifiers:
+                if "qualified" in iri.lower() and not qualifiers:
                     self.fault(f"{_curie(iri)} has no owl:onClass")
                 number, bound = self._whole_number(about, iri), _CARDINALITIES[iri]
                 filler = self.expression(qualifiers[0]) if qualifiers else THING
@@ -195,4 +196,4 @@ def invented_term(iri: str) -> str:
 
 
 def _curie(iri: str) -> str:
-    return "owl:" * iri.startswith(OWL) + short_name(iri)
+    return f"owl:{short_name(iri)}" if iri.startswith(OWL) else short_name(iri)

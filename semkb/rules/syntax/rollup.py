@@ -56,7 +56,7 @@ def conclusions(clause: Clause) -> Iterator[tuple[Term, Expression]]:
             yield from ((atom.term, part) for part in conjuncts(atom.expression))
         elif isinstance(atom, Link) and is_variable(atom.subject) != is_variable(atom.object):
             inverse = is_variable(atom.object)
-            subject, value = terms_of(atom)[:: -1 if inverse else 1]
+            subject, value = (atom.object, atom.subject) if inverse else (atom.subject, atom.object)
             yield subject, Some(Role(atom.iri, inverse), OneOf((value,)))
 
 

@@ -60,8 +60,8 @@ class Tokens:
         return self.peek(-1)
 
     def accept(self, *texts: str) -> bool:
-        found = self.peek().text in texts
-        self.position += found
+        if found := self.peek().text in texts:
+            self.position += 1
         return found
 
     def expect(self, text: str) -> None:

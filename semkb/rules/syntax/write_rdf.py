@@ -57,11 +57,11 @@ def plain_atoms(atoms: Sequence[Atom]) -> list[Atom]:
             else:
                 yield as_built_in(part, term) or Member(part, term)
 
-    return [
-        each
-        for atom in atoms
-        for each in (isinstance(atom, Member) and list(plain(atom.expression, atom.term))) or [atom]
-    ]
+    result: list[Atom] = []
+    for atom in atoms:
+        parts = list(plain(atom.expression, atom.term)) if isinstance(atom, Member) else []
+        result += parts or [atom]
+    return result
 
 
 class RdfWriter:
@@ -197,7 +197,8 @@ class RdfWriter:
                 return [(OWL + name, self.expression(filler))]
         qualified = not is_anything(expression.filler)
         least, most = expression.least, expression.most
-        name = f"{'min' if most is None else '' if least == most else 'max'}{'Qualified' * qualified}Cardinality"
+        bound = "min" if most is None else "" if least == most else "max"
+        name = bound + ("QualifiedCardinality" if qualified else "Cardinality")
         number = (OWL + name[0].lower() + name[1:], f'"{least if most is None else most}"^^<{XSD}nonNegativeInteger>')
         on = OWL + ("onDataRange" if has_literals else "onClass")
         return [number, (on, self.expression(expression.filler))] if qualified else [number]

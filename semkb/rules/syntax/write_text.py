@@ -62,10 +62,10 @@ def clauses_text(clauses: Sequence[Clause], prefixes: Mapping[str, str], *, horn
     writer, lines = TextWriter(prefixes), []
     for clause, unnamed in zip(clauses, with_names([replace(each, name="") for each in clauses]), strict=True):
         label = "" if clause.name == unnamed.name else f"{_word(clause.name)}: "
-        marks = "@disabled " * (not clause.enabled) + "@axiom " * (clause.origin == "axiom")
+        marks = ("" if clause.enabled else "@disabled ") + ("@axiom " if clause.origin == "axiom" else "")
         lines.append(f"{marks}{label}{writer.clause(clause, horn)}\n")
     header = [f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in sorted(writer.used.items())]
-    return "".join(header) + "\n" * bool(header) + "".join(lines)
+    return "".join([*header, "\n", *lines] if header else lines)
 
 
 def _word(text: str) -> str:
@@ -156,7 +156,7 @@ class TextWriter:
         return f"{bound.facet} {self.term(bound.value)}"
 
     def _role(self, role: Role) -> str:
-        return "inverse " * role.inverse + self.iri(role.iri)
+        return f"inverse {self.iri(role.iri)}" if role.inverse else self.iri(role.iri)
 
     def _horn(self, expression: Expression, top: bool = False) -> str:
         match expression:
@@ -184,7 +184,7 @@ class TextWriter:
                     return f"{self.term(low)} {_FROM_BELOW[facet]} {self._horn_test(name, high)}"
             case OneOf(terms) | Complement(OneOf(terms)) if terms:
                 # In Horn text a plain string would be read back as a name.
-                values = [self.term(term) + "^^xsd:string" * term.endswith('"') for term in terms]
+                values = [self.term(term) + ("^^xsd:string" if term.endswith('"') else "") for term in terms]
                 negated = isinstance(filler, Complement)
                 if len(values) == 1:
                     return f"{name} {'!=' if negated else '='} {values[0]}"

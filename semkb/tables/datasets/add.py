@@ -46,8 +46,9 @@ def add_dataset(
     if entity is not None and entity not in frame.columns and entity in frame.index.names:
         frame = frame.reset_index(entity)
     roles = _roles(frame, name, entity, target)
-    individuals, keyed = row_iris(name, len(frame)) if entity is None else [], False
-    if entity is not None:
+    if entity is None:
+        individuals, keyed = row_iris(name, len(frame)), False
+    else:
         individuals, keyed = row_individuals(frame.iloc[:, roles.index("entity")], name, store)
     meant = TableMapping() if mapping is None else read_mapping(mapping)
     meant.check([str(column) for column in frame.columns])
@@ -58,7 +59,8 @@ def add_dataset(
         for text, role in zip(map(str, frame.columns), roles, strict=True)
     ]
     records = write_records(frame, individuals, columns)
-    records += b"" if mapping is None else write_quads(mapping_quads(meant, name))
+    if mapping is not None:
+        records += write_quads(mapping_quads(meant, name))
 
     subjects, facts = np.array([f"<{iri}>" for iri in individuals], dtype=object), []
     if meant.rows:

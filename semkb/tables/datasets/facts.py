@@ -102,7 +102,7 @@ def _spelling(cell: Any) -> tuple[str, str | None]:
             return str(cell).lower(), "boolean"
         case datetime.timedelta() | np.timedelta64():
             seconds = pd.Timedelta(cell).total_seconds()
-            return f"{'-' * (seconds < 0)}PT{abs(seconds):f}S", "dayTimeDuration"
+            return f"{'-' if seconds < 0 else ''}PT{abs(seconds):f}S", "dayTimeDuration"
         case int() | np.integer():
             return str(cell), "integer"
         case float() | np.floating():

@@ -18,7 +18,7 @@ def mapped_term(store: Store, name: str, kind: str) -> str:
     """The property or class that a mapping names. A name that only rules have becomes a column's property."""
     if (iri := written_iri(name, store.prefixes)) and not iri_fault(iri):
         return iri
-    if kind == "property" and not any(not iri.startswith(NAMES) for iri in matching_terms(store, name, (kind,))):
+    if kind == "property" and all(iri.startswith(NAMES) for iri in matching_terms(store, name, (kind,))):
         return column_iri(name)
     return resolve_term(store, name, (kind,))
 
@@ -47,7 +47,8 @@ def mapped_columns(cells: pd.Series, mapped: ColumnMapping, iri: str) -> Iterato
         for name, codes in zip(names, letter_codes(cells, len(names)), strict=True):
             letters = pd.Series(codes.copy().view("U1"), dtype="string", name=name)
             yield column_iri(name), translated(letters.mask(letters.isin(["", *mapped.missing])), mapped.values)
-    elif mapped.values or (mapped.property and cells.dtype.kind == "O"):
+        return
+    if mapped.values or (mapped.property and cells.dtype.kind == "O"):
         cells = translated(cells, mapped.values)
         spans = {cell: as_range(cell) for cell in cells.dropna().unique() if isinstance(cell, str)}
         is_range = cells.isin([cell for cell, span in spans.items() if span and span.low < span.high])
@@ -55,6 +56,4 @@ def mapped_columns(cells: pd.Series, mapped: ColumnMapping, iri: str) -> Iterato
             numbers = tuple((cell, cell) for cell, span in spans.items() if span)
             yield column_iri(f"{cells.name} range"), cells[is_range].reindex(cells.index)
             cells = translated(cells.mask(is_range), numbers)
-        yield iri, cells
-    else:
-        yield iri, cells
+    yield iri, cells

@@ -89,6 +89,6 @@ class TableMapping:
 
     def check(self, columns: list[str]) -> None:
         """Refuse entries for columns that the table lacks."""
-        for name in self.absent(columns):
-            hint = did_you_mean(name, columns) or " Remove its entry, or check the table."
-            raise InputError(f"The mapping has an entry for {name!r}, which is no column.{hint}")
+        if absent := self.absent(columns):
+            hint = did_you_mean(absent[0], columns) or " Remove its entry, or check the table."
+            raise InputError(f"The mapping has an entry for {absent[0]!r}, which is no column.{hint}")

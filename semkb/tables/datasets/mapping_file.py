@@ -94,7 +94,8 @@ def mapping_text(mapping: TableMapping, remarks: Mapping[tuple[str, ...], str] |
         setting = ("positions", each.positions) if each.positions else ("property", each.property)
         heading = f"[columns.{_key(each.column)}]"
         lines += ["", f"[{heading}]" if len(mapping.entries(each.column)) > 1 else heading, line(*setting, each.column)]
-        lines += [line("missing", list(each.missing))] * bool(each.missing)
+        if each.missing:
+            lines.append(line("missing", list(each.missing)))
         lines += [line(f"values.{_key(cell)}", meaning, each.column, cell) for cell, meaning in each.values]
     return "\n".join(lines).lstrip() + "\n"
 
