@@ -1,6 +1,6 @@
 """Links 100,000 names against a million synthetic labels, and counts the pairs that were compared.
 
-Half of the names are labels in another case, a quarter have one slip, and a quarter are not in the graph.
+Half of the names are labels in another case, a quarter have one typo, and a quarter are not in the graph.
 The data is synthetic, so it shows cost, not accuracy. Usage: python benchmarks/linking_scale.py [LABELS [NAMES]]
 """
 
@@ -33,14 +33,14 @@ def main(n_labels: int = 1_000_000, n_names: int = 100_000) -> None:
     facts = (f'<urn:e:{n}> <{LABEL}> "{text}" .\n<urn:e:{n}> <{TYPE}> <urn:Place> .\n' for n, text in enumerate(labels))
     kb.put("synthetic", "".join(facts).encode())
     loaded = time.process_time()
-    slips = Catalog(kb).label_index().slips
+    typos = Catalog(kb).label_index().typos
     indexed = time.process_time()
     links = EntityLinker(kb).link(names)
     done = time.process_time()
 
     print(f"- CPU seconds: load {loaded - start:.1f}, index {indexed - loaded:.1f}, link {done - indexed:.1f}")
     print(f"- Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
-    print(f"- Pairs compared: {slips.compared:,} of {n_labels * n_names:,}")
+    print(f"- Pairs compared: {typos.compared:,} of {n_labels * n_names:,}")
     print(f"- As generated: {(links['iri'].fillna('') == meant).mean():.1%} of {n_names:,} names")
 
 

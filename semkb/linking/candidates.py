@@ -14,8 +14,8 @@ from semkb.vocabulary import expand
 # How strongly each kind of match speaks for an entity.
 _RESPELT, _ALTERNATIVE, _UNQUALIFIED, _PART = 0.8, 0.6, 0.5, 0.015
 PARTIAL = "part of the name"
-# The longer a name, the less likely that one slip turns it into another.
-_SLIP_PER_LETTER, _BEST_SLIP = 0.012, 0.2
+# The longer a name, the less likely that one typo turns it into another.
+_TYPO_PER_LETTER, _BEST_TYPO = 0.012, 0.2
 
 
 class Row(NamedTuple):
@@ -66,7 +66,7 @@ def by_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
 
 
 def by_near_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
-    """The entities whose label is one slip from each name, or lacks its first or last word."""
+    """The entities whose label is one typo from each name, or lacks its first or last word."""
     proper = [split_qualifier(name)[0] for name in names]
     parts = [[" ".join(words[1:]), " ".join(words[:-1])] if len(words := name.split()) > 1 else [] for name in proper]
     labels = graph.labels({part for each in parts for part in each})
@@ -80,12 +80,12 @@ def by_near_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
 def _near_match(name: str, proper: str, label: Label) -> Match:
     if fold(label.text) == fold(proper):
         return _matches(proper, [label], 1 if name == proper else _UNQUALIFIED)[0]
-    return _matches(name, [label], _slip(name, label.text), "spelling slip")[0]
+    return _matches(name, [label], _typo(name, label.text), "spelling slip")[0]
 
 
-def _slip(name: str, label: str) -> float:
+def _typo(name: str, label: str) -> float:
     """People seldom get the first letter wrong."""
-    return min(_BEST_SLIP, _SLIP_PER_LETTER * len(name)) * (1 if fold(name)[:1] == fold(label)[:1] else 0.2)
+    return min(_BEST_TYPO, _TYPO_PER_LETTER * len(name)) * (1 if fold(name)[:1] == fold(label)[:1] else 0.2)
 
 
 def pattern_columns(pattern: str) -> list[str]:

@@ -16,8 +16,8 @@ from semkb.errors import InputError
 from semkb.graph.names import is_iri, resolve_term
 from semkb.graph.remote.combination import Combination
 from semkb.linking.label_index import Label, LabelIndex
-from semkb.linking.slips import is_slip
 from semkb.linking.spelling import fold, fold_key, guessed_spellings, likely_spellings
+from semkb.linking.typos import is_typo
 from semkb.store import Store
 from semkb.vocabulary import LABEL, RDFS, SAME_AS, SKOS, SUBCLASS_OF, TYPE, XSD, expand, local_name
 
@@ -133,7 +133,7 @@ class Catalog:
         for start in range(0, len(distinct), _BATCH):
             found |= self._asked({name: guessed_spellings(name) for name in distinct[start : start + _BATCH]})
         return [
-            [label for label in found[name] if (key := fold(label.text)) == fold(name) or is_slip(fold(name), key)]
+            [label for label in found[name] if (key := fold(label.text)) == fold(name) or is_typo(fold(name), key)]
             for name in names
         ]
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from semkb.linking.slips import SlipIndex
 from semkb.linking.spelling import fold, split_qualifier
+from semkb.linking.typos import TypoIndex
 
 
 class Label(NamedTuple):
@@ -40,9 +40,9 @@ class LabelIndex:
         return [Label(self._iris[row], self._texts[row], self._is_main[row]) for row in rows]
 
     @cached_property
-    def slips(self) -> SlipIndex:
-        return SlipIndex(list(self._codes))
+    def typos(self) -> TypoIndex:
+        return TypoIndex(list(self._codes))
 
     def near(self, keys: Sequence[str]) -> list[list[Label]]:
-        """For each folded name, the labels one slip away."""
-        return [[label for key in found for label in self[key]] for found in self.slips.near(keys)] if keys else []
+        """For each folded name, the labels one typo away."""
+        return [[label for key in found for label in self[key]] for found in self.typos.near(keys)] if keys else []

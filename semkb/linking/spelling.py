@@ -13,7 +13,7 @@ _ACCENTED = {
 }
 _VOWELS = "aeiou"
 _LONGEST_GUESSED = 30
-# One slip in a shorter name is as likely to be another word.
+# One typo in a shorter name is as likely to be another word.
 SHORTEST = 5
 _SHORT = {"st": "saint", "ste": "sainte", "mt": "mount", "ft": "fort"}
 _ABBREVIATION = re.compile(rf"\b({'|'.join(_SHORT)})(?:\.|(?=[ -]))([ -]?)(?=.*\w)", re.IGNORECASE)
@@ -96,7 +96,7 @@ def likely_spellings(name: str) -> list[str]:
 
 
 def guessed_spellings(name: str) -> set[str]:
-    """The name with one letter accented, a gap added, or one of the commoner slips undone.
+    """The name with one letter accented, a gap added, or one of the commoner typos undone.
 
     >>> {"Zürich", "Zu-rich", "Zurrich", "Zuirch", "Zorich"} <= guessed_spellings("ZURICH")
     True

@@ -35,7 +35,7 @@ def checked_theory(
 ) -> tuple[dict[Feature, np.ndarray], Theory]:
     """The values `known` with those that the rules need, and the theory, less what the labels `y` refute."""
     theory = _theory(rules, data, labels, targets)
-    if not theory.rules:  # a slip in rules that play no part needs no warning
+    if not theory.rules:  # a typo in rules that play no part needs no warning
         return dict(known), replace(theory, notes=())
     needed = [*theory.features, *(each for feature in theory.features for each in near_misses(feature))]
     new = [feature for feature in dict.fromkeys(needed) if feature not in known]

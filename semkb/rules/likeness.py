@@ -44,14 +44,14 @@ class Likeness:
         return (_ALIKE, near[0]) if len(near) == 1 else (0.0, "")
 
     def _scores_of(self, name: str, context: str) -> dict[str, float]:
-        """1 for the same words, a little less for a slip or for one name within the other."""
+        """1 for the same words, a little less for a typo or for one name within the other."""
         words = _words(name)
         found: list[tuple[float, tuple[str, ...] | str]] = [(1.0, words or name)]
         if context:
             found.append((1.0, _words(f"{context} {name}")))
         if joined := "".join(words):
-            slips = process.extract(joined, self._joined, scorer=fuzz.ratio, limit=None, score_cutoff=100 * _ALIKE)
-            found += [(score / 100, self._names[at]) for _, score, at in slips]
+            typos = process.extract(joined, self._joined, scorer=fuzz.ratio, limit=None, score_cutoff=100 * _ALIKE)
+            found += [(score / 100, self._names[at]) for _, score, at in typos]
         if len(joined) > 2:
             around = set.intersection(*(self._with_word[word] for word in words))
             found += [(_ALIKE + 0.1 * len(words) / len(other), other) for other in around]

@@ -16,7 +16,7 @@ class Theory:
     """The rules that reach a label, which is their head.
 
     `found` counts the clauses that were at hand, and `used` those that these rules are made of. `unused` says of
-    the others why not, and `notes` holds what may be a slip. `defaults` are the labels that a mapping lists
+    the others why not, and `notes` holds what may be a mistake. `defaults` are the labels that a mapping lists
     and no rule gives.
     """
 

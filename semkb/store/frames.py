@@ -20,7 +20,7 @@ _BLOCK_BYTES = 2**18
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 # Some rows of a column, and their values, which are all of one type. A list holds very large integers.
-Part = tuple[np.ndarray, pa.Array | list[int]]
+Chunk = tuple[np.ndarray, pa.Array | list[int]]
 
 
 def typed_frame(tsv: bytes, names: list[str]) -> pd.DataFrame:
@@ -51,17 +51,17 @@ def _texts(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pa.Array:
 
 
 def _column(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pd.Series:
-    parts = _with_one_number_type(list(_parts(data, starts, stops)))
-    arrays = [values for _, values in parts if isinstance(values, pa.Array)]
-    if len(arrays) == len(parts) and len({values.type for values in arrays}) == 1:
+    chunks = _with_one_number_type(list(_chunks(data, starts, stops)))
+    arrays = [values for _, values in chunks if isinstance(values, pa.Array)]
+    if len(arrays) == len(chunks) and len({values.type for values in arrays}) == 1:
         values = pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0]
         if len(arrays) > 1 or len(values) < len(starts):
             order = np.full(len(starts), -1)
-            order[np.concatenate([rows for rows, _ in parts])] = np.arange(len(values))
+            order[np.concatenate([rows for rows, _ in chunks])] = np.arange(len(values))
             values = values.take(pa.array(order, mask=order < 0))
         return values.to_pandas(types_mapper=_NULLABLE.get if values.null_count else None)
     mixed = np.full(len(starts), None, dtype=object)
-    for rows, values in parts:
+    for rows, values in chunks:
         if isinstance(values, list):
             mixed[rows] = np.array(values, dtype=object)
         elif pa.types.is_timestamp(values.type):  # a Timestamp is slow to make, and dates recur
@@ -72,12 +72,12 @@ def _column(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pd.Serie
     return pd.Series(mixed, dtype=object, copy=False)
 
 
-def _with_one_number_type(parts: list[Part]) -> list[Part]:
+def _with_one_number_type(chunks: list[Chunk]) -> list[Chunk]:
     """Integers as floats, if the rest of the column is floats and no digit is lost."""
-    if {getattr(values, "type", None) for _, values in parts} == {pa.int64(), pa.float64()}:
+    if {getattr(values, "type", None) for _, values in chunks} == {pa.int64(), pa.float64()}:
         with suppress(pa.ArrowInvalid):
-            return [(rows, pc.cast(values, pa.float64())) for rows, values in parts]
-    return parts
+            return [(rows, pc.cast(values, pa.float64())) for rows, values in chunks]
+    return chunks
 
 
 def _split(rows: np.ndarray, cells: pa.Array, chosen: np.ndarray) -> tuple[np.ndarray, pa.Array]:
@@ -88,7 +88,7 @@ def _inside(cells: pa.Array, start: int, stop: int) -> pa.Array:
     return pc.binary_slice(cells.view(pa.large_binary()), start, stop).view(_TEXT)
 
 
-def _parts(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Iterator[Part]:
+def _chunks(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Iterator[Chunk]:
     """Sort the cells, which are Turtle terms, by their first and last characters."""
     bound = stops > starts
     first, last = data[starts], data[stops - 1]
@@ -114,7 +114,7 @@ def _where(mask: pa.Array) -> np.ndarray:
     return mask.to_numpy(zero_copy_only=False)
 
 
-def _numbers(rows: np.ndarray, cells: pa.Array) -> Iterator[Part]:
+def _numbers(rows: np.ndarray, cells: pa.Array) -> Iterator[Chunk]:
     whole = _where(pc.ascii_is_decimal(pc.ascii_ltrim(cells, "+-")))
     if not whole.all():
         yield rows[~whole], cells.filter(~whole).cast(pa.float64())
@@ -137,12 +137,12 @@ def _unescaped(texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(texts, escaped, pa.array(plain, _TEXT))
 
 
-def _strings(rows: np.ndarray, cells: pa.Array) -> Iterator[Part]:
+def _strings(rows: np.ndarray, cells: pa.Array) -> Iterator[Chunk]:
     untagged = pc.ascii_rtrim(cells, ascii_letters + digits + "@-")
     yield rows, _unescaped(_inside(untagged, 1, -1))
 
 
-def _typed_literals(rows: np.ndarray, cells: pa.Array) -> Iterator[Part]:
+def _typed_literals(rows: np.ndarray, cells: pa.Array) -> Iterator[Chunk]:
     while len(rows):
         datatype = cells[0].as_py().rpartition('"')[2]
         alike = _where(pc.ends_with(cells, '"' + datatype))
@@ -152,7 +152,7 @@ def _typed_literals(rows: np.ndarray, cells: pa.Array) -> Iterator[Part]:
         rows, cells = rows[~alike], cells.filter(~alike)
 
 
-def _converted(rows: np.ndarray, texts: pa.Array, datatype: str) -> Iterator[Part]:
+def _converted(rows: np.ndarray, texts: pa.Array, datatype: str) -> Iterator[Chunk]:
     """Values of the datatype's Python type. What does not fit it, and any other datatype, stays text."""
     if datatype in ("double", "float", "decimal"):
         yield from _cast(rows, texts, pa.float64())
@@ -167,7 +167,7 @@ def _converted(rows: np.ndarray, texts: pa.Array, datatype: str) -> Iterator[Par
         yield rows, _unescaped(texts)
 
 
-def _cast(rows: np.ndarray, texts: pa.Array, target: pa.DataType, *tidy: str) -> Iterator[Part]:
+def _cast(rows: np.ndarray, texts: pa.Array, target: pa.DataType, *tidy: str) -> Iterator[Chunk]:
     """Cast the texts, if need be after the replacement `tidy`. Those that do not fit stay text."""
     with suppress(pa.ArrowInvalid):
         yield rows, texts.cast(target)

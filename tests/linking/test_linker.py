@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 from sklearn.pipeline import make_pipeline
 
 from semkb import EntityLinker, FeatureMiner, InputError, KnowledgeBase, SemkbWarning
-from semkb.linking.slips import SlipIndex
+from semkb.linking.typos import TypoIndex
 
 EX = "http://example.org/"
 WORLD = """
@@ -64,7 +64,7 @@ def test_names_match_whatever_their_case_and_kind_of_label(linker):
     assert ends(linker(language="de").link("kranich")) == ["crane"]
 
 
-def test_accents_gaps_and_common_slips(linker):
+def test_accents_gaps_and_common_typos(linker):
     links = linker().link(["Zurich", "Viena", "Veinna", "zurich", "Room 102", "Wein", "New Vienna"])
     assert ends(links) == ["zurich", "wien", "wien", "zurich", None, None, None]
     assert links["score"][0] > links["score"][2] and "wien" in links["runners_up"][6]
@@ -79,7 +79,7 @@ def test_abbreviations_and_sharp_s_match_both_ways(kb_of, lookup):
     assert ends(EntityLinker(kb, lookup=lookup).link(names)) == [f"n{at}" for at in range(len(names))]
 
 
-def test_the_index_also_finds_any_slip_and_unlabelled_individuals(world):
+def test_the_index_also_finds_any_typo_and_unlabelled_individuals(world):
     assert ends(EntityLinker(world).link(["Zuirch", "unnamed town"])) == ["zurich", "Unnamed_Town"]
 
 
@@ -200,7 +200,7 @@ def test_bad_input_is_explained(world, options, message):
 @pytest.mark.parametrize(
     ("name", "iri", "message"), [("Wien", ":wein", "not in the graph"), ("Wein", ":wien", "no row")]
 )
-def test_slips_in_given_links_are_reported(world, name, iri, message):
+def test_mistakes_in_given_links_are_reported(world, name, iri, message):
     with pytest.warns(SemkbWarning, match=message):
         EntityLinker(world, links=pd.DataFrame({"name": [name], "iri": [iri]})).link(["Wien"])
 
@@ -211,10 +211,10 @@ def test_the_linker_feeds_the_miner_in_a_pipeline(world):
     assert pipeline.transform(["crane", "carp"])["is a Bird"].tolist() == [True, False]
 
 
-def test_the_slip_index_finds_what_comparing_all_pairs_finds():
+def test_the_typo_index_finds_what_comparing_all_pairs_finds():
     pick = random.Random(0)
     texts, names = (sorted({"".join(pick.choices("abcé", k=pick.randint(5, 7))) for _ in range(n)}) for n in (900, 200))
-    index = SlipIndex(texts)
+    index = TypoIndex(texts)
     expected = [[text for text in texts if OSA.distance(name, text) == 1] for name in names]
     assert index.near(names) == expected and sum(map(len, expected)) > 200
     assert index.compared < len(texts) * len(names) / 20

@@ -113,7 +113,7 @@ def test_mistakes_in_a_mapping_are_refused(kb_of, mapping, message):
         ({"sick": SICK | {"values": {"y": ":vomiting", "no": ""}}}, "does not say what 'yes' in 'sick' stands for"),
     ],
 )
-def test_slips_in_a_mapping_are_noted(kb_of, entry, message):
+def test_typos_in_a_mapping_are_noted(kb_of, entry, message):
     rules = read_rules(kb_of(ONTOLOGY), "h :- hasSign = vomiting.").mapped({"columns": entry})
     assert message in "".join(rules.audit(TABLE, target="y").notes)
 

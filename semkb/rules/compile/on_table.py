@@ -35,7 +35,7 @@ from semkb.rules.syntax.clauses import Expression, Unusable
 from semkb.rules.syntax.terms import NUMBER_TYPES, Term, is_name, literal, measure, plain_literal, term_text
 from semkb.tables.cells import TRUTHS, as_range, as_text
 from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
-from semkb.tables.datasets.mapping_typos import mapping_slips
+from semkb.tables.datasets.mapping_typos import mapping_typos
 from semkb.vocabulary import OWL, PREFIXES, expand, prefix_lines
 
 _MOST_NAMED = 200
@@ -89,7 +89,7 @@ class TableCompiler:
 
     def note_slips(self, withheld: Iterable[str]) -> None:
         """Note the mapping's names that the ontology lacks, and its columns that the table lacks."""
-        for slip in mapping_slips(self.mapping, self.lexicon.stores):
+        for slip in mapping_typos(self.mapping, self.lexicon.stores):
             self.note(slip)
         present = [column.column for column in self.values]
         for name in self.mapping.absent([*present, *withheld]) if present else ():

@@ -52,7 +52,7 @@ def labelled_rules(
 def compile_theory(
     rules: WrittenRules, data: Data, labels: Sequence[str], targets: Sequence[str] = (), *, strict: bool = True
 ) -> Theory:
-    """With `strict`, as for rules that the user names, a slip is an error, and so is having no rule for a label."""
+    """With `strict`, as for rules that the user names, a mistake is an error, and so is having no rule for a label."""
     compiler = Compiler(rules.clauses, rules.ontology, data, rules.prefixes)
     found = [rule for _, rule in labelled_rules(rules, compiler, labels, targets, not strict)]
     problems = [*rules.problems, *compiler.problems.values()]

@@ -23,7 +23,7 @@ from semkb.tables.datasets.mapped_facts import mapped_columns, mapped_term
 from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
 from semkb.tables.datasets.mapping_file import MappingLike, read_mapping
 from semkb.tables.datasets.mapping_records import mapping_quads
-from semkb.tables.datasets.mapping_typos import mapping_slips
+from semkb.tables.datasets.mapping_typos import mapping_typos
 from semkb.tables.datasets.minting import COLUMNS, column_iri, is_minted, row_iris
 from semkb.tables.datasets.properties import PropertyValues, column_property, matching_properties
 from semkb.tables.datasets.records import DatasetColumn, write_records
@@ -52,8 +52,8 @@ def add_dataset(
         individuals, keyed = row_individuals(frame.iloc[:, roles.index("entity")], name, store)
     meant = TableMapping() if mapping is None else read_mapping(mapping)
     meant.check([str(column) for column in frame.columns])
-    for slip in mapping_slips(meant, [store]):
-        warn(slip)
+    for typo in mapping_typos(meant, [store]):
+        warn(typo)
     columns = [
         DatasetColumn(name, text, _property(store, meant.of(text), role, keyed), role)
         for text, role in zip(map(str, frame.columns), roles, strict=True)

@@ -1,4 +1,4 @@
-"""Finds the names in a mapping that look like slips for an ontology's."""
+"""Finds the names in a mapping that look like typos for an ontology's."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from semkb.vocabulary import expand, local_name
 _KINDS = ("property", "class", "individual")
 
 
-def mapping_slips(mapping: TableMapping, stores: Sequence[Store]) -> Iterator[str]:
+def mapping_typos(mapping: TableMapping, stores: Sequence[Store]) -> Iterator[str]:
     """A sentence for each IRI or CURIE that no store has, though one has other terms of its namespace."""
     prefixes = {prefix: iri for store in stores[::-1] for prefix, iri in store.prefixes.items()}
     names = [mapping.rows, *(meaning for _, meaning in mapping.labels)]

@@ -1,4 +1,4 @@
-"""Finds the texts that are one slip away from a name, without comparing all pairs.
+"""Finds the texts that are one typo away from a name, without comparing all pairs.
 
 Two texts are within one insertion, deletion, substitution or swap only if deleting at most one character from
 each makes them equal. So the index holds a hash of every such deletion, and a lookup is a binary search.
@@ -19,13 +19,13 @@ _BLOCK = 50_000
 _NUMBERING = re.compile(r"\d+")
 
 
-def is_slip(name: str, text: str) -> bool:
-    """Whether one slip turns the name into the text. A different number is never a slip."""
+def is_typo(name: str, text: str) -> bool:
+    """Whether one typo turns the name into the text. A different number is never a typo."""
     is_near = min(len(name), len(text)) >= SHORTEST and OSA.distance(name, text, score_cutoff=1) == 1
     return is_near and _NUMBERING.findall(name) == _NUMBERING.findall(text)
 
 
-class SlipIndex:
+class TypoIndex:
     """Some distinct texts, ready to be searched."""
 
     def __init__(self, texts: Sequence[str]) -> None:
@@ -38,7 +38,7 @@ class SlipIndex:
         self.compared = 0
 
     def near(self, names: Sequence[str]) -> list[list[str]]:
-        """For each name, the texts one slip away."""
+        """For each name, the texts one typo away."""
         hashes, askers = _deletions(names)
         order = np.argsort(hashes)
         hashes, askers = hashes[order], askers[order]
@@ -50,7 +50,7 @@ class SlipIndex:
         found: list[list[str]] = [[] for _ in names]
         for asker, owner in (divmod(pair, len(self.texts)) for pair in pairs.tolist()):
             name, text = names[asker], self.texts[owner]
-            if is_slip(name, text):
+            if is_typo(name, text):
                 found[asker].append(text)
         return found
 
