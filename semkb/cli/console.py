@@ -59,15 +59,9 @@ def write_json(value: object) -> None:
 
 
 def write_table(frame: "pd.DataFrame", output: Path | None = None, *, form: str | None = None) -> None:
-    """Write a table, without its index.
+    """Write a table without its index, to stdout or atomically to the file `output`.
 
-    Parameters
-    ----------
-    frame : DataFrame
-    output : Path, optional
-        A file, replaced atomically. By default the table goes to stdout.
-    form : {"table", "csv", "tsv", "json", "parquet"}, optional
-        By default the suffix of `output` decides; on stdout, aligned text for a terminal and else CSV.
+    `form` is a key of `FORMATS`. By default the suffix decides; stdout gets aligned text on a terminal, else CSV.
     """
     from semkb.cli.table_formats import FORMATS, choose_format
     from semkb.store.atomic import replacing
@@ -98,8 +92,8 @@ def _dying_on_interrupt() -> Iterator[None]:
 
     Stores and output files are published by a rename, so there is nothing to undo.
     """
-    ours = threading.current_thread() is threading.main_thread()
-    if ours := ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    is_main = threading.current_thread() is threading.main_thread()
+    if ours := is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         yield

@@ -31,12 +31,10 @@ def demo(
         raise InputError(f"{folder} holds other files. Name a new or empty folder: semkb demo FOLDER")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).write_bytes(_ABOUT.encode())
-    ontology, records, store, model = (
-        folder / name for name in ("headache.ttl", "patients.ttl", "clinic.kb", "model.semkb")
-    )
-    ontology.write_bytes((shipped("ontologies") / ontology.name).read_bytes())
-    criteria = folder / "ichd.ttl"
-    criteria.write_bytes((shipped("ontologies") / criteria.name).read_bytes())
+    ontology, criteria, records = folder / "headache.ttl", folder / "ichd.ttl", folder / "patients.ttl"
+    store, model = folder / "clinic.kb", folder / "model.semkb"
+    for path in (ontology, criteria):
+        path.write_bytes((shipped("ontologies") / path.name).read_bytes())
     records.write_text(synthetic_clinic(patients + 5, seed, undiagnosed=5), encoding="utf-8")
 
     def run(heading: str, *arguments: object) -> None:
@@ -47,14 +45,8 @@ def demo(
     console.say(
         f"{patients} synthetic patients with a diagnosis, and 5 without. The scores say nothing about real ones."
     )
-    run(
-        "Load the ontology, the diagnostic criteria, the diaries and the health records",
-        "load",
-        store,
-        ontology,
-        criteria,
-        records,
-    )
+    heading = "Load the ontology, the diagnostic criteria, the diaries and the health records"
+    run(heading, "load", store, ontology, criteria, records)
     count = "SELECT ?diagnosis (COUNT(*) AS ?patients) { ?p hd:diagnosis ?diagnosis } GROUP BY ?diagnosis"
     run("Ask the store", "query", store, f"{count} ORDER BY DESC(?patients)", "--format", "table")
     run("Check the criteria against the diagnoses", "rules", store, "--target", "hd:diagnosis")

@@ -1,6 +1,5 @@
 """The `explain` command."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +10,7 @@ from semkb.cli.remote_options import reads_endpoints
 
 @reads_endpoints
 def explain(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)],
+    model_file: options.ModelFile,
     sources: options.Sources = None,
     entities: options.Entities = None,
     table: options.Table = None,
@@ -51,11 +50,7 @@ def explain(
         if row and max(row) > len(X):
             raise InputError(f"There is no --row {max(row)} among {counted(len(X), 'row')}.")
         if isinstance(model, SemanticClassifier):
-            model.kb = kb
-            if entity:
-                model.entity = model.entity_column_ = entity
-            if entity or entities:
-                model.linking_ = None
+            selection.attach(model, kb, entity)
         found = [model.explain(X[at - 1 : at]) for at in row or range(1, len(X) + 1)]
     if as_json:
         console.write_json([explanation.as_dict() for explanation in found])

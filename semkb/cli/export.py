@@ -11,7 +11,7 @@ from semkb.cli.remote_options import reads_endpoints
 
 @reads_endpoints
 def export(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)],
+    model_file: options.ModelFile,
     sources: options.Sources = None,
     output: Annotated[
         Path | None,

@@ -1,7 +1,7 @@
 """The options that say what to learn from and how, which `train`, `evaluate` and `serve` share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -89,14 +89,12 @@ class Learning:
             raise InputError("--test needs --target, to name its column or property of labels.")
         if self.groups and self.groups in (self.target or ()):
             raise InputError("--groups names the target, so no fold could learn its own class. Name another column.")
-        shared: Any = {"inferred_labels": self.inferred_labels, "linking": self._linking}
-        selection = (
-            Selection(test, None, None, self.reading, **shared)
-            if test
-            else Selection(
-                self.table, self.dataset, self.entities, self.reading, self.positive, self.negative, **shared
-            )
-        )
+        linking = self._linking
+        if test:
+            selection = Selection(test, None, None, self.reading)
+        else:
+            selection = Selection(self.table, self.dataset, self.entities, self.reading, self.positive, self.negative)
+        selection = replace(selection, inferred_labels=self.inferred_labels, linking=linking)
         X, y = selection.examples(kb, self.target or [], self.entity)
         if y is None and needs_labels:
             raise InputError("Say where the labels are: --target with a column, a property or a class.")
@@ -106,18 +104,6 @@ class Learning:
         from semkb.cli.rule_sources import chosen_rules
         from semkb.estimators.classifier import SemanticClassifier
 
-        same = (
-            "target",
-            "entity",
-            "mapping",
-            "select",
-            "relations",
-            "queries",
-            "keep",
-            "max_tests",
-            "language",
-            "concept",
-        )
         return SemanticClassifier(
             kb,
             self.learner,
@@ -127,7 +113,16 @@ class Learning:
             max_depth=self.depth,
             class_weight="balanced" if self.balanced else None,
             random_state=self.seed,
-            **{name: getattr(self, name) for name in same},
+            target=self.target,
+            entity=self.entity,
+            mapping=self.mapping,
+            select=self.select,
+            relations=self.relations,
+            queries=self.queries,
+            keep=self.keep,
+            max_tests=self.max_tests,
+            language=self.language,
+            concept=self.concept,
             **self._linking,
         )
 

@@ -8,6 +8,7 @@ import typer
 Sources = Annotated[
     list[str] | None, typer.Argument(help="Store folders, RDF files and endpoint URLs.", show_default=False)
 ]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)]
 Table = Annotated[
     Path | None, typer.Option("--table", help="A CSV, TSV, Excel or Parquet file with a row per example.")
 ]

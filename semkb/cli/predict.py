@@ -1,6 +1,5 @@
 """The `predict` command."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from semkb.cli.remote_options import reads_endpoints
 
 @reads_endpoints
 def predict(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)],
+    model_file: options.ModelFile,
     sources: options.Sources = None,
     entities: options.Entities = None,
     table: options.Table = None,
@@ -64,11 +63,7 @@ def predict(
         if entity and table:
             required_column(X, entity, "entities")
         if isinstance(model, SemanticClassifier):
-            model.kb = kb
-            if entity:
-                model.entity = model.entity_column_ = entity
-            if entity or entities:
-                model.linking_ = None
+            selection.attach(model, kb, entity)
             relink(model, X, link, link_type, links)
         if sharded:
             how: Any = {"scheduler": scheduler, "shard_size": shard_size or SHARD_SIZE, "probabilities": probabilities}

@@ -8,21 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _ERASE = "\r\x1b[K"
+_SECONDS_BEFORE_DRAWING = 1.0
 
 
 class ProgressLine:
-    """One line that is redrawn on a terminal; elsewhere, a line now and then.
+    """Redraws one line on a terminal. Elsewhere it prints a line every `log_interval` seconds.
 
     It never hides the cursor, so a killed command leaves the terminal usable.
-
-    Parameters
-    ----------
-    terminal_delay, log_interval : float
-        Seconds before the line appears on a terminal, and between lines elsewhere.
     """
 
-    def __init__(self, terminal_delay: float = 1.0, log_interval: float = 5.0) -> None:
-        self._terminal_delay = terminal_delay
+    def __init__(self, log_interval: float = 5.0) -> None:
         self._log_interval = log_interval
         self._lock = threading.RLock()
         self._text = self._logged = ""
@@ -57,7 +52,7 @@ class ProgressLine:
 
     def _keep_drawing(self, finished: threading.Event) -> None:
         started, terminal = time.monotonic(), sys.stderr.isatty()
-        pause = self._terminal_delay if terminal else self._log_interval
+        pause = _SECONDS_BEFORE_DRAWING if terminal else self._log_interval
         while not finished.wait(pause):
             with self._lock:
                 line = f"[{time.monotonic() - started:.0f} s] {self._text}"

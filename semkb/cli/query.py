@@ -37,11 +37,7 @@ def query(
     form = "json" if as_json else form
     choose_format(output, form)
     check_output(output, *sources, sparql)
-    name: str | None
-    if sparql == "-":
-        text, name = query_text(sys.stdin.buffer.read(), "stdin"), "stdin"
-    else:
-        text, name = read_query(sparql)
+    text, name = (query_text(sys.stdin.buffer.read(), "stdin"), "stdin") if sparql == "-" else read_query(sparql)
     with opened(sources) as kb:
         assert kb is not None
         answer = kb.query(text, name=name)

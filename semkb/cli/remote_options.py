@@ -29,9 +29,8 @@ _OPTIONS: dict[str, Any] = {
         ),
     ],
 }
-_NUMBERS = dict.fromkeys(("timeout", "deadline", "rate", "expiry"), float) | dict.fromkeys(
-    ("retries", "batch_size", "max_rows", "max_degree"), int
-)
+_NUMBERS: dict[str, type] = dict.fromkeys(("timeout", "deadline", "rate", "expiry"), float)
+_NUMBERS |= dict.fromkeys(("retries", "batch_size", "max_rows", "max_degree"), int)
 _given: ContextVar[dict[str, Any] | None] = ContextVar("semkb_remote_options", default=None)
 
 

@@ -58,6 +58,14 @@ class Selection:
         found = [iri for description in self.entities or () for iri in population(kb, description)]
         return np.array(list(dict.fromkeys(found)) if len(self.entities or ()) > 1 else found, dtype=object), None
 
+    def attach(self, model: SemanticClassifier, kb: KnowledgeBase | None, entity: str | None) -> None:
+        """Make a loaded model read `kb`. It stops linking names if the options give the entities themselves."""
+        model.kb = kb
+        if entity:
+            model.entity = model.entity_column_ = entity
+        if entity or self.entities:
+            model.linking_ = None
+
     def examples(
         self, kb: KnowledgeBase | None, targets: list[str], entity: str | None, *, unlabelled: bool = False
     ) -> tuple[Any, Any]:
@@ -83,8 +91,7 @@ class Selection:
             model = SemanticClassifier(kb, target=targets, entity=entity, **self.linking)
             if linking := fit_linking(model, X):
                 iris = links_of(model, linking, X)["iri"].to_numpy(object)
-                found, y = with_labels(
-                    kb, X.reset_index(drop=True).assign(iri=iris), targets, "iri", self.inferred_labels
-                )
+                linked = X.reset_index(drop=True).assign(iri=iris)
+                found, y = with_labels(kb, linked, targets, "iri", self.inferred_labels)
                 return X.iloc[found.index], y
         return with_labels(kb, X, targets, entity, self.inferred_labels) if targets else (X, None)

@@ -193,16 +193,11 @@ class _Patient:
 
     def _record(self) -> list[str]:
         random, kind = self.random, self.kind
-        days = round(_TYPICAL_DAYS[kind] * random.lognormvariate(0, 0.6))
+        days = min(max(round(_TYPICAL_DAYS[kind] * random.lognormvariate(0, 0.6)), 1), 30)
         details = [
             f"hd:age {min(max(round(random.gauss(_TYPICAL_AGE[kind], 12)), 18), 85)}",
             f"hd:sex hd:{self._one_of(_SEX, kind)}",
-            *self._filled_in(
-                [
-                    f"hd:smokes {self._one_of(_SMOKES, kind)}",
-                    f"hd:headacheDaysPerMonth {min(max(days, 1), 30)}",
-                ]
-            ),
+            *self._filled_in([f"hd:smokes {self._one_of(_SMOKES, kind)}", f"hd:headacheDaysPerMonth {days}"]),
             *(f"hd:condition hd:{name}" for name in self._any_of(_CONDITIONS, kind)),
             *(f"hd:familyHistory hd:{name}" for name in self._any_of(_FAMILY_HISTORY, kind)),
         ]

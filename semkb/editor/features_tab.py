@@ -66,10 +66,10 @@ class FeaturesTab:
                     )
                     self._legend()
                 columns = {"rank": "Rank", "move": "Change", "feature": "Feature", "why": "Related through"}
-                columns |= {"evidence": "Evidence in the data"} if board.blends else {}
-                self.pager.show(
-                    columns | {"use": "In the model"}, rows, self.body.refresh, self._select, ["rank", "evidence"]
-                )
+                if board.blends:
+                    columns["evidence"] = "Evidence in the data"
+                columns["use"] = "In the model"
+                self.pager.show(columns, rows, self.body.refresh, self._select, ["rank", "evidence"])
             with details():
                 self._details(board, self.selected)
 
@@ -134,9 +134,8 @@ class FeaturesTab:
                 for text, icon, kind in (("Relevant", "arrow_upward", DEPENDS), ("Irrelevant", "block", INDEPENDENT)):
                     make = partial(board.relating, board.target, kind, name)
                     ui.button(text, icon=icon, on_click=partial(self.screen.save, make)).props("outline")
-        ties = sorted(
-            (tie for tie in board.ties if name in (tie.one, tie.other)), key=lambda t: (t.origin != "you", -t.weight)
-        )
+        ties = [tie for tie in board.ties if name in (tie.one, tie.other)]
+        ties.sort(key=lambda tie: (tie.origin != "you", -tie.weight))
         if ties:
             ui.separator()
             ui.label(f"Relations ({len(ties):,})").classes("font-medium")

@@ -173,7 +173,6 @@ class _Page:
             for steps, edit in enumerate(reversed(history), 1):
                 hint(f"{datetime.fromisoformat(edit.time).astimezone():%Y-%m-%d %H:%M}")
                 ui.label(edit.label)
-                undo = partial(
-                    self.screen.change, partial(self.workspace.undo, steps), f"Undid {counted(steps, 'edit')}."
-                )
+                done = f"Undid {counted(steps, 'edit')}."
+                undo = partial(self.screen.change, partial(self.workspace.undo, steps), done)
                 ui.button("Undo this" if steps == 1 else "Undo back to here", on_click=undo).props("flat dense")

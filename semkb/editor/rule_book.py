@@ -91,11 +91,8 @@ class RuleBook:
             key = clause_key(clause)
             number = numbers.get(key) if is_edited(clause) or clause.origin == "axiom" else None
             text, replaces = (own[number]["text"], own[number]["replaces"]) if number else (self._text(clause), "")
-            self.entries.append(
-                Entry(
-                    clause, key, wording.title(clause), wording.rule(clause), self._undeclared(text), number, replaces
-                )
-            )
+            title, words = wording.title(clause), wording.rule(clause)
+            self.entries.append(Entry(clause, key, title, words, self._undeclared(text), number, replaces))
 
     def _text(self, clause: Clause) -> str:
         features = {iri.rpartition("/")[0] + "/" for iri, _ in reads(clause.body) if iri.startswith(FEATURES)}
@@ -149,15 +146,11 @@ class RuleBook:
         if any(each.clause.name == clause.name for each in others):
             raise InputError(f"Another rule is called “{clause.name}”. Give this one a name of its own.")
         audit = self._audit(replace(self._rules, clauses=(*(each.clause for each in others), clause)))
-        problems = [
-            *found.problems,
-            *(each for each in audit.problems if each.rule == clause.name and each.place.startswith(EDITOR)),
-        ]
-        if problems:
+        own = [each for each in audit.problems if each.rule == clause.name and each.place.startswith(EDITOR)]
+        if problems := [*found.problems, *own]:
             raise InputError(f"The rule cannot be used: {problems[0].reason}")
-        edit = Edit(
-            f"{'Changed' if entry else 'Added'} the rule “{self._wording.title(clause)}”", "rule", (number,), rule
-        )
+        label = f"{'Changed' if entry else 'Added'} the rule “{self._wording.title(clause)}”"
+        edit = Edit(label, "rule", (number,), rule)
         verdict = Verdict.of(clause.name, audit)
         effects = [*islice(self._effects(others, audit), _REMARKS_SHOWN)]
         return edit, self._wording.rule(clause), replace(verdict, remarks=verdict.remarks + effects)

@@ -44,13 +44,10 @@ class _ConditionRow:
                 if feature.kind == "category":
                     options = sorted(pd.Series(self.board.values[feature]).dropna().unique())
                     self.value = choose("Value", options, with_input=True).classes("w-44")
+                elif feature.kind == "date":
+                    self.value = ui.input("Value").props("type=date stack-label dense outlined").classes("w-44")
                 elif feature.kind != "boolean":
-                    field = (
-                        ui.input("Value").props("type=date stack-label")
-                        if feature.kind == "date"
-                        else ui.number("Value")
-                    )
-                    self.value = field.props("dense outlined").classes("w-44")
+                    self.value = ui.number("Value").props("dense outlined").classes("w-44")
 
     def condition(self) -> Condition:
         feature = self.board.features[self.feature.value]
@@ -83,10 +80,8 @@ def _builder(screen: Screen, board: FeatureBoard, entry: Entry | None) -> Callab
         parts = tuple(row.condition() for row in rows if row.feature.value)
         if len(parts) < max(amount.value, 1) or (label.visible and label.value is None):
             raise InputError(f"Choose {max(amount.value, 1)} or more conditions, and what follows from them.")
-        body = at_least(amount.value or len(parts), parts)
-        return (
-            workspace.book.narrowed(entry, body) if entry else workspace.book.drafted(body, label.value, board.target)
-        )
+        book, body = workspace.book, at_least(amount.value or len(parts), parts)
+        return book.narrowed(entry, body) if entry else book.drafted(body, label.value, board.target)
 
     return text
 
@@ -118,10 +113,8 @@ def open_rule_form(screen: Screen, entry: Entry | None, show_verdict: Callable[[
         board = workspace.board if not entry or workspace.book.subject_of(entry) else None
         if entry:
             hint(entry.words).classes("whitespace-pre-line")
-        mode = toggle(
-            {"pick": "Add conditions" if entry else "Pick conditions", "text": "Write text"},
-            "pick" if board else "text",
-        )
+        modes = {"pick": "Add conditions" if entry else "Pick conditions", "text": "Write text"}
+        mode = toggle(modes, "pick" if board else "text")
         mode.set_visibility(bool(board))
         with ui.column().classes("w-full gap-2").bind_visibility_from(mode, "value", value="pick"):
             built = _builder(screen, board, entry) if board else None

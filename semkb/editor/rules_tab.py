@@ -12,6 +12,7 @@ from semkb.editor.wording import shorten
 from semkb.errors import counted
 
 _CASES_SHOWN = 8
+_COUNTS = {"covers": "Applies to", "right": "Right", "wrong": "Wrong"}
 
 
 class RulesTab:
@@ -30,9 +31,8 @@ class RulesTab:
             ui.space()
             ui.button("Add a rule", icon="add", on_click=lambda: self._form(None)).props("outline")
         names = {entry.clause.name for entry in book.entries}
-        lost = [
-            f"Cannot be used: {each}" for each in (book.audit.problems if book.audit else ()) if each.rule not in names
-        ]
+        problems = book.audit.problems if book.audit else ()
+        lost = [f"Cannot be used: {each}" for each in problems if each.rule not in names]
         for text in filter(None, [book.error, *lost[:5], f"And {len(lost) - 5:,} more." if len(lost) > 5 else ""]):
             ui.label(text).classes("text-red-800")
         self.body()
@@ -48,22 +48,13 @@ class RulesTab:
         )
         by_name = {entry.clause.name: entry for entry in entries}
         self.selected = self.selected if self.selected in by_name else entries[0].clause.name
-        rows = self.pager.cut(
-            [{"key": name, "title": e.title, "words": e.words} for name, e in by_name.items()],
-            ["key", "title", "words"],
-        )
-        columns = {
-            "title": "Rule",
-            "words": "Says",
-            "covers": "Applies to",
-            "right": "Right",
-            "wrong": "Wrong",
-            "state": "",
-        }
+        rows = [{"key": name, "title": entry.title, "words": entry.words} for name, entry in by_name.items()]
+        rows = self.pager.cut(rows, ["key", "title", "words"])
+        columns = {"title": "Rule", "words": "Says", **_COUNTS, "state": ""}
         with split():
             with ui.column().classes("min-w-0 gap-2"):
                 rows = [row | self._cells(by_name[row["key"]]) for row in rows]
-                self.pager.show(columns, rows, self.body.refresh, self._select, ["covers", "right", "wrong"])
+                self.pager.show(columns, rows, self.body.refresh, self._select, list(_COUNTS))
             with details():
                 self._details(by_name[self.selected])
 
@@ -74,7 +65,7 @@ class RulesTab:
         states = {"off": not clause.enabled, "unusable": is_broken, "edited": entry.replaces, "yours": entry.number}
         return {
             "words": shorten(entry.words, 150),
-            **{name: getattr(verdict, name) for name in ("covers", "right", "wrong")},
+            **{name: getattr(verdict, name) for name in _COUNTS},
             "state": next((state for state, holds in states.items() if holds), ""),
             "shade": clause.name == self.selected,
             "tone": "text-slate-500" if not clause.enabled else "text-red-800" if is_broken else "",
@@ -124,7 +115,5 @@ class RulesTab:
             with ui.row().classes("gap-1"):
                 for at in wrong[:_CASES_SHOWN]:
                     case = workspace.cases[at]
-                    chip = ui.chip(
-                        f"{case.name}: {case.label}", color="red-1", on_click=partial(self.screen.explain, at)
-                    )
-                    chip.props("dense").classes("m-0")
+                    explain = partial(self.screen.explain, at)
+                    ui.chip(f"{case.name}: {case.label}", color="red-1", on_click=explain).props("dense").classes("m-0")

@@ -10,6 +10,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -31,6 +32,7 @@ RDF_SUFFIXES = frozenset(
 )
 RULE_SUFFIXES = (".rules", ".swrl")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
+_UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 
 
@@ -92,8 +94,7 @@ def decode(content: bytes, place: str) -> bytes:
         raise InputError(f"{place} cannot be read as text ({error}). Save it as UTF-8.") from None
     if not content.decode(errors="ignore").isascii() or b"\0" in content:
         return content  # a stray byte in UTF-8 is for the parser to report, with its line
-    message = f"{place} is not UTF-8, so it was read as Latin-1 (Windows-1252). If it is not, save it as UTF-8."
-    warn(message)
+    warn(f"{place} is not UTF-8, so it was read as Latin-1 (Windows-1252). If it is not, save it as UTF-8.")
     try:
         return content.decode("cp1252").encode()
     except UnicodeError:
@@ -122,15 +123,10 @@ def _members(path: Path) -> Iterator[tuple[str, Any]]:
 
 def read_start(path: Path, size: int) -> bytes:
     """The first bytes of a file's first document, or none if it cannot be read."""
-    try:
+    with suppress(*_UNPACKING_ERRORS, OSError, InputError):
         for _, stream in _members(path):
             return stream.read(size)
-    except (*_UNPACKING_ERRORS, OSError, InputError):
-        pass
     return b""
-
-
-_UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
 def check_size(path: Path, unpacked: int) -> None:

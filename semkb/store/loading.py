@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from semkb import progress
-from semkb.errors import InputError, did_you_mean, some_of, warn
+from semkb.errors import InputError, counted, did_you_mean, some_of, warn
 from semkb.store import archive, imports
 from semkb.store.blank_nodes import relabelled
 from semkb.store.files import Document, is_table, read_documents, require_file, user_path
@@ -207,16 +207,14 @@ class Change:
 
     def warn(self) -> None:
         """Say what was left out."""
-        messages = [
-            f"{name} imports {', '.join(missing)}, for which there is no file beside it or in "
-            f"{imports.CATALOG}. semkb downloads nothing: load those files too if you need them."
-            for name, missing in self.report.missing_imports.items()
-        ]
+        for name, missing in self.report.missing_imports.items():
+            warn(
+                f"{name} imports {', '.join(missing)}, for which there is no file beside it or in "
+                f"{imports.CATALOG}. semkb downloads nothing: load those files too if you need them."
+            )
         if bad := self.report.bad_lines:
             shown = "".join(f"\n  {line}" for line in bad[:10]) + ("\n  ..." if len(bad) > 10 else "")
-            messages.append(f"Skipped {len(bad):,} bad line{'s' if len(bad) > 1 else ''}:{shown}")
+            warn(f"Skipped {counted(len(bad), 'bad line')}:{shown}")
         for source in filter(None, map(self.sources.get, self._touched)):
             if source.kind != "generated" and not source.statements and not source.brings:
-                messages.append(f"{source.name} holds no facts.")
-        for message in messages:
-            warn(message)
+                warn(f"{source.name} holds no facts.")

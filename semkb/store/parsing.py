@@ -136,10 +136,9 @@ def _cause(error: SyntaxError) -> str:
 def syntax_error(error: SyntaxError, place: str, syntax: str) -> InputError:
     """Oxigraph's error as a message with place, cause and way out."""
     position = "".join(f":{number}" for number in (error.lineno, error.offset) if number)
+    message = f"{place}{position}: not valid {syntax}: {_cause(error)}."
     advice = " Correct it, or load the other lines with --skip-bad-lines (skip_bad_lines=True)."
-    return InputError(
-        f"{place}{position}: not valid {syntax}: {_cause(error)}.{advice if syntax in _LINE_SYNTAXES else ''}"
-    )
+    return InputError(message + advice if syntax in _LINE_SYNTAXES else message)
 
 
 def too_long(place: str) -> InputError:
@@ -200,8 +199,7 @@ def _checked_json_ld(quads: bytes, document: Document) -> bytes:
             quads = write_quads(ox.parse(document.text, ox.RdfFormat.JSON_LD, base_iri=document.base))
         except SyntaxError as error:
             raise syntax_error(error, document.place, "JSON-LD") from None
-        message = f"{document.place}: keys with no IRI were left out: {some_of(keys)}. Add them to its @context."
-        warn(message)
+        warn(f"{document.place}: keys with no IRI were left out: {some_of(keys)}. Add them to its @context.")
     return quads
 
 

@@ -112,9 +112,7 @@ def _ends(quads: bytes, iri: str) -> list[tuple[str, str]]:
         except SyntaxError:  # reported with its line number when the source is indexed
             found = []
         for subject, predicate, value, _ in found:
-            if isinstance(value, ox.NamedNode) and (
-                (predicate.value, value.value) == (TYPE, iri) or predicate.value == iri
-            ):
+            if isinstance(value, ox.NamedNode) and iri == (value.value if predicate.value == TYPE else predicate.value):
                 ends.append((subject.value if isinstance(subject, ox.NamedNode) else "", value.value))
         position = quads.find(needle, stop)
     return ends

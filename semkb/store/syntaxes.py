@@ -18,10 +18,8 @@ XML = "XML"
 
 _COMMENTS = re.compile(rb"(?:\s++|#[^\r\n]*+)*+")
 _NODE = rb"(?:<[^>\s]*>|_:\S+)"
-_TRIPLE = rb'%s[ \t]*<[^>\s]*>[ \t]*(?:%s|"(?:[^"\\\n]|\\.)*+"(?:@[\w-]+|\^\^<[^>\s]*>)?)[ \t]*' % (
-    _NODE,
-    _NODE,
-)
+_LITERAL = rb'"(?:[^"\\\n]|\\.)*+"(?:@[\w-]+|\^\^<[^>\s]*>)?'
+_TRIPLE = rb"%s[ \t]*<[^>\s]*>[ \t]*(?:%s|%s)[ \t]*" % (_NODE, _NODE, _LITERAL)
 _STARTS = {
     XML: rb"<\?xml|<!|<[\w:.-]+\s+[\w:.-]+\s*=|<html>",
     "JSON-LD": rb'\{\s*["}]|\[\s*\{|\[\s*\]\s*\Z',

@@ -41,17 +41,11 @@ def horn_rule(tokens: Tokens) -> Clause:
 
 def _alternatives(tokens: Tokens) -> Expression:
     with tokens:
-        options = [all_of(_conditions(tokens))]
-        while tokens.accept(";"):
-            options.append(all_of(_conditions(tokens)))
-        return any_of(options)
+        return any_of(tokens.separated(lambda: all_of(_conditions(tokens)), ";"))
 
 
 def _conditions(tokens: Tokens) -> list[Expression]:
-    conditions = _condition(tokens)
-    while tokens.accept(","):
-        conditions += _condition(tokens)
-    return conditions
+    return [each for conditions in tokens.separated(lambda: _condition(tokens), ",") for each in conditions]
 
 
 def _condition(tokens: Tokens) -> list[Expression]:
@@ -116,11 +110,9 @@ def _test(tokens: Tokens) -> list[Expression]:
     ahead = 1 if negated else 0
     if tokens.peek(ahead).text == "in" and tokens.peek(ahead + 1).text == "{":
         tokens.position += ahead + 2
-        values = [tokens.constant(strings_are_names=True)]
-        while tokens.accept(","):
-            values.append(tokens.constant(strings_are_names=True))
+        values = OneOf(tuple(tokens.separated(lambda: tokens.constant(strings_are_names=True), ",")))
         tokens.expect("}")
-        return [Some(role, Complement(OneOf(tuple(values))) if negated else OneOf(tuple(values)))]
+        return [Some(role, Complement(values) if negated else values)]
     return [Named(iri)]
 
 

@@ -25,6 +25,7 @@ from semkb.rules.syntax.clauses import (
     Unless,
     all_of,
     any_of,
+    is_anything,
     is_datatype,
     link,
 )
@@ -58,10 +59,7 @@ def starts_no_rule(text: str) -> str:
 
 
 def _atoms(tokens: Tokens) -> tuple[Atom, ...]:
-    atoms = [_atom(tokens)]
-    while tokens.accept("^", ","):
-        atoms.append(_atom(tokens))
-    return tuple(atoms)
+    return tuple(tokens.separated(lambda: _atom(tokens), "^", ","))
 
 
 def _atom(tokens: Tokens) -> Atom:
@@ -96,12 +94,10 @@ def _arguments(tokens: Tokens, count: int | None = None) -> tuple[Term, ...]:
 
 
 def _expression(tokens: Tokens) -> Expression:
-    options = [[_primary(tokens)]]
-    while tokens.accept("and", "that", "or"):
-        if tokens.peek(-1).text == "or":
-            options.append([])
-        options[-1].append(_primary(tokens))
-    return any_of(map(all_of, options))
+    def conjunction() -> Expression:
+        return all_of(tokens.separated(lambda: _primary(tokens), "and", "that"))
+
+    return any_of(tokens.separated(conjunction, "or"))
 
 
 def _primary(tokens: Tokens) -> Expression:
@@ -113,16 +109,13 @@ def _primary(tokens: Tokens) -> Expression:
             tokens.expect(")")
             return inner
         if tokens.accept("{"):
-            terms = [tokens.constant()]
-            while tokens.accept(","):
-                terms.append(tokens.constant())
+            terms = tokens.separated(tokens.constant, ",")
             tokens.expect("}")
             return OneOf(tuple(terms))
         if tokens.peek(1).text == "of" and tokens.peek(2).text == "(":
-            k, parts = tokens.whole_number(), list[Expression]()
-            tokens.take()
-            while tokens.accept(",") if parts else tokens.accept("("):
-                parts.append(_expression(tokens))
+            k = tokens.whole_number()
+            tokens.position += 2
+            parts = tokens.separated(lambda: _expression(tokens), ",")
             tokens.expect(")")
             return KOf(k, tuple(parts))
         if tokens.peek().text == "inverse" or tokens.peek(1).text in _QUANTIFIERS:
@@ -133,17 +126,14 @@ def _primary(tokens: Tokens) -> Expression:
 def _named(tokens: Tokens) -> Expression:
     has_facets = tokens.peek(1).text == "["
     iri = XSD + tokens.text() if has_facets and tokens.peek().text in _BARE_DATATYPES else tokens.iri("a class")
-    parts: list[Expression] = [Named(iri)]
-    if has_facets and not is_datatype(iri) and all_of(parts) != THING:
+    if not has_facets:
+        return Named(iri)
+    if not is_datatype(iri) and not is_anything(Named(iri)):
         tokens.fail(f"only a datatype such as xsd:integer takes facets, and {short_name(iri)} is none.")
-    while has_facets and tokens.accept("[" if len(parts) == 1 else ","):
-        if not tokens.accept(*_FACETS):
-            tokens.expected(f"one of {', '.join(_FACETS)}")
-        parts.append(Bound(tokens.peek(-1).text, tokens.constant()))
-    if has_facets:
-        tokens.expect("]")
-        return all_of(parts)
-    return parts[0]
+    tokens.expect("[")
+    bounds = tokens.separated(lambda: Bound(tokens.one_of(_FACETS), tokens.constant()), ",")
+    tokens.expect("]")
+    return all_of([Named(iri), *bounds])
 
 
 def _role(tokens: Tokens) -> Role:
@@ -157,9 +147,7 @@ def _role(tokens: Tokens) -> Role:
 
 def _restriction(tokens: Tokens) -> Expression:
     role = _role(tokens)
-    if not tokens.accept(*_QUANTIFIERS):
-        tokens.expected(f"one of {', '.join(_QUANTIFIERS)}")
-    match word := tokens.peek(-1).text:
+    match word := tokens.one_of(_QUANTIFIERS):
         case "Self":
             return Reflexive(role)
         case "value":

@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import pyoxigraph as ox
 
@@ -11,6 +12,7 @@ from semkb.errors import InputError
 from semkb.rules.syntax.terms import Term, literal, name_iri, plain_literal
 from semkb.vocabulary import RULE_PREFIXES
 
+_Item = TypeVar("_Item")
 MAX_NESTING = 50
 WORD = r"""(?:[^\s,;(){}\[\]<>=!^%#"'`.:?\\∧→≤≥≠¬“”‘’-]|-(?!>)|:(?!:?-)|\.(?=[0-9]|[^\W\d](?![^\s,()]*\s*::?-)))+"""  # noqa: RUF001
 _TOKEN = re.compile(
@@ -64,9 +66,21 @@ class Tokens:
             self.position += 1
         return found
 
+    def separated(self, read: Callable[[], _Item], *separators: str) -> list[_Item]:
+        """Read one item, and another after each separator."""
+        items = [read()]
+        while self.accept(*separators):
+            items.append(read())
+        return items
+
     def expect(self, text: str) -> None:
         if not self.accept(text):
             self.expected(f"`{text}`")
+
+    def one_of(self, texts: Sequence[str]) -> str:
+        if self.peek().text not in texts:
+            self.expected(f"one of {', '.join(texts)}")
+        return self.take().text
 
     def expected(self, what: str) -> NoReturn:
         found = "the end of the text" if self.peek().kind == "end" else f"`{self.peek().text[:40]}`"
