@@ -3,109 +3,74 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from semkb.cluster.jobs import predict_to_parquet, transform_to_parquet
-    from semkb.errors import ClusterError, EndpointError, InputError, SemkbError, SemkbWarning, SolverError, StoreError
-    from semkb.estimators.classifier import SemanticClassifier
-    from semkb.estimators.knowledge_base import KnowledgeBase
-    from semkb.estimators.loading import load_model
-    from semkb.evaluation.report.page import write_report
-    from semkb.evaluation.run import evaluate
-    from semkb.features.mining.miner import FeatureMiner
-    from semkb.features.queries.transformer import SPARQLFeatures
-    from semkb.graph.remote.endpoint import Endpoint, combine
-    from semkb.learners.easvm import EASVMClassifier
-    from semkb.learners.kbann import KBANNClassifier
-    from semkb.learners.ksvm import KSVMClassifier
-    from semkb.learners.rule_list import RuleListClassifier
-    from semkb.learners.scorecard import ScorecardClassifier
-    from semkb.learners.tree import KnowledgeTreeClassifier
-    from semkb.linking.linker import EntityLinker
-    from semkb.models.explaining.explanation import Explanation
-    from semkb.plugins.functions import register_model
-    from semkb.rules.reading import parse_rules, read_rules
-    from semkb.rules.rule_set import RuleSet
-    from semkb.sampling.sampler import KnowledgeSampler
-    from semkb.selection.relations import Relation, store_relations
-    from semkb.selection.selector import FeatureRankSelector
-    from semkb.tables import read_table
-
 # Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
-_HOMES = {
-    "ClusterError": "errors",
-    "predict_to_parquet": "cluster.jobs",
-    "transform_to_parquet": "cluster.jobs",
-    "Endpoint": "graph.remote.endpoint",
-    "EndpointError": "errors",
-    "EntityLinker": "linking.linker",
-    "Explanation": "models.explaining.explanation",
-    "FeatureMiner": "features.mining.miner",
-    "InputError": "errors",
-    "EASVMClassifier": "learners.easvm",
-    "KBANNClassifier": "learners.kbann",
-    "KSVMClassifier": "learners.ksvm",
-    "SolverError": "errors",
-    "FeatureRankSelector": "selection.selector",
-    "KnowledgeSampler": "sampling.sampler",
-    "KnowledgeBase": "estimators.knowledge_base",
-    "KnowledgeTreeClassifier": "learners.tree",
-    "Relation": "selection.relations",
-    "store_relations": "selection.relations",
-    "RuleListClassifier": "learners.rule_list",
-    "RuleSet": "rules.rule_set",
-    "SPARQLFeatures": "features.queries.transformer",
-    "ScorecardClassifier": "learners.scorecard",
-    "SemanticClassifier": "estimators.classifier",
-    "SemkbError": "errors",
-    "SemkbWarning": "errors",
-    "StoreError": "errors",
-    "evaluate": "evaluation.run",
-    "combine": "graph.remote.endpoint",
-    "write_report": "evaluation.report.page",
-    "load_model": "estimators.loading",
-    "parse_rules": "rules.reading",
-    "read_rules": "rules.reading",
-    "read_table": "tables",
-    "register_model": "plugins.functions",
+_NAMES_BY_MODULE = {
+    "cluster.jobs": "predict_to_parquet transform_to_parquet",
+    "errors": "ClusterError EndpointError InputError SemkbError SemkbWarning SolverError StoreError",
+    "estimators.classifier": "SemanticClassifier",
+    "estimators.knowledge_base": "KnowledgeBase",
+    "estimators.loading": "load_model",
+    "evaluation.report.page": "write_report",
+    "evaluation.run": "evaluate",
+    "features.mining.miner": "FeatureMiner",
+    "features.queries.transformer": "SPARQLFeatures",
+    "graph.remote.endpoint": "Endpoint combine",
+    "learners.easvm": "EASVMClassifier",
+    "learners.kbann": "KBANNClassifier",
+    "learners.ksvm": "KSVMClassifier",
+    "learners.rule_list": "RuleListClassifier",
+    "learners.scorecard": "ScorecardClassifier",
+    "learners.tree": "KnowledgeTreeClassifier",
+    "linking.linker": "EntityLinker",
+    "models.explaining.explanation": "Explanation",
+    "plugins.functions": "register_model",
+    "rules.reading": "parse_rules read_rules",
+    "rules.rule_set": "RuleSet",
+    "sampling.sampler": "KnowledgeSampler",
+    "selection.relations": "Relation store_relations",
+    "selection.selector": "FeatureRankSelector",
+    "tables": "read_table",
 }
+_HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
-__all__ = [
-    "ClusterError",
-    "EASVMClassifier",
-    "Endpoint",
-    "EndpointError",
-    "EntityLinker",
-    "Explanation",
-    "FeatureMiner",
-    "FeatureRankSelector",
-    "InputError",
-    "KBANNClassifier",
-    "KSVMClassifier",
-    "KnowledgeBase",
-    "KnowledgeSampler",
-    "KnowledgeTreeClassifier",
-    "Relation",
-    "RuleListClassifier",
-    "RuleSet",
-    "SPARQLFeatures",
-    "ScorecardClassifier",
-    "SemanticClassifier",
-    "SemkbError",
-    "SemkbWarning",
-    "SolverError",
-    "StoreError",
-    "combine",
-    "evaluate",
-    "load_model",
-    "parse_rules",
-    "predict_to_parquet",
-    "read_rules",
-    "read_table",
-    "register_model",
-    "store_relations",
-    "transform_to_parquet",
-    "write_report",
-]
+if TYPE_CHECKING:  # `as` tells a type checker that the name is public
+    from semkb.cluster.jobs import predict_to_parquet as predict_to_parquet
+    from semkb.cluster.jobs import transform_to_parquet as transform_to_parquet
+    from semkb.errors import ClusterError as ClusterError
+    from semkb.errors import EndpointError as EndpointError
+    from semkb.errors import InputError as InputError
+    from semkb.errors import SemkbError as SemkbError
+    from semkb.errors import SemkbWarning as SemkbWarning
+    from semkb.errors import SolverError as SolverError
+    from semkb.errors import StoreError as StoreError
+    from semkb.estimators.classifier import SemanticClassifier as SemanticClassifier
+    from semkb.estimators.knowledge_base import KnowledgeBase as KnowledgeBase
+    from semkb.estimators.loading import load_model as load_model
+    from semkb.evaluation.report.page import write_report as write_report
+    from semkb.evaluation.run import evaluate as evaluate
+    from semkb.features.mining.miner import FeatureMiner as FeatureMiner
+    from semkb.features.queries.transformer import SPARQLFeatures as SPARQLFeatures
+    from semkb.graph.remote.endpoint import Endpoint as Endpoint
+    from semkb.graph.remote.endpoint import combine as combine
+    from semkb.learners.easvm import EASVMClassifier as EASVMClassifier
+    from semkb.learners.kbann import KBANNClassifier as KBANNClassifier
+    from semkb.learners.ksvm import KSVMClassifier as KSVMClassifier
+    from semkb.learners.rule_list import RuleListClassifier as RuleListClassifier
+    from semkb.learners.scorecard import ScorecardClassifier as ScorecardClassifier
+    from semkb.learners.tree import KnowledgeTreeClassifier as KnowledgeTreeClassifier
+    from semkb.linking.linker import EntityLinker as EntityLinker
+    from semkb.models.explaining.explanation import Explanation as Explanation
+    from semkb.plugins.functions import register_model as register_model
+    from semkb.rules.reading import parse_rules as parse_rules
+    from semkb.rules.reading import read_rules as read_rules
+    from semkb.rules.rule_set import RuleSet as RuleSet
+    from semkb.sampling.sampler import KnowledgeSampler as KnowledgeSampler
+    from semkb.selection.relations import Relation as Relation
+    from semkb.selection.relations import store_relations as store_relations
+    from semkb.selection.selector import FeatureRankSelector as FeatureRankSelector
+    from semkb.tables import read_table as read_table
+else:
+    __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
@@ -117,4 +82,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(_HOMES)

@@ -1,6 +1,7 @@
 """Checks the links between the pages, and that the reference is whole."""
 
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,12 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_type_checkers_see_every_public_name():
+    declared = re.findall(r"from (\S+) import \w+ as (\w+)", page("semkb/__init__.py"))
+    assert sorted(name for _, name in declared) == package.__all__
+    assert all(getattr(import_module(module), name) is getattr(package, name) for module, name in declared)
 
 
 def test_the_reference_names_every_public_name_and_command(semkb):
