@@ -110,7 +110,7 @@ def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -
 
 @contextmanager
 def running() -> Iterator[None]:
-    """The setting of one command: shows progress and warnings, and turns errors into exit codes."""
+    """Wrap one command: show its progress and warnings, and turn its errors into exit codes."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     with _dying_on_interrupt(), warnings.catch_warnings(), _progress.shown():

@@ -1,5 +1,3 @@
-"""The `evaluate` command."""
-
 from pathlib import Path
 from typing import Annotated
 

@@ -1,5 +1,3 @@
-"""The `info` command."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 

@@ -70,7 +70,7 @@ class Learning:
         return link_parameters(self.link, self.link_type, self.links, self.pattern, self.keys)
 
     def check_outputs(self, *outputs: Path | None, also: Path | None = None) -> None:
-        """Refuses an output that would replace an input or another output."""
+        """Refuse an output that would replace an input or another output."""
         from semkb.store.atomic import check_distinct, check_output
 
         lists = (self.sources, self.queries, self.entities, self.rule_files, self.relations)
@@ -82,7 +82,7 @@ class Learning:
     def examples(
         self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True
     ) -> tuple[Any, Any]:
-        """The training rows and their labels, or those of a test table."""
+        """Return the training rows and their labels, or those of the table `test`."""
         from semkb.cli.selection import Selection
 
         if test and not self.target:
@@ -128,7 +128,7 @@ class Learning:
 
 
 def learns(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options of `Learning`, which it receives as its first argument."""
+    """Give a command the options of `Learning`, which it receives as its first argument."""
     shared = {each.name: each for each in fields(Learning)}
 
     @wraps(command)

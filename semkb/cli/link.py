@@ -13,7 +13,7 @@ from semkb.errors import InputError
 def link_parameters(
     column: str | None, kind: str | None, links: str | None, pattern: str | None, keys: list[str] | None
 ) -> dict[str, Any]:
-    """`SemanticClassifier`'s parameters for these options."""
+    """Turn the linking options into parameters of `SemanticClassifier`."""
     if malformed := [key for key in keys or () if not all(key.partition("="))]:
         raise InputError(f"--key {malformed[0]} is not understood. Give COLUMN=PROPERTY, as in `--key mail=foaf:mbox`.")
     more = {"pattern": pattern, "keys": dict(key.split("=", 1) for key in keys or ())}

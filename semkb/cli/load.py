@@ -1,5 +1,3 @@
-"""The `load` command."""
-
 from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -79,7 +77,7 @@ def load(
 
 
 def _named_tables(files: list[Path], name: str | None, *, expected: bool) -> dict[str, Path]:
-    """The files that are tables, by the names of their datasets."""
+    """Return the files that are tables, by the names of their datasets."""
     from semkb.store.files import RDF_SUFFIXES, RULE_SUFFIXES, inner_suffix, is_table
 
     # With a table's options, a file such as iris.data is a table too.
@@ -94,13 +92,13 @@ def _named_tables(files: list[Path], name: str | None, *, expected: bool) -> dic
 
 
 def short_path(name: str) -> str:
-    """A file's path from the working directory, if it is below that."""
+    """Return the path relative to the working directory if the file is below it, else unchanged."""
     path = Path(name)
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else name
 
 
 def describe(source: "Source", datasets: Container[str]) -> str:
-    """A source in one line."""
+    """Describe a source in one line."""
     if source.name == INFERRED:
         return f"{counted(source.statements // 2, 'inferred fact')} (`semkb reason --clear` removes them)"
     if source.kind == "generated":

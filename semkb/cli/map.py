@@ -1,5 +1,3 @@
-"""The `map` command."""
-
 from pathlib import Path
 from typing import Annotated
 

@@ -1,5 +1,3 @@
-"""The `mine` command."""
-
 from typing import Annotated
 
 import typer

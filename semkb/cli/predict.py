@@ -1,5 +1,3 @@
-"""The `predict` command."""
-
 from typing import Annotated, Any
 
 import typer

@@ -1,5 +1,3 @@
-"""The `query` command."""
-
 import sys
 from typing import Annotated
 

@@ -1,5 +1,3 @@
-"""The `reason` command."""
-
 from pathlib import Path
 from typing import Annotated, Any
 

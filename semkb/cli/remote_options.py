@@ -35,7 +35,7 @@ _given: ContextVar[dict[str, Any] | None] = ContextVar("semkb_remote_options", d
 
 
 def reads_endpoints(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options for endpoints to a command. `with_remote` finds their values."""
+    """Add the options for endpoints to a command. `with_remote` finds their values."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
@@ -56,7 +56,7 @@ def is_url(source: object) -> bool:
 
 
 def with_remote(kb: Any, urls: list[str]) -> Any:
-    """The knowledge base combined with the endpoints and the hosts to dereference; None if there are none."""
+    """Return the knowledge base combined with the endpoints and the hosts to dereference; None if there are none."""
     given = dict(_given.get() or {})
     hosts = given.pop("dereference", ())
     if not urls and (idle := given.keys() - ({"cache", "contact"} if hosts else set())):

@@ -10,7 +10,7 @@ from semkb.store import Store
 
 
 def split_sources(sources: list[str]) -> tuple[list[str], list[Path]]:
-    """The stores, RDF files and URLs, and the files of rule text."""
+    """Split the sources into graphs (stores, RDF files and URLs) and files of rule text."""
     texts = [path for path in sources if not is_url(path) and is_rule_text(Path(path))]
     return [path for path in sources if path not in texts], list(map(Path, texts))
 
@@ -27,7 +27,7 @@ def with_heads(rules: RuleSet, heads: list[str] | None) -> RuleSet:
 def chosen_rules(
     kb: Store | None, files: list[Path] | None, heads: list[str] | None, none: bool
 ) -> RuleSet | bool | None:
-    """The value of `SemanticClassifier`'s `rules`."""
+    """Turn --rules, --head and --no-rules into the `rules` parameter of `SemanticClassifier`."""
     if none and (files or heads):
         raise InputError("--no-rules contradicts --rules and --head. Leave one out.")
     if not (files or heads):

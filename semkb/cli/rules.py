@@ -1,5 +1,3 @@
-"""The `rules` command."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

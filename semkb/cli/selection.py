@@ -41,7 +41,7 @@ class Selection:
             raise InputError("--positive and --negative go together. Give both.")
 
     def rows(self, kb: KnowledgeBase | None) -> tuple[Any, Any]:
-        """The rows, or None if no option names any; and their labels, if they come with them."""
+        """Return the rows, or None if no option names any; and their labels, if they come with them."""
         if self.table:
             return read_table_with(self.table, self.reading), None
         if not (self.dataset or self.entities or self.positive):
@@ -69,7 +69,7 @@ class Selection:
     def examples(
         self, kb: KnowledgeBase | None, targets: list[str], entity: str | None, *, unlabelled: bool = False
     ) -> tuple[Any, Any]:
-        """The rows that have a label, and their labels. With no target and no labels: all rows, and None.
+        """Return the rows that have a label, and their labels. With no target and no labels: all rows, and None.
 
         With `unlabelled`, a table keeps its rows without a label, so that their numbers stay those of the file.
         """

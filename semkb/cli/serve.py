@@ -1,5 +1,3 @@
-"""The `serve` command."""
-
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path

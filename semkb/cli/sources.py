@@ -11,7 +11,7 @@ from semkb.estimators.knowledge_base import KnowledgeBase
 
 @contextmanager
 def opened(sources: Sequence[str | Path] | None) -> Iterator[KnowledgeBase | None]:
-    """The sources as one graph; None without any. With remote ones, it only acts like a `KnowledgeBase`."""
+    """Open the sources as one graph, or None if there are none. With URLs it only acts like a `KnowledgeBase`."""
     urls = [str(source) for source in sources or () if is_url(source)]
     with KnowledgeBase.from_sources(source for source in sources or () if not is_url(source)) as kb:
         if kb.n_inferred is not None:

@@ -18,7 +18,7 @@ _FORMULA = re.compile(r"(?![+-]+\Z|[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)(\s*[=
 
 
 def plain(value: Any) -> Any:
-    """The value in JSON's own types. Missing values become None; infinities and dates become text."""
+    """Convert the value to JSON's own types. Missing values become None; infinities and dates become text."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -102,7 +102,7 @@ FORMATS: dict[str, Callable[[pd.DataFrame], str | bytes]] = {
 
 
 def choose_format(output: Path | None, form: str | None = None, *, terminal: bool = False) -> str:
-    """The key in `FORMATS` for a file or stdout. Call it before long work, to refuse a bad name early."""
+    """Return the key in `FORMATS` for a file or stdout. Call it before long work, to refuse a bad name early."""
     if output and not form:
         form = {"": "csv", ".txt": "table"}.get(output.suffix.lower(), output.suffix.lower()[1:])
     form = form or ("table" if terminal else "csv")

@@ -1,4 +1,4 @@
-"""A trained model's features, ranked again after each change of a relation without being mined again."""
+"""Holds a trained model's features, and ranks them again after each change of a relation without mining again."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ VERBS = {DEPENDS: "depends on", INDEPENDENT: "has nothing to do with", REDUNDANT
 
 
 class RememberingSelector(FeatureRankSelector):
-    """Keeps what it was fitted on."""
+    """A selector that keeps the arguments of its fit, so that the editor can rank the features again."""
 
     def fit_values(self, *arguments: Any, **named: Any) -> Self:
         self.arguments_ = arguments
@@ -43,7 +43,7 @@ class Tie:
 
 
 class FeatureBoard:
-    """Nodes go by the names that stored relations use: a feature's name, an IRI, or the target's name."""
+    """The features, their ranks and relations. Nodes are named as in stored relations: by feature, IRI or target."""
 
     def __init__(self, model: SemanticClassifier, store: Store, target_label: str) -> None:
         self.values, labels, self._theory, self._rules, _, self._targets, self._mapping, _ = model.selector_.arguments_
@@ -115,12 +115,12 @@ class FeatureBoard:
         return Edit(self.sentence(one, kind, other), "relation", (one, other), [kind, relation.weight])
 
     def removing(self, tie: Tie) -> Edit:
-        """Takes back the expert's own relation, and cancels any other with a weight of 0."""
+        """Return the edit that deletes the expert's own relation, or cancels any other by giving it a weight of 0."""
         verb, value = "Restored" if not tie.weight else "Removed", None if tie.origin == "you" else [tie.kind, 0.0]
         return Edit(f"{verb}: {self.sentence(tie.one, tie.kind, tie.other)}", "relation", (tie.one, tie.other), value)
 
     def by_class(self, name: str) -> Iterator[tuple[str, str, float | None]]:
-        """For each class: its name, what is typical of the feature there, and a share to draw."""
+        """Yield each class's name, a summary of the feature's values in it, and a share to draw as a bar."""
         feature = self.features[name]
         for label, cells in pd.Series(self.values[feature]).groupby(self._labels):
             known, title = cells.dropna(), self._classes[label]

@@ -20,7 +20,7 @@ _ABOVE = {"position": "top", "distance": 2, "width": 112, "overflow": "break", "
 def chart_options(
     board: FeatureBoard, features: Sequence[str], selected: str | None
 ) -> tuple[dict[str, Any], list[str]]:
-    """ECharts' options for the features, their best routes and the expert's relations; and the name of each node."""
+    """Return ECharts' options for the features, their best routes and the expert's relations, and the nodes' names."""
     near = [tie for tie in board.ties if tie.origin == "you" and tie.weight and selected in (tie.one, tie.other)]
     ends = [*features, *filter(None, [selected]), *(end for tie in near[:_NEIGHBOURS] for end in (tie.one, tie.other))]
     routes = [board.routes.get(name) or [*_parts(board, name), name] for name in ends]
@@ -94,13 +94,13 @@ def chart_options(
 
 
 def _parts(board: FeatureBoard, name: str) -> list[str]:
-    """The two most telling terms that a feature is made of, through which the expert can relate many at once."""
+    """Return the two weightiest terms in a feature's path. Through these the expert can relate many features."""
     ties = [tie for tie in board.ties if tie.other == name and tie.origin == "path" and tie.one != board.target]
     return [tie.one for tie in sorted(ties, key=lambda tie: tie.weight)[-2:]]
 
 
 def _places(board: FeatureBoard, leaves: list[str], routes: list[list[str]]) -> dict[str, tuple[float, float]]:
-    """Features stand in the last column by rank, and each concept near the features that it leads to."""
+    """Lay out the nodes: features in the last column by rank, and each concept near the features that it leads to."""
     places = {name: (1.0, (row + 0.5) / len(leaves)) for row, name in enumerate(leaves)}
     depths, pulls = {}, defaultdict(list)
     for route in routes:

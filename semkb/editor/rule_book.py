@@ -1,4 +1,4 @@
-"""The store's rules with what the cases say about them, and the edits that change them."""
+"""Lists the store's rules with their results on the cases, and makes the edits that change them."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -31,7 +31,7 @@ _REMARKS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the cases say of one rule. The counts are None for a rule that is not about them, or gives no label."""
+    """How one rule does on the cases. The counts are None for a rule that is not about them, or gives no label."""
 
     covers: int | None
     right: int | None
@@ -106,7 +106,7 @@ class RuleBook:
         return text
 
     def drafted(self, condition: Condition, label: str, target: str) -> str:
-        """The text of the rule that gives a label where a condition holds."""
+        """Return the text of the rule that gives a label where a condition holds."""
         is_iri = looks_like_iri(label)
         head: owl.Expression = owl.Named(label if is_iri else name_iri(label))
         lexicon = self._wording.lexicon
@@ -118,18 +118,18 @@ class RuleBook:
         return entry.clause.name in self._labelling
 
     def subject_of(self, entry: Entry) -> Term | None:
-        """The variable for the case, in a rule that gives it a label."""
+        """Return the variable that stands for the case, if the rule gives the case a label."""
         subjects = {subject for subject, _ in conclusions(entry.clause)}
         is_plain = self.gives_label(entry) and entry.clause.origin == "rule" and len(subjects) == 1
         return subjects.pop() if is_plain else None
 
     def narrowed(self, entry: Entry, condition: Condition) -> str:
-        """The text of a rule with one more condition on its case."""
+        """Return the text of a rule with one more condition on its case."""
         body = (*entry.clause.body, owl.Member(ClosedWorld([]).expression(condition), self.subject_of(entry) or ""))
         return self._undeclared(self._text(replace(entry.clause, body=body)))
 
     def writing(self, entry: Entry | None, name: str, text: str) -> tuple[Edit, str, Verdict]:
-        """The edit that adds a rule or changes `entry`, the rule in words, and how it would do. Nothing is saved."""
+        """Return, unsaved, the edit that adds a rule or changes `entry`, with the rule in words and its verdict."""
         if len(found := parse_rules(text, name="The rule")) != 1:
             raise InputError(f"Write one rule here, not {len(found)}. Add any other as a rule of its own.")
         used = [pair for pair in self._rules.prefixes.items() if re.search(rf"(?<!\w){re.escape(pair[0])}:\w", text)]
@@ -156,7 +156,7 @@ class RuleBook:
         return edit, self._wording.rule(clause), replace(verdict, remarks=verdict.remarks + effects)
 
     def _effects(self, entries: list[Entry], audit: Audit) -> Iterator[str]:
-        """How the rules that build on a changed one would do."""
+        """Yield a sentence for each other rule whose coverage the change would alter."""
         was, now = (each.rules.groupby("rule")["covers"].sum() for each in (self.audit or audit, audit))
         for entry in entries:
             if was.get(name := entry.clause.name, 0) != now.get(name, 0) and self.gives_label(entry):
@@ -185,7 +185,7 @@ def _declaration(prefix: str, iri: str) -> str:
 
 
 def _stored_key(clause: Clause) -> str:
-    """The key that a clause has once it is read back from RDF, which may arrange its atoms otherwise."""
+    """Return the key that a clause has once it is read back from RDF, which may arrange its atoms otherwise."""
     facts = ox.Store()
     facts.load(clause_triples([clause]), ox.RdfFormat.N_TRIPLES)
     return clause_key(next(iter(read_clauses(facts)[0]), clause))

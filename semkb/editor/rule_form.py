@@ -61,7 +61,7 @@ class _ConditionRow:
 
 
 def _builder(screen: Screen, board: FeatureBoard, entry: Entry | None) -> Callable[[], str]:
-    """Shows the fields, and gives the function that reads the rule's text from them."""
+    """Show the fields, and return the function that reads the rule's text from them."""
     workspace, rows = screen.workspace, list[_ConditionRow]()
     amounts = {0: "all of these hold", 1: "any of these holds"} | {k: f"at least {k} of these hold" for k in (2, 3, 4)}
     amount = choose("And also" if entry else "If", amounts, 0).classes("w-64")

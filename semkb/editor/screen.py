@@ -37,7 +37,7 @@ class Screen:
             self._busy.open()
 
     async def work(self, activity: str, work: Callable[[], Any], *, stoppable: bool = False) -> Job:
-        """A second click while the first is at work does nothing."""
+        """Run `work` on the worker's thread. While another job runs, return a job with an error instead."""
         if self._job:
             return Job(activity, error="Wait a moment, until the last step is done.")
         self._job = job = Job(activity)
@@ -76,7 +76,7 @@ class Screen:
         self.redraw()
 
     def dialog(self, title: str) -> tuple[ui.dialog, ui.card]:
-        """An open dialog that outlives redrawing, and its card."""
+        """Open a dialog that survives redrawing the page, and return it with its card."""
         with (
             self.root,
             ui.dialog(value=True) as dialog,

@@ -16,7 +16,7 @@ from semkb.errors import InputError
 
 
 def run_editor(workspace: Workspace, port: int, announce: Callable[[str], None]) -> None:
-    """Serves until the process is interrupted. `announce` gets the address, which holds a new token."""
+    """Serve until the process is interrupted. `announce` gets the address, which holds a new token."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Pieces that several tabs use. Text only ever reaches the page as text."""
+"""Widgets that several tabs use. They show text as text, never as HTML."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ def panel() -> ui.card:
 
 
 def split() -> ui.element:
-    """A wide part and, beside it, the `details` of what is chosen there."""
+    """Return a two-column grid: a wide list on the left, and the `details` of its selected item on the right."""
     return ui.element().classes("w-full grid gap-4 items-start lg:grid-cols-[minmax(0,1fr)_24rem]")
 
 
@@ -40,7 +40,7 @@ def toggle(options: dict[Any, str], value: Any, on_change: Callable[[Any], Any] 
 
 
 def table(columns: dict[str, str], rows: list[Row], on_click: Callable[[Any], Any], numbers: Sequence[str]) -> None:
-    """A row's `key` goes to `on_click`, its `tone` names the colour of its text, and its `shade` marks it as chosen."""
+    """Show a table. A row's `key` goes to `on_click`, its `tone` colours its text, and `shade` marks it as chosen."""
     specified = [
         {"name": key, "field": key, "label": label, "align": "right" if key in numbers else "left"}
         for key, label in columns.items()
@@ -68,7 +68,7 @@ class Pager:
         box.classes("w-72")
 
     def cut(self, rows: Sequence[Row], fields: Sequence[str]) -> list[Row]:
-        """The present page of the rows in which these fields have every word searched for."""
+        """Return the current page of the rows whose `fields` contain every word searched for."""
         words = self.search.casefold().split()
         if words:
             texts = (" ".join(str(row[field]) for field in fields).casefold() for row in rows)
@@ -85,7 +85,7 @@ class Pager:
         on_click: Callable[[Any], Any],
         numbers: Sequence[str] = (),
     ) -> None:
-        """The table of a page, and the way to the other pages."""
+        """Show one page of rows as a table, with links to the other pages."""
 
         def turned(event: Any) -> None:
             self.page = event.value

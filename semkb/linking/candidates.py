@@ -52,7 +52,7 @@ def _matches(name: str, labels: Iterable[Label], strength: float, how: str = "")
 
 
 def by_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
-    """The entities with each name as a label; failing that, with the name less its qualifier. An IRI is itself."""
+    """Match each name to entities by IRI, by label or, failing that, by the name without its qualifier."""
     proper = [split_qualifier(name)[0] for name in names]
     labels = graph.labels({*names, *proper})
     iris = {name: expand(name, graph.store.prefixes) for name in names if ":" in name}
@@ -66,7 +66,7 @@ def by_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
 
 
 def by_near_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
-    """The entities whose label is one typo from each name, or lacks its first or last word."""
+    """Match each name to the entities whose label is one typo from it, or lacks its first or last word."""
     proper = [split_qualifier(name)[0] for name in names]
     parts = [[" ".join(words[1:]), " ".join(words[:-1])] if len(words := name.split()) > 1 else [] for name in proper]
     labels = graph.labels({part for each in parts for part in each})
@@ -84,17 +84,17 @@ def _near_match(name: str, proper: str, label: Label) -> Match:
 
 
 def _typo(name: str, label: str) -> float:
-    """People seldom get the first letter wrong."""
+    """Return the strength of a match with one typo. It is lower in the first letter, which people seldom get wrong."""
     return min(_BEST_TYPO, _TYPO_PER_LETTER * len(name)) * (1 if fold(name)[:1] == fold(label)[:1] else 0.2)
 
 
 def pattern_columns(pattern: str) -> list[str]:
-    """What stands between the braces of an IRI pattern; "" is the name."""
+    """Return the column names between the braces of an IRI pattern. "" stands for the column of names."""
     return [column for _, column, _, _ in Formatter().parse(pattern) if column is not None]
 
 
 def by_pattern(graph: Catalog, rows: Sequence[Row], pattern: str, name_column: str) -> list[list[Match]]:
-    """The IRIs of the graph that the pattern gives for each row."""
+    """Return the IRIs of the graph that the pattern gives for each row."""
     pieces = list(Formatter().parse(pattern))
 
     def filled(row: Row) -> set[str]:
@@ -114,7 +114,7 @@ def by_pattern(graph: Catalog, rows: Sequence[Row], pattern: str, name_column: s
 
 
 def by_keys(graph: Catalog, rows: Sequence[Row], keys: Mapping[str, str], name_column: str) -> list[list[Match]]:
-    """The entities that agree with each row on every key column. A row with an empty key has none."""
+    """Return the entities that agree with each row on every key column. A row with an empty key has none."""
     records = [dict(row.cells) | {name_column: row.name} for row in rows]
     holding = []
     for column, property_ in keys.items():
@@ -130,7 +130,7 @@ def by_keys(graph: Catalog, rows: Sequence[Row], keys: Mapping[str, str], name_c
 
 
 def described(graph: Catalog, matches: Sequence[list[Match]], kind: str | None) -> list[list[Candidate]]:
-    """One candidate for each entity among the matches, if it is of the class `kind`."""
+    """Turn the matches into one described candidate per entity, keeping only those of the class `kind`."""
     iris = {match.iri for each in matches for match in each}
     aliases = graph.aliases(iris)
     groups = {iri: aliases.get(iri) or frozenset([iri]) for iri in iris}

@@ -1,4 +1,4 @@
-"""What a column's entities have in common, and how that weighs the candidates of one row."""
+"""Learns what a column's entities have in common, and weighs each row's candidates by it."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -16,11 +16,11 @@ from semkb.linking.spelling import fold, split_qualifier
 
 # The weight of "none of these", beside 1 for an exact label that fits the column.
 _NONE = 0.02
-# The least that lacking a common trait leaves of a weight. Graphs are incomplete, but seldom about classes.
+# The smallest factor on the weight of a candidate that lacks a common trait. Graphs omit facts, but seldom classes.
 _WRONG_CLASS, _MISSING_FACT, _WRONG_CELL = 0.01, 0.15, 0.01
 _AGREEING_CELL = 30
 _FEWEST_FOR_A_RANGE = 20
-# A number counts against a candidate only within this share of either end of the column's.
+# A candidate's number counts against it only if it lies in the lowest or highest eighth of the column's numbers.
 _UNUSUAL = 1 / 8
 _ROUNDS = 4
 _CLASS = "a "
@@ -37,8 +37,10 @@ def _traits(about: Description) -> set[str]:
 
 @dataclass(frozen=True)
 class Context:
-    """`traits` pairs what most of the column's entities have with the odds of lacking it, and `columns` each
-    column that the graph can confirm with the odds of its disagreeing. `ranges` holds quantiles of their numbers.
+    """What the entities of one column are like.
+
+    `traits` pairs each trait that most of them have with the odds of lacking it. `columns` pairs each column that the
+    graph can confirm with the odds that it disagrees. `ranges` holds quantiles of their numeric properties.
     """
 
     traits: tuple[tuple[str, float], ...] = ()
@@ -46,7 +48,7 @@ class Context:
     ranges: tuple[tuple[str, tuple[float, ...]], ...] = ()
 
     def scores(self, row: Row, options: Options) -> list[float]:
-        """For each candidate, its share of the row's evidence times its odds against "none of these"."""
+        """Score each candidate: its share of the row's evidence, times its probability against "none of these"."""
         fits = [self._fit(row, candidate, agreeing) for candidate, agreeing in options]
         weights = fits
         if len(options) > 1:
@@ -67,7 +69,7 @@ class Context:
         return fit if is_partial else fit * _AGREEING_CELL ** len(agreeing)
 
     def _prior(self, about: Description) -> float:
-        """People mostly mean the better-known namesake, and one whose numbers are usual for the column."""
+        """Return a prior weight, which is higher for a candidate with many incoming links and with usual numbers."""
         prior = 1.0 + sum(n for edge, n in about.edges.items() if edge.startswith("^"))
         for property_, quantiles in self.ranges:
             if values := [value for each, value in about.numbers if each == property_]:
@@ -81,12 +83,12 @@ class Context:
 
 
 def _is_qualified(row: Row, candidate: Candidate) -> bool:
-    """Whether the label matched only the start of "Paris, Texas"."""
+    """Return whether the label matched only the start of "Paris, Texas"."""
     return bool(split_qualifier(row.name)[1]) and fold(row.name) != fold(candidate.match.label)
 
 
 def learn_context(rows: Sequence[Row], options: Sequence[Options]) -> Context:
-    """Sees what the candidates share, weighs them by that, and looks again at what the winners share."""
+    """Learn the context in rounds: each weighs the candidates by the last context, and sees what the best share."""
     context = None
     traits = [[sorted(_traits(candidate.about)) for candidate, _ in each] for each in options]
     for _ in range(_ROUNDS):
@@ -119,7 +121,7 @@ def learn_context(rows: Sequence[Row], options: Sequence[Options]) -> Context:
 
 
 def _votes(context: Context | None, row: Row, options: Options) -> list[float]:
-    """At first a row's candidates share its vote by how well they match; later the best has it alone."""
+    """Split a row's vote among its candidates by their strength. Once there is a context, only the best gets one."""
     if context is None:
         strengths = [candidate.match.strength for candidate, _ in options]
         return [strength / (sum(strengths) + _NONE) for strength in strengths]

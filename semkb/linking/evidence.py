@@ -20,7 +20,7 @@ _TOLERANCE = 0.01
 
 
 def agreements(graph: Catalog, rows: Sequence[Row], candidates: Sequence[list[Candidate]]) -> list[list[set[str]]]:
-    """For each candidate of each row, the columns whose cell is one of its values or names one of its neighbours."""
+    """Return, for each candidate of each row, the columns whose cell is one of its values or names a neighbour."""
     asked, is_telling = [], cache(_is_telling)
     for row, own in zip(rows, candidates, strict=True):
         cells = [cell for cell in row.cells if is_telling(cell[1])]
@@ -50,7 +50,7 @@ def agreements(graph: Catalog, rows: Sequence[Row], candidates: Sequence[list[Ca
 
 
 def _qualifiers(name: str, candidate: Candidate) -> list[str]:
-    """A last word that the label lacks may be a qualifier without its comma, as in "Portland Maine"."""
+    """Return the name's qualifiers. A last word that the label lacks counts as one, as in "Portland Maine"."""
     if (qualifiers := split_qualifier(name)[1]) or candidate.match.how != PARTIAL:
         return qualifiers
     start, last = name.rsplit(maxsplit=1)

@@ -1,4 +1,4 @@
-"""All the labels of a graph, by their folded spelling."""
+"""Indexes all the labels of a graph by their folded spelling."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -44,5 +44,5 @@ class LabelIndex:
         return TypoIndex(list(self._codes))
 
     def near(self, keys: Sequence[str]) -> list[list[Label]]:
-        """For each folded name, the labels one typo away."""
+        """Return, for each folded name, the labels one typo away."""
         return [[label for key in found for label in self[key]] for found in self.typos.near(keys)] if keys else []

@@ -1,4 +1,4 @@
-"""The forms under which two spellings count as one name."""
+"""Normalises and varies names, so that different spellings of one name can be matched."""
 
 import re
 import unicodedata
@@ -38,13 +38,13 @@ def _abbreviated(text: str, dot: str) -> str:
 
 
 def _with_sharp_s(text: str) -> set[str]:
-    """The text with ß for each "ss" in turn, and for all."""
+    """Return the text with ß for each "ss" in turn, and for all."""
     text = text.lower().replace("ß", "ss")
     return {text, text.replace("ss", "ß"), *(f"{text[: s.start()]}ß{text[s.end() :]}" for s in re.finditer("ss", text))}
 
 
 def fold(text: str) -> str:
-    """The name without case, accents, spaces and punctuation.
+    """Return the name without case, accents, spaces and punctuation.
 
     >>> fold("St. Étienne") == fold("saint-etienne"), fold("Sea Lion"), fold("C++ 1.2")
     (True, 'sealion', 'c++1.2')
@@ -54,12 +54,12 @@ def fold(text: str) -> str:
 
 
 def fold_key(text: str) -> str:
-    """A key as it is compared. Punctuation counts, since a.b@ and ab@ are two people."""
+    """Return a key without case, accents or extra spaces. Punctuation stays, since a.b@ and ab@ are two people."""
     return " ".join(without_accents(text.casefold()).split()).removeprefix("mailto:")
 
 
 def split_qualifier(text: str) -> tuple[str, list[str]]:
-    """The name proper, and what follows it after a comma or in brackets.
+    """Return the name proper, and what follows it after a comma or in brackets.
 
     >>> split_qualifier("Portland, Maine, USA"), split_qualifier("Mercury (planet)")
     (('Portland', ['Maine', 'USA']), ('Mercury', ['planet']))
@@ -69,7 +69,7 @@ def split_qualifier(text: str) -> tuple[str, list[str]]:
 
 
 def initials(name: str) -> str:
-    """The folded first letters of the words with a capital, if there are several.
+    """Return the folded first letters of the words with a capital, if there are several.
 
     >>> initials("Isle of Man"), initials("Maine")
     ('im', '')
@@ -79,7 +79,7 @@ def initials(name: str) -> str:
 
 
 def likely_spellings(name: str) -> list[str]:
-    """How a graph that can only be asked for exact text may have written the name.
+    """Return the ways in which a graph may have written the name, for a server that matches only exact text.
 
     >>> {"St. Louis", "St-Louis", "Saint-Louis"} <= {*likely_spellings("saint louis")}
     True
@@ -96,7 +96,7 @@ def likely_spellings(name: str) -> list[str]:
 
 
 def guessed_spellings(name: str) -> set[str]:
-    """The name with one letter accented, a gap added, or one of the commoner typos undone.
+    """Return the name with one letter accented, a gap added, or one of the commoner typos undone.
 
     >>> {"Zürich", "Zu-rich", "Zurrich", "Zuirch", "Zorich"} <= guessed_spellings("ZURICH")
     True
@@ -117,13 +117,13 @@ def guessed_spellings(name: str) -> set[str]:
 
 
 def _headline(name: str) -> str:
-    """Short inner words stay small, as in Rio de Janeiro."""
+    """Return the name in title case, with short inner words in lower case, as in Rio de Janeiro."""
     parts = re.split("([ -])", name.title())
     return "".join(part.lower() if 0 < n < len(parts) - 1 and len(part) <= 3 else part for n, part in enumerate(parts))
 
 
 def iri_spellings(cell: str) -> list[str]:
-    """The ways in which IRIs commonly hold this text."""
+    """Return the ways in which IRIs commonly hold this text."""
     joined = {text.replace(" ", gap) for text in likely_spellings(cell) for gap in ("_", "+", "-", "", " ")}
     kept = {re.sub(r'[\x00-\x20<>"{}|^`\\%#?/]', lambda found: quote(found[0], safe=""), text) for text in joined}
     return sorted(kept | {quote(text, safe="+") for text in joined})

@@ -20,13 +20,13 @@ _NUMBERING = re.compile(r"\d+")
 
 
 def is_typo(name: str, text: str) -> bool:
-    """Whether one typo turns the name into the text. A different number is never a typo."""
+    """Return whether one typo turns the name into the text. A different number is never a typo."""
     is_near = min(len(name), len(text)) >= SHORTEST and OSA.distance(name, text, score_cutoff=1) == 1
     return is_near and _NUMBERING.findall(name) == _NUMBERING.findall(text)
 
 
 class TypoIndex:
-    """Some distinct texts, ready to be searched."""
+    """An index of distinct texts, in which to find those that are one typo from a name."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
@@ -38,7 +38,7 @@ class TypoIndex:
         self.compared = 0
 
     def near(self, names: Sequence[str]) -> list[list[str]]:
-        """For each name, the texts one typo away."""
+        """Return, for each name, the texts one typo away."""
         hashes, askers = _deletions(names)
         order = np.argsort(hashes)
         hashes, askers = hashes[order], askers[order]
@@ -56,7 +56,7 @@ class TypoIndex:
 
 
 def _deletions(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The hash of each text and of each text less one character, with the text's position."""
+    """Return the hash of each text and of each text less one character, with the text's position."""
     lengths = np.fromiter(map(len, texts), int, len(texts))
     array = np.array(texts, dtype=object)
     hashes, owners = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint32)]

@@ -59,7 +59,7 @@ class Tree:
         return [node.condition for node, _ in _descend(self.root, ()) if isinstance(node, Split)]
 
     def as_rule_list(self) -> RuleList:
-        """A rule per leaf. Since earlier rules have taken the other branches, a rule needs no negations."""
+        """Return a rule per leaf. Since earlier rules have taken the other branches, a rule needs no negations."""
         leaves = [(node, met) for node, met in _descend(self.root, ()) if isinstance(node, Outcome)]
         rules = tuple(Rule(leaf.label, conjunction(met)) for leaf, met in leaves[:-1])
         return RuleList(rules, tuple(leaf for leaf, _ in leaves))
@@ -115,7 +115,7 @@ class Scorecard:
 
 @dataclass(frozen=True)
 class Refinement:
-    """Rules that stand in for a network.
+    """Readable rules that approximate a network.
 
     Attributes
     ----------
@@ -152,7 +152,10 @@ class Network:
 
 @dataclass(frozen=True)
 class Preceded:
-    """Experts' rules for the classes that no training row had, and then a model of those at the positions `learned`."""
+    """A model that first tries the experts' rules for the classes that no training row had.
+
+    `positions` holds each rule's class, and `learned` the classes of `model`, as indices into all classes.
+    """
 
     rules: tuple[Rule, ...]
     positions: tuple[int, ...]
@@ -175,12 +178,12 @@ Model = RuleList | Tree | Scorecard | Machines | Network | Preceded
 
 
 def tests_of(model: Model) -> list[Test]:
-    """Every atomic test in the model; their number is its size."""
+    """Return every atomic test in the model. Their number is the model's size."""
     return [test for condition in model.conditions() for test in atomic_tests(condition)]
 
 
 def learned_part(model: Model) -> Model:
-    """The model without the rules that precede it for classes that no training row had."""
+    """Return the model without the rules that precede it for classes that no training row had."""
     return model.model if isinstance(model, Preceded) else model
 
 

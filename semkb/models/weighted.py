@@ -19,7 +19,7 @@ STEPS_PER_UNIT = 1e9
 
 @dataclass(frozen=True)
 class Scaled:
-    """A number as an input, which is 0 where it is missing."""
+    """A numeric feature as an input: centred, divided by `scale`, and 0 where it is missing."""
 
     feature: Feature
     centre: float
@@ -42,7 +42,7 @@ def input_matrix(inputs: Sequence[Input], evaluator: Evaluator) -> np.ndarray:
 
 
 def _settled(scores: np.ndarray) -> np.ndarray:
-    """Rounded, so that the order of adding decides no tie, here or in an exported query."""
+    """Round the scores, so that the order of additions decides no tie, here or in an exported query."""
     return np.floor(scores * STEPS_PER_UNIT + 0.5) / STEPS_PER_UNIT
 
 
@@ -51,7 +51,7 @@ def as_matrix(array: np.ndarray) -> Matrix:
 
 
 def input_conditions(inputs: Sequence[Input]) -> list[Condition]:
-    """A condition for each input that names what it reads."""
+    """Return a condition for each input, from which the features that it reads can be found."""
     return [Missing(each.feature) if isinstance(each, Scaled) else each for each in inputs]
 
 
@@ -79,7 +79,7 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Machine:
-    """Scores above 0 for one class, and below it for another or (None) for all the rest."""
+    """One support vector machine. It scores above 0 for `positive`, and below for `negative` (None: the rest)."""
 
     positive: int
     negative: int | None
@@ -130,7 +130,7 @@ class Machines:
 
 @dataclass(frozen=True)
 class Layer:
-    """Units that each weigh the inputs and all earlier units. A `linear` one is not squashed."""
+    """Units that each weigh the inputs and all earlier units. All but the `linear` ones apply the sigmoid."""
 
     names: tuple[str, ...]
     weights: Matrix
@@ -147,7 +147,7 @@ class Layer:
 
 
 def activations(layers: Sequence[Layer], inputs: np.ndarray) -> np.ndarray:
-    """The inputs, and then the value of every unit."""
+    """Return the inputs, followed by a column for the value of every unit."""
     for layer in layers:
         inputs = np.hstack([inputs, layer(inputs)])
     return inputs

@@ -87,7 +87,7 @@ def _graded(feature: RuleFeature, symbol: str, share: float) -> str:
 
 
 def model_text(model: Model, labels: Sequence[str], rules: Sequence[Rule] = ()) -> str:
-    """The whole model, with `labels` as the names of its classes. `rules` are the experts' that it learned from."""
+    """Return the model as text. `labels` name its classes, and `rules` are the experts' rules that it learned from."""
     if isinstance(model, Preceded):
         first = [
             f"  if {condition_text(rule.body)} -> {labels[at]}"
@@ -118,7 +118,7 @@ def model_text(model: Model, labels: Sequence[str], rules: Sequence[Rule] = ()) 
 
 
 def _origins(tests: Sequence[Test], rules: Sequence[Rule]) -> Iterator[str]:
-    """A head or graded match bears its rule's name. This names the rules behind the plain tests."""
+    """Yield lines that name the experts' rules that mention the tested features."""
     tested = dict.fromkeys(test.feature for test in tests if isinstance(test, Compare | Missing))
     mentions = [(rule.name, set(features_in([rule.body]))) for rule in rules]
     sources: dict[tuple[str, ...], list[str]] = {}
@@ -162,7 +162,7 @@ def _branches(node: Split | Outcome, labels: Sequence[str], indent: str) -> Iter
 
 
 def _scorecard(model: Scorecard, labels: Sequence[str], size: str) -> Iterator[str]:
-    # With two classes the first scores nothing, so the second's points say it all.
+    # With two classes the first always scores 0, so only the second's points are shown.
     is_binary = len(labels) == 2 and not any(row[0] for row in (model.base, *(item.points for item in model.items)))
     decision = f"above 0 is {labels[1]}, else {labels[0]}" if is_binary else "the class with the most wins"
     yield f"Scorecard with {size}. Add up the points of the conditions that hold: {decision}."

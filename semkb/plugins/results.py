@@ -13,7 +13,7 @@ from semkb.store.frames import typed_frame
 
 
 def to_dataframe(result: Result | Mapping[str, Any]) -> pd.DataFrame | bool:
-    """An answer as `kb.query` gives it: a bool for ASK, and for a graph its subjects, predicates and objects."""
+    """Convert an answer to what `kb.query` gives: a typed DataFrame, or a bool for ASK."""
     answer = result if isinstance(result, Result) else SPARQLResult(result)
     if answer.type == "ASK":
         return bool(answer.askAnswer)
@@ -26,7 +26,7 @@ def to_dataframe(result: Result | Mapping[str, Any]) -> pd.DataFrame | bool:
 
 
 def _tsv(names: list[str], rows: Any) -> bytes:
-    """Oxigraph spells the terms, so that each type of number and date comes out as from a store."""
+    """Write the rows as SPARQL TSV through Oxigraph, so that numbers and dates are spelt as a store spells them."""
     store, cells = ox.Store(), ox.NamedNode("urn:row")
     for number, row in enumerate(rows):
         subject = ox.NamedNode(f"urn:row:{number}")

@@ -31,7 +31,7 @@ _COLUMNS = ["rule", "kind", "label", "covers", "unknown", "right", "wrong", "pre
 
 @dataclass(frozen=True)
 class Audit:
-    """What some rows say about the rules. A row is named by its entity, or by its number from 1.
+    """The result of checking rules against rows. A row is named by its entity, or by its number from 1.
 
     Attributes
     ----------
@@ -60,12 +60,12 @@ class Audit:
 
     @property
     def summary(self) -> pd.DataFrame:
-        """`rules` for people: without empty columns, and with the ends of labels that are IRIs."""
+        """The table `rules` for display: without empty columns, and with IRI labels cut to their local names."""
         labels = self.rules["label"].map(lambda text: local_name(text) if "://" in text else text, na_action="ignore")
         return self.rules.assign(label=labels).dropna(axis=1, how="all") if len(self.rules) else self.rules
 
     def findings(self) -> Iterator[str]:
-        """Everything but the table of rules, as lines of text."""
+        """Yield everything but the table of rules, as lines of text."""
         if self.never_fire:
             yield f"Never fire: {some_of(self.never_fire, _MOST_SHOWN)}."
         worst = self.conflicts.sort_values("rows", ascending=False, kind="stable")
@@ -146,7 +146,7 @@ def audit(rules: WrittenRules, X: Any, y: Any, kb: Store | None, entity: str | N
 
 
 def _other_rules(compiler: Compiler, labelled: set[Clause]) -> tuple[list[tuple[Rule, Condition | None]], list[str]]:
-    """The rules that name no label, a necessary one with the members of its class; and a note on those left out."""
+    """Return the rules that give no label, each necessary one with its class's members, and a note on any left out."""
     indirect = compiler.supports(labelled) - compiler.used - labelled
     found: list[tuple[Rule, Condition | None]] = []
     left_out = [clause.name for clause in compiler.clauses if clause in indirect]
@@ -163,7 +163,7 @@ def _other_rules(compiler: Compiler, labelled: set[Clause]) -> tuple[list[tuple[
 
 
 def _conflicts(verdicts: list[tuple[Rule, np.ndarray]]) -> list[tuple[str, str, int]]:
-    """Two rules for different labels fire, or one fires where a necessary condition of its label fails."""
+    """Count the rows where two rules give different labels, or one gives a label whose necessary condition fails."""
     firing = [(rule, bits) for rule, bits in verdicts if bits.any()]
     rows, found = np.array([bits for _, bits in firing]), []
     heads = pd.factorize(np.array([rule.head for rule, _ in firing], dtype=object))[0]

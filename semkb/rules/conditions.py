@@ -28,7 +28,7 @@ class Missing:
 
 @dataclass(frozen=True)
 class Among:
-    """A category is one of `values`. If `others` lists those for which that is false, any further one is unknown."""
+    """A category is one of `values`. If `others` is given, a value that is in neither list makes the test unknown."""
 
     feature: Feature
     values: tuple[str, ...]
@@ -109,14 +109,14 @@ def parts_of(condition: Condition) -> tuple[Condition, ...]:
 
 
 def needed(condition: AllOf | AnyOf | AtLeast, truth: bool = True) -> int:
-    """How many of its parts must hold for it to hold; with `truth` False, how many must fail for it to fail."""
+    """Return how many parts must hold for the condition to hold or, with `truth` False, fail for it to fail."""
     n_parts = len(condition.parts)
     least = condition.k if isinstance(condition, AtLeast) else n_parts if isinstance(condition, AllOf) else 1
     return least if truth else n_parts - least + 1
 
 
 def at_least(k: int, parts: Iterable[Condition]) -> Condition:
-    """The simplest condition that says so."""
+    """Return the simplest condition which says that at least `k` of the parts hold."""
     given = list(parts)
     kept = tuple(part for part in given if part not in (ALWAYS, NEVER))
     k -= given.count(ALWAYS)
@@ -144,7 +144,7 @@ def negated(condition: Condition) -> Condition:
 
 
 def alternatives(condition: Condition) -> list[tuple[Condition, ...]]:
-    """The parts that a graded match counts, for each way in which the condition can hold."""
+    """Return the parts that a graded match counts, for each way in which the condition can hold."""
     if isinstance(condition, Holds):
         return alternatives(condition.body)
     if isinstance(condition, AnyOf):
@@ -153,7 +153,7 @@ def alternatives(condition: Condition) -> list[tuple[Condition, ...]]:
 
 
 def atomic_tests(condition: Condition) -> Iterator[Test]:
-    """The tests that a reader sees. An expert's rule is one."""
+    """Yield the tests that a reader sees. A reference to an expert's rule counts as one."""
     if isinstance(condition, Test):
         yield condition
     for part in parts_of(condition):
@@ -161,7 +161,7 @@ def atomic_tests(condition: Condition) -> Iterator[Test]:
 
 
 def descendants(conditions: Iterable[Condition]) -> Iterator[Condition]:
-    """The conditions and all that they rest on, inside other rules too, each once."""
+    """Yield the conditions and all conditions inside them, those of other rules included, each once."""
     seen: dict[int, Condition] = {}
     pending = list(conditions)[::-1]
     while pending:
@@ -173,13 +173,13 @@ def descendants(conditions: Iterable[Condition]) -> Iterator[Condition]:
 
 
 def features_in(conditions: Iterable[Condition]) -> list[Feature]:
-    """The features that must be computed from the data to evaluate the conditions."""
+    """Return the features that must be computed from the data to evaluate the conditions."""
     found = (each.feature for each in descendants(conditions) if isinstance(each, Compare | Missing | Among))
     return list(dict.fromkeys(feature for feature in found if not isinstance(feature, RuleFeature)))
 
 
 def conjunction(parts: tuple[Condition, ...]) -> Condition:
-    """All the parts, less each bound that a tighter one on the same feature implies."""
+    """Join the parts with "and", leaving out each bound that a tighter one on the same feature implies."""
     kept = tuple(part for part in dict.fromkeys(parts) if not any(_is_tighter(other, part) for other in parts))
     return kept[0] if len(kept) == 1 else AllOf(kept)
 

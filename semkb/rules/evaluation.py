@@ -43,7 +43,7 @@ class Evaluation:
 
 
 def data_of(rules: WrittenRules, X: Any, kb: Store | None, entity: str | None = None) -> tuple[Rows, Data]:
-    """Without `kb`, a list of entities is looked up in the store that the rules came from."""
+    """Read `X` as rows and data for the compiler. Without `kb`, entities are looked up in the rules' own store."""
     kb = as_store(kb)
     store = rules.ontology if kb is None and not isinstance(X, pd.DataFrame) else kb
     rows, mapping = read_rows(store, X, entity), mapping_for(X, kb or rules.ontology, rules.mapping)
@@ -59,7 +59,7 @@ def evaluator_for(conditions: Sequence[Condition], rows: Rows, data: Data) -> Ev
 
 
 def every_rule(compiler: Compiler, skipped: Container[Clause] = ()) -> dict[Clause, tuple[Term, Condition]]:
-    """Each usable clause's body, with the variable that it is about: the first that it concludes something of."""
+    """Return each usable clause's subject and compiled body. The subject is the first variable of its conclusions."""
     for head in compiler.in_order():
         if not all(clause in skipped for _, clause in compiler.definers[head]):
             compiler.head(head)

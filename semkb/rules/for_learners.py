@@ -1,4 +1,4 @@
-"""Gives a learner its theory, also for the classes that no training row has."""
+"""Compiles a learner's theory, including the rules for classes that no training row has."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,14 +26,14 @@ from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_range, as_text
 
-# A rule for a class without rows is refuted if it takes more rows than this, and this share, of a class with rows.
+# A rule for a class without rows is refuted if it fires on more than this number and this share of another class.
 _MOST_ROWS_TAKEN, _MOST_SHARE_TAKEN = 1, 0.25
 
 
 def checked_theory(
     rules: RuleSet, data: Data, rows: Rows, y: Any, labels: Sequence[str], targets: Sequence[str], known: Values
 ) -> tuple[dict[Feature, np.ndarray], Theory]:
-    """The values `known` with those that the rules need, and the theory, less what the labels `y` refute."""
+    """Return `known` plus the values that the rules need, and the theory without the rules that `y` refutes."""
     theory = _theory(rules, data, labels, targets)
     if not theory.rules:  # a typo in rules that play no part needs no warning
         return dict(known), replace(theory, notes=())
@@ -44,8 +44,9 @@ def checked_theory(
 
 
 def _theory(rules: RuleSet, data: Data, labels: Sequence[str], targets: Sequence[str]) -> Theory:
-    """A head that no other rule uses is a class of its own, if there are no labels, or other such heads are labels,
-    or all rows have one label, which is then the default.
+    """Compile the theory. A head that no other rule uses may become a class of its own.
+
+    It does if there are no labels, if other such heads are labels, or if all rows have one label (the default class).
     """
     if not (strict := rules.is_strict) and not len(rules):
         return Theory()
@@ -58,7 +59,7 @@ def _theory(rules: RuleSet, data: Data, labels: Sequence[str], targets: Sequence
     tied = {loosely(name) for name in (*rules.ties, *dict(data.mapping.labels).values())}
     new = [name for name in last if loosely(name) not in known | tied]
     if labels:
-        # Beside a code such as 0 or "no", a head's name is hardly the other label.
+        # If the only label is a code such as 0 or "no", a head's name is unlikely to be the other label.
         is_default = len(labels) == 1 and not tied and not as_range(labels[0]) and not are_truths(labels)
         by_name = strict and (is_default or any(loosely(name) in known for name in last))
         new = [name for name in new if by_name and is_name(last[name])]
@@ -69,14 +70,14 @@ def _theory(rules: RuleSet, data: Data, labels: Sequence[str], targets: Sequence
 
 
 def _is_default(clause: Clause, known: set[str]) -> bool:
-    """Whether it only says "none of these classes", as `other :- not(a), not(b)` does."""
+    """Return whether the clause only says "none of these classes", as `other :- not(a), not(b)` does."""
     read = list(reads(clause.body))
     names = {loosely(short_name(iri)) for iri, _ in read}
     return all(is_negated for _, is_negated in read) and (not known or not known.isdisjoint(names))
 
 
 def _without_refuted(theory: Theory, values: Values, y: Any, labels: Sequence[str]) -> Theory:
-    """Checks the rules for classes that no row has, which would otherwise overrule whatever is learned."""
+    """Drop the rules for classes without rows that fire on many rows of another class, and would overrule the model."""
     if y is None or set(theory.labels) <= set(labels):
         return theory
     texts = [as_text(label) for label in pd.DataFrame(y).iloc[:, 0]]

@@ -33,18 +33,18 @@ class Likeness:
         self._scores, self._starting = cache(self._scores_of), cache(self._starting_like)
 
     def candidates(self, name: str, context: str = "") -> set[str]:
-        """All the terms that `best` can give."""
+        """Return all the terms that `best` can give for this name."""
         return self._scores(name, context).keys() | self._starting(name)
 
     def best(self, name: str, terms: Container[str], context: str = "") -> tuple[float, str]:
-        """The term that is most like the name, alone or with its column's name; none if no term is near."""
+        """Return the score and term most like the name, alone or after its column's name `context`; (0, "") if none."""
         if found := [(-score, term) for term, score in self._scores(name, context).items() if term in terms]:
             return -min(found)[0], min(found)[1]
         near = [term for term in self._starting(name) if term in terms]
         return (_ALIKE, near[0]) if len(near) == 1 else (0.0, "")
 
     def _scores_of(self, name: str, context: str) -> dict[str, float]:
-        """1 for the same words, a little less for a typo or for one name within the other."""
+        """Score the terms: 1 for the same words, a little less for a typo or for one name within the other."""
         words = _words(name)
         found: list[tuple[float, tuple[str, ...] | str]] = [(1.0, words or name)]
         if context:
@@ -59,7 +59,7 @@ class Likeness:
         return {term: score for score, other in ascending for term in self._terms.get(other, ())}
 
     def _starting_like(self, name: str) -> set[str]:
-        """For a name of two words, such as "glucose level", the terms that start with the first."""
+        """Return the terms that start with the first word of a two-word name, such as "glucose level"."""
         if len(words := _words(name)) != 2 or len(words[0]) <= 2:
             return set()
         return {term for other in self._with_word[words[0]] if other[0] == words[0] for term in self._terms[other]}

@@ -55,7 +55,7 @@ class RuleSet(WrittenRules):
 
     @property
     def counts(self) -> dict[str, int]:
-        """How many clauses are rules, disabled ones among them, OWL definitions, and necessary conditions."""
+        """The numbers of rules, disabled clauses, OWL definitions and necessary conditions."""
         axioms = [clause for clause in self.clauses if clause.origin == "axiom"]
         necessary = sum(clause.is_necessary for clause in axioms)
         return {
@@ -66,15 +66,15 @@ class RuleSet(WrittenRules):
         }
 
     def predicting(self, ties: Mapping[str, Any]) -> Self:
-        """The same rules, with each of these heads tied to a label, as in `{"donor": "EI"}`."""
+        """Return the same rules with each of these heads tied to a label, as in `{"donor": "EI"}`."""
         return replace(self, ties=self.ties | {str(head): as_text(label) for head, label in ties.items()})
 
     def mapped(self, mapping: MappingLike) -> Self:
-        """The same rules, for a table that means what the mapping says: a TOML file, or a dict of that shape."""
+        """Return the same rules with a mapping of a table's columns and values: a TOML file, or such a dict."""
         return replace(self, mapping=read_mapping(mapping))
 
     def evaluate(self, X: Any, kb: Store | None = None, *, entity: str | None = None, by: str = "head") -> Evaluation:
-        """The exact truth and the graded match on a table's rows, or on a list of entities.
+        """Return the exact truth and the graded match on a table's rows, or on a list of entities.
 
         Parameters
         ----------
@@ -93,13 +93,13 @@ class RuleSet(WrittenRules):
     def audit(
         self, X: Any, y: Any = None, kb: Store | None = None, *, entity: str | None = None, target: Names = None
     ) -> Audit:
-        """What each rule covers and gets right, and which conflict. `target` names where the labels come from."""
+        """Report what each rule covers and gets right, and which conflict. `target` names where the labels are."""
         from semkb.rules.audit import audit
 
         return audit(self, X, y, kb, entity, target)
 
     def to_sparql(self) -> str:
-        """A SPARQL 1.1 Update that inserts what the rules conclude."""
+        """Return a SPARQL 1.1 Update that inserts what the rules conclude."""
         from semkb.rules.writing import as_sparql
 
         return as_sparql(self)

@@ -19,7 +19,7 @@ from semkb.rules.theory import Theory
 def table_theory(
     given: RulesLike, X: Any, table: pd.DataFrame, labels: Sequence[str], y: Any
 ) -> tuple[dict[Feature, np.ndarray], Theory]:
-    """The values of the table's features and of those that the rules compute from them, and the theory."""
+    """Return the values of the table's columns and of the features that the rules derive from them, and the theory."""
     rules = read_rules(given)
     mapping = mapping_for(X, rules.ontology, rules.mapping)
     columns: Any = read_columns(table, mapping)

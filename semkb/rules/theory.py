@@ -36,7 +36,7 @@ class Theory:
         return features_in(rule.body for rule in self.rules)
 
     def verdicts(self, evaluator: Evaluator, labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Per row and label: whether a rule for it fires, and whether a necessary condition of it is broken."""
+        """Return two masks of rows by labels: where a rule for the label fires, and where a necessary one is broken."""
         fired, broken = np.zeros((2, evaluator.n_rows, len(labels)), dtype=bool)
         for rule in self.rules:
             if rule.head in labels and rule.necessary:
@@ -46,12 +46,12 @@ class Theory:
         return fired, broken
 
     def conflicts(self, evaluator: Evaluator, labels: Sequence[str]) -> np.ndarray:
-        """The rows for which rules give two labels, or give one and rule it out."""
+        """Return a mask of the rows for which rules give two labels, or give one and rule it out."""
         fired, broken = self.verdicts(evaluator, labels)
         return (fired.sum(axis=1) > 1) | (fired & broken).any(axis=1)
 
     def predict(self, evaluator: Evaluator, labels: Sequence[str], shares: np.ndarray) -> np.ndarray:
-        """The position of the label that the rules alone give each row.
+        """Return the position of the label that the rules alone give each row.
 
         Where none fires, a class that no rule names is the default. Ties go to the class with the larger share.
         """

@@ -22,7 +22,7 @@ FALSE, UNKNOWN, TRUE = np.int8(0), np.int8(1), np.int8(2)
 
 
 class Evaluator:
-    """Remembers the truth of rules' heads, which other rules share."""
+    """Evaluates conditions on the rows in `values`. It caches the truth of heads, which many rules share."""
 
     def __init__(self, values: Values, n_rows: int) -> None:
         self._values, self.n_rows = values, n_rows
@@ -40,7 +40,7 @@ class Evaluator:
         return self._derived[feature]
 
     def truth(self, condition: Condition) -> np.ndarray:
-        """`FALSE`, `UNKNOWN` or `TRUE` for each row."""
+        """Return `FALSE`, `UNKNOWN` or `TRUE` for each row."""
         match condition:
             case Compare(feature, symbol, value):
                 column = self.values(feature)
@@ -76,7 +76,7 @@ class Evaluator:
         return self.truth(condition) == TRUE
 
     def match(self, condition: Condition) -> np.ndarray:
-        """The share of the parts that are true, in the best alternative."""
+        """Return the share of the parts that are true, in the best alternative."""
         best = np.zeros(self.n_rows)
         for parts in alternatives(condition):
             held = np.zeros(self.n_rows, dtype=np.int32)

@@ -66,7 +66,7 @@ def _write(snapshot: Snapshot, form: ox.RdfFormat, output: BinaryIO) -> None:
 
 
 def _held(sources: Iterable[Source]) -> ox.Store:
-    """The sources' statements in a store, which compares literals by value as the real one does."""
+    """Load the sources into a temporary store, which compares literals by value as the real one does."""
     store = ox.Store()
     for source in sources:
         store.extend(ox.parse(source.quads(), N_QUADS))
@@ -84,7 +84,8 @@ def _description(snapshot: Snapshot) -> Iterator[ox.Quad]:
     for source in generated:
         owner = ox.NamedNode(_GENERATED + quote(source.name, safe=""))
         yield from described(owner, source.quads(), source.prefixes)
-    # The export itself stands for all other sources. It lists only what generated ones state too.
+    # All other sources are restored as one, the export file. Only the lines that they share with generated ones are
+    # listed, since `unpack` would otherwise give those to the generated sources alone.
     held = _held(generated)
     others = [source for source in snapshot.sources.values() if generated and source.kind != "generated"]
     shared = (quad for source in others for quad in ox.parse(source.quads(), N_QUADS) if quad in held)
@@ -92,7 +93,7 @@ def _description(snapshot: Snapshot) -> Iterator[ox.Quad]:
 
 
 def unpack(parsed: Parsed) -> tuple[Parsed, list[Source]]:
-    """A document without the generated sources that were exported into it, and those."""
+    """Split an exported store into the document's own statements and the generated sources that it contains."""
     if parsed.syntax != "N-Quads" or _IN_GRAPH not in parsed.quads:
         return parsed, []
     lines: dict[str, list[str]] = defaultdict(list)

@@ -14,7 +14,7 @@ _SECONDS_TO_LOCK = 1
 
 
 def try_lock(file: IO[Any]) -> bool:
-    """Take the only lock on a file, unless another holds one. Closing the file, or dying, gives it back."""
+    """Try to lock a file exclusively. Closing the file, or the end of the process, releases the lock."""
     import portalocker
 
     try:
@@ -36,7 +36,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once the block ends without an error."""
+    """Yield a file that takes the place of `path` once the block ends without an error."""
     check_writable(path)
     if path.exists() and not path.is_file():  # a pipe or device must stay what it is
         with path.open("wb") as device:
@@ -48,18 +48,18 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f"{stem}{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            with suppress(OSError):  # where there are no locks, no draft is taken for abandoned either
+            with suppress(OSError):  # a file system without locks is safe too: no draft there counts as abandoned
                 try_lock(file)
             if path.exists():
                 draft.chmod(path.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
-            if os.name == "nt":  # renames no open file
+            if os.name == "nt":  # Windows cannot rename an open file
                 file.close()
             draft.replace(path)
     except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):  # a full disk names no file
+        if error.errno and error.filename in (None, str(draft)):  # the error of a full disk has no file name
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
     finally:
@@ -67,7 +67,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _remove_abandoned(drafts: Iterator[Path]) -> None:
-    """A draft that nobody has locked was left by a process that was killed, unless it has only just been made."""
+    """Delete the drafts that killed processes left: those that nobody has locked and that are not brand new."""
     for draft in drafts:
         with suppress(OSError):
             if draft.is_file() and time.time() - draft.stat().st_mtime > _SECONDS_TO_LOCK:

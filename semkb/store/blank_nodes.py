@@ -15,12 +15,12 @@ _OURS = re.compile(rb"k[0-9a-f]{20}n\d+").fullmatch
 
 
 def may_have_blank_nodes(quads: bytes) -> bool:
-    """The first test is many times faster than the second."""
+    """Return whether the text has `_:`. It looks for `_` first, which is many times faster."""
     return b"_" in quads and b"_:" in quads
 
 
 def relabelled(quads: bytes, scope: str = "") -> bytes:
-    """N-Quads, as Oxigraph writes them, with each blank node named by the content and its place in it.
+    """Name each blank node in Oxigraph's N-Quads by a hash of the content and its place in it.
 
     Labels made here are kept, so that an export means the same nodes as the store that it came from.
     """
@@ -37,30 +37,30 @@ def relabelled(quads: bytes, scope: str = "") -> bytes:
 
 
 def as_iris(triples: bytes) -> bytes:
-    """N-Triples, as Oxigraph writes them, with an IRI in place of each blank node."""
+    """Replace each blank node in Oxigraph's N-Triples by an IRI."""
     return _LABEL.sub(rb"<%s\1>" % ANONYMOUS.encode(), triples) if may_have_blank_nodes(triples) else triples
 
 
 def stand_in(term: str) -> str:
-    """What `as_iris` makes of one term."""
+    """Return the IRI that `as_iris` gives a blank node. Any other term is unchanged."""
     return f"<{ANONYMOUS}{term[2:]}>" if term.startswith("_:") else term
 
 
 def as_blank_nodes(triples: bytes) -> bytes:
-    """The reverse of `as_iris`."""
+    """Turn the IRIs that `as_iris` made back into blank nodes."""
     return _STAND_IN.sub(rb"_:\1", triples) if ANONYMOUS.encode() in triples else triples
 
 
 def is_plainly_spaced(quads: bytes) -> bool:
-    """Whether `relabelled` would find every blank node in N-Quads that another program wrote."""
+    """Return whether `relabelled` would find every blank node in N-Quads that another program wrote."""
     marks = quads.count(b"_:") if may_have_blank_nodes(quads) else 0
     return not marks or marks == len(_LABEL.findall(quads))
 
 
 def shape_digest(statements: Sequence[Sequence[str]]) -> str:
-    """A digest of statements, given as N-Quads terms, that ignores their order and blank node labels.
+    """Return a digest of statements, given as N-Quads terms, that ignores their order and blank node labels.
 
-    Each blank node is coloured by its surroundings until that tells no more of them apart.
+    Each blank node is named by a hash of its statements, in rounds, until a round tells no more of them apart.
     """
     around = defaultdict(list)
     for statement in statements:

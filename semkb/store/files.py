@@ -47,7 +47,7 @@ class Document:
 
 
 def inner_suffix(name: str | Path) -> str:
-    """The suffix under that of any compression.
+    """Return the suffix under that of any compression.
 
     >>> inner_suffix("dump.NT.gz")
     '.nt'
@@ -57,17 +57,17 @@ def inner_suffix(name: str | Path) -> str:
 
 
 def is_table(path: str | Path) -> bool:
-    """Whether the name is that of a table rather than of RDF."""
+    """Return whether the name is that of a table rather than of RDF."""
     return inner_suffix(path) in _TABLE_SUFFIXES
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
-    """The path with `~` expanded. Unlike `Path.expanduser`, it takes a name such as Excel's `~$book.xlsx`."""
+    """Return the path with `~` expanded. Unlike `Path.expanduser`, it takes a name such as Excel's `~$book.xlsx`."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
 def require_file(given: str | Path) -> Path:
-    """The path, if it is that of a file."""
+    """Return the path, or raise an `InputError` if it is a web address, a folder or missing."""
     path = user_path(given)
     if re.match(r"(https?|ftp):/", str(given)):
         raise InputError(f"{given} is a web address, and semkb downloads nothing. Save it as a file first.")
@@ -80,7 +80,7 @@ def require_file(given: str | Path) -> Path:
 
 
 def decode(content: bytes, place: str) -> bytes:
-    """The text as UTF-8 without a byte-order mark."""
+    """Return the text as UTF-8 without a byte-order mark."""
     encoding = json.detect_encoding(content)  # tells UTF-8, 16 and 32 apart, with or without a mark
     try:
         if encoding != "utf-8":
@@ -107,7 +107,7 @@ def _decompressed(file: Any) -> BinaryIO:
 
 
 def _members(path: Path) -> Iterator[tuple[str, Any]]:
-    """The name inside the archive, if it is one, and the stream of each document."""
+    """Yield the name and stream of each document in a file. The name is "" unless the file is a zip archive."""
     with path.open("rb") as file:
         if not file.peek(4).startswith(b"PK\x03\x04"):
             yield "", _decompressed(file)
@@ -122,7 +122,7 @@ def _members(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def read_start(path: Path, size: int) -> bytes:
-    """The first bytes of a file's first document, or none if it cannot be read."""
+    """Return the first bytes of a file's first document, or b"" if it cannot be read."""
     with suppress(*_UNPACKING_ERRORS, OSError, InputError):
         for _, stream in _members(path):
             return stream.read(size)
@@ -130,7 +130,7 @@ def read_start(path: Path, size: int) -> bytes:
 
 
 def check_size(path: Path, unpacked: int) -> None:
-    """Refuse a file that holds so many bytes."""
+    """Refuse a file that unpacks to too many bytes, in all or for its size."""
     packed = path.stat().st_size
     if max(packed, unpacked) > MAX_TEXT_BYTES:
         raise InputError(f"{path} holds over {MAX_TEXT_BYTES / 2**30:g} GiB of text. Split it up.")
@@ -142,7 +142,7 @@ def check_size(path: Path, unpacked: int) -> None:
 
 
 def read_limited(stream: BinaryIO, path: Path, earlier: int = 0) -> bytes:
-    """All of a stream from a file, of which `earlier` bytes were already unpacked."""
+    """Read a whole stream within the limits of `check_size`. `earlier` counts the file's bytes already unpacked."""
     content = io.BytesIO()
     while block := stream.read(2**20):
         size = earlier + content.tell() + len(block)
@@ -154,7 +154,7 @@ def read_limited(stream: BinaryIO, path: Path, earlier: int = 0) -> bytes:
 
 
 def read_documents(path: Path) -> list[Document]:
-    """The document in a file, or those in a zip archive."""
+    """Return the document in a file, or those in a zip archive."""
     documents, size = [], 0
     whole = path.resolve()
     base = (whole.with_suffix("") if whole.suffix in COMPRESSIONS else whole).as_uri()

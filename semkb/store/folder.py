@@ -61,13 +61,13 @@ class Folder:
         self._sources = path / "sources"
 
     def damaged(self, cause: object) -> StoreError:
-        """The error for a folder that is not as it was written."""
+        """Return the error for a folder that is not as it was written."""
         return StoreError(
             f"The store {self.path} is damaged ({cause}). Restore it from a copy, or load your files into a new folder."
         )
 
     def current(self) -> str | None:
-        """The name of the published generation; None if nothing was published here yet."""
+        """Return the name of the published generation; None if nothing was published here yet."""
         if self.path.exists() and not self.path.is_dir():
             raise StoreError(f"{self.path} is a file, and a store is a folder. Name the store first.")
         try:
@@ -94,7 +94,7 @@ class Folder:
             raise self.damaged(f"{MARKER} cannot be read") from None
 
     def open(self, preferred: str | None = None) -> Snapshot:
-        """The `preferred` generation if it is still there, else the current one, else an empty state."""
+        """Open the `preferred` generation if it is still there, else the current one, else an empty state."""
         if preferred and (generation := self._lease(preferred)):
             return generation
         while name := self.current():
@@ -112,7 +112,7 @@ class Folder:
             return None
         try:
             portalocker.lock(lease, portalocker.LOCK_SH)
-            if not (text := lease.read()):  # retired
+            if not (text := lease.read()):  # `_retire` has emptied it
                 lease.close()
                 return None
             manifest = json.loads(text)
@@ -138,7 +138,7 @@ class Folder:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Be the only writer. If nothing has been published by the end, nothing is left behind."""
+        """Hold the store's write lock. If no generation was ever published, remove the store's files at the end."""
         self.current()
         created = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
@@ -171,7 +171,7 @@ class Folder:
         _write(self.path / MARKER, {"format": FORMAT, "generation": generation.name})
 
     def build(self, base: Snapshot, sources: Sources) -> Generation:
-        """A new generation that holds `sources`. Call it while `writing`."""
+        """Build a new generation that holds `sources`. Call it while `writing`."""
         name = os.urandom(8).hex()
         folder = self._generations / name
         folder.mkdir(parents=True)
@@ -216,7 +216,7 @@ class Folder:
     def _clean(self) -> None:
         """Delete the generations that nobody reads, and the copies of sources that only those used."""
         current, used = self.current(), set()
-        with suppress(OSError, ValueError, KeyError):  # in doubt, keep
+        with suppress(OSError, ValueError, KeyError):  # after any error, delete nothing more
             for folder in self._generations.glob("*"):
                 if folder.name != current and self._retire(folder):
                     shutil.rmtree(folder, ignore_errors=True)
@@ -228,7 +228,7 @@ class Folder:
 
     @staticmethod
     def _retire(folder: Path) -> bool:
-        """Empty the manifest unless a reader holds it. That turns away any reader who comes later."""
+        """Empty a generation's manifest, so that no reader can open it. Return False if a reader already holds it."""
         with suppress(FileNotFoundError, NotADirectoryError), (folder / _MANIFEST).open("r+b") as manifest:
             if not try_lock(manifest):
                 return False

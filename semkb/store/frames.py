@@ -19,12 +19,12 @@ _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f"}
 _BLOCK_BYTES = 2**18
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
-# Some rows of a column, and their values, which are all of one type. A list holds very large integers.
+# The positions of some cells of a column, and their values, all of one type. Integers over 64 bits are in a list.
 Chunk = tuple[np.ndarray, pa.Array | list[int]]
 
 
 def typed_frame(tsv: bytes, names: list[str]) -> pd.DataFrame:
-    """The frame for results with the variables `names`."""
+    """Turn SPARQL results in TSV, with the variables `names`, into a DataFrame of typed columns."""
     if not names or tsv.index(b"\n") + 1 == len(tsv):
         return pd.DataFrame(index=range(tsv.count(b"\n") - 1), columns=names, dtype=object)
     data, width = np.frombuffer(tsv, np.uint8), len(names)
@@ -37,13 +37,13 @@ def typed_frame(tsv: bytes, names: list[str]) -> pd.DataFrame:
 
 
 def _cell_ends(data: np.ndarray) -> np.ndarray:
-    """Where the tabs and line ends are. Within a term both are escaped, so cells can be read in place."""
+    """Return the offsets of the tabs and line ends. Within a term both are escaped, so each ends a cell."""
     blocks = ((start, data[start : start + _BLOCK_BYTES]) for start in range(0, len(data), _BLOCK_BYTES))
     return np.concatenate([start + np.flatnonzero((each == ord("\t")) | (each == ord("\n"))) for start, each in blocks])
 
 
 def _texts(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pa.Array:
-    """Pieces of the data, in one copy: every other item of an array that also has the gaps between them."""
+    """Copy these slices of the data at once, by taking every other item of an array that also has the gaps."""
     offsets = np.column_stack([starts, stops]).ravel()
     with_gaps = pa.Array.from_buffers(_TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
     # Arrow's own pool is slower than the system's to hand out memory for the first time.
@@ -73,7 +73,7 @@ def _column(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pd.Serie
 
 
 def _with_one_number_type(chunks: list[Chunk]) -> list[Chunk]:
-    """Integers as floats, if the rest of the column is floats and no digit is lost."""
+    """Convert the integers to floats, if the rest of the column is floats and no digit is lost."""
     if {getattr(values, "type", None) for _, values in chunks} == {pa.int64(), pa.float64()}:
         with suppress(pa.ArrowInvalid):
             return [(rows, pc.cast(values, pa.float64())) for rows, values in chunks]
@@ -89,7 +89,7 @@ def _inside(cells: pa.Array, start: int, stop: int) -> pa.Array:
 
 
 def _chunks(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Iterator[Chunk]:
-    """Sort the cells, which are Turtle terms, by their first and last characters."""
+    """Parse the cells, which are Turtle terms, in groups of one type, told by their first and last characters."""
     bound = stops > starts
     first, last = data[starts], data[stops - 1]
     quoted, bracketed = first == ord('"'), first == ord("<")
@@ -153,7 +153,7 @@ def _typed_literals(rows: np.ndarray, cells: pa.Array) -> Iterator[Chunk]:
 
 
 def _converted(rows: np.ndarray, texts: pa.Array, datatype: str) -> Iterator[Chunk]:
-    """Values of the datatype's Python type. What does not fit it, and any other datatype, stays text."""
+    """Convert the texts to the datatype's Python type. What does not fit it, and any other datatype, stays text."""
     if datatype in ("double", "float", "decimal"):
         yield from _cast(rows, texts, pa.float64())
     elif datatype == "date":
@@ -184,7 +184,7 @@ def _cast(rows: np.ndarray, texts: pa.Array, target: pa.DataType, *tidy: str) ->
 
 
 def _unfit(texts: pa.Array, target: pa.DataType) -> list[str]:
-    """The texts that cannot be cast, found by halving."""
+    """Return the texts that cannot be cast, found by halving."""
     with suppress(pa.ArrowInvalid):
         texts.cast(target)
         return []

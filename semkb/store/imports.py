@@ -16,7 +16,7 @@ _HEADER_BYTES = 2**16
 
 
 def bare(iri: str) -> str:
-    """An ontology's IRI without the final `#` or `/`, on which importers and ontologies often differ."""
+    """Return an ontology's IRI without the final `#` or `/`, on which importers and ontologies often differ."""
     return iri.rstrip("#/")
 
 
@@ -40,7 +40,7 @@ def _catalog_targets(element: ElementTree.Element, base: str, iri: str) -> Itera
 
 
 def stated_file(iri: str, folders: list[Path]) -> Path | None:
-    """The file that a catalog in one of `folders` gives for `iri`, or that `iri` itself names."""
+    """Return the file that a catalog in one of `folders` gives for `iri`, or that `iri` itself names."""
     targets: list[str] = []
     for catalog in (folder / CATALOG for folder in folders):
         if catalog.is_file():
@@ -55,12 +55,12 @@ def stated_file(iri: str, folders: list[Path]) -> Path | None:
 
 
 def last_segment(iri: str) -> str:
-    """What the ontology's file is probably called."""
+    """Return the IRI's last path segment, which is probably the name of the ontology's file."""
     return unquote(bare(iri).rpartition("/")[2])
 
 
 def _mentions(header: bytes, iri: str) -> bool:
-    """Whether the text has the IRI in full, or its last part after a prefix or an XML entity."""
+    """Return whether the text has the IRI in full, or its last part after a prefix or an XML entity."""
     whole = bare(iri).encode()
     name = re.split(rb"[/#:]", whole)[-1]
     abbreviated = whole.removesuffix(name) in header and (b":" + name in header or b";" + name in header)
@@ -68,7 +68,7 @@ def _mentions(header: bytes, iri: str) -> bool:
 
 
 def likely_neighbours(iri: str, folders: list[Path]) -> Iterator[Path]:
-    """The files that may declare `iri`: those named like it, then those that mention it near the top."""
+    """Yield the files that may declare `iri`: those named like it, then those that mention it near the top."""
     name = last_segment(iri)
     files = [
         path

@@ -1,4 +1,4 @@
-"""Takes rdflib graphs and owlready2 ontologies in, and gives them back. Both libraries load on use."""
+"""Converts rdflib graphs and owlready2 ontologies to sources, and back. Both libraries are imported on use."""
 
 import io
 import sys
@@ -27,7 +27,7 @@ def _is(value: object, module: str, *classes: str) -> bool:
 
 
 def source_of(value: Any) -> Source:
-    """The source for an rdflib graph or dataset, or an owlready2 ontology or world."""
+    """Convert an rdflib graph or dataset, or an owlready2 ontology or world, to a source."""
     if _is(value, "rdflib", "Graph"):
         label, rows, prefixes = "rdflib graph", _rdflib_rows(value), dict(value.namespaces())
     elif _is(value, "owlready2", "World"):
@@ -93,7 +93,7 @@ def _owlready_rows(world: Any, parts: list[Any]) -> Iterator[list[Any]]:
             return ox.Literal(str(value), language=kind[1:])
         datatype, text = node(kind), str(value)
         if isinstance(value, float):
-            # It calls every float a decimal, which has no exponent and only 18 places here.
+            # owlready2 types every float as a decimal, which in Oxigraph has no exponent and only 18 places.
             fits = text.replace(".", "").lstrip("-").isdigit() and len(text.partition(".")[2]) <= 18
             datatype = datatype if fits or datatype.value in _FLOATING else ox.NamedNode(XSD + "double")
             text = text.replace("inf", "INF")
@@ -114,7 +114,7 @@ def _facts(snapshot: Snapshot) -> Iterator[ox.Triple]:
 
 
 def to_rdflib(snapshot: Snapshot) -> Any:
-    """The facts and prefixes as an `rdflib.Graph`."""
+    """Return the facts and prefixes as an `rdflib.Graph`."""
     import rdflib
 
     def term(node: Any) -> Any:
@@ -132,7 +132,7 @@ def to_rdflib(snapshot: Snapshot) -> Any:
 
 
 def to_owlready(snapshot: Snapshot) -> Any:
-    """The facts as one `owlready2.Ontology` in a world of its own."""
+    """Return the facts as one `owlready2.Ontology` in a world of its own."""
     try:
         import owlready2
     except ImportError:

@@ -160,7 +160,7 @@ class Change:
             self.report.missing_imports[name] = missing
 
     def _resolve(self, iri: str, importer: Source, folders: list[Path]) -> str | None:
-        """The name of the source that is the ontology `iri`, loading it if need be."""
+        """Return the name of the source that is the ontology `iri`, loading it if need be."""
 
         def is_it(source: Source) -> bool:
             return imports.bare(iri) in map(imports.bare, source.declares)
@@ -187,12 +187,12 @@ class Change:
             namesake = namesake or (path if is_namesake else None)
         if namesake:
             return self._add_file(namesake, False)
-        # An export holds what it imports; a file that only mentions the ontology does not.
+        # The importer itself counts only if it declares several ontologies, as an export of a whole store does.
         whole = is_it(importer) and len(importer.declares) > 1
         return held[0].name if held else importer.name if whole else None
 
     def finish(self) -> Sources:
-        """Drop the sources that nothing brings any more, and complete the report."""
+        """Drop the imported sources that no requested source needs any more, and complete the report."""
         needed = [name for name, source in self.sources.items() if source.requested]
         for name in needed:
             needed += [each for each in self.sources[name].brings if each in self.sources and each not in needed]
@@ -206,7 +206,7 @@ class Change:
         return self.sources
 
     def warn(self) -> None:
-        """Say what was left out."""
+        """Warn of missing imports, skipped lines and empty sources."""
         for name, missing in self.report.missing_imports.items():
             warn(
                 f"{name} imports {', '.join(missing)}, for which there is no file beside it or in "

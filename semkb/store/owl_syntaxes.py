@@ -8,7 +8,7 @@ OWL_SYNTAXES = {"OWL/XML": "owx", "OWL functional syntax": "ofn", "Manchester sy
 
 
 def to_rdf_xml(text: bytes, syntax: str, place: str) -> tuple[bytes, dict[str, str]]:
-    """The ontology as RDF/XML, with its rules, and its prefixes."""
+    """Return the ontology as RDF/XML, with its rules, and its prefixes."""
     import pyhornedowl
 
     try:
@@ -22,7 +22,7 @@ def to_rdf_xml(text: bytes, syntax: str, place: str) -> tuple[bytes, dict[str, s
 
 
 def _explained(debug: str, text: bytes, syntax: str, place: str) -> str:
-    """Line and cause, out of the Rust value that the library prints as its message."""
+    """Extract the line and the cause from the library's message, which is a printed Rust value."""
     if offset := re.search(r"(?:BytePosition\(|ByteSpan\(|in position )(\d+)", debug):
         line = text.count(b"\n", 0, int(offset[1])) + 1
         place = f"{place}:{line}"

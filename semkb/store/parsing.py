@@ -78,12 +78,12 @@ def _trimmed(text: bytes) -> bytes:
 
 
 def _has_spare_lines(text: bytes) -> bool:
-    """Whether lines and statements may differ in number."""
+    """Return whether the text may have lines that are not statements, such as comments."""
     return count(text, b"\n") != count(text, b".\n") or not text.endswith(b"\n") or text.startswith(b"#")
 
 
 def usable_prefixes(prefixes: dict[str, str]) -> dict[str, str]:
-    """Those that SPARQL accepts and that say something new."""
+    """Return the prefixes that SPARQL accepts and that are not built in."""
     usable = {}
     for prefix, namespace in prefixes.items():
         if prefix not in PREFIXES and prefix != "xml" and (prefix or namespace not in PREFIXES.values()):
@@ -93,17 +93,17 @@ def usable_prefixes(prefixes: dict[str, str]) -> dict[str, str]:
 
 
 def write_quads(quads: object) -> bytes:
-    """Quads or triples as N-Quads."""
+    """Serialise quads or triples as N-Quads."""
     return ox.serialize(quads, format=N_QUADS) or b""  # type: ignore[arg-type]
 
 
 def write_statements(statements: Iterable[Statement], graph: ox.NamedNode) -> bytes:
-    """Statements of one graph as N-Quads."""
+    """Serialise the statements of one graph as N-Quads."""
     return write_quads(ox.Quad(subject, ox.NamedNode(iri), value, graph) for subject, iri, value in statements)
 
 
 def checked_quads(facts: bytes, records: bytes, name: str) -> bytes:
-    """N-Triples, and N-Quads in semkb's graphs, as Oxigraph writes them."""
+    """Validate `facts` (N-Triples) and `records` (N-Quads in semkb's graphs), and return both as N-Quads."""
     try:
         notes = list(ox.parse(records, N_QUADS))
         quads = write_quads(ox.parse(facts, ox.RdfFormat.N_TRIPLES)) + write_quads(notes)
@@ -117,7 +117,7 @@ def checked_quads(facts: bytes, records: bytes, name: str) -> bytes:
 
 
 def with_graphs_as_facts(quads: bytes) -> bytes:
-    """The quads, and again as facts those in a graph of the user's."""
+    """Return the quads, plus a copy in the default graph of each that is in one of the user's named graphs."""
     named = (
         quad.triple
         for quad in ox.parse(quads, N_QUADS)
@@ -134,7 +134,7 @@ def _cause(error: SyntaxError) -> str:
 
 
 def syntax_error(error: SyntaxError, place: str, syntax: str) -> InputError:
-    """Oxigraph's error as a message with place, cause and way out."""
+    """Turn Oxigraph's error into a message with place, cause and way out."""
     position = "".join(f":{number}" for number in (error.lineno, error.offset) if number)
     message = f"{place}{position}: not valid {syntax}: {_cause(error)}."
     advice = " Correct it, or load the other lines with --skip-bad-lines (skip_bad_lines=True)."
@@ -142,7 +142,7 @@ def syntax_error(error: SyntaxError, place: str, syntax: str) -> InputError:
 
 
 def too_long(place: str) -> InputError:
-    """What a `MemoryError` from Oxigraph's parser means."""
+    """Return the error to raise when Oxigraph's parser gives a `MemoryError`."""
     return InputError(f"{place} has a term over 16 MiB, or an unclosed quote.")
 
 
@@ -188,7 +188,7 @@ def _check_statements(quads: bytes, place: str, syntax: str) -> None:
 
 
 def _checked_json_ld(quads: bytes, document: Document) -> bytes:
-    """What the lenient parser gave, without the keys that the context leaves unmapped. A bad IRI is an error."""
+    """Check the lenient parser's quads for bad IRIs, and drop with a warning the keys that the context does not map."""
     keys = list(dict.fromkeys(key.decode() for key in _UNMAPPED_KEY.findall(quads)))
     mapped = _UNMAPPED_KEY.sub(b"", quads)
     if not mapped and b'"@' not in document.text and document.text.strip() != b"[]":

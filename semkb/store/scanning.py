@@ -4,7 +4,7 @@ _BLOCK = 2**18
 
 
 def count(text: bytes, mark: bytes) -> int:
-    """How often a mark of one or two bytes occurs, with overlaps.
+    """Count a mark of one or two bytes, overlaps included.
 
     >>> count(b"<<<a<<", b"<<")
     3

@@ -14,7 +14,7 @@ from semkb.vocabulary import OWL, TYPE
 
 
 def digest_of(content: bytes) -> str:
-    """A name for these bytes and no others."""
+    """Return a hash that identifies the bytes."""
     return hashlib.sha256(content).hexdigest()[:32]
 
 
@@ -60,7 +60,7 @@ class Source:
 
     @classmethod
     def of(cls, quads: bytes, **described: Any) -> "Source":
-        """The source that states `quads`."""
+        """Return the source that states `quads`."""
         import pyarrow as pa
 
         named = [subject for subject, _ in _ends(quads, OWL + "Ontology")]
@@ -76,20 +76,20 @@ class Source:
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any], content: Path) -> "Source":
-        """The source that `to_json` described."""
+        """Return the source that `to_json` described."""
         values: Any = {key: tuple(item) if isinstance(item, list) else item for key, item in entry.items()}
         return cls(content=content, **values)
 
     def to_json(self) -> dict[str, Any]:
-        """Everything but the statements."""
+        """Return every field but the statements, for a manifest."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "content"}
 
     def packed(self) -> bytes:
-        """The compressed statements."""
+        """Return the compressed statements."""
         return self.content.read_bytes() if isinstance(self.content, Path) else self.content
 
     def quads(self) -> bytes:
-        """The statements as N-Quads."""
+        """Return the statements as N-Quads."""
         import pyarrow as pa
 
         try:
@@ -102,7 +102,7 @@ class Source:
 
 
 def _ends(quads: bytes, iri: str) -> list[tuple[str, str]]:
-    """Subject and object of each `iri` statement or, for `owl:Ontology`, each such typing."""
+    """Return the subject and object of each statement that has `iri` as its property, or as its `rdf:type`."""
     ends, needle = [], f"<{iri}>".encode()
     position = quads.find(needle)
     while position >= 0:

@@ -1,4 +1,4 @@
-"""Tells a document's syntax from how it starts. A suffix decides only where the start could be several."""
+"""Recognises a document's syntax by how it starts. The suffix decides only where the start is ambiguous."""
 
 import re
 
@@ -37,7 +37,7 @@ def _start(document: Document) -> int:
 
 
 def syntax_of(document: Document) -> str:
-    """The name of the syntax; `XML` stands for both RDF/XML and OWL/XML."""
+    """Return the name of the syntax; `XML` stands for both RDF/XML and OWL/XML."""
     start = _start(document)
     for syntax, pattern in _STARTS.items():
         if re.compile(pattern).match(document.text, start):
@@ -48,5 +48,5 @@ def syntax_of(document: Document) -> str:
 
 
 def starts_as_lines(document: Document) -> bool:
-    """Whether the first statement is one of N-Triples, as in dumps that are named `.ttl`."""
+    """Return whether the first statement is one of N-Triples, as in dumps that are named `.ttl`."""
     return bool(re.compile(_TRIPLE + rb"\.").match(document.text, _start(document)))

@@ -30,7 +30,7 @@ class _PrologEnd(Exception):
 
 
 def _doctype(text: bytes) -> tuple[int, dict[bytes, bytes | None]]:
-    """Where the DOCTYPE ends (0 without one), and its entities. An external one has no value."""
+    """Return where the DOCTYPE ends (0 without one), and its entities. An external entity has the value None."""
     parser = expat.ParserCreate("utf-8")
     entities: dict[bytes, bytes | None] = {}
 

@@ -1,4 +1,4 @@
-"""What a cell says: its one spelling, its truth, its letters, or the range of numbers that it stands for."""
+"""Interprets cells: as canonical text, as true or false, as a sequence of letters, or as a range of numbers."""
 
 import re
 from dataclasses import dataclass
@@ -20,14 +20,14 @@ _ONE_SIDED = re.compile(rf"(<=|>=|<|>|≤|≥)\s*{_NUMBER}|{_NUMBER}\s*\+")
 
 
 def as_text(cell: Any) -> str:
-    """One spelling for a value, so that 1, 1.0 and "1" are the same category."""
+    """Return a value's canonical text, so that 1, 1.0 and "1" are the same category."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     return str(cell).lower() if isinstance(cell, bool | np.bool_) else str(cell)
 
 
 def without_gaps(cells: pd.Series, gaps: tuple[str, ...]) -> pd.Series:
-    """The cells, empty where they spell one of `gaps`. Numbers that only a gap made text are numbers again."""
+    """Empty the cells that spell one of `gaps`, and convert the column to numbers if all other cells are numbers."""
     if not gaps:
         return cells
     cells = cells.mask(cells.isin([cell for cell in cells.dropna().unique() if as_text(cell) in gaps]))
@@ -36,7 +36,7 @@ def without_gaps(cells: pd.Series, gaps: tuple[str, ...]) -> pd.Series:
 
 
 def letter_codes(cells: pd.Series, length: int) -> np.ndarray:
-    """For each position of a column of sequences, each row's code point; 0 for an empty cell."""
+    """Return the letters of a column of sequences as code points, positions by rows. An empty cell gives 0."""
     texts = cells.astype("string").str.strip().fillna("")
     lengths = texts.str.len().to_numpy(int)
     if len(wrong := np.flatnonzero((lengths != length) & (lengths > 0))):
@@ -58,7 +58,7 @@ class Range:
     open_high: bool = False
 
     def compare(self, operator: str, value: float) -> bool | None:
-        """Whether all of the numbers compare so with the value, none of them do, or (None) only some."""
+        """Return True if all numbers of the range compare so with the value, False if none does, and else None."""
         below = self.high < value or (self.high == value and self.open_high)
         above = self.low > value or (self.low == value and self.open_low)
         always, never = {
@@ -72,7 +72,7 @@ class Range:
 
 
 def as_range(text: str) -> Range | None:
-    """The numbers that a cell stands for, if it is a number or a range.
+    """Return the numbers that a cell stands for, if it is a number or a range.
 
     >>> as_range("5-9").compare(">=", 5), as_range("5-9").compare(">=", 7), as_range("<1").compare(">=", 1)
     (True, None, False)

@@ -15,7 +15,7 @@ from semkb.tables.numbers import decimal_marks, is_number, parse_numbers
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 _GAPS_AMONG_TEXT = {"", "?", "N/A", "n/a", "NULL", "NaN", "nan", "<NA>", "\\N", *_SPREADSHEET_ERRORS}
-# Among numbers and dates these can mean nothing else; among text they are often categories.
+# Among numbers and dates these words can only mark gaps; among text they are often categories.
 _WORDS_FOR_NOTHING = {"none", "nil", "unknown"}
 _GAPS_AMONG_VALUES = {gap.lower() for gap in _GAPS_AMONG_TEXT} | _WORDS_FOR_NOTHING
 _GAPS_AMONG_VALUES |= {"na", "n.a.", "nat", "missing", "-", "--", ".", "\u2013", "\u2014"}
@@ -24,7 +24,7 @@ _MOSTLY = 0.75
 
 
 def may_be_gap(text: str) -> bool:
-    """Whether the text would mark a missing value in a column of numbers or dates."""
+    """Return whether the text would mark a missing value in a column of numbers or dates."""
     return text.lower() in _GAPS_AMONG_VALUES
 
 
@@ -52,7 +52,7 @@ class _Column:
         return f"{self.grid.place(row)}: {text!r} in column {self.name!r}"
 
     def spread(self, texts: list[str], parsed: pd.Series) -> pd.Series:
-        """The value of each row, given those of some distinct cells; the other cells are gaps."""
+        """Return each row's value, given the `parsed` values of the distinct cells `texts`. Other cells become gaps."""
         position = pd.Index(texts, dtype=object).get_indexer(pd.Index(self.distinct, dtype=object))[self.codes]
         if (position < 0).any() and parsed.dtype.kind in "ib":
             parsed = parsed.convert_dtypes()
@@ -67,7 +67,7 @@ def typed_frame(
     day_first: bool | None,
     missing: Collection[str] | None,
 ) -> pd.DataFrame:
-    """The rows as a DataFrame. A column that could be read in two ways follows the table's other columns."""
+    """Return the rows as a DataFrame. A column that could be read in two ways follows the table's other columns."""
     columns = [_Column(name, [row[at] for row in body.rows], body, missing) for at, name in enumerate(names)]
     if decimal is None:
         decimal = _agreed([column.marks for column in columns])
@@ -140,7 +140,7 @@ def _dates(column: _Column, day_first: bool | None) -> pd.Series | None:
 
 
 def _report_stray_cell(column: _Column) -> None:
-    """A few odd cells turn a column of numbers or dates into text, which the user should know."""
+    """Warn if a few odd cells turn a column of numbers or dates into text."""
     sample = column.values[:200]
     if any(text.isdigit() and not is_number(text) for text in sample):
         return

@@ -16,12 +16,12 @@ _DATE = re.compile(
 
 
 def is_date(text: str) -> bool:
-    """Whether the text is shaped like a date, with or without a time."""
+    """Return whether the text is shaped like a date, with or without a time."""
     return bool(_DATE.fullmatch(text))
 
 
 def _day_and_month(text: str) -> tuple[int, int, bool] | None:
-    """The two leading numbers of a date such as 01/02/2024, and whether dots separate them."""
+    """Return the two leading numbers of a date such as 01/02/2024, and whether dots separate them."""
     found = _DATE.fullmatch(text)
     if not found or not found["first"]:
         return None
@@ -30,7 +30,7 @@ def _day_and_month(text: str) -> tuple[int, int, bool] | None:
 
 
 def day_orders(texts: Sequence[str]) -> list[bool]:
-    """The values of "the day comes first" that fit every date."""
+    """Return the values of `day_first` under which every text can be a date."""
     pairs = [pair for pair in map(_day_and_month, texts) if pair]
     day_first = all(second <= 12 for _, second, _ in pairs)
     if day_first and pairs and all(dotted for _, _, dotted in pairs):
@@ -40,13 +40,13 @@ def day_orders(texts: Sequence[str]) -> list[bool]:
 
 
 def depends_on_order(text: str) -> bool:
-    """Whether swapping day and month gives another date."""
+    """Return whether swapping day and month gives another date."""
     pair = _day_and_month(text)
     return pair is not None and pair[0] != pair[1]
 
 
 def parse_dates(texts: Sequence[str], day_first: bool) -> pd.Series:
-    """The moments, in UTC if they state a zone; NaT where there is no such day or the zone is lacking."""
+    """Parse the dates, in UTC if any states a zone. An impossible day, or a zone that only others have, gives NaT."""
     matches = [found for found in map(_DATE.fullmatch, texts) if found]
     zoned = any(found["zone"] for found in matches)
     spelt = pd.Series([_year_first(found, day_first) if found["zone"] or not zoned else "" for found in matches])
@@ -57,7 +57,7 @@ def parse_dates(texts: Sequence[str], day_first: bool) -> pd.Series:
 
 
 def _year_first(found: re.Match[str], day_first: bool) -> str:
-    """The date with its order made explicit, since pandas treats `dayfirst` as a mere hint."""
+    """Return the date with its order made explicit, since pandas treats `dayfirst` as a mere hint."""
     if not found["first"]:
         return found[0]
     first, second, year, time = re.split(r"\D", found[0] + " ", maxsplit=3)

@@ -34,11 +34,11 @@ class Grid:
     separator: str | None = None
 
     def place(self, row: int) -> str:
-        """Where a row is, for a message."""
+        """Return a row's file and line, for a message."""
         return f"{self.source}:{self.lines[row]}"
 
     def part(self, start: int, stop: int | None = None) -> "Grid":
-        """A run of the rows."""
+        """Return the grid of the rows from `start` to `stop`."""
         return Grid(self.source, self.rows[start:stop], self.lines[start:stop], self.separator)
 
     def add(self, cells: list[str], line: int) -> None:
@@ -50,7 +50,7 @@ class Grid:
 
 
 def _plain(cell: str) -> str:
-    """One spelling for text that looks the same. IRIs are compared letter by letter, so they stay."""
+    """Normalise the cell's Unicode and spaces. An IRI is only stripped, since IRIs are compared letter by letter."""
     cell = cell.strip(_PADDING + "\ufeff\u200b").strip()
     return cell if "://" in cell else unicodedata.normalize("NFC", cell).replace("\xa0", " ")
 
@@ -71,7 +71,7 @@ def delimited_grid(text: str, source: str, separator: str | None, skip: int) -> 
 
 
 def _sniff_separator(text: str, source: str) -> str:
-    """The separator with which DuckDB finds a regular table soonest; for a ragged file, its best guess."""
+    """Return the separator with which DuckDB finds a regular table soonest; for a ragged file, its best guess."""
     import duckdb
 
     lines = text.split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES]

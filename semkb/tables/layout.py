@@ -22,7 +22,7 @@ Header = bool | Sequence[str] | None
 
 
 def find_table(grid: Grid, header: Header) -> tuple[list[str], Grid]:
-    """The column names and the data rows, each with one cell per name."""
+    """Return the column names and the data rows, each with one cell per name."""
     if not grid.rows:
         raise InputError(f"{grid.source}: there is no table in it: it is empty.")
     if titles := _count_titles(grid, header):
@@ -56,7 +56,7 @@ def _is_value(text: str) -> bool:
 
 
 def _count_titles(grid: Grid, header: Header) -> int:
-    """How many rows stand above the table. They are much emptier than its first row, or set apart from it."""
+    """Count the title rows above the table. They are much emptier than its first row, or set apart from it."""
     rows = grid.rows[:_SAMPLED_ROWS]
     widest = max(map(_filled, rows))
     titles = 0
@@ -78,7 +78,7 @@ def _count_titles(grid: Grid, header: Header) -> int:
 
 
 def _rectangular(grid: Grid) -> Grid:
-    """The grid without columns that hold nothing, not even a name."""
+    """Return the grid without columns that hold nothing, not even a name."""
     first = grid.rows[0]
     needed = max(at for at, cell in enumerate(first) if cell) + 1
     for at, row in enumerate(grid.rows):
@@ -108,7 +108,7 @@ def _holds_values(cells: list[str]) -> bool:
 
 
 def _names_values(row: list[str], below: list[list[str]]) -> int:
-    """In how many columns the row has a word above nothing but numbers, dates or IRIs."""
+    """Count the columns in which the row has a word above nothing but numbers, dates or IRIs."""
     return sum(
         not may_be_gap(cell) and not _is_value(cell) and _holds_values(_cells_below(below, at))
         for at, cell in enumerate(row)
@@ -116,7 +116,7 @@ def _names_values(row: list[str], below: list[list[str]]) -> int:
 
 
 def _starts_with_data(rows: list[list[str]]) -> bool:
-    """Whether the first row is like the others: a value above values, or a word that its column repeats."""
+    """Return whether the first row is like the others: a value above values, or a word that its column repeats."""
     first, below = rows[0], [row for row in rows[1:] if row != rows[0]]
     if _names_values(first, below) or _is_numbered_header(first, below):
         return False
@@ -131,7 +131,7 @@ def _starts_with_data(rows: list[list[str]]) -> bool:
 
 
 def _is_numbered_header(row: list[str], below: list[list[str]]) -> bool:
-    """Whether the row counts up, by years or from 0, above columns of other numbers than those."""
+    """Return whether the row counts up, in years or small whole numbers, above columns of other numbers."""
     numbered = {at: cell for at, cell in enumerate(row) if _is_value(cell)}
     cells = [cell for at in numbered for cell in _cells_below(below, at)]
     for kind, fewest in ((_YEAR, 2), (_SMALL_WHOLE_NUMBER, 3)):
@@ -142,7 +142,7 @@ def _is_numbered_header(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _without_dashes(body: Grid) -> Grid:
-    """The rows without a first one that only underlines the header, or stands in for units."""
+    """Return the rows without a first one that only underlines the header, or stands in for units."""
     if len(body.rows) < 2 or len(body.rows[0]) < 2 or "".join(body.rows[0]).strip("-"):
         return body
     if not any(_holds_values(_cells_below(body.rows[1:], at)) for at in range(len(body.rows[0]))):
@@ -166,7 +166,7 @@ def _refuse_second_header(grid: Grid) -> None:
 
 
 def _without_totals(body: Grid) -> Grid:
-    """The rows without a last one that calls itself a total and does add up a column."""
+    """Return the rows without a last one that calls itself a total and does add up a column."""
     if len(body.rows) < 3 or not _TOTAL.fullmatch(next(filter(None, body.rows[-1]))):
         return body
     for at, cell in enumerate(body.rows[-1]):
@@ -181,7 +181,7 @@ def _without_totals(body: Grid) -> Grid:
 
 
 def _unique_names(written: list[str], source: str) -> list[str]:
-    """Numbers the unnamed columns, and adds `_2` to the second of a name."""
+    """Number the unnamed columns, and add `_2` to the second of a name."""
     taken = set(written)
     names: list[str] = []
     for position, given in enumerate(written, 1):

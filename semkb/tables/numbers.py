@@ -30,17 +30,17 @@ def _narrow(text: str) -> str:
 
 
 def is_number(text: str) -> bool:
-    """Whether the text is a number under either convention."""
+    """Return whether the text is a number under either convention."""
     return bool(decimal_marks([text]))
 
 
 def decimal_marks(texts: Sequence[str]) -> list[str]:
-    """The decimal marks under which every text is a number."""
+    """Return the decimal marks under which every text is a number."""
     return [mark for mark, pattern in _PATTERNS.items() if all(map(pattern.fullmatch, map(_narrow, texts)))]
 
 
 def parse_numbers(texts: Sequence[str], decimal: str) -> pd.Series | None:
-    """Whole numbers if all are written so, else floats; None for digit strings too long to be quantities."""
+    """Parse the texts as integers if all are written so, else as floats. Return None if an integer is over 64 bits."""
     plain = [_narrow(text).translate(_TO_PLAIN[decimal]) for text in texts]
     if not all(text.lstrip("+-").isdigit() for text in plain):
         return pd.Series(list(map(float, plain)), dtype=np.float64)

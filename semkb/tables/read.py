@@ -113,6 +113,6 @@ def _read_parquet(data: bytes, file: Path) -> pd.DataFrame:
 
 
 def without_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """An index with a name is data that pandas set aside, often the very column of entities."""
+    """Turn a named index into columns, and drop any other. A named index is data, and often holds the entities."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return (frame.reset_index(named) if named else frame).reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""Notices one label or category under several spellings."""
+"""Finds labels and categories that differ only in their spelling."""
 
 import unicodedata
 from collections import defaultdict
@@ -8,7 +8,7 @@ from semkb.errors import some_of, warn
 
 
 def warn_of_alike_labels(labels: Iterable[object], column: str | None = None) -> None:
-    """Of a target, or of a `column` of categories. They are not merged, since `aa` and `Aa` may well differ."""
+    """Warn of labels, or a `column`'s values, that are spelt alike. They are not merged: `aa` and `Aa` may differ."""
     if alike := [text for texts in _spellings(labels).values() if len(texts) > 1 for text in texts]:
         start, kinds = ("The labels", "classes") if column is None else (f"In the column {column!r},", "values")
         warn(
@@ -18,7 +18,7 @@ def warn_of_alike_labels(labels: Iterable[object], column: str | None = None) ->
 
 
 def respelt(texts: Iterable[str], known: Iterable[str]) -> list[str]:
-    """Each text, or else the one known text that it is a spelling of."""
+    """Replace each text by the known text that it is a spelling of, if there is exactly one."""
     spellings = _spellings(known)
     return [alike[0] if len(alike := spellings.get(_key(text), [])) == 1 else text for text in texts]
 

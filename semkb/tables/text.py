@@ -1,4 +1,4 @@
-"""Files as bytes, text and lines."""
+"""Reads files, compressed or not, as bytes, text or lines."""
 
 import io
 import lzma
@@ -12,7 +12,7 @@ from semkb.store import files
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    """The content of a file, decompressed."""
+    """Return the content of a file, decompressed."""
     file = files.require_file(os.fspath(path))
     try:
         with files.COMPRESSIONS.get(file.suffix.lower(), (b"", io))[1].open(file, "rb") as stream:
@@ -26,7 +26,7 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 
 
 def decode(data: bytes, path: str | os.PathLike[str], encoding: str | None) -> str:
-    """The text of a file, with every line ending in a line feed."""
+    """Return the text of a file, with every line ending in a line feed."""
     try:
         text = data.decode(encoding) if encoding else files.decode(data, str(path)).decode()
     except (UnicodeError, LookupError) as error:

@@ -19,7 +19,7 @@ _CONSTANT = "The model gives every entity this label."
 
 
 def decision(model: Model, row: Reasons, names: Sequence[str]) -> Decision:
-    """A sentence on how the model decides, and the reasons."""
+    """Return a sentence on how the model decided this row, and the reasons."""
     if isinstance(model, Preceded):
         tried = _until_one_fires(model.rules, row)
         if tried and tried[-1].holds:
@@ -60,7 +60,7 @@ def _support(outcome: Outcome) -> str:
 
 
 def _weighed(model: Machines | Network, row: Reasons, best: int, second: int, duel: str) -> Decision:
-    """Each input weighs what the lead loses when it is 0. In a linear model the weights add up exactly."""
+    """Weigh each input by how far the winner's lead drops when it is 0. A linear model's weights add up exactly."""
     inputs = input_matrix(model.inputs, row.evaluator)
     active = np.flatnonzero(inputs[0])
     trials = np.repeat(inputs, len(active) + 2, axis=0)
@@ -89,7 +89,7 @@ def _weighed(model: Machines | Network, row: Reasons, best: int, second: int, du
 def black_box_decision(
     score: Callable[[Values, int], np.ndarray], features: Sequence[Feature], row: Reasons
 ) -> Decision:
-    """For another library's classifier: what the prediction's `score` loses when each value is changed alone."""
+    """Explain another library's classifier by how far its `score` drops when each value alone is changed."""
     trials = {feature: np.repeat(row.values[feature], len(features) + 1) for feature in features}
     for at, (feature, column) in enumerate(trials.items()):
         if feature.kind in ("boolean", "count") and not pd.isna(column[at]):

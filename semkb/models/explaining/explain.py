@@ -1,4 +1,4 @@
-"""Puts an explanation together."""
+"""Builds the explanation of one prediction from the model's reasons, the experts' rules and the facts."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from semkb.tables.cells import as_text
 
 @dataclass(frozen=True)
 class Case:
-    """One row before a fitted classifier. `values` computes features for it."""
+    """One row to explain, with the classifier's classes and rules. `values` computes features for the row."""
 
     values: Callable[[Sequence[Feature]], Values]
     classes: np.ndarray
@@ -35,7 +35,7 @@ class Case:
 
 
 def one_row(given: Any, is_table: bool) -> Any:
-    """An IRI, a name, a dict, a Series, a list of cells or a table of one row, as `predict` takes it."""
+    """Convert an IRI, a name, a dict, a Series, a list of cells or a one-row table to what `predict` takes."""
     if isinstance(given, dict | pd.Series):
         index = pd.Index([name], name="entity") if isinstance(name := getattr(given, "name", None), str) else None
         return pd.DataFrame([dict(given)], index=index)
@@ -97,7 +97,7 @@ def explain(
 
 
 def _is_among(body: Condition, heads: list[Condition]) -> bool:
-    """A model may test all of a label's rules as one head."""
+    """Return whether the body is among `heads` or their alternatives. A model may join a label's rules in one head."""
     return any(_bare(body) in (head, *map(_bare, head.parts if isinstance(head, AnyOf) else ())) for head in heads)
 
 

@@ -24,7 +24,7 @@ class Fact:
 
 @dataclass(frozen=True)
 class Reason:
-    """One condition or input, as it stands for the entity.
+    """One condition or input of a model, evaluated for the entity.
 
     Attributes
     ----------
@@ -36,7 +36,7 @@ class Reason:
     weight : float or None
         In a model that adds things up: how much it speaks for the prediction and against the runner-up.
     facts : tuple of Fact
-        The triples that give the value. Where a path ends at no such value: those that are there instead.
+        The triples that give the value. If the path has no such value, those that it has instead.
     more : int
         How many further matches there are, whose triples are not listed.
     parts : tuple of Reason
@@ -54,7 +54,7 @@ class Reason:
 
 @dataclass(frozen=True)
 class ExpertRule:
-    """How an expert's rule for `label` stands for the entity, and whether the model tests it.
+    """An expert's rule for `label`, evaluated for the entity, and whether the model tests it.
 
     It `agrees` or is `overruled` if it fires or, being a necessary condition, is broken. Otherwise it is `silent`.
     """
@@ -103,7 +103,7 @@ class Explanation:
         return tuple(rule for rule in self.rules if rule.status == "overruled")
 
     def as_dict(self) -> dict[str, Any]:
-        """Dicts, lists, text and numbers, as JSON has them."""
+        """Return the explanation as dicts, lists, text and numbers, ready for JSON."""
         return asdict(self, dict_factory=lambda items: {k: list(v) if isinstance(v, tuple) else v for k, v in items})
 
     def __repr__(self) -> str:

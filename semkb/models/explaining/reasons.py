@@ -1,4 +1,4 @@
-"""Says how conditions stand for one row."""
+"""Evaluates conditions for one row, and turns each into a `Reason`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,7 +27,7 @@ _MOST_OPENED = 200
 
 
 class Reasons:
-    """`values` has one row. A rule that others share is opened wherever it occurs, up to a limit."""
+    """Makes reasons for the one row in `values`. Each expands the rules that it refers to, up to a limit."""
 
     def __init__(self, values: Values, facts_of: FactsOf) -> None:
         self.values, self.evaluator, self._facts_of = values, Evaluator(values, 1), facts_of
@@ -64,7 +64,7 @@ class Reasons:
         return Reason(text, holds, parts=tuple(map(self._reason, parts_of(condition))))
 
     def _of_rule(self, body: Condition, text: str, holds: bool | None) -> Reason:
-        """Shows the way in which the rule holds, or else the one that comes nearest."""
+        """Return a reason whose parts are the rule's alternative that holds, or else the one that comes nearest."""
         options = alternatives(body)
         while isinstance(body, Holds):
             body = body.body

@@ -1,4 +1,4 @@
-"""A column's distinct cells, by what they stand for, so that a test looks only at those that it may hold for."""
+"""Indexes a column's distinct cells by their meaning, so that a test looks only at cells that may pass it."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -11,7 +11,7 @@ from semkb.vocabulary import expand
 
 @dataclass(frozen=True)
 class Meaning:
-    """What a cell stands for: `text` is "" if for no value."""
+    """What a cell stands for: its `text` ("" for no value), and its `span` if that is a number or a range."""
 
     text: str
     span: Range | None
@@ -35,7 +35,7 @@ class CellIndex:
     def like(
         self, names: Iterable[str], iris: Iterable[str] = (), numbers: Iterable[float] = (), truths: Iterable[bool] = ()
     ) -> list[str]:
-        """The cells that may stand for one of these, in their own order. Any range may hold a number."""
+        """Return the cells that may stand for one of these values, in column order. Any range may hold a number."""
         keys: set[Hashable] = {*(("name", loosely(name)) for name in names), *iris}
         keys |= {("number", each) for number in numbers for each in (number, None)}
         keys |= {("truth", truth) for truth in truths}

@@ -18,7 +18,7 @@ from semkb.tables.datasets.records import MAPPED_DATASET
 
 @dataclass(frozen=True)
 class Data:
-    """A table's columns, a graph's entities, or both. `withheld` gives each column that no rule may read a reason."""
+    """A table's columns, a graph's entities, or both. `withheld` maps the columns that no rule may read to why."""
 
     columns: Mapping[Column, np.ndarray] = field(default_factory=dict)
     mapping: TableMapping = field(default_factory=TableMapping)
@@ -30,7 +30,7 @@ class Data:
 
 
 def mapping_for(X: Any, store: Store | None, *given: MappingLike | None) -> TableMapping:
-    """The first mapping that is given, or else the one that the table was stored with."""
+    """Return the first mapping that is given, or else the one that the table was stored with."""
     for each in given:
         if each is not None:
             return read_mapping(each)
@@ -39,5 +39,5 @@ def mapping_for(X: Any, store: Store | None, *given: MappingLike | None) -> Tabl
 
 
 def target_names(given: Names, y: Any) -> list[str]:
-    """Those given, or else the name that the labels come with."""
+    """Return the given names of the target, or else the name of the labels `y`."""
     return as_names(given) or ([y.name] if isinstance(getattr(y, "name", None), str) else [])

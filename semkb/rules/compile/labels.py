@@ -16,7 +16,10 @@ _Index = dict[str, list[tuple[int, str]]]
 
 
 class Labels:
-    """`ties` pairs a head's name with its label; `targets` names the column, property or classes of the labels."""
+    """Matches rules' heads to labels.
+
+    `ties` maps a head's name to its label. `targets` names the column, property or classes that hold the labels.
+    """
 
     def __init__(
         self, labels: Sequence[str], ties: Mapping[str, str], targets: Sequence[str], table: TableCompiler
@@ -24,7 +27,7 @@ class Labels:
         self.of, self._meant_by = cache(self._of), cache(self._labels_meant_by)
         self.labels, self.table, self.lexicon = list(labels), table, table.lexicon
         self.targets = [*targets, *filter(None, (table.mapping.of(name).property for name in targets))]
-        # With few rows, a label that a mapping or a tie names may have none.
+        # A tie or a mapping may name a label that no row has, as when there are few rows.
         self._ties = [(head, self._label(label)) for head, label in ties.items()]
         self._ties += [(meaning, self._label(label)) for label, meaning in table.mapping.labels if meaning]
         truths = {TRUTHS.get(label.lower()): label for label in labels}
@@ -37,7 +40,7 @@ class Labels:
         return {expand(name, self.lexicon.prefixes), f" {loosely(name)}"}
 
     def _index(self, pairs: Iterable[tuple[str, str]]) -> _Index:
-        """Labels under the keys of their names."""
+        """Index (name, label) pairs by each key of the name."""
         found: _Index = defaultdict(list)
         for at, (name, label) in enumerate(pairs):
             for key in self._keys(name):
@@ -46,7 +49,7 @@ class Labels:
 
     @cached_property
     def _names(self) -> _Index:
-        """A label that is an IRI also goes by its end, and by what the ontology calls it."""
+        """The labels by their names. A label that is an IRI is also found by its local name and its ontology labels."""
 
         def names(label: str) -> Iterator[str]:
             yield label
@@ -65,13 +68,13 @@ class Labels:
         return given if given in self.labels or not found else found[0]
 
     def _of(self, head: Expression, *, exactly: bool = False) -> str | None:
-        """The label that the conclusion implies or, `exactly`, is."""
+        """Return the label that the conclusion implies. With `exactly`, its superclasses do not count."""
         match head:
             case Named(iri):
                 return self._of_term(iri, exactly, {})
             case Some(role, OneOf((value,))) if not role.inverse and self._is_target(role.iri):
                 if value[0] == "<":
-                    # A mapping that says what a label means leaves no room for a guess by its name.
+                    # A label that the mapping gives a meaning is not also matched by its name.
                     taken = {} if self._names_target(role.iri) else dict(self.table.mapping.labels)
                     return self._of_term(value[1:-1], exactly, taken) or self._new(role.iri, value[1:-1])
                 text = term_text(value)
@@ -83,7 +86,7 @@ class Labels:
         return None
 
     def _new(self, iri: str, value: str) -> str | None:
-        """What a rule states of the target itself is a label, though no row has it."""
+        """Return the value as a label that no row has yet, if the property `iri` is the target."""
         return value if self._names_target(iri) else None
 
     def _names_target(self, iri: str) -> bool:
@@ -97,7 +100,7 @@ class Labels:
         return None
 
     def _labels_meant_by(self, iri: str) -> tuple[list[str], list[str]]:
-        """Those tied to the term, and those named like it, the exact spellings first."""
+        """Return the labels tied to the term, and those named like it, exact spellings first."""
         keys = [iri, *(f" {loosely(name)}" for name in self.lexicon.names(iri))]
         alike = _found(self._spelt, keys) + (self._named(short_name(iri)) if is_name(iri) else [])
         return _found(self._tied, keys), sorted(alike, key=lambda label: label not in (iri, short_name(iri)))
@@ -105,7 +108,7 @@ class Labels:
     def _is_target(self, iri: str) -> bool:
         if self._names_target(iri):
             return True
-        # Where the target is no property, any that only rules give values to may be meant.
+        # If the target is not a property, any property that only rules give values to can stand for it.
         is_stated = self.table.columns_of(iri) or self.lexicon.values_by_name(iri)
         return not is_stated and not any(self.lexicon.meanings(name, "property") for name in self.targets)
 

@@ -20,9 +20,9 @@ _SHOWN = 10
 def labelled_rules(
     rules: WrittenRules, compiler: Compiler, labels: Sequence[str], targets: Sequence[str], only_labels: bool = False
 ) -> list[tuple[Clause, Rule]]:
-    """A rule for each clause that says who has a label, or what those with a label are like.
+    """Return a rule for each clause that gives a label, or states a necessary condition of one.
 
-    With `only_labels` the compiler serves nothing else, and so need not take in clauses if none is about a label.
+    Pass `only_labels` if the compiler is used for nothing else. It then skips its work if no clause is about a label.
     """
     tied = Labels(labels, rules.ties, targets, compiler.table)
     tied.check_ties(rules.ties, list(dict.fromkeys(iri for clause in compiler.clauses for iri in derives(clause))))
@@ -52,7 +52,7 @@ def labelled_rules(
 def compile_theory(
     rules: WrittenRules, data: Data, labels: Sequence[str], targets: Sequence[str] = (), *, strict: bool = True
 ) -> Theory:
-    """With `strict`, as for rules that the user names, a mistake is an error, and so is having no rule for a label."""
+    """Compile the rules that reach a label. With `strict`, a mistaken name is an error, and so is finding no rule."""
     compiler = Compiler(rules.clauses, rules.ontology, data, rules.prefixes)
     found = [rule for _, rule in labelled_rules(rules, compiler, labels, targets, not strict)]
     problems = [*rules.problems, *compiler.problems.values()]

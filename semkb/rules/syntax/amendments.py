@@ -1,4 +1,4 @@
-"""An expert's changes to the rules of other sources, which are records in the store and leave the sources alone."""
+"""Applies an expert's edits to stored rules. The edits are records of their own, so the sources stay unchanged."""
 
 from dataclasses import replace
 from typing import Any
@@ -17,7 +17,7 @@ EDITOR = "editor"
 
 
 def clause_key(clause: Clause) -> str:
-    """Identifies what a stored clause says, whatever its name and the prefixes."""
+    """Return a hash of what the clause says, whatever its name and prefixes. Stores keep it, so it must not change."""
     return digest_of(TextWriter({}).clause(clause, horn=False).encode())
 
 
@@ -26,7 +26,7 @@ def is_edited(clause: Clause) -> bool:
 
 
 def amended(clauses: list[Clause], facts: ox.Store) -> list[Clause]:
-    """The clauses without those that were replaced, and with those that were switched off marked so."""
+    """Return the clauses without those that were replaced, and with those that were switched off marked so."""
 
     def keys(iri: str) -> set[str]:
         quads: Any = facts.quads_for_pattern(None, ox.NamedNode(iri), None, ox.NamedNode(EDITS))

@@ -58,14 +58,14 @@ class KOf:
 
 @dataclass(frozen=True)
 class Complement:
-    """OWL's negation, for which a reasoner needs proof."""
+    """OWL's negation, which holds only where the part is proved false."""
 
     part: "Expression"
 
 
 @dataclass(frozen=True)
 class Unless:
-    """The negation of Horn text, for which it is enough that the facts do not make the part true."""
+    """The negation of Horn text, which holds wherever the facts do not make the part true."""
 
     part: "Expression"
 
@@ -154,7 +154,7 @@ class Clause:
 
 @dataclass(frozen=True)
 class Problem:
-    """Why a rule, or an axiom, cannot be used. `is_mistake` marks a name that means nothing or two things."""
+    """Why a rule or an axiom cannot be used. `is_mistake` marks a name that is unknown or ambiguous."""
 
     rule: str
     reason: str
@@ -166,7 +166,7 @@ class Problem:
 
 
 class Unusable(Exception):
-    """Raised inside the work on one clause, to end as its `Problem`."""
+    """Raised when one clause cannot be used. The caller turns it into that clause's `Problem`."""
 
     def __init__(self, reason: str, *, is_mistake: bool = False) -> None:
         super().__init__(reason)
@@ -177,7 +177,7 @@ class Unusable(Exception):
 
 
 def implication(body: Expression, head: Expression, name: str = "") -> Clause:
-    """The clause that says that every member of `body` is one of `head`."""
+    """Return the clause that says that every member of `body` is one of `head`."""
     return Clause((Member(body, ENTITY),), (Member(head, ENTITY),), name)
 
 
@@ -204,7 +204,7 @@ def is_datatype(iri: str) -> bool:
 
 
 def is_data_range(expression: Expression) -> bool:
-    """Whether its members are literals."""
+    """Return whether the expression's members are literals."""
     match expression:
         case Named(iri):
             return is_datatype(iri) or iri == RDFS + "Literal"
@@ -216,7 +216,7 @@ def is_data_range(expression: Expression) -> bool:
 
 
 def has_facets(expression: Expression) -> bool:
-    """Whether it is a datatype with facets, such as `xsd:integer[>= 5]`."""
+    """Return whether the expression is a datatype with facets, such as `xsd:integer[>= 5]`."""
     match expression:
         case And((Named(iri), *rest)):
             return is_datatype(iri) and all(isinstance(part, Bound) for part in rest)
@@ -232,7 +232,7 @@ def children(expression: Expression) -> tuple[Expression, ...]:
 
 
 def with_children(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
-    """The expression with each of its direct parts changed."""
+    """Return the expression with each of its direct parts changed."""
     if isinstance(expression, And | Or):
         return (all_of if isinstance(expression, And) else any_of)(map(change, expression.parts))
     if isinstance(expression, KOf):

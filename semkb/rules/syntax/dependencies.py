@@ -28,11 +28,11 @@ from semkb.rules.syntax.terms import short_name
 
 
 class NegationCycle(InputError):
-    """Something is derived from its own absence, so the rules have no one meaning."""
+    """A term is derived from its own negation, so the rules have no single meaning."""
 
 
 def reads(atoms: Iterable[Atom]) -> Iterator[tuple[str, bool]]:
-    """Each class and property, and whether more facts with it can make the atoms fail."""
+    """Yield each class and property that the atoms read, and whether it is negated: more facts can make them fail."""
     for atom in atoms:
         if isinstance(atom, Link):
             yield atom.iri, False
@@ -54,7 +54,7 @@ def _reads(expression: Expression, negated: bool) -> Iterator[tuple[str, bool]]:
 
 
 def derives(clause: Clause) -> Iterator[str]:
-    """The classes and properties that the head gives facts to."""
+    """Yield the classes and properties that the head gives facts to."""
     for atom in clause.head:
         if isinstance(atom, Link):
             yield atom.iri
@@ -74,7 +74,7 @@ def _derives(expression: Expression) -> Iterator[str]:
 
 
 def strata(clauses: Sequence[Clause], implied: Iterable[tuple[str, str]] = ()) -> list[list[Clause]]:
-    """Groups of clauses in an order in which whatever a clause negates is complete before its group runs.
+    """Group the clauses in an order in which whatever a clause negates is complete before its group runs.
 
     `implied` pairs a term with one that gets facts from it by other means, such as its superclass.
     """
@@ -95,23 +95,23 @@ def strata(clauses: Sequence[Clause], implied: Iterable[tuple[str, str]] = ()) -
 
 
 def without_false_cycles(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-    """`implied`, less the pairs that close a cycle through negation.
+    """Return `implied` without the pairs that close a cycle through negation.
 
-    A cycle through a superclass is none if the members are in it already, which only the facts can show.
+    A cycle through a superclass is harmless if the members are already in it, and only the facts can show that.
     """
     cycle_of = negation_cycles(dependency_graph(clauses, implied))
     return [(iri, above) for iri, above in implied if iri not in cycle_of or cycle_of[iri] != cycle_of.get(above)]
 
 
 def negation_cycles(graph: nx.DiGraph) -> dict[int | str, int]:
-    """The nodes of a dependency graph that lie in a cycle through negation, each with its cycle's number."""
+    """Return the nodes of a dependency graph that lie in a cycle through negation, each with its cycle's number."""
     groups = {node: number for number, group in enumerate(nx.strongly_connected_components(graph)) for node in group}
     negating = {groups[a] for a, b, negated in graph.edges(data="negated") if negated and groups[a] == groups[b]}
     return {node: number for node, number in groups.items() if number in negating}
 
 
 def dependency_graph(clauses: Sequence[Clause], implied: Iterable[tuple[str, str]] = ()) -> nx.DiGraph:
-    """Terms lead to the positions of the clauses that read them, and those to the terms that they derive."""
+    """Return a graph with edges from terms to the clauses (by position) that read them, and on to what they derive."""
     graph = nx.DiGraph(list(implied))
     for position, clause in enumerate(clauses):
         graph.add_node(position)

@@ -125,7 +125,7 @@ def _threshold(tokens: Tokens) -> Term:
 
 
 def _sequence(tokens: Tokens, start: str) -> list[Expression]:
-    """The shorthand of the UCI theories: @-1 `GT' is @-1=G, @1=T."""
+    """Expand the shorthand of the UCI theories: @-1 `GT' means @-1=G, @1=T."""
     if not (found := re.fullmatch(r"(.*?)(-?[0-9]{1,9})", start)):
         tokens.fail(f"a sequence starts at a position such as @-3, and `{start}` is none.")
     letters = tokens.take().text[1:-1]

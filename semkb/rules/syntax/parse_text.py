@@ -13,7 +13,7 @@ from semkb.rules.syntax.tokens import Tokens
 
 
 def parse_text(text: str, place: str) -> tuple[list[Clause], dict[str, str]]:
-    """The clauses, and the prefixes that the text declares."""
+    """Return the clauses, and the prefixes that the text declares."""
     tokens, clauses = Tokens(text, place), []
     while tokens.peek().kind != "end":
         if tokens.accept("@prefix", "PREFIX", "Prefix:"):
@@ -71,7 +71,7 @@ def _name(tokens: Tokens) -> str:
 
 
 def default_name(clause: Clause) -> str:
-    """What a rule without a name is called: what it concludes, or for a necessary condition its class."""
+    """Name a rule after what it concludes, or a necessary condition after its class."""
     match clause.body if clause.is_necessary else clause.head:
         case (Member(Named(iri)) | Link(iri), *_):
             return f"{short_name(iri)} requires" if clause.is_necessary else short_name(iri)
@@ -79,7 +79,7 @@ def default_name(clause: Clause) -> str:
 
 
 def with_names(clauses: Sequence[Clause]) -> list[Clause]:
-    """Names the clauses that have no name, and numbers those that share one."""
+    """Name the clauses that have no name, and number those that share one."""
     names = [clause.name or default_name(clause) for clause in clauses]
     totals, seen, named = Counter(names), Counter[str](), []
     for clause, name in zip(clauses, names, strict=True):

@@ -48,7 +48,7 @@ Description = dict[str, list[Any]]
 
 
 class OwlReader:
-    """Each method notes every fault that it meets, and `checked` then raises them together."""
+    """Reads OWL expressions from RDF. Its methods collect the faults that they meet, and `checked` raises them."""
 
     def __init__(self, facts: ox.Store) -> None:
         self.facts = facts
@@ -77,7 +77,7 @@ class OwlReader:
         return about[iri][0] if about[iri] else _NIL
 
     def members(self, about: Description, iri: str) -> list[Any]:
-        """The items of the list that is the value of the property."""
+        """Return the items of the list that is the value of the property."""
         if len(about[iri]) > 1:
             self.fault(f"{_curie(iri)} is repeated, and should have one list")
             return about[iri]
@@ -123,7 +123,7 @@ class OwlReader:
             self._depth -= 1
 
     def _datatype(self, node: ox.NamedNode) -> Expression | None:
-        """A datatype that the ontology defines stands for its definition."""
+        """Return the definition of a datatype that the ontology defines, or None for any other node."""
         if ox.Quad(node, ox.NamedNode(TYPE), ox.NamedNode(RDFS + "Datatype")) not in self.facts:
             return None
         about = self.about(node)

@@ -32,7 +32,7 @@ class _NotATree(Exception):
 
 
 def parts_of(body: Sequence[Atom], subject: Term) -> list[Part]:
-    """A part for each group of atoms that shares no variable but the subject with the others."""
+    """Split the body into parts: groups of atoms that share no variable with each other but the subject."""
     parts: list[Part] = []
     for group in _groups(body, subject):
         try:
@@ -50,7 +50,7 @@ def as_expression(body: Sequence[Atom], subject: Term) -> Expression | None:
 
 
 def conclusions(clause: Clause) -> Iterator[tuple[Term, Expression]]:
-    """What the head says about single variables: each variable, with its class or its constant value."""
+    """Yield each variable that the head gives a class or a constant value, with that as a class expression."""
     for atom in clause.head:
         if isinstance(atom, Member) and is_variable(atom.term):
             yield from ((atom.term, part) for part in conjuncts(atom.expression))
@@ -71,7 +71,7 @@ def _groups(body: Sequence[Atom], subject: Term) -> list[list[Atom]]:
 
 
 def _rolled(left: list[Atom], node: Term, seen: set[Term], only_one: bool = False) -> Expression:
-    """Takes out of `left` the atoms that hang from `node`."""
+    """Remove from `left` the atoms that are connected to `node`, and return them as one class expression."""
     mine = [atom for atom in left if node in terms_of(atom)]
     if (only_one and len(mine) > 1) or len(seen) > 50:
         raise _NotATree

@@ -90,7 +90,7 @@ class Tokens:
         raise InputError(f"{self.place}:{self.peek().line}: {message}")
 
     def rest_of_line(self, start: int) -> list[Token]:
-        """The tokens from this position to the end of its line."""
+        """Return the tokens from this position to the end of its line."""
         return [token for token in self._tokens[start:] if token.line == self._tokens[start].line]
 
     def on_new_line(self) -> bool:
@@ -108,12 +108,12 @@ class Tokens:
         return self.peek(ahead).kind in ("word", "quoted", "string", "iri")
 
     def text(self) -> str:
-        """The next token without its quotes."""
+        """Take the next token, and return its text without quotes or escapes."""
         token = self.peek()
         text = token.text
         if token.kind in ("string", "quoted"):
             text = text[1 : text.rindex('"') if text[0] == '"' else -1]
-            # A backslash that escapes nothing is itself, as regular expressions have it.
+            # A backslash that escapes nothing is kept, since regular expressions need it.
             text = re.sub(r'\\(["\\tnr]|u[0-9a-fA-F]{4})|\\(\')', lambda m: m[2] or json.loads(f'"{m[0]}"'), text)
             if re.search("[\ud800-\udfff]", text):
                 self.fail("write the character itself instead of half of a surrogate pair.")
@@ -121,7 +121,7 @@ class Tokens:
         return text
 
     def iri(self, what: str = "a name") -> str:
-        """The next name: an IRI if it is written as one or has a declared prefix, and otherwise a `name_iri`."""
+        """Take the next name, and return its IRI. A name without brackets or a declared prefix gets a `name_iri`."""
         if not self.at_name():
             self.expected(what)
         kind, text = self.peek().kind, self.text()

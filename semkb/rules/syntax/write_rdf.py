@@ -43,7 +43,7 @@ _TRUE, _FALSE = (literal(text, XSD + "boolean") for text in ("true", "false"))
 
 
 def plain_atoms(atoms: Sequence[Atom]) -> list[Atom]:
-    """The same body with as few class expressions as possible, since few tools take those as atoms."""
+    """Return the same body with as few class expressions as possible, since few tools take those as atoms."""
     taken = set(variables_of(atoms))
     fresh = (name for number in count(1) if (name := f"?v{number}") not in taken)
 

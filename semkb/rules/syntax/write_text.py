@@ -58,7 +58,7 @@ class _NotHorn(Exception):
 
 
 def clauses_text(clauses: Sequence[Clause], prefixes: Mapping[str, str], *, horn: bool = True) -> str:
-    """A whole file: the prefixes in use, then a rule a line."""
+    """Return the text of a rule file: the prefixes in use, then one rule per line."""
     writer, lines = TextWriter(prefixes), []
     for clause, unnamed in zip(clauses, with_names([replace(each, name="") for each in clauses]), strict=True):
         label = "" if clause.name == unnamed.name else f"{_word(clause.name)}: "
@@ -76,7 +76,7 @@ def _word(text: str) -> str:
 
 
 class TextWriter:
-    """`used` collects the prefixes that the written text needs."""
+    """Writes clauses and their parts as text. `used` collects the prefixes that the text needs."""
 
     def __init__(self, prefixes: Mapping[str, str]) -> None:
         self._prefixes = sorted({**prefixes, **RULE_PREFIXES}.items(), key=lambda pair: (len(pair[0]), pair))

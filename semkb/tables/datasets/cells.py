@@ -29,12 +29,12 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 
 def encode_cells(column: pd.Series | pd.Index) -> str:
-    """The column as JSON. Raises TypeError or ValueError for cells that are not plain data."""
+    """Return the column as JSON. Raises TypeError or ValueError for cells that are not plain data."""
     return json.dumps(_encode(pd.Series(column, dtype=column.dtype)), allow_nan=False)
 
 
 def decode_cells(text: str) -> pd.Series:
-    """The column that `encode_cells` was given, indexed from 0."""
+    """Return the column that `encode_cells` was given, indexed from 0."""
     return _decode(json.loads(text))
 
 
@@ -79,7 +79,7 @@ def _decode(encoded: dict[str, Any]) -> pd.Series:
 
 
 def _tagged(cell: Any) -> Any:
-    """JSON's own values stay as they are; the others say what they were."""
+    """Return a cell as JSON. A type that JSON lacks becomes a dict of one item, whose key names the type."""
     match cell:
         case None | bool() | int() | str():
             return cell

@@ -19,11 +19,11 @@ from semkb.vocabulary import XSD
 
 
 def column_facts(subjects: np.ndarray, column: pd.Series, values: PropertyValues) -> bytes:
-    """A triple for each cell that is not a gap, or for each item if a cell is a list."""
+    """Return a triple for each cell that is not a gap, or for each item if a cell is a list."""
     cells = column.reset_index(drop=True)
     if cells.dtype == object:
         cells = cells.explode().dropna()
-        # Hashing would take True for 1.
+        # Equal cells are not merged here, since hashing would confuse True with 1.
         codes, distinct = np.arange(len(cells)), cells.tolist()
     else:
         cells = cells.dropna()
@@ -74,7 +74,7 @@ def _literal(cell: Any, declared: str | None) -> str:
 
 
 def _as_declared(cell: Any, datatype: str | None) -> Any:
-    """The cell in the ontology's type where nothing is lost, so that it equals the same value from a file."""
+    """Convert the cell to the ontology's datatype if nothing is lost, so that it equals the same value from a file."""
     match datatype, cell:
         case None, _:
             return cell
@@ -94,7 +94,7 @@ def _as_declared(cell: Any, datatype: str | None) -> Any:
 
 
 def _spelling(cell: Any) -> tuple[str, str | None]:
-    """The text of a value and the local name of its XSD type."""
+    """Return the text of a value and the local name of its XSD type."""
     match cell:
         case str():
             return str(cell), None

@@ -15,7 +15,7 @@ from semkb.vocabulary import NAMES
 
 
 def mapped_term(store: Store, name: str, kind: str) -> str:
-    """The property or class that a mapping names. A name that only rules have becomes a column's property."""
+    """Return the IRI of the property or class that a mapping names. A property unknown to the ontology is minted."""
     if (iri := written_iri(name, store.prefixes)) and not iri_fault(iri):
         return iri
     if kind == "property" and all(iri.startswith(NAMES) for iri in matching_terms(store, name, (kind,))):
@@ -24,7 +24,7 @@ def mapped_term(store: Store, name: str, kind: str) -> str:
 
 
 def translated(cells: pd.Series, values: Pairs) -> pd.Series:
-    """What each cell stands for. No value becomes an empty cell, and a cell that is not listed stays."""
+    """Replace each listed cell by what it stands for, or by a gap if that is "". Other cells stay."""
     meanings = {loosely(cell): meaning for cell, meaning in values} | dict(values)
 
     def meaning(cell: object) -> object:
@@ -38,7 +38,7 @@ def translated(cells: pd.Series, values: Pairs) -> pd.Series:
 
 
 def mapped_columns(cells: pd.Series, mapped: ColumnMapping, iri: str) -> Iterator[tuple[str, pd.Series]]:
-    """Each property that the column gives facts to, with its cells.
+    """Yield each property that the column gives facts to, with its cells.
 
     A range is no value of the property, so it stays text under the column's own name.
     """

@@ -36,7 +36,7 @@ class ColumnMapping:
     missing: tuple[str, ...] = ()
 
     def position_names(self) -> list[str]:
-        """A name for each letter. Numbers that start below 0 and end above it skip 0, as in genetics."""
+        """Return a name for each position. Numbers that start below 0 and end above it skip 0, as in genetics."""
         if not self.positions:
             return []
         found = _POSITIONS.fullmatch(self.positions.strip())
@@ -68,11 +68,11 @@ class TableMapping:
     columns: tuple[ColumnMapping, ...] = ()
 
     def of(self, column: str) -> ColumnMapping:
-        """The column's first entry, which is empty if it has none. Case and outer spaces do not matter."""
+        """Return the column's first entry, which is empty if it has none. Case and outer spaces do not matter."""
         return self.entries(column)[0]
 
     def entries(self, column: str) -> list[ColumnMapping]:
-        """One for each property that the column gives values of."""
+        """Return the column's entries, one for each property that it gives values of."""
         return self._by_name.get(column) or self._by_name.get(column.strip().casefold()) or [ColumnMapping(column)]
 
     @cached_property
@@ -83,7 +83,7 @@ class TableMapping:
         return {name.strip().casefold(): entries for name, entries in exact.items()} | exact
 
     def absent(self, columns: list[str]) -> list[str]:
-        """The columns that have an entry and are not among these."""
+        """Return the names that have an entry but are not among `columns`."""
         used = {self.of(column).column for column in columns}
         return list(dict.fromkeys(each.column for each in self.columns if each.column not in used))
 

@@ -18,7 +18,7 @@ MappingLike = TableMapping | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def read_mapping(source: MappingLike) -> TableMapping:
-    """The mapping in a TOML file such as `semkb map` drafts, or in a dict of the same shape."""
+    """Read the mapping in a TOML file such as `semkb map` drafts, or in a dict of the same shape."""
     if isinstance(source, TableMapping):
         return source
     if isinstance(source, Mapping):
@@ -81,7 +81,7 @@ def _mapping(content: Mapping[str, Any], place: str) -> TableMapping:
 
 
 def mapping_text(mapping: TableMapping, remarks: Mapping[tuple[str, ...], str] | None = None) -> str:
-    """TOML for `read_mapping`. `remarks` become comments, on `(column,)` or on `(column, cell)`."""
+    """Write the mapping as TOML. `remarks`, keyed by `(column,)` or `(column, cell)`, become comments."""
 
     def line(key: str, value: Any, *about: str) -> str:
         remark = " ".join((remarks or {}).get(about, "").split())

@@ -1,4 +1,4 @@
-"""Finds the names in a mapping that look like typos for an ontology's."""
+"""Finds the names in a mapping that look like typos of an ontology's terms."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ _KINDS = ("property", "class", "individual")
 
 
 def mapping_typos(mapping: TableMapping, stores: Sequence[Store]) -> Iterator[str]:
-    """A sentence for each IRI or CURIE that no store has, though one has other terms of its namespace."""
+    """Yield a sentence for each IRI or CURIE that no store has, though one has other terms of its namespace."""
     prefixes = {prefix: iri for store in stores[::-1] for prefix, iri in store.prefixes.items()}
     names = [mapping.rows, *(meaning for _, meaning in mapping.labels)]
     names += [name for each in mapping.columns for name in (each.property, *dict(each.values).values())]

@@ -10,26 +10,26 @@ COLUMNS = SEMKB + "column/"
 
 
 def dataset_iri(name: str) -> str:
-    """The dataset, and the named graph of its records."""
+    """Return the IRI of a dataset, which also names the graph of its records."""
     return DATASETS + quote(name, safe="")
 
 
 def column_iri(column: str) -> str:
-    """A property for a column. Datasets share it, so that a model of one table applies to the next."""
+    """Return the IRI of a column's property. Datasets share it, so that a model of one table applies to the next."""
     return COLUMNS + quote(column, safe="")
 
 
 def key_iri(dataset: str, key: str) -> str:
-    """The individual with a key. Datasets do not share it: 1 in two tables is rarely the same thing."""
+    """Return the IRI of the row with this key. It includes the dataset, since 1 in two tables is rarely one thing."""
     return f"{dataset_iri(dataset)}/key/{quote(key, safe='')}"
 
 
 def row_iris(dataset: str, count: int) -> list[str]:
-    """An individual per row. Tables are often sorted by label, so the IRIs do not sort as the rows do."""
+    """Return an IRI per row. They are hashed, since tables are often sorted by label and the order would leak it."""
     stem = dataset_iri(dataset) + "/row/"
     return [stem + hashlib.blake2s(b"%d" % row, digest_size=8).hexdigest() for row in range(count)]
 
 
 def is_minted(iri: str) -> bool:
-    """Whether the IRI is one of the above."""
+    """Return whether semkb made the IRI for a dataset, a row or a column."""
     return iri.startswith((DATASETS, COLUMNS))
