@@ -15,11 +15,12 @@ from semkb.cluster.workers import run_calls
 from semkb.errors import InputError
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.examples import with_labels
-from semkb.evaluation.folds import row_groups, stratified_folds
+from semkb.evaluation.groups import row_groups
 from semkb.evaluation.measures import measure
 from semkb.evaluation.results import Results
 from semkb.evaluation.variants import Variant, rivals, subsets, usable_steps
 from semkb.learners.base import Learner
+from semkb.learners.folds import stratified_folds
 from semkb.learners.labels import encode_labels
 from semkb.tables.cells import as_text
 

@@ -14,7 +14,8 @@ from semkb import progress
 from semkb.errors import InputError, SemkbWarning, some_of, warn
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.linked import owners
-from semkb.evaluation.folds import row_groups, stratified_folds
+from semkb.evaluation.groups import row_groups
+from semkb.learners.folds import stratified_folds
 from semkb.learners.labels import encode_labels
 from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text

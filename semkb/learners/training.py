@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice
+from math import ceil
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from semkb import progress
 from semkb.features.feature import Feature
 from semkb.learners.advice import Advice, weigh
 from semkb.learners.candidates import Candidates
+from semkb.learners.folds import stratified_folds
 from semkb.models.fitted import Model, Outcome, tests_of
 from semkb.rules.conditions import Rule, Values
 from semkb.rules.truth import Evaluator
@@ -122,12 +125,7 @@ def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random
 
     The best of many is partly the luckiest, so a later grower must beat the first by a standard error.
     """
-    n_rows = len(training.classes)
-    sampled = np.arange(n_rows - training.n_virtual, n_rows - training.n_tutored)
-    judged = np.setdiff1d(np.arange(n_rows), sampled)
-    folds = [
-        (np.append(judged[train], sampled), judged[test]) for train, test in _folds(training.classes[judged], random)
-    ]
+    folds = _validation_folds(training, random)
     losses: list[list[np.ndarray]] = [[] for _ in growers]
     for done, (train, test) in enumerate(folds):
         progress.report("Choosing the model", done, len(folds))
@@ -150,16 +148,16 @@ def _losses(model: Model, training: Training, values: Values, rows: np.ndarray) 
     return errors * training.weights[rows] + _TEST_PRICE * len(tests_of(model))
 
 
-def _folds(classes: np.ndarray, random: np.random.RandomState) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Stratified folds that allow a class of one row. Large data needs fewer; a handful of rows allows none."""
-    if len(classes) < _FEWEST_TO_VALIDATE:
-        yield np.arange(len(classes)), np.arange(len(classes))
-        return
-    rows = random.permutation(len(classes))[:_MOST_TO_VALIDATE]
-    rows = rows[np.argsort(classes[rows], kind="stable")]
-    fold_of = np.arange(len(rows)) % _FOLDS
-    for fold in range(min(_FOLDS, -(-_ENOUGH_HELD_OUT * _FOLDS // len(rows)))):
-        yield np.sort(rows[fold_of != fold]), np.sort(rows[fold_of == fold])
+def _validation_folds(training: Training, random: np.random.RandomState) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the folds that choose a model's size. A sampler's rows train in each fold, and are tested in none."""
+    n_rows = len(training.classes)
+    sampled = np.arange(n_rows - training.n_virtual, n_rows - training.n_tutored)
+    tested = np.setdiff1d(np.arange(n_rows), sampled)
+    if len(tested) < _FEWEST_TO_VALIDATE:
+        return [(np.append(tested, sampled), tested)]
+    folds = stratified_folds(training.classes[tested], None, _FOLDS, random, _MOST_TO_VALIDATE)
+    n_needed = ceil(_ENOUGH_HELD_OUT * _FOLDS / len(tested))
+    return [(np.append(tested[train], sampled), tested[test]) for train, test in islice(folds, n_needed)]
 
 
 def largest_within(models: Sequence[Model], sizes: Sequence[int]) -> list[Model]:

@@ -9,9 +9,10 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from semkb import InputError, SemanticClassifier, evaluate
-from semkb.evaluation.folds import row_groups, stratified_folds
+from semkb.evaluation.groups import row_groups
 from semkb.evaluation.measures import measure
 from semkb.evaluation.results import corrected_mean
+from semkb.learners.folds import stratified_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::semkb.SemkbWarning")
 TABLE = pd.DataFrame(np.random.RandomState(0).rand(90, 4), columns=list("abcd"))

@@ -1,6 +1,5 @@
-"""Splits rows into stratified folds, keeping together those that would give each other away."""
+"""Finds the rows that must stay in one fold, because one of them would give another's label away."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,12 @@ from semkb.features.leaks.suspects import is_identifier
 from semkb.tables.column_names import column_named, required_column
 from semkb.tables.datasets.mapping import TableMapping
 
-Split = tuple[np.ndarray, np.ndarray]
-# Where rows have fewer forms than this many for each fold, to repeat is normal, and no sign of a copy.
-_FORMS_PER_FOLD = 10
+# With fewer distinct rows than this for each fold, repeats are normal and no sign of a copy.
+_DISTINCT_PER_FOLD = 10
 
 
 def row_groups(model: SemanticClassifier, X: Any, n_folds: int, groups: Any = None) -> np.ndarray:
-    """A number for each row, shared by the rows of one entity, of one of the user's groups, and by repeats.
+    """Return a group number for each row. The rows of one entity or user's group share one, and so do repeats.
 
     `groups` has a value for each row, or is the name of a column. A fitted model tells which columns are sequences.
     """
@@ -35,7 +33,7 @@ def row_groups(model: SemanticClassifier, X: Any, n_folds: int, groups: Any = No
             raise InputError(f"`groups` names a column of a table, or has a value for each of the {n_rows:,} rows.")
         keys.append(groups)
     if getattr(X, "ndim", 1) == 2 and (entities is None or model.kb is None):
-        keys += _forms(pd.DataFrame(X), model, n_folds)
+        keys += _repeat_keys(pd.DataFrame(X), model, n_folds)
     rows, nodes, n_nodes = [np.zeros(0, dtype=int)], [np.zeros(0, dtype=int)], n_rows
     for key in keys:
         codes = pd.factorize(np.asarray(key, dtype=object))[0]
@@ -47,15 +45,15 @@ def row_groups(model: SemanticClassifier, X: Any, n_folds: int, groups: Any = No
     return pd.factorize(connected_components(links, directed=False)[1][:n_rows])[0]
 
 
-def _forms(table: pd.DataFrame, model: SemanticClassifier, n_folds: int) -> list[np.ndarray]:
-    """What tells repeated rows, which may differ in the columns that the model does not see."""
+def _repeat_keys(table: pd.DataFrame, model: SemanticClassifier, n_folds: int) -> list[np.ndarray]:
+    """Return a key that is equal for rows that agree in all columns that the model sees, or no key."""
     ignored = [*as_names(model.target), *as_names(model.exclude), model.entity]
     ignored += getattr(model, "hidden_", ())
     mapping, kept = getattr(model, "mapping_", TableMapping()), as_names(model.keep)
     table = table.drop(
         columns=[column for name in ignored if name and (column := column_named(table, name)) is not None]
     )
-    named = [
+    identifiers = [
         name
         for name, cells in table.items()
         if is_identifier(
@@ -63,21 +61,7 @@ def _forms(table: pd.DataFrame, model: SemanticClassifier, n_folds: int) -> list
         )
         and not (name in kept or mapping.of(str(name)).position_names())
     ]
-    if not len(table.columns.difference(named)):
+    if not len(table.columns.difference(identifiers)):
         return []
-    forms = pd.util.hash_pandas_object(table.drop(columns=named).astype(str), index=False)
-    return [forms.to_numpy()] if forms.nunique() >= _FORMS_PER_FOLD * n_folds else []
-
-
-def stratified_folds(classes: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> Iterator[Split]:
-    """Each group goes, largest first, to the fold that has least of its class. There may be fewer folds than asked."""
-    firsts, sizes = np.unique(groups, return_index=True, return_counts=True)[1:]
-    order = np.random.RandomState(seed).permutation(len(firsts))
-    order = order[np.lexsort((classes[firsts][order], -sizes[order]))]
-    held, fold_of = np.zeros((classes.max() + 1, min(n_folds, len(firsts)))), np.zeros(len(firsts), dtype=int)
-    for group in order.tolist():
-        own = held[classes[firsts[group]]]
-        fold_of[group] = np.argmin(own * len(classes) + held.sum(axis=0))
-        own[fold_of[group]] += sizes[group]
-    for fold in np.unique(fold_of):
-        yield np.flatnonzero(fold_of[groups] != fold), np.flatnonzero(fold_of[groups] == fold)
+    hashes = pd.util.hash_pandas_object(table.drop(columns=identifiers).astype(str), index=False)
+    return [hashes.to_numpy()] if hashes.nunique() >= _DISTINCT_PER_FOLD * n_folds else []
