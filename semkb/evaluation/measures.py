@@ -7,22 +7,20 @@ from typing import Any
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
-from semkb import progress
-from semkb.errors import SemkbError, SemkbWarning
+from semkb.errors import SemkbError
 from semkb.estimators.classifier import SemanticClassifier
+from semkb.evaluation.cross_validation import FittedFold
+from semkb.learners.labels import as_texts
 from semkb.models.fitted import Outcome, RuleList, Split, Tree, learned_part
 from semkb.rules.conditions import atomic_tests
-from semkb.tables.cells import as_text
 
 SCORES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc", "kappa")
 
 
 @dataclass(frozen=True)
 class Measured:
-    """`confusion` has a row for each true class. After a `failure` all else is empty."""
+    """One fold's scores. `confusion` has a row for each true class. After a `failure` all else is empty."""
 
     overall: dict[str, float] = field(default_factory=dict)
     by_class: list[dict[str, Any]] = field(default_factory=list)
@@ -31,31 +29,26 @@ class Measured:
 
 
 def measure(model: SemanticClassifier, X: Any, y: Any, train: np.ndarray, test: np.ndarray) -> Measured:
-    labels = [as_text(label) for label in np.unique(y)]
-    with warnings.catch_warnings(), progress.listening(None):
-        # The first fit, on all rows, has given semkb's warnings. The others are about classes that a fold lacks.
-        warnings.simplefilter("ignore", SemkbWarning)
+    labels = as_texts(np.unique(y)).tolist()
+    with warnings.catch_warnings():
+        # These warnings are about classes that a fold lacks.
         warnings.filterwarnings("ignore", module="sklearn|imblearn")
         try:
-            fitted, rows = clone(model).fit(_safe_indexing(X, train), _safe_indexing(y, train)), _safe_indexing(X, test)
+            fold = FittedFold(model, X, y, train, test)
         except SemkbError as error:
             return Measured(failure=str(error))
-        start, known = perf_counter(), np.array([as_text(label) for label in fitted.classes_])
-        chances = fitted.predict_proba(rows) if hasattr(fitted, "predict_proba") else None
-        predicted = (
-            np.array(list(map(as_text, fitted.predict(rows)))) if chances is None else known[chances.argmax(axis=1)]
-        )
-        seconds = fitted.timings_ | {"prediction": perf_counter() - start}
-        truth = np.array([as_text(label) for label in _safe_indexing(y, test)])
+        truth, start = fold.truth, perf_counter()
+        predicted, chances = fold.predict(probabilities=True)
+        seconds = fold.model.timings_ | {"prediction": perf_counter() - start}
         precision, recall, f1, support = metrics.precision_recall_fscore_support(
             truth, predicted, labels=labels, zero_division=0
         )
-        kappa = metrics.cohen_kappa_score(truth, predicted)
+        accuracy, kappa = metrics.accuracy_score(truth, predicted), metrics.cohen_kappa_score(truth, predicted)
 
     def auc(label: str) -> float:
         if chances is None or len(set(truth == label)) < 2:
             return np.nan
-        return metrics.roc_auc_score(truth == label, chances[:, known == label].sum(axis=1))
+        return metrics.roc_auc_score(truth == label, chances[:, as_texts(fold.model.classes_) == label].sum(axis=1))
 
     by_class = [
         {
@@ -70,18 +63,13 @@ def measure(model: SemanticClassifier, X: Any, y: Any, train: np.ndarray, test: 
         if support[at]
     ]
     means = {name: float(np.mean([each[name] for each in by_class])) for name in ("precision", "recall", "f1", "auc")}
-    overall = {
-        "accuracy": float(np.mean(truth == predicted)),
-        "balanced_accuracy": means["recall"],
-        **means,
-        "kappa": kappa,
-    }
-    overall |= _size(fitted) | {f"seconds_{step}": value for step, value in seconds.items()}
+    overall = {"accuracy": accuracy, "balanced_accuracy": means["recall"], **means, "kappa": kappa}
+    overall |= _size(fold.model) | {f"seconds_{step}": value for step, value in seconds.items()}
     return Measured(overall, by_class, metrics.confusion_matrix(truth, predicted, labels=labels))
 
 
 def _size(fitted: SemanticClassifier) -> dict[str, float]:
-    """A rule list counts as a tree with a node for each rule, whose depth is its longest rule."""
+    """Measure a model's size. A rule list counts as a tree with a node for each rule, as deep as its longest rule."""
     if not hasattr(fitted, "model_"):
         tree = getattr(fitted.learner_.pipeline[-1], "tree_", None)
         return {} if tree is None else {"depth": tree.max_depth, "nodes": tree.node_count, "leaves": tree.n_leaves}

@@ -1,20 +1,17 @@
 """`evaluate`: cross-validates a model with and without each of its steps, as in Vandewiele, section 6."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import clone
 
-from semkb import progress
 from semkb.arguments import as_names
-from semkb.cluster.workers import run_calls
 from semkb.errors import InputError
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.examples import with_labels
+from semkb.evaluation.cross_validation import run_folds
 from semkb.evaluation.groups import row_groups
 from semkb.evaluation.measures import measure
 from semkb.evaluation.results import Results
@@ -79,28 +76,26 @@ def evaluate(
     splits = [
         split for repeat in range(repeats) for split in stratified_folds(codes, together, folds, random_state + repeat)
     ]
-    if (most := min(len(train) for train, _ in splits)) < max(sizes, default=0) or min(sizes, default=most) < len(
-        classes
-    ):
+    most = min(len(train) for train, _ in splits)
+    if most < max(sizes, default=0) or min(sizes, default=most) < len(classes):
         raise InputError(f"`sizes` run from one row of each class, {len(classes)}, to a fold's {most:,} training rows.")
 
     chosen = usable_steps(fitted, None if steps is None else as_names(steps))
     variants = subsets(model, chosen)
-    curved = [each for each in variants if len(each.steps or ()) in (0, 1, len(chosen))]
+    with_curves = [each for each in variants if len(each.steps or ()) in (0, 1, len(chosen))]
     variants += rivals(variants, chosen) if compare else []
-    jobs: list[tuple[Variant, int, int]] = [(each, fold, 0) for each in variants for fold in range(len(splits))]
-    jobs += [(each, fold, size) for each in curved for size in sorted(set(sizes)) for fold in range(len(splits))]
-    run = Parallel(n_jobs, return_as="generator") if scheduler is None else partial(run_calls, scheduler=scheduler)
-    running = run(
-        delayed(measure)(each.model, X, y, _some(splits[fold][0], codes, size, random_state + fold), splits[fold][1])
-        for each, fold, size in jobs
-    )
+    runs: list[tuple[Variant, int, int]] = [(each, fold, 0) for each in variants for fold in range(len(splits))]
+    runs += [(each, fold, size) for each in with_curves for size in sorted(set(sizes)) for fold in range(len(splits))]
+    jobs = [
+        (each.model, X, y, _subsample(splits[fold][0], codes, size, random_state + fold), splits[fold][1])
+        for each, fold, size in runs
+    ]
+    measured = run_folds("Evaluating", measure, jobs, n_jobs, scheduler)
 
     names = dict(zip(map(as_text, fitted.classes_), fitted.class_names_, strict=True))
     shown = [names[as_text(label)] for label in classes]
     overall, curve, by_class, confusion, failures = [], [], [], dict[str, Any](), {}
-    for done, ((variant, fold, size), found) in enumerate(zip(jobs, running, strict=True)):
-        progress.report("Evaluating", done, len(jobs))
+    for (variant, fold, size), found in zip(runs, measured, strict=True):
         line = {"variant": variant.name, "fold": fold}
         if found.failure:
             failures[variant.name] = found.failure
@@ -135,20 +130,18 @@ def _examples(model: Any, X: Any, y: Any, groups: Any) -> tuple[SemanticClassifi
     if y is None:
         X, y = with_labels(model.kb, X, as_names(model.target), model.entity, model.inferred_labels)
     elif X is None or len(X) != len(y):
-        raise InputError(
-            f"There are {0 if X is None else len(X):,} rows but {len(y):,} labels. Give one label per row."
-        )
+        n_rows = 0 if X is None else len(X)
+        raise InputError(f"There are {n_rows:,} rows but {len(y):,} labels. Give one label per row.")
     if isinstance(groups, str):
         model.exclude = [*as_names(model.exclude), groups]
     return model, X if hasattr(X, "shape") else np.array(list(X), dtype=object), y
 
 
-def _some(rows: np.ndarray, classes: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """So many of the rows (0: all), with each class in proportion and at least once. Smaller sets lie within larger."""
+def _subsample(rows: np.ndarray, classes: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """Pick `size` rows (0: all), each class in proportion and at least once. A larger pick contains a smaller."""
     if not size:
         return rows
     shuffled = pd.Series(np.random.RandomState(seed).permutation(rows))
     by_class = shuffled.groupby(classes[shuffled])
-    return np.sort(
-        shuffled.to_numpy()[np.argsort(by_class.cumcount() / by_class.transform("size"), kind="stable")[:size]]
-    )
+    order = np.argsort(by_class.cumcount() / by_class.transform("size"), kind="stable")
+    return np.sort(shuffled.to_numpy()[order[:size]])

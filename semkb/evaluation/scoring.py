@@ -1,22 +1,20 @@
 """Scores a classifier on rows that it has not seen, beside always guessing the commonest class."""
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from sklearn import metrics
 
-from semkb import progress
-from semkb.errors import InputError, SemkbWarning, some_of, warn
+from semkb.errors import InputError, some_of, warn
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.linked import owners
+from semkb.evaluation.cross_validation import FittedFold, run_folds
 from semkb.evaluation.groups import row_groups
 from semkb.learners.folds import stratified_folds
-from semkb.learners.labels import encode_labels
+from semkb.learners.labels import as_texts, encode_labels
 from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
 from semkb.tables.spellings import respelt
@@ -24,7 +22,7 @@ from semkb.tables.spellings import respelt
 
 @dataclass(frozen=True)
 class Score:
-    """`baseline` is the accuracy of the training rows' commonest class; `recall` is per class: right, of how many."""
+    """A model's scores on test rows. `baseline` is the accuracy of guessing the commonest training class."""
 
     method: str
     rows: int
@@ -32,6 +30,7 @@ class Score:
     balanced_accuracy: float
     baseline: float
     recall: dict[str, tuple[int, int]]
+    """For each class, the number of its rows that were predicted right, and the number of its rows."""
     rules_alone: float | None
     confusion: dict[str, dict[str, int]]
     """For each true label, how often each label was predicted."""
@@ -40,31 +39,33 @@ class Score:
 def cross_validated(
     model: SemanticClassifier, X: Any, y: np.ndarray, folds: int, seed: int, groups: Any = None
 ) -> Score:
-    """Mines and learns afresh inside each stratified fold. `row_groups` says which rows stay together."""
+    """Score the pooled predictions of all folds. Mining and learning start afresh in each fold."""
     classes, codes = encode_labels(y)
     y = classes[codes]
     splits = list(stratified_folds(codes, row_groups(model, X, folds, groups), folds, seed))
-    folds = len(splits)
-
-    predicted, guessed, ruled = (y.astype(object) for _ in range(3))
+    predicted, commonest, by_rules = (y.astype(object) for _ in range(3))
     has_rules = False
-    for fold, (train, test) in enumerate(splits):
-        progress.report("Cross-validating", fold, folds)
-        predicted[test] = guessed[test] = ruled[test] = (
-            classes[np.bincount(codes[train]).argmax()] if len(train) else classes[0]
-        )
-        if len(np.unique(codes[train])) > 1:
-            # The fit on all rows has given these warnings already.
-            with warnings.catch_warnings(action="ignore", category=SemkbWarning), progress.listening(None):
-                fitted = clone(model).fit(_safe_indexing(X, train), y[train])
-                predicted[test] = fitted.predict(_safe_indexing(X, test))
-                ruled[test] = by_rules_alone(fitted, _safe_indexing(X, test), y[train])
-                has_rules |= bool(fitted.theory_.rules)
-    return _score(f"{folds}-fold cross-validation", y, predicted, guessed, ruled if has_rules else None)
+    results = run_folds("Cross-validating", _predict_fold, [(model, X, y, train, test) for train, test in splits])
+    for (train, test), (of_model, of_rules) in zip(splits, results, strict=True):
+        commonest[test] = guess = classes[np.bincount(codes[train], minlength=1).argmax()]
+        predicted[test] = guess if of_model is None else of_model
+        by_rules[test] = guess if of_rules is None else of_rules
+        has_rules |= of_rules is not None
+    return _score(f"{len(splits)}-fold cross-validation", y, predicted, commonest, by_rules if has_rules else None)
 
 
-def by_rules_alone(model: SemanticClassifier, X: Any, training_labels: np.ndarray) -> np.ndarray:
-    """The labels that a fitted model's rules give, as they are written. The training labels only break ties."""
+def _predict_fold(model: SemanticClassifier, X: Any, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> tuple:
+    """Return the labels that the model and the rules alone give the test rows. Without two classes, neither can."""
+    if len(pd.unique(y[train])) < 2:
+        return None, None
+    fold = FittedFold(model, X, y, train, test)
+    return fold.predict()[0], by_rules_alone(fold.model, fold.rows, y[train])
+
+
+def by_rules_alone(model: SemanticClassifier, X: Any, training_labels: np.ndarray) -> np.ndarray | None:
+    """Return the labels that a fitted model's rules give, if it has any. The training labels only break ties."""
+    if not model.theory_.rules:
+        return None
     labels, texts = [as_text(label) for label in model.classes_], [as_text(label) for label in training_labels]
     shares = pd.Series(texts).value_counts(normalize=True).reindex(labels, fill_value=0).to_numpy()
     evaluator = Evaluator(*model.feature_values(X, model.theory_.features))
@@ -72,7 +73,7 @@ def by_rules_alone(model: SemanticClassifier, X: Any, training_labels: np.ndarra
 
 
 def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: tuple[Any, np.ndarray]) -> Score:
-    """Scores a fitted model on test rows, which must not share entities with the training rows."""
+    """Score a fitted model on test rows, which must not share entities with the training rows."""
     seen, new = (owners(model, X) or () for X, _ in (training, test))
     if shared := sorted({*seen} & {*new} - {None}, key=str):
         raise InputError(
@@ -93,8 +94,8 @@ def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: 
         warn(f"The test rows have labels that no training row has: {some_of(unseen)}.")
     seen_labels, codes = encode_labels(training[1])
     commonest = seen_labels[np.bincount(codes).argmax()]
-    ruled = by_rules_alone(model, test[0], training[1]) if model.theory_.rules else None
-    return _score("held-out test set", truth, model.predict(test[0]), [commonest] * len(test[1]), ruled)
+    by_rules = by_rules_alone(model, test[0], training[1])
+    return _score("held-out test set", truth, model.predict(test[0]), [commonest] * len(test[1]), by_rules)
 
 
 def _repeated_rows(training: pd.DataFrame, test: pd.DataFrame) -> int:
@@ -103,11 +104,16 @@ def _repeated_rows(training: pd.DataFrame, test: pd.DataFrame) -> int:
     return int(new.isin(seen).sum())
 
 
-def _score(method: str, *columns: Any) -> Score:
-    truth, predicted, guessed, *ruled = (np.array(list(map(as_text, each))) for each in columns if each is not None)
-    right = truth == predicted
-    recall = {str(label): (int(right[truth == label].sum()), int(np.sum(truth == label))) for label in np.unique(truth)}
-    balanced = float(np.mean([hits / total for hits, total in recall.values()]))
-    baseline, alone = float(np.mean(truth == guessed)), float(np.mean(truth == ruled[0])) if ruled else None
-    confusion = {label: dict(Counter(predicted[truth == label].tolist())) for label in recall}
-    return Score(method, len(truth), float(right.mean()), balanced, baseline, recall, alone, confusion)
+def _score(method: str, truth: Any, predicted: Any, commonest: Any, by_rules: Any) -> Score:
+    truth, predicted = as_texts(truth), as_texts(predicted)
+    confusion = {label: dict(Counter(predicted[truth == label].tolist())) for label in np.unique(truth).tolist()}
+    return Score(
+        method,
+        rows=len(truth),
+        accuracy=metrics.accuracy_score(truth, predicted),
+        balanced_accuracy=metrics.recall_score(truth, predicted, labels=list(confusion), average="macro"),
+        baseline=metrics.accuracy_score(truth, as_texts(commonest)),
+        recall={label: (counts.get(label, 0), sum(counts.values())) for label, counts in confusion.items()},
+        rules_alone=None if by_rules is None else metrics.accuracy_score(truth, as_texts(by_rules)),
+        confusion=confusion,
+    )

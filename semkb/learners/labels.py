@@ -1,6 +1,6 @@
 """Numbers the labels, and adds those that only rules give."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from semkb.tables.cells import TRUTHS, as_text
 
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, and each row's position among them."""
+    """Return the sorted classes, and each row's position among them."""
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
     labels = column_or_1d(y, warn=True)
@@ -26,8 +26,12 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(labels, return_inverse=True)
 
 
+def as_texts(labels: Iterable[Any]) -> np.ndarray:
+    return np.array([as_text(label) for label in labels])
+
+
 def with_classes(classes: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-    """The classes and those that the texts spell, sorted, in the classes' own type where that can hold them."""
+    """Add the classes that the texts name, and sort. The result keeps the classes' type if the new ones fit it."""
     known = [as_text(label) for label in classes]
     if not (new := [text for text in dict.fromkeys(texts) if text not in known]):
         return classes
