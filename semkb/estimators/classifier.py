@@ -1,59 +1,61 @@
 """`SemanticClassifier`: from entities and labels to a readable model."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import compress
 from os import PathLike
-from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
-from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from semkb.arguments import Names, as_names
+from semkb.arguments import Names
 from semkb.errors import InputError, warn
-from semkb.estimators.checks import check_classes, check_examples, check_target, warn_of_idle_graph
+from semkb.estimators.base import SemanticEstimator
+from semkb.estimators.checks import check_classes, check_graph, check_labels
 from semkb.estimators.class_names import class_names
-from semkb.estimators.decisive import find_decisive
-from semkb.estimators.examples import check_labels, with_labels
-from semkb.estimators.explained import explain_row
-from semkb.estimators.feature_set import Naming, gather
+from semkb.estimators.decisive import Decisive, find_decisive
+from semkb.estimators.examples import Examples
+from semkb.estimators.feature_set import FeatureSet
 from semkb.estimators.foreign import ForeignLearner
-from semkb.estimators.graph_labels import refuse_several_labels
-from semkb.estimators.guidance import add_rules, rules_of
-from semkb.estimators.linked import fit_linking, linked
-from semkb.estimators.preparation import balanced, selected
-from semkb.features.columns import Column
+from semkb.estimators.foreign_steps import ForeignSampler
+from semkb.estimators.guidance import rules_of
+from semkb.estimators.linked import describe_unlinked
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
-from semkb.features.mining.miner import FeatureMiner
-from semkb.features.rows import Rows, read_rows
-from semkb.graph.remote.endpoint import GraphParameter
+from semkb.features.rows import ENTITY
+from semkb.graph.hidden import Hidden
 from semkb.learners.base import Learner
-from semkb.learners.labels import encode_labels, with_classes
+from semkb.learners.labels import encode_labels
 from semkb.learners.registry import LEARNERS
+from semkb.linking.linker import Linking
+from semkb.models.explaining.evidence import Evidence
+from semkb.models.explaining.explain import Case, explain_model, one_row
 from semkb.models.explaining.explanation import Explanation
-from semkb.models.exporting.exportable import Exportable, Setting
-from semkb.models.exporting.population import common_class
-from semkb.models.fitted import Model, features_of
 from semkb.models.wording import model_text
-from semkb.rules.compile.data import Data, mapping_for
+from semkb.rules.compile.ranges import range_limits
 from semkb.rules.conditions import Values
-from semkb.rules.theory import Theory
+from semkb.rules.rule_set import RuleSet
 from semkb.rules.truth import Evaluator
 from semkb.store import Store
-from semkb.tables.cells import as_text
+from semkb.tables.datasets.mapping import TableMapping
+
+# The fitted attributes that a model file holds beside the learner, with their types in the file.
+SAVED_ATTRIBUTES: dict[str, Any] = {
+    "class_names_": tuple[str, ...],
+    "entity_column_": str | None,
+    "entity_class_": str | None,
+    "hidden_terms_": Hidden,
+    "decisive_": Decisive | None,
+    "mapping_": TableMapping,
+    "linking_": Linking | None,
+}
 
 
 def _gives_probabilities(model: "SemanticClassifier") -> bool:
     return isinstance(model.learner, str) or hasattr(model.learner, "predict_proba")
 
 
-class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
+class SemanticClassifier(ClassifierMixin, SemanticEstimator):
     """Learns a readable classifier of entities from a knowledge graph, a table, or both.
 
     `X` is a list of IRIs or a table. A table's other columns are features beside those mined from the graph
@@ -132,8 +134,6 @@ class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
         The training rows' links. A model file keeps the context that made them, not these.
     """
 
-    kb: Any = GraphParameter()
-
     def __init__(
         self,
         kb: Store | None = None,
@@ -195,77 +195,46 @@ class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
         Without `y` the labels come from `target`, and without `X` too the entities are all that have one.
         With neither labels nor a target, the rules alone predict.
         """
-        if not isinstance(self.kb, Store | None):
-            raise InputError(f"`kb` must be a KnowledgeBase, an Endpoint or None, not {type(self.kb).__name__}.")
-        learner, targets = self._new_learner(), as_names(self.target)
-        self.linking_, self.links_, entity = fit_linking(self, X, y), None, self.entity
-        if self.linking_:
-            (X, self.links_), entity = linked(self, self.linking_, X, required=True), self.linking_.column
-        given = (self.rules, getattr(learner, "rules", None), getattr(self.sampler, "rules", None))
-        rules = rules_of(self.kb, next((each for each in given if each is not None), None))
-        self.mapping_ = mapping_for(X, self.kb, self.mapping, rules.mapping)
-        if y is None and (targets or X is None or not len(rules)):
-            X, y = with_labels(self.kb, X, targets, entity, self.inferred_labels)
-        elif X is None:
-            raise InputError("There are labels but no `X`. Pass the entities or the table that they belong to.")
-        elif isinstance(y, pd.Series) and isinstance(y.name, str) and not targets:
-            targets = [y.name]
-        rows = replace(read_rows(self.kb, X, entity), is_linked=bool(self.linking_))
-        labels, classes, texts = None, None, list[str]()
-        if y is not None:
-            check_target(self.kb, as_names(self.target), rows, y)
-            check_labels(y)
-            seen, classes = encode_labels(y)
-            labels, texts = seen[classes], [as_text(label) for label in seen]
-            check_examples(self.kb, rows, labels, bool(self._queries()))
-
-        self.timings_, clock = dict[str, float](), perf_counter()
-
-        def timed(step: str) -> None:
-            self.timings_[step] = perf_counter() - clock - sum(self.timings_.values())
-
-        miner = self._new_miner() if rows.entities is not None and len(texts) > 1 else None
-        naming = Naming(targets, as_names(self.exclude), as_names(self.keep))
-        found = gather(self.kb, rows, labels, classes, naming, self._queries(), miner, self.language, self.mapping_)
-        self.decisive_ = None if classes is None else find_decisive(found.values, classes, rows.names)
-        timed("features")
-        data = Data({}, self.mapping_, self.kb, rows.entities, found.hidden, found.dropped, self.language)
-        plain = set(found.values)
-        self.theory_ = add_rules(found, rules, data, rows, labels, texts, targets)
-        timed("rules")
-        if not self.theory_.rules and not self.mapping_.columns and self.select is None:
-            warn_of_idle_graph(self.kb, rows)
-        if labels is not None:
-            check_classes(with_classes(seen, self.theory_.labels), len(labels))
-            if rows.entities is not None and not any(isinstance(feature, Column) for feature in found.values):
-                refuse_several_labels(rows.entities, labels)
-        values: Values = found.values
-        self.selector_: Any = None
-        self.sampler_: Any = None
-        if self.select is not None and labels is not None and values:
-            values, self.selector_ = selected(self, values, labels, rules, targets)
-            plain &= set(compress(found.values, self.selector_.support_))
-            timed("selection")
-        # A learner that is left with no feature would only lose the classes' real shares.
-        if self.sampler not in (None, False) and labels is not None and (values if self.learn_from_rules else plain):
-            values, labels, self.sampler_ = balanced(self, values, labels, rules, data)
-            timed("balancing")
-        n_virtual = len(self.sampler_.virtual_) if self.sampler_ else 0
-        if not self.learn_from_rules:
-            values, self.theory_ = {f: column for f, column in values.items() if f in plain}, Theory()
-        self.learner_ = learner.fit_values(values, labels, self.theory_, n_virtual)
-        timed("learning")
-        if not found.values:
+        check_graph(self.kb)
+        learner, self.timings_ = self._new_learner(), {}
+        X = self._link(X, y)
+        rules = rules_of(self.kb, self.rules, getattr(learner, "rules", None), getattr(self.sampler, "rules", None))
+        examples = self._read_examples(X, y, rules)
+        with self._timed("features"):
+            found, codes = self._find_features(examples), examples.codes
+            self.decisive_ = None if codes is None else find_decisive(found.values, codes, examples.rows.names)
+        with self._timed("rules"):
+            values = self._add_rules(rules, found, examples)
+        check_classes(examples, self.theory_, values)
+        selected = self._select(values, rules, examples)
+        kept, without_rules = self._with_rule_features(values, selected), selected.intersection(found.values)
+        kept, labels, n_virtual = self._balance(kept, without_rules, rules, found, examples)
+        self._learn(learner, kept, labels, without_rules, n_virtual)
+        if not values:
             warn("No feature was found, so the model is a constant. Check the entities, the depth and what is hidden.")
         self.classes_ = self.learner_.classes_
-        self.class_names_ = class_names(self.kb, self.classes_, targets, self.language)
-        self.n_features_in_ = rows.width or 1
-        self.entity_column_ = rows.entity_column
-        self.entity_class_ = common_class(self.kb, rows.entities, found.hidden)
-        self.hidden_terms_ = found.hidden
-        self.hidden_ = dict(found.hidden.reasons) | found.dropped
-        self.mining_summary_ = miner.summary_ if miner else None
+        self.class_names_ = class_names(self.kb, self.classes_, examples.targets, self.language)
+        self._record_inputs(found, examples.rows)
         return self
+
+    def _encode_labels(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        check_labels(y)
+        return encode_labels(y)
+
+    def _balance(
+        self, values: Values, without_rules: set[Feature], rules: RuleSet, found: FeatureSet, examples: Examples
+    ) -> tuple[Values, np.ndarray | None, int]:
+        """Append the sampler's virtual rows. Return all rows' values and labels, and the number of virtual rows."""
+        self.sampler_: Any = None
+        # A learner that is left with no feature would only lose the classes' real shares.
+        has_features = bool(values if self.learn_from_rules else without_rules)
+        if self.sampler in (None, False) or examples.labels is None or not has_features:
+            return values, examples.labels, 0
+        with self._timed("balancing"):
+            self.sampler_, data = self._new_sampler(), self._rule_data(values, found, examples)
+            limits = range_limits(rules.ontology, data) if data.columns else []
+            values, labels = self.sampler_.resample_values(values, examples.labels, self.theory_, limits)
+        return values, labels, len(self.sampler_.virtual_)
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -283,45 +252,38 @@ class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
         `x` is an IRI, a CURIE, a name to link, or a row as a dict, a Series or a table of one row.
         """
         check_is_fitted(self)
-        return explain_row(self, x)
+        X = one_row(x, is_table=self.kb is None)
+        is_stored = not self.linking_ and getattr(getattr(X, "index", None), "name", "") == ENTITY
+        in_graph = self.kb is not None and (is_stored or reads_graph(self.theory_.features))
+        rows = self.rows_for(X, in_graph or reads_graph(self.features_))
+        entity = rows.entities[0] if rows.entities else None
+        name = str(X[self.entity_column_].iloc[0]) if self.entity_column_ in getattr(X, "columns", ()) else "The row"
+        notes: tuple[str, ...] = ()
+        if self.linking_ and rows.entities is not None and not entity:
+            name, notes = describe_unlinked(self, self.linking_, X)
+        case = Case(
+            lambda features: compute(self.kb, rows, features, self.hidden_terms_),
+            self.classes_,
+            self.class_names_,
+            self.theory_,
+            Evidence(self.kb, entity, self.hidden_terms_, self.language) if entity and self.kb is not None else None,
+            name,
+            notes,
+        )
+        if isinstance(self.learner_, ForeignLearner):
+            return self.learner_.explain(case)
+        return explain_model(self.model_, case)
 
     def conflicts(self, X: Any) -> np.ndarray:
         """For each entity or row, whether the rules give it two labels, or give it one and rule that out."""
         return self.theory_.conflicts(Evaluator(*self.feature_values(X, self.theory_.features)), self.theory_.labels)
 
-    @property
-    def model_(self) -> Model:
-        return self.learner_.model_  # type: ignore[union-attr]
-
-    @property
-    def n_tests_(self) -> int:
-        return self.learner_.n_tests_  # type: ignore[union-attr]
-
-    @property
-    def features_(self) -> list[Feature]:
-        return self.learner_.features if isinstance(self.learner_, ForeignLearner) else features_of(self.model_)
-
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model, with its features and queries, as JSON for `semkb.load_model`."""
-        from semkb.estimators.loading import save_classifier
-
-        check_is_fitted(self)
-        save_classifier(self, path)
+        self._save(path, SAVED_ATTRIBUTES)
 
     def __str__(self) -> str:
         return model_text(self.model_, self.class_names_, self.theory_.rules) if hasattr(self, "model_") else repr(self)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "learner_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.input_tags.one_d_array = self.kb is not None
-        return tags
-
-    def _setting(self) -> Setting:
-        return Setting(self.kb, self.hidden_terms_, self.entity_class_)
 
     def _apply(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -329,27 +291,6 @@ class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
         if isinstance(self.learner_, ForeignLearner):
             return getattr(self.learner_.pipeline, method)(self.learner_.table(values, n_rows))
         return self.model_.probabilities(values, n_rows)
-
-    def feature_values(self, X: Any, features: Sequence[Feature]) -> tuple[Values, int]:
-        """The values of fitted features for these entities or rows, and how many there are."""
-        rows = self.rows_for(X, reads_graph(features))
-        return compute(self.kb, rows, features, self.hidden_terms_), len(rows.table)
-
-    def rows_for(self, X: Any, in_graph: bool) -> Rows:
-        """`X` as the fitted model reads it. With `in_graph`, a table's entities are found or linked."""
-        is_table = getattr(X, "ndim", 1) == 2
-        entity = self.entity_column_ if self.entity_column_ in getattr(X, "columns", ()) else self.entity
-        if self.linking_ and in_graph and self.kb is not None:
-            X, entity = linked(self, self.linking_, X)[0], self.linking_.column
-        rows = read_rows(self.kb if in_graph or not is_table else None, X, entity if in_graph else None)
-        rows = replace(rows, is_linked=bool(self.linking_))
-        # An array's columns have only their position to go by.
-        expected = getattr(self, "n_features_in_", rows.width)
-        if not isinstance(X, pd.DataFrame) and rows.table.shape[1] and rows.width != expected:
-            raise InputError(
-                f"X has {rows.width} features, but SemanticClassifier is expecting {expected} features as input."
-            )
-        return rows
 
     def _new_learner(self) -> Learner | ForeignLearner:
         if self.class_weight is not None and not isinstance(self.learner, str):
@@ -367,13 +308,11 @@ class SemanticClassifier(Exportable, ClassifierMixin, BaseEstimator):
             f"{self.learner!r} is not a learner. Choose from {', '.join(LEARNERS)}, or pass a scikit-learn classifier."
         )
 
-    def _new_miner(self) -> FeatureMiner | None:
-        if self.kb is None or self.max_depth == 0:
-            return None
-        if leak_rules := {"target", "exclude", "keep"} & set(self.mining or ()):
-            raise InputError(f"Give {min(leak_rules)!r} to SemanticClassifier itself, not in `mining`.")
-        miner = FeatureMiner(self.kb, max_depth=self.max_depth, language=self.language, random_state=self.random_state)
-        return miner.set_params(**{"concept": self.concept} | (self.mining or {}))
+    def _new_sampler(self) -> Any:
+        from semkb.sampling.sampler import KnowledgeSampler
 
-    def _queries(self) -> list[Any]:
-        return [self.queries] if isinstance(self.queries, str | PathLike) else list(self.queries or ())
+        if self.sampler is True:
+            return KnowledgeSampler(random_state=self.random_state)
+        if not hasattr(self.sampler, "fit_resample"):
+            raise InputError(f"`sampler` is True or a sampler, not {self.sampler!r}.")
+        return clone(self.sampler) if isinstance(self.sampler, KnowledgeSampler) else ForeignSampler(self.sampler)

@@ -1,5 +1,6 @@
-"""Finds and checks the labels of the rows that users pass to `fit`."""
+"""Finds the labels of the rows that users pass to `fit`."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,27 @@ import pandas as pd
 
 from semkb.errors import InputError, warn
 from semkb.estimators.graph_labels import stated_labels
-from semkb.features.rows import read_rows
+from semkb.features.rows import Rows, read_rows
 from semkb.graph.names import matching_terms
 from semkb.store import Store
 from semkb.tables.column_names import column_named, required_column
-from semkb.tables.spellings import warn_of_alike_labels
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The training rows, the names of their target, and their labels if any, which equal `distinct[codes]`."""
+
+    rows: Rows
+    targets: list[str]
+    labels: np.ndarray | None
+    codes: np.ndarray | None
+    distinct: np.ndarray
 
 
 def with_labels(
     store: Store | None, X: Any, targets: list[str], entity: str | None, inferred: bool = False
 ) -> tuple[Any, np.ndarray]:
-    """The rows of `X` that have a label, and their labels, from the column, property or classes in `targets`.
+    """Return the rows of `X` that have a label, and their labels from the column, property or classes in `targets`.
 
     Without `X`, the rows are all the entities that the graph gives a label.
     """
@@ -49,7 +60,7 @@ def with_labels(
 
 
 def labelled(X: Any, labels: pd.Series) -> tuple[Any, np.ndarray]:
-    """Leaves out, with a warning, the rows whose label is missing."""
+    """Leave out, with a warning, the rows whose label is missing."""
     present = (labels.notna() & (labels.astype(str).str.strip() != "")).to_numpy()
     if not present.any():
         raise InputError(f"None of the {len(present):,} rows has a label. Check the target and the entities.")
@@ -59,14 +70,3 @@ def labelled(X: Any, labels: pd.Series) -> tuple[Any, np.ndarray]:
     if values.dtype.kind == "M":
         values = values.astype(str)
     return X[present], values.to_numpy()
-
-
-def check_labels(y: Any) -> None:
-    """Refuses measurements, and warns of one class under two spellings."""
-    distinct = pd.Series(np.ravel(np.asarray(y, dtype=object))).dropna().infer_objects()
-    if distinct.dtype.kind == "f" and len(fractions := distinct[distinct != distinct.round()]):
-        raise InputError(
-            f"Unknown label type: continuous. The labels are numbers such as {fractions.iloc[0]:g}, and a classifier "
-            "needs classes. Check the target, or cut the numbers into named ranges first."
-        )
-    warn_of_alike_labels(distinct)

@@ -15,6 +15,9 @@ from semkb.errors import InputError
 from semkb.features.feature import to_frame, with_unique_names
 from semkb.learners.labels import encode_labels
 from semkb.learners.training import Training
+from semkb.models.explaining.decisions import black_box_decision
+from semkb.models.explaining.explain import Case, explain
+from semkb.models.explaining.explanation import Explanation
 from semkb.rules.conditions import Values
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
@@ -25,23 +28,15 @@ class ForeignLearner:
     """One-hot encodes categories and, unless the classifier takes missing values, fills and flags them."""
 
     def __init__(self, classifier: Any) -> None:
-        takes_gaps = get_tags(classifier).input_tags.allow_nan
-        numbers = (
-            "passthrough"
-            if takes_gaps
-            else SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        )
+        imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
         encoder = make_column_transformer(
-            (
-                OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-                make_column_selector(dtype_exclude="number"),
-            ),
-            remainder=numbers,
+            (OneHotEncoder(handle_unknown="ignore", sparse_output=False), make_column_selector(dtype_exclude="number")),
+            remainder="passthrough" if get_tags(classifier).input_tags.allow_nan else imputer,
         )
         self.pipeline = make_pipeline(encoder, clone(classifier))
 
     def fit_values(self, values: Values, y: Any, theory: Theory, n_virtual: int = 0) -> Self:
-        """The rules' graded matches are further features."""
+        """Fit the classifier on the values, with the rules' graded matches as further features."""
         if not values:
             raise InputError(
                 "No feature was found for this classifier to learn from. Check the entities and `exclude`."
@@ -58,3 +53,19 @@ class ForeignLearner:
     def table(self, values: Values, n_rows: int) -> pd.DataFrame:
         table = to_frame(self._inputs, list(map(Evaluator(values, n_rows).values, self._inputs)), None)
         return table.astype({f.name: object if f.kind == "category" else float for f in self._inputs})
+
+    def explain(self, case: Case) -> Explanation:
+        values, pipeline = case.values(self.features), self.pipeline
+        best = self.classes_.tolist().index(pipeline.predict(self.table(values, 1))[0])
+
+        def score(trials: Values, n_rows: int) -> np.ndarray:
+            table = self.table(trials, n_rows)
+            if hasattr(pipeline, "predict_proba"):
+                return pipeline.predict_proba(table)[:, best]
+            if not hasattr(pipeline, "decision_function"):
+                return (pipeline.predict(table) == self.classes_[best]).astype(float)
+            scores = pipeline.decision_function(table)
+            return scores[:, best] if scores.ndim == 2 else scores if best else -scores
+
+        chances = pipeline.predict_proba(self.table(values, 1))[0] if hasattr(pipeline, "predict_proba") else None
+        return explain(case, values, chances, best, lambda row: black_box_decision(score, self.features, row))

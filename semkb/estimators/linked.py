@@ -1,28 +1,42 @@
-"""Gives a `SemanticClassifier` the entities of rows that hold only names."""
+"""Finds the entities of an estimator's rows where these hold only names."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
-from semkb.arguments import as_names
+from semkb.arguments import Names, as_names
 from semkb.errors import InputError, some_of
 from semkb.features.leaks.suspects import copies_label
 from semkb.features.rows import read_rows
+from semkb.graph.remote.endpoint import GraphParameter
 from semkb.linking.catalog import Catalog
 from semkb.linking.corrections import NAME, read_corrections
-from semkb.linking.linker import EntityLinker, Linking, warn_unlinked
+from semkb.linking.linker import GIVEN, EntityLinker, Linking, warn_unlinked
 from semkb.tables.column_names import column_named
-
-if TYPE_CHECKING:
-    from semkb.estimators.classifier import SemanticClassifier
 
 _OPTIONS = ("pattern", "keys", "min_score", "lookup")
 
 
-def fit_linking(model: "SemanticClassifier", X: Any, y: Any = None) -> Linking | None:
-    """The context of the model's names, if it links any. Labels only serve to bar the columns that copy them."""
+class LinkParameters(BaseEstimator):
+    """The parameters of an estimator that linking reads, and the fitted linking."""
+
+    kb: Any = GraphParameter()
+    target: Names
+    exclude: Names
+    language: str
+    entity: str | None
+    link: str | bool | None
+    link_type: str | None
+    links: Any
+    linking: dict[str, Any] | None
+    linking_: Linking | None
+
+
+def fit_linking(model: LinkParameters, X: Any, y: Any = None) -> Linking | None:
+    """Fit the linker, if the model links names. The labels only serve to bar the columns that copy them."""
     if not model.link:
         if model.link_type or model.links is not None or model.linking:
             raise InputError("There are options for linking, but no names. Give their column as `link` (`--link`).")
@@ -56,16 +70,14 @@ def _label_copies(X: Any, y: Any, targets: list[str]) -> list[str]:
     return [str(name) for name, cells in X.items() if copies_label(cells.to_numpy(object)[known], labels[known])]
 
 
-def links_of(model: "SemanticClassifier", linking: Linking, X: Any) -> pd.DataFrame:
+def links_of(model: LinkParameters, linking: Linking, X: Any) -> pd.DataFrame:
     linker = EntityLinker(model.kb, lookup=(model.linking or {}).get("lookup", "auto"))
     linker.linking_ = linking
     return linker.link(X)
 
 
-def linked(
-    model: "SemanticClassifier", linking: Linking, X: Any, *, required: bool = False
-) -> tuple[Any, pd.DataFrame]:
-    """`X` with IRIs in place of its names, and the links. Rows that stay unlinked are reported."""
+def linked(model: LinkParameters, linking: Linking, X: Any, *, required: bool = False) -> tuple[Any, pd.DataFrame]:
+    """Return `X` with IRIs in place of its names, and the links. Warn of rows that stay unlinked."""
     links = links_of(model, linking, X)
     if required and len(links) and links["iri"].isna().all():
         raise InputError(
@@ -80,8 +92,19 @@ def linked(
     return table, links
 
 
-def owners(model: "SemanticClassifier", X: Any) -> list[Any] | None:
-    """What tells whose row each is. Two spellings of one entity have one owner."""
+def describe_unlinked(model: LinkParameters, linking: Linking, X: Any) -> tuple[str, tuple[str]]:
+    """Return what an explanation calls a row whose name has no entity, and a note that says why it has none."""
+    link = links_of(model, linking, X).iloc[0]
+    if pd.isna(link[NAME]):
+        return "The row", ("The row has no name to link, so no fact of the graph counts for it.",)
+    why = "given as unlinked" if link["status"] == GIVEN else link["status"]
+    candidates = "" if pd.isna(link["runners_up"]) else f" Candidates: {link['runners_up']}."
+    note = f"{link[NAME]!r} is not linked to an entity ({why}), so no fact of the graph counts for it.{candidates}"
+    return link[NAME], (f"{note} `semkb link` writes a file of links to correct.",)
+
+
+def owners(model: LinkParameters, X: Any) -> list[Any] | None:
+    """Return the entity or key that each row belongs to. Two spellings of one entity give the same."""
     linking = getattr(model, "linking_", None) or fit_linking(model, X)
     if linking is None:
         return read_rows(model.kb, X, model.entity).names
@@ -89,8 +112,8 @@ def owners(model: "SemanticClassifier", X: Any) -> list[Any] | None:
     return [None if pd.isna(name) else name for name in links["iri"].fillna(links[NAME])]
 
 
-def relink(model: "SemanticClassifier", X: Any, column: str | None, kind: str | None, links: Any) -> None:
-    """Changes how a fitted model links: the column of names, their class, and corrections that outrank its own."""
+def relink(model: LinkParameters, X: Any, column: str | None, kind: str | None, links: Any) -> None:
+    """Change how a fitted model links: the column of names, their class, and corrections that outrank its own."""
     if model.kb is None or not (column or kind or links is not None):
         return
     if (linking := model.linking_) is None:

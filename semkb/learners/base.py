@@ -1,6 +1,6 @@
 """What all learners share: rules and input, fitting, prediction, printing and saving."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -12,13 +12,16 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from semkb.codec import decode, encode
 from semkb.errors import InputError, warn
 from semkb.features.columns import read_columns
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
 from semkb.features.rows import Rows
 from semkb.graph.hidden import Hidden
+from semkb.learners.feature_checks import check_feature
 from semkb.learners.labels import encode_labels, with_classes
+from semkb.learners.model_file import plain_parameters, restored_parameters, write_model
 from semkb.learners.training import Training
 from semkb.models.explaining.explain import Case, explain_model, one_row
 from semkb.models.explaining.explanation import Explanation
@@ -64,6 +67,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "random_state": ["random_state"],
     }
+    short_name: ClassVar[str]
     rules: Any
     class_weight: Any
     random_state: Any
@@ -155,10 +159,44 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model as JSON, for `semkb.load_model`."""
-        from semkb.learners.model_file import learner_state, write_model
-
         check_is_fitted(self)
-        write_model(path, {"learner": learner_state(self)})
+        write_model(path, {"learner": self.to_state()})
+
+    def to_state(self) -> dict[str, Any]:
+        """Return the fitted learner as the JSON values of a model file."""
+        return {
+            "name": self.short_name,
+            "parameters": plain_parameters(self.get_params(deep=False) | {"rules": None}),
+            "classes": self.classes_.tolist(),
+            "n_columns": getattr(self, "n_features_in_", None),
+            "columns": list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None,
+            "theory": encode(self.theory_),
+            "trust": encode(tuple(self.trust_.items())),
+            "model": encode(self.model_),
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Rebuild a learner from what `to_state` gave, and check that it works."""
+        learner = cls(**restored_parameters(state["parameters"]))
+        classes = decode(state["classes"], tuple[str | bool | int | float, ...])
+        learner.classes_ = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+        if state["n_columns"] is not None:
+            learner.n_features_in_ = decode(state["n_columns"], int)
+        if state["columns"] is not None:
+            learner.feature_names_in_ = np.array(decode(state["columns"], tuple[str, ...]), dtype=object)
+        learner.model_ = decode(state["model"], Model)
+        learner.theory_ = decode(state["theory"], Theory)
+        learner.trust_ = dict(decode(state["trust"], tuple[tuple[str, float], ...]))
+        features = features_of(learner.model_)
+        for feature in dict.fromkeys([*features, *learner.theory_.features]):
+            check_feature(feature)
+        # Printing, and predicting a row without values, touch every part of the model.
+        str(learner)
+        nothing = {feature: np.array([None if feature.kind == "category" else np.nan]) for feature in features}
+        if learner.model_.probabilities(nothing, 1).shape != (1, len(classes)):
+            raise ValueError("its classes and its rules disagree")
+        return learner
 
     def __str__(self) -> str:
         if not hasattr(self, "model_"):

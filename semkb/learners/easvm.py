@@ -43,6 +43,7 @@ class EASVMClassifier(SupportVectorLearner):
         As in scikit-learn's SVC. The polynomial's constant is 1.
     """
 
+    short_name = "easvm"
     _parameter_constraints: ClassVar[dict[str, Any]] = SupportVectorLearner._parameter_constraints | {
         "explanations": [StrOptions({"partial", "exact"})],
         "Q": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],

@@ -51,6 +51,7 @@ class KBANNClassifier(Learner):
         The rules as training left them, with their `fidelity` to the network and the `changes` to the expert's.
     """
 
+    short_name = "kbann"
     _parameter_constraints: ClassVar[dict[str, Any]] = Learner._parameter_constraints | {
         "rule_weights": [StrOptions({"pulled", "trained", "frozen", "random"})],
         "omega": [_POSITIVE, None],

@@ -41,6 +41,7 @@ class KSVMClassifier(SupportVectorLearner):
         For each rule, how far the worst point of its region falls short of the margin.
     """
 
+    short_name = "ksvm"
     _parameter_constraints: ClassVar[dict[str, Any]] = SupportVectorLearner._parameter_constraints | {
         "form": [StrOptions({"graded", "published"})],
         "mu": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],

@@ -9,13 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from semkb.codec import decode, encode
+from semkb.codec import decode
 from semkb.errors import InputError
-from semkb.learners.base import Learner
-from semkb.learners.feature_checks import check_feature
-from semkb.learners.registry import LEARNERS
-from semkb.models.fitted import Model, features_of
-from semkb.rules.theory import Theory
 from semkb.store.atomic import replacing
 from semkb.store.files import user_path
 from semkb.vocabulary import MODEL_FORMAT
@@ -32,7 +27,7 @@ def write_model(path: str | PathLike[str], content: Mapping[str, Any]) -> None:
 
 @contextmanager
 def reading_model(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
-    """The file's content. Anything in it that the block cannot use is reported as damage."""
+    """Yield the file's content. Anything in it that the block cannot use is reported as damage."""
     file = user_path(path)
     if not file.is_file():
         raise InputError(f"{file}: there is no such model file. `semkb train -o FILE` or `model.save` writes one.")
@@ -52,12 +47,12 @@ def reading_model(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
 
 
 def _checksum(content: Mapping[str, Any]) -> str:
-    """Of the values, not the bytes, so that indenting the file or changing its line ends does no harm."""
+    """Hash the values, not the bytes, so that indenting the file or changing its line ends does no harm."""
     return sha256(json.dumps(content).encode()).hexdigest()
 
 
 def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """An estimator's parameters as JSON values. A generator of random numbers is not kept."""
+    """Return an estimator's parameters as JSON values. A generator of random numbers is not kept."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -78,39 +73,3 @@ def restored_parameters(plain: Mapping[str, Any]) -> dict[str, Any]:
         name: restored_parameters(dict(value["items"])) if isinstance(value, dict) else value
         for name, value in plain.items()
     }
-
-
-def learner_state(learner: Learner) -> dict[str, Any]:
-    return {
-        "name": next(name for name, kind in LEARNERS.items() if isinstance(learner, kind)),
-        "parameters": plain_parameters(learner.get_params(deep=False) | {"rules": None}),
-        "classes": learner.classes_.tolist(),
-        "n_columns": getattr(learner, "n_features_in_", None),
-        "columns": list(learner.feature_names_in_) if hasattr(learner, "feature_names_in_") else None,
-        "theory": encode(learner.theory_),
-        "trust": encode(tuple(learner.trust_.items())),
-        "model": encode(learner.model_),
-    }
-
-
-def restore_learner(state: Mapping[str, Any]) -> Learner:
-    learner = LEARNERS[state["name"]](**restored_parameters(state["parameters"]))
-    classes = decode(state["classes"], tuple[str | bool | int | float, ...])
-    learner.classes_ = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
-    if state["n_columns"] is not None:
-        learner.n_features_in_ = decode(state["n_columns"], int)
-    if state["columns"] is not None:
-        learner.feature_names_in_ = np.array(decode(state["columns"], tuple[str, ...]), dtype=object)
-    learner.model_ = decode(state["model"], Model)
-    learner.theory_ = decode(state["theory"], Theory)
-    learner.trust_ = dict(decode(state["trust"], tuple[tuple[str, float], ...]))
-    for feature in dict.fromkeys([*features_of(learner.model_), *learner.theory_.features]):
-        check_feature(feature)
-    # Printing, and predicting a row without values, touch every part of the model.
-    str(learner)
-    nothing = {
-        feature: np.array([None if feature.kind == "category" else np.nan]) for feature in features_of(learner.model_)
-    }
-    if learner.model_.probabilities(nothing, 1).shape != (1, len(classes)):
-        raise ValueError("its classes and its rules disagree")
-    return learner

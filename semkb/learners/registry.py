@@ -13,15 +13,11 @@ from semkb.learners.tree import KnowledgeTreeClassifier
 class AutoClassifier(ReadableClassifier):
     """A scorecard, or a tree or rule list if it predicts held-out training rows clearly better."""
 
+    short_name = "auto"
     _growers = (*ScorecardClassifier._growers, *KnowledgeTreeClassifier._growers, *RuleListClassifier._growers)
 
 
+_READABLE = (AutoClassifier, KnowledgeTreeClassifier, RuleListClassifier, ScorecardClassifier)
 LEARNERS: dict[str, type[Learner]] = {
-    "auto": AutoClassifier,
-    "tree": KnowledgeTreeClassifier,
-    "rules": RuleListClassifier,
-    "scorecard": ScorecardClassifier,
-    "kbann": KBANNClassifier,
-    "ksvm": KSVMClassifier,
-    "easvm": EASVMClassifier,
+    kind.short_name: kind for kind in (*_READABLE, KBANNClassifier, KSVMClassifier, EASVMClassifier)
 }

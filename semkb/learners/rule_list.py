@@ -74,4 +74,5 @@ class RuleListClassifier(ReadableClassifier):
     Each rule is the conjunction with the best m-estimate of precision on the rows that no earlier rule covers.
     """
 
+    short_name = "rules"
     _growers = (grow_rule_list,)

@@ -47,4 +47,5 @@ class ScorecardClassifier(ReadableClassifier):
     The conditions and their weights come from a penalised logistic regression over all atomic tests.
     """
 
+    short_name = "scorecard"
     _growers = (grow_scorecard,)

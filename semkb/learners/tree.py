@@ -98,4 +98,5 @@ class KnowledgeTreeClassifier(ReadableClassifier):
     A test of a missing value does not hold.
     """
 
+    short_name = "tree"
     _growers = (grow_tree,)

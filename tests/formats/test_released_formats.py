@@ -14,7 +14,7 @@ import pytest
 from freeze import LEARNERS, PEOPLE, store_answers
 
 from semkb import KnowledgeBase, load_model
-from semkb.estimators.loading import _FITTED
+from semkb.estimators.classifier import SAVED_ATTRIBUTES
 from semkb.features.feature import Feature
 from semkb.models.fitted import Model
 from semkb.rules.theory import Theory
@@ -69,7 +69,7 @@ def test_exported_rules_hold_where_they_did(saved_zoo, name):
 
 
 def test_every_type_that_a_model_file_can_hold_is_in_an_archive():
-    types, waiting = set(), [Model, Theory, *_FITTED.values()]
+    types, waiting = set(), [Model, Theory, *SAVED_ATTRIBUTES.values()]
     for annotation in waiting:
         if not is_dataclass(annotation):
             waiting += get_args(annotation)

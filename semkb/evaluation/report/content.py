@@ -102,7 +102,7 @@ def _feature(feature: Feature) -> dict[str, Any]:
 def _audit(model: SemanticClassifier, X: Any, y: Any, names: dict[str, str]) -> dict[str, Any] | None:
     if not model.theory_.rules:
         return None
-    rules = rules_of(model.kb, model.rules if model.rules is not None else getattr(model.learner, "rules", None))
+    rules = rules_of(model.kb, model.rules, getattr(model.learner, "rules", None))
     with warnings.catch_warnings(action="ignore", category=SemkbWarning):
         rows = linked(model, model.linking_, X)[0] if model.linking_ else X
         audit: Audit = rules.mapped(model.mapping_).audit(
