@@ -30,9 +30,9 @@ def corrected_mean(values: Any, n_folds: int) -> dict[str, float]:
     return {"mean": mean, "low": mean - margin, "high": mean + margin, "p": p}
 
 
-def bounded(ends: Any, score: str) -> Any:
-    """The ends of intervals, within what the score can be."""
-    return np.clip(ends, -(score == "kappa"), 1 if score in SCORES else None)
+def _bounded(ends: Any, score: str) -> Any:
+    """Clip the ends of intervals to the range of the score."""
+    return np.clip(ends, -1 if score == "kappa" else 0, 1 if score in SCORES else None)
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,19 @@ class Results:
         """Each variant's means; for one score, the 95% interval and the p of its difference from the first."""
         table, by_fold = self.folds.drop(columns="fold").groupby("variant", sort=False).mean(), self._by_fold(score)
         bounds = pd.DataFrame({name: corrected_mean(column, self.n_folds) for name, column in by_fold.items()}).T
-        bounds = bounded(bounds, score)
+        bounds = _bounded(bounds, score)
         table.insert(table.columns.get_loc(score) + 1, "low", bounds["low"])
         table.insert(table.columns.get_loc(score) + 2, "high", bounds["high"])
         tests = [self.compare(name, table.index[0], score)["p"] for name in table.index[1:]]
         table.insert(table.columns.get_loc(score) + 3, "p", [np.nan, *tests])
         return table
+
+    def curve_summary(self, score: str = "accuracy") -> pd.DataFrame:
+        """For each `variant` and number of training `rows`, the `mean` score and its 95% interval, `low` to `high`."""
+        groups = () if self.curve.empty else self.curve.groupby(["variant", "rows"], sort=False)[score]
+        means = [{"variant": name, "rows": n} | corrected_mean(folds, self.n_folds) for (name, n), folds in groups]
+        table = pd.DataFrame(means, columns=["variant", "rows", "mean", "low", "high"])
+        return table.assign(low=_bounded(table["low"], score), high=_bounded(table["high"], score))
 
     def compare(self, one: str, other: str, score: str = "accuracy") -> dict[str, float]:
         """How much higher `one` scores than `other` on the same folds: `mean`, `low`, `high` and `p`."""

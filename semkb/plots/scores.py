@@ -1,17 +1,24 @@
-"""Draws an evaluation. Each function takes axes to draw on, or makes a figure of its own."""
+"""Draws an evaluation's scores and learning curves."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Container
+from typing import Any, Protocol
 
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from semkb.errors import InputError
-from semkb.evaluation.results import bounded, corrected_mean
-
-if TYPE_CHECKING:
-    from semkb.evaluation.results import Results
 
 _OURS, _THEIRS = "#1f5fa8", "#8a8a8a"
+
+
+class Evaluation(Protocol):
+    """What the plots read from the results of `evaluate`."""
+
+    @property
+    def steps(self) -> Container[str]: ...
+    def summary(self, score: str) -> pd.DataFrame: ...
+    def curve_summary(self, score: str) -> pd.DataFrame: ...
 
 
 def _axes(axes: Any, height: float = 4) -> Any:
@@ -20,8 +27,8 @@ def _axes(axes: Any, height: float = 4) -> Any:
     return axes
 
 
-def plot_scores(results: "Results", score: str = "accuracy", axes: Any = None) -> Any:
-    """Each variant's mean and 95% interval. Other methods than semkb's steps are grey."""
+def plot_scores(results: Evaluation, score: str = "accuracy", axes: Any = None) -> Any:
+    """Draw each variant's mean and 95% interval. Other methods than semkb's steps are grey."""
     table = results.summary(score)
     axes = _axes(axes, 1 + 0.3 * len(table))
     for position, (name, row) in enumerate(table.iterrows()):
@@ -34,17 +41,15 @@ def plot_scores(results: "Results", score: str = "accuracy", axes: Any = None) -
     return axes
 
 
-def plot_learning_curve(results: "Results", score: str = "accuracy", axes: Any = None) -> Any:
-    """The score by the number of training rows, with its 95% interval."""
-    if results.curve.empty:
+def plot_learning_curve(results: Evaluation, score: str = "accuracy", axes: Any = None) -> Any:
+    """Draw the score by the number of training rows, with its 95% interval."""
+    if (curves := results.curve_summary(score)).empty:
         raise InputError("No learning curve was measured. Give `evaluate` some `sizes` (--size).")
     axes = _axes(axes)
-    for name, folds in results.curve.groupby("variant", sort=False):
-        found = {size: corrected_mean(own[score], results.n_folds) for size, own in folds.groupby("rows")}
-        means, lows, highs = ([each[key] for each in found.values()] for key in ("mean", "low", "high"))
-        (line,) = axes.plot(list(found), means, "o-", label=name)
-        axes.fill_between(list(found), *bounded([lows, highs], score), color=line.get_color(), alpha=0.08, linewidth=0)
-    sizes = sorted(results.curve["rows"].unique())
+    for name, curve in curves.groupby("variant", sort=False):
+        (line,) = axes.plot(curve["rows"], curve["mean"], "o-", label=name)
+        axes.fill_between(curve["rows"], curve["low"], curve["high"], color=line.get_color(), alpha=0.08, linewidth=0)
+    sizes = sorted(curves["rows"].unique())
     axes.set(xscale="log", xlabel="training rows", ylabel=score.replace("_", " "))
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.xaxis.set_minor_locator(NullLocator())
@@ -52,10 +57,12 @@ def plot_learning_curve(results: "Results", score: str = "accuracy", axes: Any =
     return axes
 
 
-def plot_results(results: "Results", score: str) -> Figure:
-    has_curve, height = not results.curve.empty, 1 + 0.3 * results.folds["variant"].nunique()
-    figure = Figure(figsize=(8, height + 4 * has_curve), layout="constrained")
-    panels: Any = figure.subfigures(1 + has_curve, 1, squeeze=False, height_ratios=[height, 4][: 1 + has_curve])
+def plot_results(results: Evaluation, score: str) -> Figure:
+    heights = [1 + 0.3 * len(results.summary(score))]
+    if not results.curve_summary(score).empty:
+        heights.append(4)
+    figure = Figure(figsize=(8, sum(heights)), layout="constrained")
+    panels: Any = figure.subfigures(len(heights), 1, squeeze=False, height_ratios=heights)
     for panel, plot in zip(panels[:, 0], (plot_scores, plot_learning_curve), strict=False):
         plot(results, score, panel.subplots())
     return figure
