@@ -41,7 +41,7 @@ class Shard(NamedTuple):
 
 
 def cut(X: Any, size: int) -> Iterator[Shard]:
-    """The shards of a table, a table's file, or an iterable of entities or of tables. Only one is read at a time."""
+    """Yield the shards of a table, a table's file, or an iterable of entities or of tables. Read one at a time."""
     if not isinstance(size, Integral) or size < 1:
         raise InputError(f"`shard_size` must be a whole number above 0, not {size!r}.")
     start = 0
@@ -76,7 +76,7 @@ def _parquet_pieces(path: Path, size: int) -> Iterator[pd.DataFrame]:
 
 
 def check_parquet(output: PathLike | None, *inputs: Any, form: str | None = None) -> Path:
-    """Refuses, before the work starts, an output that sharded work cannot be written to."""
+    """Refuse, before the work starts, an output that sharded work cannot be written to."""
     if output is None or Path(output).suffix.lower() != ".parquet" or form not in (None, "parquet"):
         raise InputError("Sharded work is written to Parquet. Name a .parquet file as the output, and no format.")
     path = user_path(output)
@@ -91,7 +91,7 @@ def write_shards(
     scheduler: Any,
     features: Iterable[Feature] = (),
 ) -> int:
-    """Writes each shard's table as a row group, and gives the number of rows. A failure leaves no file."""
+    """Write each shard's table as a row group, and return the number of rows. A failure leaves no file."""
     types = {feature.name: _TYPES[feature.kind] for feature in features if feature.kind in _TYPES}
     writer, written, shown, n_unshown = None, 0, set[str](), 0
     with replacing(output) as file, ExitStack() as stack:
@@ -129,7 +129,7 @@ def _computed(
 
 
 def _column(cells: pd.Series, kind: pa.DataType | None) -> pa.Array:
-    """A column's type must not depend on the cells that a shard happens to have."""
+    """Convert a column to Arrow, with a type that does not depend on the cells that this shard happens to have."""
     if cells.dtype.kind == "O":
         return pa.array(cells.astype("str"), pa.large_string())
     return pa.array(cells).cast(kind) if kind else pa.array(cells)

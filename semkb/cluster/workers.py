@@ -22,7 +22,7 @@ _one_at_a_time = threading.Lock()
 
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
-    """A client for an address or a Dask cluster, once it has workers. A client, or None, is given back as it is."""
+    """Yield a client for an address or a Dask cluster, once it has workers. A client or None is passed through."""
     if scheduler is None:
         yield None
         return
@@ -67,7 +67,7 @@ def _check_workers(client: Any) -> None:
 
 
 def spread(work: Callable[[Any], T], items: Iterable[Any], scheduler: Any) -> Iterator[T]:
-    """`map(work, items)` on the scheduler's workers. `work` travels once, and only a few items are under way."""
+    """Run `map(work, items)` on the scheduler's workers. `work` is sent once, and the items a few at a time."""
     with connected(scheduler) as client:
         if client is None:
             yield from map(work, items)
@@ -104,7 +104,7 @@ def spread(work: Callable[[Any], T], items: Iterable[Any], scheduler: Any) -> It
 
 
 def _n_workers(client: Any) -> int:
-    """At least one, so that work waits for the next worker when all have died."""
+    """Count the workers, as at least one, so that work waits for a new worker when all have died."""
     try:
         return max(len(client.nthreads()), 1)
     except OSError as error:
@@ -112,7 +112,7 @@ def _n_workers(client: Any) -> int:
 
 
 def run_calls(calls: Iterable[tuple[Callable[..., T], Any, Any]], scheduler: Any) -> Iterator[T]:
-    """The results of joblib's `delayed` calls, in order. What the calls share travels once."""
+    """Yield the results of joblib's `delayed` calls in order. Arguments that they share are sent once."""
     listed = list(calls)
     return spread(partial(_call, listed), range(len(listed)), scheduler)
 

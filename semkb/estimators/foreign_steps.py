@@ -12,9 +12,9 @@ from semkb.rules.conditions import Values
 
 
 def _numeric(values: Values) -> tuple[np.ndarray, list[tuple[Feature, Any]]]:
-    """Each category as a column of 0 and 1 and each number from 0 to 1, with the median in its gaps.
+    """Encode each category as a column of 0 and 1, and scale each number to 0..1, with the median in its gaps.
 
-    Beside it, for each column: its feature, and its category or the low end and width of its range.
+    Also return each column's feature, with its category or with the low end and width of its range.
     """
     columns, sources = [], list[tuple[Feature, Any]]()
     for feature, column in values.items():

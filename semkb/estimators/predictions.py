@@ -1,4 +1,4 @@
-"""A model's predictions as a table for people."""
+"""Lays out a model's predictions as a table."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from semkb.tables.column_names import column_named
 
 
 def prediction_table(model: SemanticClassifier | Learner, X: Any, probabilities: bool, start: int = 0) -> pd.DataFrame:
-    """For each row: what names it, the prediction, its name in the ontology if that differs, and the confidence."""
+    """Return each row's name, its prediction, the ontology's name for that if it differs, and the confidence."""
     chances = model.predict_proba(X)
     best = chances.argmax(axis=1)
     spelt = [as_text(label) for label in model.classes_]

@@ -14,7 +14,7 @@ _CONFIDENCE = 0.95
 
 
 def corrected_mean(values: Any, n_folds: int) -> dict[str, float]:
-    """The mean over folds, its interval, and the p of a mean of 0, by Nadeau and Bengio's corrected t-test.
+    """Return the mean over folds, its interval, and the p of a mean of 0, by Nadeau and Bengio's corrected t-test.
 
     Folds share training rows, so the usual variance is too small by about the ratio of test to training rows.
     """
@@ -24,7 +24,7 @@ def corrected_mean(values: Any, n_folds: int) -> dict[str, float]:
         return {"mean": values[0] if len(values) else np.nan, "low": np.nan, "high": np.nan, "p": np.nan}
     mean, error = values.mean(), np.sqrt(values.var(ddof=1) * (1 / len(values) + 1 / (n_folds - 1)))
     margin = error * stats.t.ppf((1 + _CONFIDENCE) / 2, len(values) - 1)
-    # Equal gains on every fold leave no variance to test with, but still their signs.
+    # Equal gains on every fold leave no variance for a t-test, so a sign test takes its place.
     by_signs = 1.0 if abs(mean) < 1e-12 else 0.5 ** (min(len(values), n_folds) - 1)
     p = 2 * stats.t.sf(abs(mean) / error, len(values) - 1) if error > 1e-12 else by_signs
     return {"mean": mean, "low": mean - margin, "high": mean + margin, "p": p}
@@ -120,14 +120,9 @@ class Results:
     def text(self, score: str = "accuracy") -> str:
         summary = self.summary(score)
         seconds = summary.filter(like="seconds_").sum(axis=1)
-        shown = [
-            name
-            for name in summary
-            if name in (*SCORES, "low", "high", "p", "tests") and name not in ("precision", "recall")
-        ]
-        table = (
-            summary[list(dict.fromkeys([score, "low", "high", "p", *shown]))].assign(seconds=seconds).rename_axis(None)
-        )
+        shown = [name for name in summary if name in (*SCORES, "tests") and name not in ("precision", "recall")]
+        table = summary[list(dict.fromkeys([score, "low", "high", "p", *shown]))]
+        table = table.assign(seconds=seconds).rename_axis(None)
         formats = {"tests": "{:.1f}".format, "seconds": "{:.2f}".format}
         lines = [
             f"{self.n_folds}-fold cross-validation on {counted(self.n_rows, 'example')}; "
@@ -142,9 +137,7 @@ class Results:
                 effects.rename_axis(None).to_string(float_format="{:+.3f}".format, formatters={"p": "{:.3f}".format})
             )
         if len(self.curve):
-            curve = (
-                self.curve.pivot_table(score, "variant", "rows", sort=False).rename_axis(None).rename_axis(None, axis=1)
-            )
+            curve = self.curve.pivot_table(score, "variant", "rows", sort=False).rename_axis(index=None, columns=None)
             lines += ["", f"{score} by the number of training rows:", curve.to_string(float_format="{:.3f}".format)]
         return "\n".join([*lines, *(f"{name} failed on some folds: {why}" for name, why in self.failures.items())])
 

@@ -15,7 +15,7 @@ from semkb.evaluation.cross_validation import run_folds
 from semkb.evaluation.groups import row_groups
 from semkb.evaluation.measures import measure
 from semkb.evaluation.results import Results
-from semkb.evaluation.variants import Variant, rivals, subsets, usable_steps
+from semkb.evaluation.variants import Variant, other_methods, subsets, usable_steps
 from semkb.learners.base import Learner
 from semkb.learners.folds import stratified_folds
 from semkb.learners.labels import encode_labels
@@ -83,7 +83,7 @@ def evaluate(
     chosen = usable_steps(fitted, None if steps is None else as_names(steps))
     variants = subsets(model, chosen)
     with_curves = [each for each in variants if len(each.steps or ()) in (0, 1, len(chosen))]
-    variants += rivals(variants, chosen) if compare else []
+    variants += other_methods(variants, chosen) if compare else []
     runs: list[tuple[Variant, int, int]] = [(each, fold, 0) for each in variants for fold in range(len(splits))]
     runs += [(each, fold, size) for each in with_curves for size in sorted(set(sizes)) for fold in range(len(splits))]
     jobs = [

@@ -1,4 +1,4 @@
-"""Trains a classifier and gives the account that a user should read before trusting it."""
+"""Trains and scores a classifier, and reports what a user should know before trusting it."""
 
 import shlex
 import warnings
@@ -17,7 +17,7 @@ from semkb.linking.linker import link_summary
 from semkb.tables.cells import as_text
 from semkb.vocabulary import local_name
 
-Examples = tuple[Any, np.ndarray]
+Labelled = tuple[Any, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,8 @@ class TrainingReport:
         if doubted := [name for name, trust in self.trust.items() if trust < 0.5]:
             lines.append(f"The examples do not bear out these rules, which get no favour: {some_of(doubted, 10)}.")
         if self.model.selector_:
-            lines.append(
-                self.model.selector_.summary(", beside those that rules read" * bool(self.model.theory_.rules))
-            )
+            beside = ", beside those that rules read" if self.model.theory_.rules else ""
+            lines.append(self.model.selector_.summary(beside))
         if self.model.sampler_:
             lines.append(self.model.sampler_.summary())
         terms, by_reason = dict(self.model.hidden_terms_.reasons), defaultdict(list)
@@ -112,9 +111,9 @@ class TrainingReport:
 
 
 def train_and_score(
-    model: SemanticClassifier, training: Examples, test: Examples | None, folds: int, groups: Any = None
+    model: SemanticClassifier, training: Labelled, test: Labelled | None, folds: int, groups: Any = None
 ) -> TrainingReport:
-    """Fits `model` on all training examples; scores on the test examples, or else by cross-validation."""
+    """Fit `model` on all training examples. Score it on the test examples, or else by cross-validation."""
 
     def score(estimator: SemanticClassifier) -> Score:
         if test is None:

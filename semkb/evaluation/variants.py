@@ -19,7 +19,7 @@ DEFAULT_SELECTION = 20
 
 @dataclass(frozen=True)
 class Variant:
-    """`steps` is None where another method takes the place of a step."""
+    """A form of the model. `steps` is None where another method takes the place of a step."""
 
     name: str
     model: SemanticClassifier
@@ -27,7 +27,7 @@ class Variant:
 
 
 def usable_steps(fitted: SemanticClassifier, asked: Sequence[str] | None) -> list[str]:
-    """By default, all that the data allows."""
+    """Check the steps that were asked for. By default, return all that the data allows."""
     lacking = {
         "mining": "" if fitted.mining_summary_ else "there is no graph to mine",
         "rules": "" if fitted.theory_.rules else "no rule reaches a label",
@@ -41,17 +41,15 @@ def usable_steps(fitted: SemanticClassifier, asked: Sequence[str] | None) -> lis
 
 
 def subsets(model: SemanticClassifier, steps: Sequence[str]) -> list[Variant]:
-    """From none of the steps to all. Without "rules" the learner gets none, but the other steps still use them."""
-    settings = {
-        "mining": ("max_depth", 0, model.max_depth),
-        "rules": ("learn_from_rules", False, True),
-        "selection": ("select", None, DEFAULT_SELECTION if model.select is None else model.select),
-        "balancing": ("sampler", None, model.sampler or True),
-    }
+    """Return a variant for each subset of the steps. Without "rules", only the learner loses the rules."""
+    select = DEFAULT_SELECTION if model.select is None else model.select
+    parameters = {"mining": "max_depth", "rules": "learn_from_rules", "selection": "select", "balancing": "sampler"}
+    on = {"mining": model.max_depth, "rules": True, "selection": select, "balancing": model.sampler or True}
+    off = {"mining": 0, "rules": False, "selection": None, "balancing": None}
     return [
         Variant(
             " + ".join(chosen) or NO_STEP,
-            clone(model).set_params(**{settings[step][0]: settings[step][1 + (step in chosen)] for step in steps}),
+            clone(model).set_params(**{parameters[step]: on[step] if step in chosen else off[step] for step in steps}),
             frozenset(chosen),
         )
         for size in range(len(steps) + 1)
@@ -65,8 +63,8 @@ def _mutual_information(X: Any, y: Any, random_state: Any) -> Any:
     return mutual_info_classif(X, y, discrete_features=((X == 0) | (X == 1)).all(axis=0), random_state=random_state)
 
 
-def rivals(variants: Sequence[Variant], steps: Sequence[str]) -> list[Variant]:
-    """The usual methods for balancing and selection, each beside mining alone, as the steps themselves are."""
+def other_methods(variants: Sequence[Variant], steps: Sequence[str]) -> list[Variant]:
+    """Return variants that use the usual methods for balancing and selection, with no other step than mining."""
     from imblearn.over_sampling import ADASYN, SMOTE, SVMSMOTE, BorderlineSMOTE, RandomOverSampler
     from sklearn.feature_selection import RFE, SelectKBest, chi2
     from sklearn.linear_model import LogisticRegression
@@ -91,5 +89,5 @@ def rivals(variants: Sequence[Variant], steps: Sequence[str]) -> list[Variant]:
         changes["recursive elimination"] = {
             "select": RFE(LogisticRegression(max_iter=300), n_features_to_select=k, step=0.1)
         }
-    prefix = "mining + " * ("mining" in steps)
+    prefix = "mining + " if "mining" in steps else ""
     return [Variant(prefix + name, clone(base.model).set_params(**change)) for name, change in changes.items()]

@@ -26,20 +26,20 @@ from semkb.vocabulary import local_name
 
 # Before any row is seen: the log odds that a rule is of use, and the least AUC that such a rule has.
 _PRIOR, _USEFUL = 1.5, 0.7
-# The log odds that rules have not missed the main thing, if the best feature beside them does just as well.
+# The log odds that the rules miss no important feature, if the best other feature predicts just as well.
 _COMPLETE = 1.0
 _MOST_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class Advice:
-    """Trust runs from 0 to 1.
+    """How far to trust each rule and the features that come from it, from 0 to 1.
 
     Attributes
     ----------
     rules : each rule with its trust.
-    reliance : the same, but low if a feature that no rule mentions tells the rule's label clearly better. The rule
-        may then be true, yet is no guide to what matters. The trusts below are of this kind.
+    reliance : each rule's trust, lowered if a feature that no rule mentions predicts its label clearly better. The
+        rule may then be true, yet be a poor guide to what matters. The three below hold this lowered trust.
     heads : the exact truth and graded match of the rules for labels, each with its trust.
     parts : the graded match of the rules that those rest on.
     mentioned : the features and heads that the rules test, each with the most trust that one of them has.
@@ -59,7 +59,7 @@ def weigh(
     others = plain.difference(mentioned, *map(near_misses, mentioned)) if rules else set()
     rows = np.unique(np.linspace(0, len(classes) - 1, _MOST_ROWS).astype(int))
     members = np.eye(len(labels))[classes[rows]]
-    rivals = np.hstack([np.zeros((len(labels), 1)), *(_lifts(evaluator.values(f)[rows], members) for f in others)])
+    unnamed = np.hstack([np.zeros((len(labels), 1)), *(_lifts(evaluator.values(f)[rows], members) for f in others)])
     for position, label in enumerate(labels):
         own = [rule for rule in rules if rule.head == label]
         sufficient = {rule.body: rule for rule in own if not rule.necessary}
@@ -70,7 +70,7 @@ def weigh(
         loosened = [each for feature in features_in(bodies) for each in near_misses(feature) if each in plain]
         columns = [*map(evaluator.match, dict.fromkeys(graded)), *map(evaluator.values, loosened)]
         lift = max(_lifts(column[rows], members)[position].max(initial=0) for column in columns)
-        complete = _complete(lift, rivals[position], members[:, position])
+        complete = _complete(lift, unnamed[position], members[:, position])
         for rule in own:
             advice.rules[rule] = _trust(evaluator.match(rule.body), classes == position)
             trust = advice.reliance[rule] = advice.rules[rule] * complete
@@ -78,11 +78,10 @@ def weigh(
             if not rule.necessary or rule.body not in sufficient:
                 _raise(advice.heads, _features(rule.name, rule.body), trust)
             for head, is_wanted in _heads_under(rule.body).items():
-                *exact, best = _features(head.head, head.body)
-                _raise(
-                    advice.parts if is_wanted else advice.mentioned, [best] if is_wanted else [*exact, best][:1], trust
-                )
-                _raise(advice.mentioned, exact, trust)
+                features = list(_features(head.head, head.body))
+                if is_wanted:
+                    _raise(advice.parts, features[-1:], trust)
+                _raise(advice.mentioned, features[:-1] if is_wanted else features[:1], trust)
             _raise(advice.mentioned, features_in([rule.body]), trust)
         if len(sufficient) > 1:
             trust = _trust(evaluator.match(body := any_of(sufficient)), classes == position) * complete
@@ -93,7 +92,7 @@ def weigh(
 
 
 def _heads_under(body: Condition) -> dict[Holds, bool]:
-    """The heads that a body rests on, and whether it needs each to hold. A near miss of the others means nothing."""
+    """Return the heads that a body rests on, each with whether the body needs it to hold or to fail."""
     found, pending = dict[Holds, bool](), [(body, True)]
     for condition, is_wanted in pending:
         if not isinstance(condition, Holds):
@@ -105,6 +104,7 @@ def _heads_under(body: Condition) -> dict[Holds, bool]:
 
 
 def _features(name: str, body: Condition) -> Iterator[Feature]:
+    """Yield a rule's truth as a feature and, if it has several conditions, its graded match."""
     while isinstance(body, Holds):
         body = body.body
     yield RuleFeature(Holds(name, body), name=f"rule {name}", kind="boolean")
@@ -118,7 +118,7 @@ def _raise(trusts: dict[Feature, float], features: Iterable[Feature], trust: flo
 
 
 def _trust(match: np.ndarray, has_label: np.ndarray) -> float:
-    """The chance that the match tells the label's rows from the others, given how well it does on these."""
+    """Estimate from these rows the chance that the match separates the label's rows from the others."""
     inside, outside = int(has_label.sum()), int((~has_label).sum())
     if not inside or not outside or np.ptp(match) == 0:
         return float(expit(_PRIOR))
@@ -137,7 +137,7 @@ def _error(inside: float, outside: float) -> float:
 
 
 def _lifts(column: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """Per class (a row of the result), how far from 0.5 the AUC is of a number, or of each category."""
+    """Return the distance of the AUC from 0.5: a row per class, and a column for a number or for each category."""
     inside, outside = members.sum(axis=0)[:, None], (1 - members).sum(axis=0)[:, None]
     if column.dtype == object:
         codes = pd.factorize(column, use_na_sentinel=False)[0]
@@ -149,10 +149,10 @@ def _lifts(column: np.ndarray, members: np.ndarray) -> np.ndarray:
     return np.abs(sums) / np.maximum(inside * outside, 1)
 
 
-def _complete(lift: float, rivals: np.ndarray, members: np.ndarray) -> float:
-    """The chance that no rival beats the rules' lift, allowing for what the best of so many gets by luck."""
+def _complete(lift: float, other_lifts: np.ndarray, members: np.ndarray) -> float:
+    """Return the chance that no other feature beats the rules' lift, allowing for luck among so many features."""
     if not 0 < members.sum() < len(members):
         return 1.0
     error = _error(members.sum(), (1 - members).sum())
-    best = np.sqrt(max(rivals.max() ** 2 - 1.5 * np.log(len(rivals)) * error**2, 0))
+    best = np.sqrt(max(other_lifts.max() ** 2 - 1.5 * np.log(len(other_lifts)) * error**2, 0))
     return float(expit(_COMPLETE + 2 * (lift - best) / error))

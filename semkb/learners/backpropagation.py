@@ -19,14 +19,15 @@ def _tensor(*arrays: np.ndarray) -> torch.Tensor:
 
 
 def train(wiring: Wiring, training: Training, max_iter: int) -> tuple[Network, int]:
-    """Minimises the log loss plus half the square of each weight's change, in units of its freedom.
+    """Minimise the log loss plus half the square of each weight's change, in units of its freedom.
 
-    Gives the network, and the number of steps taken.
+    Return the network, and the number of steps taken.
     """
     plans, n_inputs, centre = wiring.plans, len(wiring.inputs), wiring.matrix.mean(axis=0)
     # Centred inputs keep a change of weights from shifting a unit's mean, which the optimiser would have to undo.
-    # But a frozen threshold must stay what it is for the inputs as they are.
-    centre *= all(plan.freedom[:, -2].all() for plan in plans)
+    # A frozen threshold holds for the raw inputs, so then they are not centred.
+    if not all(plan.freedom[:, -2].all() for plan in plans):
+        centre = np.zeros_like(centre)
     inputs, masses = _tensor(wiring.matrix - centre), _tensor(training.masses)
     starts = [plan.start.copy() for plan in plans]
     for start in starts:
@@ -49,9 +50,8 @@ def train(wiring: Wiring, training: Training, max_iter: int) -> tuple[Network, i
         direct = (inputs @ torch.cat([table[:, :n_inputs] for table in layers]).T).split([len(t) for t in layers], 1)
         units = inputs[:, :0]
         for table, sums, linear in zip(layers, direct, is_linear, strict=True):
-            sums = (sums + units @ table[:, n_inputs:-2].T + table[:, -2]) * table[:, -1].clamp(
-                max=_MOST_LOG_GAIN
-            ).exp()
+            gains = table[:, -1].clamp(max=_MOST_LOG_GAIN).exp()
+            sums = (sums + units @ table[:, n_inputs:-2].T + table[:, -2]) * gains
             units = torch.cat([units, torch.where(linear, sums, sums.sigmoid())], dim=1)
         loss = ((point * price) ** 2).sum() / 2 - (masses * sums.log_softmax(dim=1)).sum()
         loss.backward()

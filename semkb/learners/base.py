@@ -74,7 +74,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
     model_: Model
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
-        """The model of training rows that have at least two classes."""
+        """Fit a model to training rows that have at least two classes."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -92,7 +92,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         return self.fit_values(values, y, theory)
 
     def fit_values(self, values: Values, y: Any, theory: Theory | None = None, n_virtual: int = 0) -> Self:
-        """`fit` on the values of any features, which the model then refers to."""
+        """Fit on the values of any features, instead of on a table. The last `n_virtual` rows are made up."""
         self._validate_params()
         self.theory_, self.trust_ = theory or Theory(), dict[str, float]()
         if self.theory_.rules and (y is None or not len(y)):

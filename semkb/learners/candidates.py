@@ -71,8 +71,8 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.features)
 
-    def on(self, rows: np.ndarray) -> "Rows":
-        return Rows(self, rows)
+    def on(self, rows: np.ndarray) -> "RowSubset":
+        return RowSubset(self, rows)
 
     def passes(self, test: int, rows: np.ndarray) -> np.ndarray:
         codes = self._codes[self.features[test]][rows]
@@ -80,7 +80,7 @@ class Candidates:
         return inside & (codes != self._bins[test]) if self._forms[test] == _UNEQUAL else inside
 
     def matrix(self, tests: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """`passes` as a column of 0 and 1 for each test."""
+        """Return `passes` as a column of 0 and 1 for each test."""
         return np.array([self.passes(test, rows) for test in tests], dtype=float).reshape(len(tests), len(rows)).T
 
     def _condition(self, test: int) -> Condition:
@@ -96,7 +96,7 @@ class Candidates:
         return Compare(feature, "<=" if form == _BELOW else ">", threshold)
 
 
-class Rows:
+class RowSubset:
     """Some of the rows of `Candidates`."""
 
     def __init__(self, candidates: Candidates, rows: np.ndarray) -> None:
@@ -104,7 +104,7 @@ class Rows:
         self._by_bin = candidates._one_hot[rows].T
 
     def sums(self, quantities: np.ndarray) -> np.ndarray:
-        """Per column of `quantities` (a row of the result) and per test, the sum over the rows that pass."""
+        """Sum `quantities` over the rows that pass each test. The result has a row per quantity, a column per test."""
         of = self._of
         per_bin = np.ascontiguousarray((self._by_bin @ quantities).T)
         per_bin[:, of._commonest] = quantities.sum(axis=0)[:, None] - np.add.reduceat(per_bin, of._starts[:-1], axis=1)
@@ -116,7 +116,7 @@ class Rows:
 
 
 def _binned(column: np.ndarray, feature: Feature) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's bin, and per bin its category (None for all the rarest) or its lowest and highest value."""
+    """Return each row's bin, and each bin's category (None for the pooled rare ones) or lowest and highest value."""
     if feature.kind == "category":
         codes, names = pd.factorize(column, sort=True)
         if len(names) > _MOST_BINS:
@@ -146,7 +146,7 @@ def _binned(column: np.ndarray, feature: Feature) -> tuple[np.ndarray, np.ndarra
 
 
 def _tests(feature: Feature, sizes: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray | bool]]:
-    """The forms of test that split these rows, each with its bins and whether it is primary there."""
+    """Yield each form of test that splits these rows, with its bins and whether it is `primary` at each."""
     known, has_missing = sizes[:-1], bool(sizes[-1])
     if has_missing and len(known):
         yield _MISSING, np.zeros(1), True
@@ -160,7 +160,7 @@ def _tests(feature: Feature, sizes: np.ndarray) -> Iterator[tuple[int, np.ndarra
             yield _UNEQUAL, bins, has_missing
         return
     bins = np.arange(len(known) - 1)
-    # What is there reads better than what is not.
+    # "Has a dog" reads better than "has no dog".
     above_first = (
         feature.kind in ("boolean", "count")
         or isinstance(feature, RuleFeature)

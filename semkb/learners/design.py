@@ -42,7 +42,7 @@ class Design:
 
 
 def design_of(training: Training, *, matches: bool) -> Design:
-    """One input per category, number and gap; with `matches`, also those that the rules give."""
+    """Make an input of each category, number and missing value; with `matches`, of the rules' own features too."""
     named: dict[Feature, set[str]] = {}
     for test in descendants(rule.body for rule in training.rules):
         if isinstance(test, Among):
@@ -64,12 +64,10 @@ def _inputs(feature: Feature, column: np.ndarray, named: set[str]) -> list[Input
     if feature.kind == "boolean":
         return [Compare(feature, "=", 1.0), *gaps]
     known = np.clip(column[np.isfinite(column)], -1e150, 1e150)
+    if not len(known):
+        return []
     # Two standard deviations are about the step from no to yes.
-    return (
-        [Scaled(feature, float(known.mean()), 2 * float(known.std()) if np.ptp(known) else 1.0), *gaps]
-        if len(known)
-        else []
-    )
+    return [Scaled(feature, float(known.mean()), 2 * float(known.std()) if np.ptp(known) else 1.0), *gaps]
 
 
 @dataclass(frozen=True)
@@ -85,16 +83,17 @@ class Relevance:
 
 
 def relevance(design: Design, training: Training, *, favour: bool = True) -> Relevance:
-    """Maximises the evidence (MacKay's updates). Features are pooled by what the rules say about them.
+    """Estimate the variances by maximising the evidence (MacKay's updates). Features are pooled by role in the rules.
 
     With `favour`, the first guess is that trusted rules and their features matter most; rows can overturn that.
     """
     advice, rows = training.advice, np.unique(np.linspace(0, len(training.classes) - 1, _MOST_ROWS).astype(int))
     kinds = np.zeros(len(design.features), dtype=int)
-    for kind, trusts in ((MENTIONED, advice.mentioned), (PART, advice.parts), (HEAD, advice.heads)) * favour:
+    for kind, trusts in ((MENTIONED, advice.mentioned), (PART, advice.parts), (HEAD, advice.heads)) if favour else ():
         kinds[[trusts.get(feature, 0) > 0.5 for feature in design.features]] = kind
     weights = training.weights[rows]
-    inputs, targets = design.matrix[rows], 2 * training.one_hot[rows][:, int(len(training.labels) == 2) :] - 1
+    one_hot = training.one_hot[rows]
+    inputs, targets = design.matrix[rows], 2 * (one_hot[:, 1:] if len(training.labels) == 2 else one_hot) - 1
     labels, n_rows, root_weights = targets, weights.sum(), np.sqrt(weights)[:, None]
     inputs, targets = ((each - weights @ each / n_rows) * root_weights for each in (inputs, targets))
     owners, groups, n_targets = design.owners, kinds[design.owners], targets.shape[1]
@@ -113,9 +112,8 @@ def relevance(design: Design, training: Training, *, favour: bool = True) -> Rel
             inverse = cho_solve(cho_factor(root * gram * root.T / noise + np.eye(len(gram))), np.eye(len(gram)))
             means, fitted = root * (inverse @ (root * moments)) / noise, 1 - inverse.diagonal()
         if turn == _ROUNDS - 1:
-            leverage = (
-                inputs * (solved * variances if gram is None else inputs @ (root * inverse * root.T / noise))
-            ).sum(axis=1)
+            projected = solved * variances if gram is None else inputs @ (root * inverse * root.T / noise)
+            leverage = (inputs * projected).sum(axis=1)
         residuals = targets - inputs @ means
         squares, fitted = (means**2).sum(axis=1), np.maximum(fitted, 0) * n_targets
         pooled = (np.bincount(groups, squares, 4) + _GROUP_FIRMNESS * first) / (

@@ -86,7 +86,7 @@ class EASVMClassifier(SupportVectorLearner):
         kept, trusts = _partial(design, training) if is_partial else _exact(design, training, random)
         cost, scales = self._costs(design, training, favour=is_partial)
         plain, kernel, basis = design, None, np.zeros((0, 0))
-        blank = design.matrix.mean(axis=0) * is_partial
+        blank = design.matrix.mean(axis=0) if is_partial else 0.0
 
         def explanations(rows: np.ndarray, also: np.ndarray | bool = False) -> np.ndarray:
             inputs = np.where((kept[rows] | also)[:, plain.owners], plain.matrix[rows], blank)
@@ -104,7 +104,7 @@ class EASVMClassifier(SupportVectorLearner):
             also = _opposing(plain, training, task.signs)[training.classes[rows]] if is_partial else False
             rest = design.matrix[rows] - explanations(rows, also)
             differs = (np.abs(rest) > 1e-9).any(axis=1)
-            return task.hinges.with_sizes(rest[differs], (prices * training.weights)[rows[differs]]), {}
+            return task.hinges.with_absolute_values(rest[differs], (prices * training.weights)[rows[differs]]), {}
 
         model = self._machines(design, training, cost, scales, knowledge)
         if kernel is None or not isinstance(model, Machines):
@@ -115,7 +115,7 @@ class EASVMClassifier(SupportVectorLearner):
     def _kernel(
         self, rows: np.ndarray, explained: np.ndarray, scales: np.ndarray, random: np.random.RandomState
     ) -> tuple[Kernel, np.ndarray]:
-        """The kernel, and an orthonormal basis of its landmarks' span, in which the problem is linear again.
+        """Return the kernel, and an orthonormal basis of its landmarks' span, in which the problem is linear again.
 
         Solving it there gives the bias directly, where the dual form leaves it unstable.
         """
@@ -134,7 +134,7 @@ def _mentions(design: Design, parts: tuple[Condition, ...]) -> np.ndarray:
 
 
 def _opposing(design: Design, training: Training, signs: np.ndarray) -> np.ndarray:
-    """For each class, the features that explain why its rows are not on a machine's other side."""
+    """For each class, mark the features that explain the classes on the machine's other side."""
     bodies = [tuple(rule.body for rule in training.rules if rule.head == label) for label in training.labels]
     every = tuple(rule.body for rule in training.rules)
     # Being of a class without rules is explained by failing the others' rules.
@@ -143,7 +143,7 @@ def _opposing(design: Design, training: Training, signs: np.ndarray) -> np.ndarr
 
 
 def _partial(design: Design, training: Training) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, the features that explain it, and the trust in that: the rule's, times the row's match."""
+    """For each row, return the features that explain it, and their trust: the rule's trust times the row's match."""
     n_rows = len(training.classes)
     kept, best, trusts = np.zeros((n_rows, len(design.features)), dtype=bool), np.zeros(n_rows), np.zeros(n_rows)
     for rule, trust in training.advice.reliance.items():
@@ -168,6 +168,7 @@ def _exact(design: Design, training: Training, random: np.random.RandomState) ->
         has_label = training.classes == training.labels.index(rule.head)
         for parts in alternatives(rule.body):
             parts = tuple(part for part in parts if not any(isinstance(each, AtLeast) for each in descendants([part])))
-            drawn = (1 + random.rand(n_rows)) * (training.evaluator.fires(AllOf(parts)) & has_label) * bool(parts)
+            is_explained = training.evaluator.fires(AllOf(parts)) & has_label & bool(parts)
+            drawn = np.where(is_explained, 1 + random.rand(n_rows), 0)
             kept[drawn > draws], draws = _mentions(design, parts), np.maximum(draws, drawn)
     return kept, (draws > 0).astype(float)

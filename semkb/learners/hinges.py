@@ -34,8 +34,8 @@ class Hinges:
     costs: np.ndarray
     slope: np.ndarray
 
-    def with_sizes(self, rows: np.ndarray, costs: np.ndarray) -> "Hinges":
-        """Adds `costs @ abs(rows @ weights)`. A size is twice a hinge, plus the value itself."""
+    def with_absolute_values(self, rows: np.ndarray, costs: np.ndarray) -> "Hinges":
+        """Add the cost `costs @ abs(rows @ weights)`, using that `abs(x)` is `2 * max(0, -x) + x`."""
         zeros = np.zeros(len(rows))
         parts = zip((self.rows, self.signs, self.margins, self.costs), (rows, zeros, zeros, 2 * costs), strict=True)
         rows_, signs, margins, all_costs = map(np.concatenate, parts)
@@ -47,7 +47,7 @@ class Hinges:
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """All of a region should score at least 1 times `sign`, and falling short costs so much per unit.
+    """Asks that `sign * score` is at least 1 in all of a region. Each unit of shortfall costs `cost`.
 
     With `typical`, the inputs that the rule does not mention have these values. Without it they are free, and
     the dual constraints have slack too, as Fung, Mangasarian and Shavlik have it.
@@ -62,7 +62,7 @@ class Demand:
 def solve(
     hinges: Hinges, demands: Sequence[Demand], norm: int, scales: np.ndarray, deadline: float
 ) -> tuple[np.ndarray, float, list[float]]:
-    """The weights, the bias and each demand's slack. The norm is that of `weights / scales`."""
+    """Return the weights, the bias and each demand's slack. The norm is that of `weights / scales`."""
     n_doubtful = max(_FEWEST_DOUBTFUL, round(hinges.rows.shape[1] * 0.8 + 2 * np.sqrt(len(hinges.costs))))
     doubtful, is_on = np.ones(len(hinges.costs), dtype=bool), np.zeros(len(hinges.costs), dtype=bool)
     if len(doubtful) > 1.5 * n_doubtful:
@@ -79,7 +79,7 @@ def solve(
 
 
 def _smooth_solution(hinges: Hinges, norm: int, scales: np.ndarray) -> tuple[np.ndarray, float]:
-    """With each kink rounded off, less and less. It ignores the demands."""
+    """Approximate the weights and bias by smoothing the hinges, less in each round. Demands are ignored."""
     centre = (hinges.signs * hinges.costs) @ hinges.rows / (np.abs(hinges.signs) @ hinges.costs)
     rows = np.column_stack([(hinges.rows - np.outer(hinges.signs, centre)) * scales, hinges.signs])
     steps = 1 / np.sqrt(hinges.costs @ rows**2 / 20 + 1)
@@ -111,7 +111,7 @@ def _exact(
 ) -> tuple[np.ndarray, float, list[float], float]:
     import cvxpy as cp
 
-    # Sizes are summed apart from the rows' hinges, or their slope could leave the bound without a floor.
+    # Absolute values are summed apart from the rows' hinges, or their slope could make the problem unbounded.
     kinds = np.where(doubtful, -1, is_on + 2 * (hinges.signs == 0))
     groups = [hinges.costs * (kinds == kind) for kind in np.unique(kinds[~doubtful])]
     shares = np.array([group / group.sum() for group in groups]).reshape(-1, len(doubtful))
@@ -154,7 +154,7 @@ def _exact(
 
 
 def _demanded(demands: Sequence[Demand], weights: Any, bias: Any, constraints: list[Any]) -> Any:
-    """Adds the duals of "the least score in the region is at least 1" (Farkas), and gives each one's slack.
+    """Add the duals of "the least score in the region is at least 1" (Farkas), and return each one's slack.
 
     All regions are blocks of one matrix, since cvxpy takes longer over many small constraints than the solver does.
     """
@@ -172,10 +172,8 @@ def _demanded(demands: Sequence[Demand], weights: Any, bias: Any, constraints: l
         picks.append(demand.sign * eye_array(len(open_), n_inputs, format="csr")[open_])
         mentions.append(region.mentioned)
     signs, pick = np.array([demand.sign for demand in demands]), vstack(picks, format="csr")
-    duals, slacks = (
-        cp.Variable(sum(block.shape[1] for block in blocks), nonneg=True),
-        cp.Variable(len(demands), nonneg=True),
-    )
+    duals = cp.Variable(sum(block.shape[1] for block in blocks), nonneg=True)
+    slacks = cp.Variable(len(demands), nonneg=True)
     excess, score = block_diag(blocks, format="csr") @ duals + pick @ weights, bias
     if not is_free:
         # One variable for the typical row's score keeps each region's constraint to the inputs that it mentions.

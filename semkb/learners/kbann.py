@@ -9,9 +9,9 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from semkb.errors import SemkbError
 from semkb.learners.base import Learner
+from semkb.learners.made_up_rows import with_made_up_rows
 from semkb.learners.refinement import refine
 from semkb.learners.training import Training
-from semkb.learners.tutor import tutored
 from semkb.learners.units import Structure
 from semkb.learners.wiring import Settings, wire
 from semkb.models.fitted import Model, Refinement, learned_part
@@ -97,10 +97,10 @@ class KBANNClassifier(Learner):
             ) from None
         structure = Structure(list(training.rules))
         settings = Settings(self.rule_weights, self.omega, self.phi, self.extra_units, self.extra_links, self.alpha)
-        is_tutored = self.max_iter > 0 and self.rule_weights == "pulled" and self.alpha == "auto"
-        taught = tutored(training, random) if is_tutored else training
-        wiring = wire(structure, taught, settings, random, is_trained=self.max_iter > 0)
-        network, self.n_iter_ = train(wiring, taught, self.max_iter)
+        adds_rows = self.max_iter > 0 and self.rule_weights == "pulled" and self.alpha == "auto"
+        extended = with_made_up_rows(training, random) if adds_rows else training
+        wiring = wire(structure, extended, settings, random, is_trained=self.max_iter > 0)
+        network, self.n_iter_ = train(wiring, extended, self.max_iter)
         return replace(network, refined=refine(network, structure, training, random))
 
     @property

@@ -9,10 +9,10 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from semkb.errors import some_of, warn
 from semkb.learners.design import design_of
 from semkb.learners.hinges import Demand, Hinges
+from semkb.learners.made_up_rows import with_made_up_rows
 from semkb.learners.regions import regions_of
 from semkb.learners.svm import SupportVectorLearner, Task, without_idle_inputs
 from semkb.learners.training import Training
-from semkb.learners.tutor import tutored
 from semkb.models.fitted import Model, learned_part
 
 # A trusted rule weighs as much as this many rows.
@@ -72,7 +72,7 @@ class KSVMClassifier(SupportVectorLearner):
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         is_graded = self.form == "graded"
-        training = tutored(training, random) if is_graded else training
+        training = with_made_up_rows(training, random) if is_graded else training
         design = design_of(training, matches=is_graded)
         cost, scales = self._costs(design, training, favour=is_graded)
         typical = design.matrix.mean(axis=0) if is_graded else None

@@ -9,7 +9,7 @@ from semkb.learners.training import Training
 
 _PENALTY_STEP = 0.8
 _LEAST_PENALTY = 0.02
-# As a share of the penalty. Few rows cannot tell which of several like tests matters, so there it is larger.
+# The ridge is a share of the penalty. It is larger on few rows, which cannot tell similar tests apart.
 _RIDGE, _FEW_ROWS = 0.3, 200
 # A weight's price falls as it grows, so that strong tests are not held back and need no near copies beside them.
 _RELIEF = 1.0
@@ -40,7 +40,7 @@ def log_loss(scores: np.ndarray, masses: np.ndarray) -> float:
 
 
 def lasso_path(training: Training, rows: np.ndarray, sizes: Sequence[int]) -> list[Fit]:
-    """For each size, the least penalised fit that has no more tests; then one that fills the largest size.
+    """Return for each size the least penalised fit with no more tests, and last a fit that fills the largest size.
 
     The penalty is a group lasso, a group being one test's weights for all classes. Each step solves it on
     the tests in use and those that the gradient pulls at hardest.
@@ -86,7 +86,7 @@ def _ridge(penalty: float, masses: np.ndarray) -> float:
 
 
 def _cut_down(fit: Fit, size: int, passes: np.ndarray, masses: np.ndarray, prices: np.ndarray) -> Fit:
-    """Refits, and drops the tests with the least Wald statistic, until at most `size` are left."""
+    """Refit, and drop the tests with the least Wald statistic, until at most `size` are left."""
     tests, weights, base, penalty = fit.tests, fit.weights, fit.base, min(fit.penalty, _MOST_REFIT_PENALTY)
     while len(tests):
         penalties = penalty * prices / (1 + _RELIEF * np.linalg.norm(weights, axis=1))
@@ -103,7 +103,7 @@ def _cut_down(fit: Fit, size: int, passes: np.ndarray, masses: np.ndarray, price
 
 
 def _thinned(training: Training, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and their masses. Past the limit, large classes are sampled, and their rows weigh more."""
+    """Return the rows and their masses. Beyond `_MOST_ROWS`, large classes are sampled, and their rows weigh more."""
     classes = training.classes[rows]
     if len(rows) <= _MOST_ROWS:
         return rows, training.masses[rows]
@@ -114,7 +114,7 @@ def _thinned(training: Training, rows: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _newcomers(pulls: np.ndarray, training: Training, rows: np.ndarray, passes: np.ndarray) -> dict[int, np.ndarray]:
-    """The tests with the strongest pulls, and their columns: one per feature, and none that repeats another."""
+    """Return the tests with the largest gradients, and their columns: one per feature, none equal to another."""
     wanted = np.flatnonzero(pulls)
     wanted = wanted[np.argsort(-pulls[wanted], kind="stable")]
     wanted = wanted[np.sort(np.unique(training.candidates.features[wanted], return_index=True)[1])]
@@ -139,10 +139,10 @@ def solve(
     ridge: float,
     tolerance: float = _TOLERANCE,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Minimises log loss + sum(penalty * |weights of a test|) + ridge / 2 * |weights|^2, from the given start.
+    """Minimise log loss + sum(penalty * |weights of a test|) + ridge / 2 * |weights|^2, from the given start.
 
-    Gives the weights, the base and the residuals. The method is accelerated proximal gradient descent on
-    standardised tests, with a step that follows the curvature: a model that fits well has little.
+    Return the weights, the base and the residuals. The method is accelerated proximal gradient descent on
+    standardised tests, with a step that grows where the curvature is low, as it is near a good fit.
     """
     row_weights, masses = masses.sum(axis=1), masses.T.copy()
     means = row_weights @ passes / row_weights.sum()

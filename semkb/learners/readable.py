@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from semkb.learners.base import Learner
+from semkb.learners.made_up_rows import with_made_up_rows
 from semkb.learners.training import Grow, Training, fit_best
-from semkb.learners.tutor import tutored
 from semkb.models.fitted import Model, Preceded, RuleList, Tree
 from semkb.rules.conditions import Rule
 
@@ -40,14 +40,13 @@ class ReadableClassifier(Learner):
         self.random_state = random_state
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
-        return fit_best(tutored(training, random), self._growers, self.max_tests, random)
+        return fit_best(with_made_up_rows(training, random), self._growers, self.max_tests, random)
 
     @property
     def rules_(self) -> tuple[Rule, ...]:
         """A tree or rule list as ordered rules."""
-        first, model = (
-            (self.model_.rules, self.model_.model) if isinstance(self.model_, Preceded) else ((), self.model_)
-        )
+        whole = self.model_
+        first, model = (whole.rules, whole.model) if isinstance(whole, Preceded) else ((), whole)
         if not isinstance(model, Tree | RuleList):
             raise AttributeError("A scorecard has no rules; its conditions and points are in `model_.items`.")
         return (*first, *(model.as_rule_list() if isinstance(model, Tree) else model).rules)

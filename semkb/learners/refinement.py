@@ -41,7 +41,7 @@ def refine(network: Network, structure: Structure, training: Training, random: n
 
 
 def _with_mixtures(training: Training, real: np.ndarray, random: np.random.RandomState) -> Values:
-    """The rows, and then rows that take most features from one of them and the rest from another."""
+    """Return the real rows, then mixtures that take most features from one row and the rest from another."""
     pairs = random.choice(real, (2, 2 * _MIXTURES))
     return {
         feature: column[np.append(real, np.where(random.rand(2 * _MIXTURES) < 0.8, *pairs))]
@@ -79,7 +79,7 @@ class _Search:
         return sum((self._holds(link, changed) for link in self.forms[unit][1]), np.zeros(len(self.answers), np.int16))
 
     def _fidelity(self, changed: dict[Unit, np.ndarray]) -> float:
-        """With these units' values in place of their own."""
+        """Return the share of rows on which the rules agree with the network, if these units had these values."""
         pending = [user for unit in changed for user in self.users[unit]]
         for user in pending:
             changed[user] = self._count(user, changed) >= self.forms[user][0]
@@ -105,7 +105,7 @@ class _Search:
         for _ in range(_MOST_CHANGES):
             # Going back to the expert's form is worth a small loss.
             moves = [
-                (self._fidelity({unit: values}) + _WORTHWHILE * 1.5 * (form == expert[unit]), unit, form)
+                (self._fidelity({unit: values}) + (_WORTHWHILE * 1.5 if form == expert[unit] else 0), unit, form)
                 for unit in self.units
                 for form, values in self._moves(unit, new.get(unit))
             ]
@@ -116,7 +116,7 @@ class _Search:
             self._update()
 
     def _loosen(self) -> None:
-        """No single change helps while a rule and those under it never fire, so each k is first set on its own."""
+        """Set each unit's k on its own first, since no single change helps while a rule and its parts never fire."""
         for position, top in self.tops.items():
             wanted, under = self.answers == position, [top]
             for unit in under:
@@ -144,7 +144,7 @@ class _Search:
             yield from (((j, changed), sums >= j) for j in ks if 1 <= j <= len(changed) and (j, changed) != (k, links))
 
     def _new_tests(self, network: Network) -> dict[Unit, list[Link]]:
-        """For each class, the tests of inputs that go most with the network's giving it."""
+        """For each class, return the tests of inputs that correlate most with the network predicting it."""
         tests: list[Condition] = []
         for given in network.inputs:
             if not isinstance(given, Scaled):
@@ -174,9 +174,9 @@ class _Search:
             return source if positive else negated(source)
 
         def text(link: Link) -> str:
-            return (
-                "not " * (not link[1]) + link[0].name if isinstance(link[0], Unit) else condition_text(condition(link))
-            )
+            if not isinstance(link[0], Unit):
+                return condition_text(condition(link))
+            return link[0].name if link[1] else f"not {link[0].name}"
 
         changes = []
         for unit in self.units:

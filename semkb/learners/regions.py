@@ -55,7 +55,7 @@ class Region:
 
 
 def regions_of(condition: Condition, design: Design, *, holds: bool = True) -> Iterator[Region]:
-    """A region for each alternative in which the condition holds, or fails."""
+    """Yield a region for each alternative in which the condition holds, or fails."""
     match condition:
         case Holds(_, body) | Not(body):
             yield from regions_of(body, design, holds=holds != isinstance(condition, Not))
@@ -109,7 +109,7 @@ class _Builder:
         return Region(matrix, limits, np.arange(len(self.rows)) >= n_rules, mentioned)
 
     def _require(self, condition: Condition, holds: bool, degree: Sum) -> None:
-        """Adds rows, each at least 0, which say that the condition holds (or fails) to that degree."""
+        """Add rows, each at least 0, which say that the condition holds (or fails) to that degree."""
         if isinstance(condition, Holds | Not):
             inner = condition.body if isinstance(condition, Holds) else condition.part
             self._require(inner, holds == isinstance(condition, Holds), degree)
@@ -137,7 +137,7 @@ class _Builder:
         return self._degrees[condition, holds]
 
     def _indicator(self, condition: Condition, holds: bool) -> Sum | None:
-        """The sum of inputs that is 1 exactly where a test holds, or fails; None for a test of a number."""
+        """Return the sum of inputs that is 1 exactly where a test holds, or fails; None for a test of a number."""
         if isinstance(condition, Unknown):
             return {}
         if isinstance(condition, Not):
@@ -170,7 +170,7 @@ class _Builder:
                 self._thresholds += [(at, sign, limit, degree) for sign in (1, -1)]
 
     def _tie_matches(self, condition: Condition, holds: bool) -> None:
-        """Where the rule holds, so do the inputs that are its own truth and graded match."""
+        """Require that where the rule holds, the inputs for its own truth and graded match say so."""
         options = alternatives(condition)
         for feature, own in self.columns.items():
             if holds and own and isinstance(feature, RuleFeature) and options[0] in alternatives(feature.body):

@@ -32,16 +32,15 @@ def grow_rule_list(training: Training, rows: np.ndarray, max_tests: int) -> list
 
 
 def _best_rule(training: Training, rows: np.ndarray, smoothing: float, longest: int) -> tuple[list[int], np.ndarray]:
-    """The tests of the rule that lifts its class's precision most, and the rows that it covers."""
+    """Return the tests of the rule that lifts its class's precision most, and the rows that it covers."""
     candidates = training.candidates
     totals = training.masses[rows].sum(axis=0)
     shares = totals / totals.sum()
 
     def merits(right: np.ndarray, covered: np.ndarray, share: np.ndarray) -> np.ndarray:
         # The m-estimate, with a test's cost counted as rows that it got wrong.
-        return np.round(
-            (right - (candidates.cost + candidates.handicap) / 2 + smoothing * share) / (covered + smoothing), 9
-        )
+        charged = right - (candidates.cost + candidates.handicap) / 2
+        return np.round((charged + smoothing * share) / (covered + smoothing), 9)
 
     sums = candidates.on(rows).sums(training.masses[rows])
     first = merits(sums, sums.sum(axis=0), shares[:, None])

@@ -16,7 +16,7 @@ def grow_scorecard(training: Training, rows: np.ndarray, max_tests: int) -> list
 
 
 def _in_points(fit: Fit, training: Training, rows: np.ndarray) -> Scorecard:
-    """The smallest whole numbers that fit the training rows about as well as the exact weights."""
+    """Round the weights to the smallest whole numbers that fit the training rows about as well."""
     passes = training.candidates.matrix(fit.tests, rows)
     weights, base = _zeroed(fit.weights), _zeroed(fit.base)
     masses, shares = training.masses[rows], passes.mean(axis=0)
@@ -36,7 +36,7 @@ def _in_points(fit: Fit, training: Training, rows: np.ndarray) -> Scorecard:
 
 
 def _zeroed(weights: np.ndarray) -> np.ndarray:
-    """Adding the same to every class changes nothing, so the first of two, or the middle one, can be 0."""
+    """Shift the weights so that the first of two classes, or else the median class, has 0. No prediction changes."""
     n_classes = weights.shape[-1]
     return weights - (weights[..., :1] if n_classes == 2 else np.sort(weights)[..., [(n_classes - 1) // 2]])
 

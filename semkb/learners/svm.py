@@ -35,7 +35,7 @@ class Task:
 
 
 class SupportVectorLearner(Learner):
-    """See `Learner` for what all learners have.
+    """The base of the support vector machines. See `Learner` for what all learners have.
 
     Parameters
     ----------
@@ -62,7 +62,7 @@ class SupportVectorLearner(Learner):
     time_limit: float
 
     def _costs(self, design: Design, training: Training, *, favour: bool) -> tuple[float, np.ndarray]:
-        """`C`, and the scale of each input's weight."""
+        """Return `C`, and the scale of each input's weight."""
         if not isinstance(self.C, str):
             return self.C, np.ones(len(design.inputs))
         found = relevance(design, training, favour=favour)
@@ -76,17 +76,17 @@ class SupportVectorLearner(Learner):
         scales: np.ndarray,
         knowledge: Callable[[Task], tuple[Hinges, dict[Demand, str]]],
     ) -> Model:
-        """`knowledge` adds hinges to a machine's own, and demands, each with the name of its rule."""
+        """Solve each machine. `knowledge` returns its hinges, and its demands with the names of their rules."""
         if not design.matrix.shape[1]:
             return Tree(training.outcome(np.arange(len(training.classes))))
         n_classes, deadline = len(training.labels), time.monotonic() + self.time_limit
-        sides: list[tuple[int, int | None]] = [(each, None) for each in range(int(n_classes == 2), n_classes)]
+        sides: list[tuple[int, int | None]] = [(each, None) for each in ([1] if n_classes == 2 else range(n_classes))]
         if self.multi_class == "vote" and n_classes > 2:
             sides = [(second, first) for first, second in combinations(range(n_classes), 2)]
         machines, slacks = [], dict[str, float]()
         for done, (positive, negative) in enumerate(sides):
             progress.report("Solving", done, len(sides))
-            signs = np.where(np.arange(n_classes) == negative, -1.0, -float(negative is None))
+            signs = np.array([-1.0 if negative in (None, each) else 0.0 for each in range(n_classes)])
             signs[positive] = 1
             rows = np.flatnonzero(signs[training.classes] * training.weights)
             own = signs[training.classes[rows]]
@@ -102,7 +102,7 @@ class SupportVectorLearner(Learner):
 
 
 def _sharpness(scores: np.ndarray, training: Training) -> float:
-    """Platt's scaling, whose softened targets keep a perfect fit to few rows from seeming certain."""
+    """Fit Platt's scaling. Its softened targets keep a perfect fit to few rows from seeming certain."""
     doubt = 1 / (np.bincount(training.classes)[training.classes, None] + 2)
     targets = np.where(training.one_hot, 1 - doubt, doubt / (len(training.labels) - 1)) * training.weights[:, None]
 
@@ -113,7 +113,7 @@ def _sharpness(scores: np.ndarray, training: Training) -> float:
 
 
 def without_idle_inputs(model: Model) -> Model:
-    """Prediction then needs only the features that have a weight."""
+    """Drop the inputs whose weights are all 0, so that prediction need not compute their features."""
     if not isinstance(model, Machines):
         return model
     used = np.flatnonzero(np.any([machine.weights for machine in model.machines], axis=0)).tolist()

@@ -6,7 +6,7 @@ from semkb.features.feature import SECONDS_PER_DAY, Kind
 
 
 def threshold_between(low: float, high: float, kind: Kind) -> float:
-    """A short value near the middle of two observed ones, and equal to neither, so that engines agree."""
+    """Return a round value near the middle of two observed ones. It equals neither, so that SPARQL engines agree."""
     if kind == "count":
         return floor((low + high - 1) / 2) + 0.5
     if kind == "date":

@@ -22,14 +22,14 @@ _FEWEST_TO_VALIDATE = 12
 _ENOUGH_HELD_OUT = 2000
 _MOST_TO_VALIDATE = 20_000
 _SIZE_RATIO = 1.4
-# In Brier score, what one more test must gain.
+# The Brier score that each further test must gain.
 _TEST_PRICE = 1e-4
-# The favour shown to a feature that a rule tests, and to a rule that another rests on, beside a rule for a label.
+# How much a feature that a rule tests, and a rule that another rests on, are favoured. A rule for a label has 1.
 _MENTIONED, _PART = 0.4, 0.4
 
 
 class Sliced(Mapping[Feature, np.ndarray]):
-    """The values of some rows, each feature's taken on first use."""
+    """The values of some rows. A feature's column is sliced when it is first read."""
 
     def __init__(self, values: Values, rows: np.ndarray) -> None:
         self._values, self._taken = values, cache(lambda feature: values[feature][rows])
@@ -54,9 +54,9 @@ class Training:
     labels: Sequence[str]
     rules: Sequence[Rule] = ()
     n_virtual: int = 0
-    """How many of the rows, the last ones, are made up. Rules are not judged on those, nor do they count as support."""
-    n_tutored: int = 0
-    """How many of those, the last ones, are the tutor's, which a model is also judged on."""
+    """The number of made-up rows, which come last. Rules are not judged on them, nor do they count as support."""
+    n_from_rules: int = 0
+    """How many of those, at the very end, come from trusted rules. Unlike a sampler's rows, they also test models."""
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -70,14 +70,14 @@ class Training:
 
     @cached_property
     def offered(self) -> Values:
-        """The features' values, after those that the rules give."""
+        """The values of all features that a learner may use, with the rules' own features first."""
         advice = self.advice
         features = (*advice.heads, *advice.parts, *self.values, *advice.mentioned)
         return {feature: self.evaluator.values(feature) for feature in dict.fromkeys(features)}
 
     @cached_property
     def candidates(self) -> Candidates:
-        """A feature that no trusted rule points to must make up for being one of many, which enough rows do."""
+        """The possible tests. Those that no trusted rule points to get a handicap, which many rows outweigh."""
         advice, many = self.advice, np.log(len(self.values) + 1)
         favours = dict.fromkeys(self.offered, 0.0)
         for trusts, share in ((advice.mentioned, _MENTIONED), (advice.parts, _PART), (advice.heads, 1)):
@@ -99,7 +99,7 @@ class Training:
         return tuple(np.bincount(self.classes[real], minlength=len(self.labels)).tolist())
 
     def outcome(self, rows: np.ndarray, expected: np.ndarray | None = None) -> Outcome:
-        """The prediction for these rows, drawn by one row's weight toward what was `expected`."""
+        """Return the prediction for these rows, smoothed toward `expected` as if that were one more row."""
         masses = self.masses[rows].sum(axis=0)
         smoothed = masses + (1 / len(masses) if expected is None else expected) * 0.999
         probabilities = smoothed / smoothed.sum()
@@ -114,14 +114,14 @@ The length of the series depends on that limit alone, so that a position means t
 
 
 def sizes_up_to(max_tests: int) -> list[int]:
-    """The numbers of tests worth trying."""
+    """Return the model sizes, in tests, that are worth trying."""
     steps = int(np.log(max(max_tests, 1)) / np.log(_SIZE_RATIO))
     sizes = {0, 1, 2, *(round(max_tests / _SIZE_RATIO**step) for step in range(steps + 1))}
     return sorted(size for size in sizes if size <= max_tests)
 
 
 def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random: np.random.RandomState) -> Model:
-    """Grows on all rows the model that predicts held-out ones best; of those nearly as good, the smallest.
+    """Find the grower and size that predict held-out rows best, and grow that model on all rows.
 
     The best of many is partly the luckiest, so a later grower must beat the first by a standard error.
     """
@@ -131,9 +131,8 @@ def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random
         progress.report("Choosing the model", done, len(folds))
         values = Sliced(training.offered, test)
         for series, grow in zip(losses, growers, strict=True):
-            series.append(
-                np.array([_losses(model, training, values, test) for model in grow(training, train, max_tests)])
-            )
+            models = grow(training, train, max_tests)
+            series.append(np.array([_losses(model, training, values, test) for model in models]))
     per_row = [np.hstack(series) for series in losses]
     positions = [int(np.argmin(np.round(series.mean(axis=1), 9))) for series in per_row]
     excess = np.array([series[position] for series, position in zip(per_row, positions, strict=True)])
@@ -143,7 +142,7 @@ def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random
 
 
 def _losses(model: Model, training: Training, values: Values, rows: np.ndarray) -> np.ndarray:
-    """Each row's Brier score, with the price of the model's tests."""
+    """Return each row's Brier score, plus the price of the model's tests."""
     errors = ((model.probabilities(values, len(rows)) - training.one_hot[rows]) ** 2).sum(axis=1)
     return errors * training.weights[rows] + _TEST_PRICE * len(tests_of(model))
 
@@ -151,7 +150,7 @@ def _losses(model: Model, training: Training, values: Values, rows: np.ndarray) 
 def _validation_folds(training: Training, random: np.random.RandomState) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return the folds that choose a model's size. A sampler's rows train in each fold, and are tested in none."""
     n_rows = len(training.classes)
-    sampled = np.arange(n_rows - training.n_virtual, n_rows - training.n_tutored)
+    sampled = np.arange(n_rows - training.n_virtual, n_rows - training.n_from_rules)
     tested = np.setdiff1d(np.arange(n_rows), sampled)
     if len(tested) < _FEWEST_TO_VALIDATE:
         return [(np.append(tested, sampled), tested)]
@@ -161,6 +160,6 @@ def _validation_folds(training: Training, random: np.random.RandomState) -> list
 
 
 def largest_within(models: Sequence[Model], sizes: Sequence[int]) -> list[Model]:
-    """For each size, the last of the models that has no more tests."""
+    """For each size, return the last of the models that has no more tests."""
     counted = [(len(tests_of(model)), model) for model in models]
     return [next(model for count, model in reversed(counted) if count <= size) for size in sizes]

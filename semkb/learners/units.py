@@ -8,7 +8,7 @@ from semkb.vocabulary import local_name
 
 @dataclass(eq=False)
 class Unit:
-    """On where at least `k` of its links hold. A link to a unit or test holds if that is on or, if negative, off."""
+    """A unit is on if `k` of its links hold. A positive link holds if its source is on, a negative one if off."""
 
     name: str
     k: int
@@ -47,11 +47,8 @@ class Structure:
                     tops[label] = self._unit(_bare(own[0].body), not is_necessary, own[0].name)
                 elif own:
                     body = (all_of if is_necessary else any_of)(Holds(rule.name, rule.body) for rule in own)
-                    tops[label] = self._unit(
-                        body,
-                        not is_necessary,
-                        f"{'conditions of' if is_necessary else 'rules for'} {local_name(label)}",
-                    )
+                    name = f"{'conditions of' if is_necessary else 'rules for'} {local_name(label)}"
+                    tops[label] = self._unit(body, not is_necessary, name)
 
     def _unit(self, condition: Condition, surely: bool, name: str) -> Unit:
         is_group = isinstance(condition, AllOf | AnyOf | AtLeast)
@@ -62,7 +59,7 @@ class Structure:
         return self.units[-1]
 
     def _link(self, condition: Condition, surely: bool, name: str) -> Link:
-        """Under a negation a condition must count where it is unknown too, so there it is "not surely false"."""
+        """Make the link for a condition. Under a negation, unknown must count too, so it tests "not surely false"."""
         if isinstance(condition, Not):
             source, positive = self._link(condition.part, not surely, name)
             return source, not positive

@@ -9,7 +9,7 @@ from semkb.learners.training import Training
 from semkb.learners.units import Structure, Unit
 from semkb.models.weighted import Input, input_matrix
 
-# Standard deviations of what training may change. Those of links from inputs are times the input's relevance.
+# Standard deviations of the changes that training may make. For a link from an input, times that input's relevance.
 _TO_OUTPUT, _TO_RULE, _TO_EXTRA = 8.0, 0.5, 4.0
 _RULE_LINK, _BETWEEN_UNITS, _FROM_EXTRA = 0.25, 0.3, 1.0
 _GAIN, _THRESHOLD, _FREE = 0.5, 1.0, 10.0
@@ -79,11 +79,12 @@ class _Wirer:
         for depth in range(1, max((unit.depth for unit in units), default=1) + 1):
             own = [unit for unit in units if unit.depth == depth]
             rows = [self._rule_unit(unit, width) for unit in own]
-            rows += [self._extra_unit(width)] * self.settings.extra_units * (depth == 1)
+            if depth == 1:
+                rows += [self._extra_unit(width)] * self.settings.extra_units
+                self.extra = slice(width + len(own), width + len(rows))
             names = [unit.name for unit in own] + [f"extra {n + 1}" for n in range(len(rows) - len(own))]
             linear = [self.is_graded and unit in tops for unit in own] + [False] * (len(rows) - len(own))
             self.columns |= {unit: width + at for at, unit in enumerate(own)}
-            self.extra = slice(width + len(own), width + len(rows)) if depth == 1 else self.extra
             if rows:
                 plans.append(self._plan(names, linear, rows, random))
             width += len(rows)
@@ -95,13 +96,14 @@ class _Wirer:
         self, names: list[str], linear: list[bool], rows: list[np.ndarray], random: np.random.RandomState
     ) -> Plan:
         start, freedom, noise = np.stack(rows, axis=1)
-        return Plan(names, linear, start, freedom, noise * random.randn(*noise.shape) * self.is_trained)
+        noise = noise * random.randn(*noise.shape)
+        return Plan(names, linear, start, freedom, noise if self.is_trained else np.zeros_like(noise))
 
     def _row(self, width: int, from_inputs: float, from_units: float) -> np.ndarray:
-        """A unit's start, freedom and noise."""
+        """Return a unit's start, freedom and noise. A freedom of 0 leaves out the links from inputs or from units."""
         row = np.zeros((3, width + 2))
-        row[1, : len(self.inputs)] = self.relevance * (self.uniform or from_inputs) * bool(from_inputs)
-        row[1, len(self.inputs) : width] = (self.uniform or from_units) * bool(from_units)
+        row[1, : len(self.inputs)] = self.relevance * (self.uniform or from_inputs) if from_inputs else 0
+        row[1, len(self.inputs) : width] = (self.uniform or from_units) if from_units else 0
         row[1, -2], row[2] = _FREE, 0.01
         return row
 
@@ -111,11 +113,11 @@ class _Wirer:
         return row
 
     def _rule_unit(self, unit: Unit, width: int) -> np.ndarray:
-        """As published, extra links come from the inputs in the first layer, and from units in the others."""
+        """Lay out a rule's unit. As published, extra links come from inputs in the first layer, later from units."""
         settings = self.settings
         omega = settings.omega or (_SOFT if self.is_trained else self.sharp)
-        is_linked = settings.extra_links and (unit.depth == 1 or self.is_graded)
-        row = self._row(width, _TO_RULE * is_linked, _BETWEEN_UNITS * (settings.extra_links and not self.is_graded))
+        from_inputs = _TO_RULE if settings.extra_links and (unit.depth == 1 or self.is_graded) else 0
+        row = self._row(width, from_inputs, _BETWEEN_UNITS if settings.extra_links and not self.is_graded else 0)
         row[1] /= omega
         links = [self.columns[source] for source, _ in unit.links]
         np.add.at(row[0], links, [1 if positive else -1 for _, positive in unit.links])
@@ -123,42 +125,38 @@ class _Wirer:
         free, shift = (self.uniform or _FREE) / omega, _THRESHOLD * np.sqrt(len(links))
         freedoms = {"pulled": (_RULE_LINK, shift), "frozen": (0, 0 if settings.phi else shift)}
         row[1, links], row[1, -2] = freedoms.get(settings.rule_weights, (free, free))
-        row[1, -1] = _GAIN * self.is_graded
+        row[1, -1] = _GAIN if self.is_graded else 0
         if settings.rule_weights == "random":
             row[0, :-1] = 0
         return row
 
     def _output(self, label: str, width: int) -> np.ndarray:
         structure, settings, advice = self.structure, self.settings, self.training.advice
-        row = self._row(
-            width, _TO_OUTPUT * (settings.extra_links and self.is_graded), _BETWEEN_UNITS * settings.extra_links
-        )
+        from_inputs = _TO_OUTPUT if settings.extra_links and self.is_graded else 0
+        row = self._row(width, from_inputs, _BETWEEN_UNITS if settings.extra_links else 0)
         row[1, self.extra] = self.uniform or _FROM_EXTRA
         for tops in (structure.sufficient, structure.necessary):
             if (unit := tops.get(label)) is None:
                 continue
             is_necessary, at = tops is structure.necessary, self.columns[unit]
             trusts = [trust for r, trust in advice.reliance.items() if (r.head, r.necessary) == (label, is_necessary)]
-            trust = (max(trusts) if self.is_trained and self.is_graded else 1) * (settings.rule_weights != "random")
+            trust = max(trusts) if self.is_trained and self.is_graded else 1
+            if settings.rule_weights == "random":
+                trust = 0
             if is_necessary:
-                weight = (
-                    2 * _SOFT
-                    if self.is_trained
-                    else self.sharp * (1 + sum(len(each.links) for each in structure.units))
-                )
-                row[0, at], row[0, -2] = trust * weight, row[0, -2] - trust * weight
+                n_links = sum(len(each.links) for each in structure.units)
+                row[0, at] = trust * (2 * _SOFT if self.is_trained else self.sharp * (1 + n_links))
+                row[0, -2] -= row[0, at]
             else:
-                row[0, at], row[0, -2] = (
-                    trust * (2 * settings.omega if settings.omega else 1),
-                    -trust * (settings.omega or 0),
-                )
+                row[0, at] = trust * (2 * settings.omega if settings.omega else 1)
+                row[0, -2] = -trust * (settings.omega or 0)
             is_frozen = settings.rule_weights == "frozen" and not self.is_graded
-            row[1, at] = 0 if is_frozen else self.uniform or _BETWEEN_UNITS * (1 + 5 * is_necessary)
+            row[1, at] = 0 if is_frozen else self.uniform or _BETWEEN_UNITS * (6 if is_necessary else 1)
         return row
 
 
 def _leftover_relevance(plain: Design, training: Training) -> np.ndarray:
-    """The standard deviation of each plain input's weight, beside what the rules' graded matches explain."""
+    """Estimate the standard deviation of each plain input's weight, beyond what the rules' graded matches explain."""
     design = design_of(training, matches=True) if training.rules else plain
     found = dict(zip(design.inputs, np.sqrt(relevance(design, training).variances), strict=True))
     return np.array([found[each] for each in plain.inputs])

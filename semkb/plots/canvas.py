@@ -15,7 +15,7 @@ FOR, AGAINST, PLAIN = "#1f5fa8", "#c2410c", "#f1f3f5"
 
 
 def drawn_model(classifier: Any, kinds: Any, advice: str) -> tuple[Any, list[str]]:
-    """The fitted model, if it is of one of these kinds, and the names of its classes."""
+    """Return the fitted model, which must be of one of these kinds, and the names of its classes."""
     check_is_fitted(classifier)
     model = getattr(classifier, "model_", None)
     names = getattr(classifier, "class_names_", None) or [as_text(label) for label in classifier.classes_]
@@ -28,7 +28,7 @@ def drawn_model(classifier: Any, kinds: Any, advice: str) -> tuple[Any, list[str
 
 
 def canvas(axes: Any, width: float, height: float) -> Any:
-    """Axes without a frame; new ones have this size in inches."""
+    """Return the axes without a frame, or new ones of this size in inches."""
     axes = Figure(figsize=(width, height)).add_axes((0, 0, 1, 1)) if axes is None else axes
     axes.set_axis_off()
     return axes

@@ -11,7 +11,7 @@ from semkb.selection.graph import TARGET
 
 
 def plot_feature_graph(selector: Any, axes: Any = None, *, limit: int = 25) -> Any:
-    """The `limit` best features with their ranks, and the shortest ways to them from the target.
+    """Draw the `limit` best features with their ranks, and the shortest ways to them from the target.
 
     Kept features are green, and a dashed line joins redundant ones. `selector` is a fitted `FeatureRankSelector`,
     or a `SemanticClassifier` that has one.

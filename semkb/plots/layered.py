@@ -12,7 +12,7 @@ _COLUMN, _ROW, _LETTERS = 2.5, 0.42, 30
 
 
 def draw_layers(graph: nx.DiGraph, layers: Sequence[Sequence[Any]], axes: Any) -> Any:
-    """Nodes have a `label` and may have a `colour`; edges have a `width`, a `colour` and may have a `style`.
+    """Draw nodes by their `label` and optional `colour`, and edges by their `width`, `colour` and optional `style`.
 
     Each column is sorted by where its neighbours in the earlier ones are, which keeps edges from crossing.
     """
@@ -31,18 +31,12 @@ def draw_layers(graph: nx.DiGraph, layers: Sequence[Sequence[Any]], axes: Any) -
     bend = (1 - np.cos(np.linspace(0, np.pi, 20))) / 2
     for one, other, edge in graph.edges(data=True):
         (x0, y0), (x1, y1) = sorted([places[one], places[other]])
-        xs = np.linspace(x0, x1, 20) + (x0 == x1) * np.sin(np.linspace(0, np.pi, 20)) * _COLUMN * 0.48
+        xs = x0 + np.sin(np.linspace(0, np.pi, 20)) * _COLUMN * 0.48 if x0 == x1 else np.linspace(x0, x1, 20)
         axes.plot(
             xs, y0 + (y1 - y0) * bend, edge.get("style", "-"), color=edge["colour"], linewidth=edge["width"], alpha=0.6
         )
     for node, (x, y) in places.items():
-        box(
-            axes,
-            x,
-            y,
-            wrapped(graph.nodes[node]["label"], _LETTERS, 2),
-            graph.nodes[node].get("colour", PLAIN),
-            fontsize=7.5,
-        )
+        about = graph.nodes[node]
+        box(axes, x, y, wrapped(about["label"], _LETTERS, 2), about.get("colour", PLAIN), fontsize=7.5)
     axes.set(xlim=(0, width), ylim=(height, 0))
     return axes

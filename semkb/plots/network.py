@@ -16,7 +16,7 @@ _FAINTEST = 0.25
 
 
 def plot_network(classifier: Any, axes: Any = None, *, limit: int = 50) -> Any:
-    """The `limit` links that bear most on the classes, on the left. Blue ones count for a unit, orange against it."""
+    """Draw the `limit` links that matter most to the classes. Blue ones count for a unit, orange against it."""
     model, names = drawn_model(classifier, Network, "Use plot_tree or plot_weights for it.")
     labels, depths, links = list(map(input_text, model.inputs)), [0] * len(model.inputs), dict[int, np.ndarray]()
     for depth, layer in enumerate(model.layers, 1):

@@ -12,7 +12,7 @@ _INDENT, _LINE = 0.45, 0.15
 
 
 def plot_tree(classifier: Any, axes: Any = None) -> Any:
-    """A tree or rule list as a flow chart that runs down the page, so that long conditions stay readable."""
+    """Draw a tree or rule list as a flow chart that runs down the page, so that long conditions stay readable."""
     model, names = drawn_model(classifier, Tree | RuleList, "Use plot_weights or plot_network for it.")
     root = model.root if isinstance(model, Tree) else model.outcomes[-1]
     if isinstance(model, RuleList):
@@ -22,10 +22,10 @@ def plot_tree(classifier: Any, axes: Any = None) -> Any:
     links: list[tuple[float, float, float, float, str]] = []
 
     def place(node: Split | Outcome, x: float, y: float) -> float:
-        """Lays out a node from the height `y` down, and gives the height below it."""
+        """Lay out a node from the height `y` down, and return the height below it."""
         if isinstance(node, Outcome):
             best = int(np.argmax(node.probabilities))
-            support = f" ({node.support[best]:,} of {sum(node.support):,})" * any(node.support)
+            support = f" ({node.support[best]:,} of {sum(node.support):,})" if any(node.support) else ""
             boxes.append((x, y, wrapped(names[best], 70, 1) + support, class_colour(best)))
             return y + _LINE + 0.2
         text = wrapped(f"{condition_text(node.condition)}?", 80, 6)

@@ -14,7 +14,7 @@ _TEXT_WIDTH, _COLUMN, _ROW = 4.3, 1.35, 0.32
 
 
 def plot_weights(classifier: Any, axes: Any = None, *, limit: int = 40) -> Any:
-    """A row for each of the `limit` weightiest conditions, and a column of bars for each class."""
+    """Draw a row for each of the `limit` conditions with the largest weights, and a column of bars for each class."""
     model, names = drawn_model(classifier, Scorecard | Machines, "Use plot_tree or plot_network for it.")
     if isinstance(model, Scorecard):
         texts = ["to start with", *(condition_text(item.condition) for item in model.items)]
@@ -41,13 +41,8 @@ def plot_weights(classifier: Any, axes: Any = None, *, limit: int = 40) -> Any:
             if value:
                 y, is_for = 0.5 + _ROW * (line + 0.5), value > 0
                 axes.barh(y, value * unit, _ROW * 0.6, middle, color=FOR if is_for else AGAINST)
-                axes.text(
-                    middle + (-0.05 if is_for else 0.05),
-                    y,
-                    form.format(value),
-                    ha="right" if is_for else "left",
-                    **style,
-                )
+                x, side = (middle - 0.05, "right") if is_for else (middle + 0.05, "left")
+                axes.text(x, y, form.format(value), ha=side, **style)
     for line, row in enumerate(rows):
         axes.axhspan(0.5 + _ROW * line, 0.5 + _ROW * (line + 1), color="white" if line % 2 else "#f6f7f9", zorder=0)
         axes.text(

@@ -9,13 +9,13 @@ from semkb.features.feature import Feature
 from semkb.features.patterns.feature import RowPattern
 from semkb.rules.conditions import NEVER, AllOf, AnyOf, AtLeast, Condition, Holds, Not, Unknown, needed
 from semkb.rules.truth import FALSE, TRUE, Evaluator
-from semkb.sampling.domains import Domain, wishes_in
+from semkb.sampling.domains import Domain, wanted_tests
 
 MAX_STEPS = 100_000
 
 Box = dict[Feature, np.ndarray]
 Goal = tuple[int, tuple[Condition, ...], bool]
-"""So many of the conditions must be true, or (with False) false."""
+"""How many of some conditions must have a truth value, those conditions, and that value."""
 Goals = tuple[Goal, "Goals"] | None
 
 
@@ -28,13 +28,13 @@ class Contradiction(Unsatisfiable):
 
 
 def contradicts_itself(condition: Condition) -> bool:
-    """Whether no values meet it, even those that no row has."""
-    if condition == NEVER:  # for lack of a cell that means the value
+    """Return whether no values meet the condition, even those that no row has."""
+    if condition == NEVER:  # it only names a value that no cell of the table means
         return False
     domains = {}
-    for feature, wishes in wishes_in(condition).items():
+    for feature, wanted_truths in wanted_tests(condition).items():
         column = np.array(["\0 any other"], dtype=object) if feature.kind == "category" else np.array([np.nan])
-        domains[feature] = Domain(feature, column, np.zeros(1, dtype=bool), wishes)
+        domains[feature] = Domain(feature, column, np.zeros(1, dtype=bool), wanted_truths)
     no_rows = Evaluator({feature: domain.points[:0] for feature, domain in domains.items()}, 0)
     try:
         BoxFinder(domains, no_rows, np.zeros(0, dtype=bool)).find(condition, np.random.RandomState(0))

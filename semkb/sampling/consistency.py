@@ -47,21 +47,21 @@ def _conditions(body: Condition) -> list[Condition]:
 
 
 def without_contradictions(rules: list[Rule], evaluator: Evaluator, report: Consistency) -> list[Rule]:
-    """One class's rules that some values can meet. Trimming `age > 60, age < 6` would make a slip look like a rule."""
-    slips = [rule for rule in rules if not evaluator.fires(rule.body).any() and contradicts_itself(rule.body)]
-    if slips and len(slips) == len(rules):
+    """Drop the rules that no values can meet. Trimming `age > 60, age < 6` instead would hide the typo in it."""
+    impossible = [rule for rule in rules if not evaluator.fires(rule.body).any() and contradicts_itself(rule.body)]
+    if impossible and len(impossible) == len(rules):
         raise InputError(
-            f"No row can be made from the rule {slips[0].name!r}: no values meet it, since it contradicts itself. "
+            f"No row can be made from the rule {impossible[0].name!r}: no values meet it, since it contradicts itself. "
             "Correct the rule, or disable it."
         )
-    report.rules += [SetAside(rule.name, "", "it contradicts itself") for rule in slips]
-    return [rule for rule in rules if rule not in slips]
+    report.rules += [SetAside(rule.name, "", "it contradicts itself") for rule in impossible]
+    return [rule for rule in rules if rule not in impossible]
 
 
 def consistent_rules(
     rules: list[Rule], evaluator: Evaluator, is_own: np.ndarray, policy: str, tolerance: float, report: Consistency
 ) -> list[Rule]:
-    """What is left of one class's rules.
+    """Return one class's rules without the rules and conditions that its rows refute.
 
     Conditions are judged one by one, so that one wrong threshold does not cost a whole rule. Where several rules
     each suffice, a row is held only to those that it comes nearest to.
@@ -73,11 +73,8 @@ def consistent_rules(
     for rule in rules:
         fires = evaluator.truth(rule.body) == TRUE
         is_refutable = not rule.necessary and is_own.any() and np.sum(fires & ~is_own) >= _FEWEST_COUNTER_EXAMPLES
-        if (
-            policy != "rows"
-            and is_refutable
-            and fires[~is_own].mean() > max(fires[is_own].mean(), 1 / (is_own.sum() + 1))
-        ):
+        is_refuted = is_refutable and fires[~is_own].mean() > max(fires[is_own].mean(), 1 / (is_own.sum() + 1))
+        if is_refuted and policy != "rows":
             report.rules.append(SetAside(rule.name, "", "it holds more often for the other classes"))
             continue
         judged = is_own if rule.necessary else is_own & (matches[rule] == nearest)
@@ -88,8 +85,9 @@ def consistent_rules(
             is_doubted = breaks.any() and (policy == "both" or breaks.sum() > tolerance * judged.sum())
             if is_doubted and policy != "rows":
                 reason = f"broken by {breaks.sum():,} of {counted(int(judged.sum()), 'row')}"
-                reason += " that no other rule fits better" * bool(judged.sum() < is_own.sum())
-                report.rules.append(SetAside(rule.name, condition_text(part) * (len(conditions) > 1), reason))
+                if judged.sum() < is_own.sum():
+                    reason += " that no other rule fits better"
+                report.rules.append(SetAside(rule.name, condition_text(part) if len(conditions) > 1 else "", reason))
             else:
                 parts.append(part)
             if policy in ("rows", "both") or (policy == "either" and not is_doubted):

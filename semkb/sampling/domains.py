@@ -11,15 +11,15 @@ from semkb.features.feature import SECONDS_PER_DAY, Feature
 from semkb.rules.conditions import Among, Compare, Condition, Holds, Not, parts_of
 from semkb.rules.truth import FALSE, TRUE, Evaluator
 
-# In rows of the class: the weight of the values that the rule speaks for, that any row has, and that none has.
+# The weights, counted in rows, of the values that the rule favours, that some row has, and that no row has.
 _FAVOURED, _OTHERS, _UNSEEN = 1.0, 1.0, 1e-9
 
 
-Wish = tuple[Condition, bool]
+WantedTest = tuple[Condition, bool]
 
 
-def wishes_in(body: Condition) -> dict[Feature, list[Wish]]:
-    """The tests of each feature, and whether the body is helped by their being true or false."""
+def wanted_tests(body: Condition) -> dict[Feature, list[WantedTest]]:
+    """Return each feature's tests, with the truth value of each that helps the body hold."""
     found, seen, pending = defaultdict(list), set(), [(body, True)]
     while pending:
         condition, wanted = pending.pop()
@@ -33,7 +33,7 @@ def wishes_in(body: Condition) -> dict[Feature, list[Wish]]:
 
 
 def step_of(feature: Feature, column: np.ndarray) -> float:
-    """1 if a number is whole in every row, a day if a date is, and otherwise 0."""
+    """Return the step between values: 1 for whole numbers, a day for dates without a time, and otherwise 0."""
     step, known = SECONDS_PER_DAY if feature.kind == "date" else 1, column[np.isfinite(column)]
     return step if feature.kind in ("boolean", "count") or (len(known) and not (known % step).any()) else 0
 
@@ -45,15 +45,17 @@ def is_discrete(feature: Feature, column: np.ndarray) -> bool:
 
 
 class Domain:
-    """The last cell is "missing". A number's other cells are its thresholds and the stretches between them.
+    """A feature's values in cells. The last is "missing". A number's others are its thresholds and what lies between.
 
-    `wishes` are tests with the truth that the rule wants of them. `weights` says how common each cell is among the
-    rows `own`, as if one more row had a value that passes most tests. So virtual rows show each of a rule's
-    alternatives, and seldom lack a sign that all real rows have.
+    `wanted_truths` pairs each test with the truth that the rule wants of it. `weights` says how common each cell is
+    among the rows `own`, as if one more row had a value that passes most tests. So virtual rows show each of a
+    rule's alternatives, and seldom lack a value that all real rows have.
     """
 
-    def __init__(self, feature: Feature, column: np.ndarray, own: np.ndarray, wishes: Sequence[Wish]) -> None:
-        tests = [test for test, _ in wishes]
+    def __init__(
+        self, feature: Feature, column: np.ndarray, own: np.ndarray, wanted_truths: Sequence[WantedTest]
+    ) -> None:
+        tests = [test for test, _ in wanted_truths]
         self.feature, self._column, self._own = feature, column, own
         known = column[~pd.isna(column)]
         self._spans: np.ndarray | None = None
@@ -73,7 +75,7 @@ class Domain:
         counts = [
             np.bincount(cells[cells >= 0], minlength=len(self.points)) for cells in (self._cells[own], self._cells)
         ]
-        passed = np.sum([self.truth(test) == (TRUE if wanted else FALSE) for test, wanted in wishes], axis=0)
+        passed = np.sum([self.truth(test) == (TRUE if wanted else FALSE) for test, wanted in wanted_truths], axis=0)
         passed = (passed + 1) * (counts[1] > 0)
         is_favoured = (passed == passed.max()) & (passed > 0)
         self.weights = counts[0] + _FAVOURED * is_favoured / (is_favoured.sum() or 1) + _UNSEEN
@@ -81,25 +83,20 @@ class Domain:
         self.weights[-1] = _UNSEEN**2
 
     def _stretches(self, known: np.ndarray, cuts: list[float]) -> np.ndarray:
-        """The first and last value of each cell. Past the rows' range, a cell is a tenth as wide as that."""
+        """Return the first and last value of each cell. Past the rows' range, a cell is a tenth as wide as that."""
         ends = [*cuts, *([known.min(), known.max()] if len(known) else [])] or [0.0]
         low, high = min(ends), max(ends)
         margin = max((high - low) / 10 or abs(high) / 10 or 1, self._step)
-        outer = [low - margin * (low in cuts), high + margin * (high in cuts)]
+        outer = [low - margin if low in cuts else low, high + margin if high in cuts else high]
         outer[0] = max(outer[0], 0) if self.feature.kind == "count" else outer[0]
         spans = [(cut, cut) for cut in cuts if cut >= outer[0]]
         for start, end in pairwise([outer[0], *cuts, outer[1]]):
-            spans.append(
-                (
-                    np.nextafter(start, np.inf) if start in cuts else start,
-                    np.nextafter(end, -np.inf) if end in cuts else end,
-                )
-            )
+            first = np.nextafter(start, np.inf) if start in cuts else start
+            spans.append((first, np.nextafter(end, -np.inf) if end in cuts else end))
         found = np.array(sorted(spans), dtype=float)
         if self._step:
-            found = (
-                np.column_stack([np.ceil(found[:, 0] / self._step), np.floor(found[:, 1] / self._step)]) * self._step
-            )
+            steps = found / self._step
+            found = np.column_stack([np.ceil(steps[:, 0]), np.floor(steps[:, 1])]) * self._step
             # Dividing can round a value just past a cut back onto it.
             found += self._step * (np.isin(found, cuts) & (np.ptp(sorted(spans), axis=1) > 0)[:, None]) * [1, -1]
         return found[found[:, 0] <= found[:, 1]] + 0.0
@@ -109,20 +106,19 @@ class Domain:
         return Evaluator({self.feature: self.points}, len(self.points)).truth(test)
 
     def draw(self, allowed: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-        """A value for each row of `allowed`, from one of the cells that the row marks."""
+        """Draw a value for each row of `allowed`, from one of the cells that the row marks."""
         running = np.cumsum(allowed * self.weights, axis=1)
         cells = (running < running[:, -1:] * (1 - random.rand(len(allowed), 1))).sum(axis=1)
         values = self.points[cells]
         for cell in () if self._spans is None else np.unique(cells[cells < len(self._spans)]):
             assert self._spans is not None
             rows, (low, high) = np.flatnonzero(cells == cell), self._spans[cell]
-            # Between two values of the class where it has some there, and now and then anywhere in the cell.
+            # Draw between two of the class's values in this cell if it has any, and now and then anywhere in it.
             own = np.clip(self._column[self._own & (self._cells == cell)], low, high)
             ends = random.uniform(low - self._step / 2, high + self._step / 2, (2, len(rows)))
             if len(own):
-                ends = np.where(
-                    random.rand(*ends.shape) < len(own) / (len(own) + _FAVOURED), random.choice(own, ends.shape), ends
-                )
-            drawn = ends[0] + random.rand(len(rows)) * (ends[1] - ends[0]) * bool(len(own))
+                is_own = random.rand(*ends.shape) < len(own) / (len(own) + _FAVOURED)
+                ends = np.where(is_own, random.choice(own, ends.shape), ends)
+            drawn = ends[0] + random.rand(len(rows)) * (ends[1] - ends[0] if len(own) else 0)
             values[rows] = np.clip(np.round(drawn / self._step) * self._step if self._step else drawn, low, high)
         return values

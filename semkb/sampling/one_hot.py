@@ -10,7 +10,7 @@ from semkb.rules.conditions import Compare, Condition, Values, all_of, any_of, a
 
 
 def one_hot_conditions(values: Values) -> Iterator[Condition]:
-    """For each group, that at most one is on, and at least one if every row has that.
+    """Yield for each group the condition that at most one column is on, or exactly one if that holds in every row.
 
     A group is a run of columns of which every row has exactly one, or that share the start of their name, as
     `pandas.get_dummies` gives it, and of which no row has two.
@@ -24,10 +24,12 @@ def one_hot_conditions(values: Values) -> Iterator[Condition]:
         while end < len(columns) and is_binary[columns[end]] and total.min() == 0 and total.max() <= 1:
             total, end = total + values[columns[end]], end + 1
         is_group = end - start > 1 and bool((total == 1).all())
-        groups += [columns[start:end]] * is_group
+        if is_group:
+            groups.append(columns[start:end])
         start = end if is_group else start + 1
     for group in groups:
         total = np.sum([values[column] for column in group], axis=0)
         if len(group) > 1 and total.max() == 1:
             tests = [Compare(column, "=", 1.0) for column in group]
-            yield all_of([negated(at_least(2, tests)), *[any_of(tests)] * int(total.min())])
+            at_most_one = negated(at_least(2, tests))
+            yield all_of([at_most_one, any_of(tests)] if total.min() else [at_most_one])

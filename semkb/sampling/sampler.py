@@ -100,18 +100,17 @@ class KnowledgeSampler(BaseSampler):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """As `fit_resample`, for the attributes alone."""
+        """Run `fit_resample`, and keep only the fitted attributes."""
         self.fit_resample(X, y)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """The real rows and then the virtual ones, with their labels, as the kinds of container that came in."""
+        """Return the real rows and then the virtual ones, with their labels, in the kinds of container that came in."""
         if isinstance(X, pd.DataFrame):
             table = validate_data(self, X, skip_check_array=True)
         else:
-            cells = validate_data(
-                self, np.array(X, dtype=object) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False
-            )
+            cells = np.array(X, dtype=object) if isinstance(X, list) else X
+            cells = validate_data(self, cells, dtype=None, ensure_all_finite=False)
             table = pd.DataFrame(cells).infer_objects().add_prefix("x")
         seen, classes = encode_labels(y)
         check_consistent_length(table, classes)
@@ -132,7 +131,7 @@ class KnowledgeSampler(BaseSampler):
     def resample_values(
         self, values: Values, y: np.ndarray, theory: Theory, limits: Sequence[Condition]
     ) -> tuple[Values, np.ndarray]:
-        """`fit_resample` on the values of any features."""
+        """Resample the values of any features, instead of a table."""
         made, labels = self._fit_resample(values, y, theory, limits)
         return {f: np.concatenate([column[self.sample_indices_], made[f]]) for f, column in values.items()}, labels
 
@@ -160,9 +159,8 @@ class KnowledgeSampler(BaseSampler):
             maker = RowMaker(values, own, limits, self.neighbours or not rules, random)
             recipes = _recipes(rules)
             shares = np.array([np.sum(evaluator.fires(rule.body) & own) + 1 for rule in recipes])
-            for rule, n_rows in zip(
-                recipes, random.multinomial(totals[label] - own.sum(), shares / shares.sum()), strict=True
-            ):
+            counts = random.multinomial(totals[label] - own.sum(), shares / shares.sum())
+            for rule, n_rows in zip(recipes, counts, strict=True):
                 try:
                     parts.append(maker.make(rule.body, max(n_rows, 1)))
                 except Unsatisfiable as error:
@@ -183,7 +181,7 @@ class KnowledgeSampler(BaseSampler):
         return virtual.values, classes[np.append(real, new).astype(int)]
 
     def _totals(self, y: np.ndarray, sizes: dict[str, int]) -> dict[str, int]:
-        """The number of rows that each class should end with, for those that get more."""
+        """Return the number of rows that each class should end with, for those that get more."""
         strategy = self.sampling_strategy(y) if callable(self.sampling_strategy) else self.sampling_strategy
         if isinstance(strategy, Mapping):
             totals = {as_text(label): int(total) for label, total in strategy.items()}
@@ -209,17 +207,14 @@ class KnowledgeSampler(BaseSampler):
         return {label: total for label, total in totals.items() if total > sizes[label]}
 
     def summary(self) -> str:
-        """What the last run made and set aside."""
+        """Describe what the last run made and set aside."""
         made = self.virtual_.groupby(["label", "rule"], sort=False, dropna=False).size()
         sources = ", ".join(
             f"{n:,} between real rows of {label}" if pd.isna(rule) else f"{n:,} from the rule {rule}"
             for (label, rule), n in made.items()
         )
-        lines = [
-            f"Added {counted(len(self.virtual_), 'virtual row')}{sources and ': ' + sources}.",
-            str(self.set_aside_),
-        ]
-        return "\n".join(filter(None, lines)).replace("\n", "\n  ")
+        added = f"Added {counted(len(self.virtual_), 'virtual row')}{sources and ': ' + sources}."
+        return "\n".join(filter(None, [added, str(self.set_aside_)])).replace("\n", "\n  ")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -229,9 +224,8 @@ class KnowledgeSampler(BaseSampler):
 
 
 def _recipes(rules: list[Rule]) -> list[Rule]:
-    """Each rule that suffices, with all that the class requires; or else those requirements alone."""
+    """Return each sufficient rule joined with all necessary ones, or the necessary ones alone if none suffices."""
     required = [rule for rule in rules if rule.necessary]
-    sufficient = [rule for rule in rules if not rule.necessary] or [
-        Rule("", ALWAYS, ", ".join(r.name for r in required))
-    ]
+    always = Rule("", ALWAYS, ", ".join(rule.name for rule in required))
+    sufficient = [rule for rule in rules if not rule.necessary] or [always]
     return [Rule(rule.head, all_of([rule.body, *(each.body for each in required)]), rule.name) for rule in sufficient]

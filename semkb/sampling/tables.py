@@ -1,4 +1,4 @@
-"""Puts virtual rows under a table's own, in its types."""
+"""Appends virtual rows to a table, keeping the types of its columns."""
 
 from collections import defaultdict
 from typing import Any
@@ -57,7 +57,7 @@ def _fits(values: np.ndarray, integers: Any) -> bool:
 
 
 def labels_like(y: Any, labels: np.ndarray) -> Any:
-    """The labels in the kind of container that `y` is."""
+    """Return the labels in the kind of container that `y` is."""
     if isinstance(y, pd.DataFrame):
         return labels_like(y.iloc[:, 0], labels).to_frame()
     if isinstance(y, pd.Series):

@@ -11,15 +11,15 @@ from semkb.features.patterns.feature import RowPattern, row_pattern_values
 from semkb.rules.conditions import Condition, Values, all_of, features_in
 from semkb.rules.truth import FALSE, Evaluator
 from semkb.sampling.boxes import BoxFinder, Unsatisfiable
-from semkb.sampling.domains import Domain, is_discrete, step_of, wishes_in
-from semkb.sampling.signs import signs_of
+from semkb.sampling.distinctive import distinctive_features
+from semkb.sampling.domains import Domain, is_discrete, step_of, wanted_tests
 
 NO_PARENT = -1
 _MOST_BOXES = 300
 _MOST_NEIGHBOURS = 2000
 _BATCH = 100
 # A few rows agree on much by chance, and a learner would prefer that to the rule. So with this many rows in a class,
-# half of its virtual rows take all but the class's signs from a neighbour of any class.
+# half of its virtual rows take all but the distinctive features from a neighbour of any class.
 _DOUBT = 2
 _MOST_TRIES = 30
 
@@ -33,7 +33,7 @@ class Virtual:
 
 
 class RowMaker:
-    """`own` marks the class's real rows, and `limits` are conditions that any row must meet."""
+    """Makes rows of the class whose real rows `own` marks. `limits` are conditions that any row must meet."""
 
     def __init__(
         self,
@@ -51,20 +51,20 @@ class RowMaker:
         self._use_neighbours = use_neighbours and len(own) > 0
 
     def make(self, body: Condition, n_rows: int) -> Virtual:
-        """Rows that meet the condition. What it computes from several columns is met by drawing again."""
+        """Make rows that meet the condition. Rows that fail a test across several columns are drawn again."""
         patterns = [feature for feature in features_in([body]) if isinstance(feature, RowPattern)]
         covered = {*features_in([body]), *(each.column for pattern in patterns for each in pattern.cells)}
         body = all_of([body, *(limit for limit in self.limits if covered.intersection(features_in([limit])))])
         covered = (covered | set(features_in([body]))) - set(patterns)
-        wishes = wishes_in(body)
+        wanted_truths = wanted_tests(body)
         domains = {
-            feature: Domain(feature, column, self.own, wishes[feature])
+            feature: Domain(feature, column, self.own, wanted_truths[feature])
             for feature, column in self.values.items()
             if feature in covered
         }
         finder, batches = BoxFinder(domains, self._evaluator, self.own), list[Virtual]()
         for _ in range(_MOST_TRIES):
-            batch = self._batch(body, domains, finder, max(n_rows, 200 * bool(patterns)))
+            batch = self._batch(body, domains, finder, max(n_rows, 200) if patterns else n_rows)
             kept = np.flatnonzero(Evaluator(batch.values, len(batch.parents)).truth(body) != FALSE)
             batches.append(Virtual({f: column[kept] for f, column in batch.values.items()}, batch.parents[kept]))
             if sum(len(each.parents) for each in batches) >= n_rows:
@@ -78,7 +78,7 @@ class RowMaker:
             allowed = np.array([box.get(feature, np.ones(len(domain.points), dtype=bool)) for box in boxes])
             drawn[feature] = domain.draw(allowed[np.arange(n_rows) % len(boxes)], self.random)
         if not self._use_neighbours:
-            # From whole rows, so that columns which depend on each other stay valid.
+            # Copy whole rows, so that columns which depend on each other stay valid.
             rows = self.random.choice(self._any_pool, n_rows) if len(self.own) else None
             made = {f: _gaps(f, n_rows) if rows is None else column[rows] for f, column in self.values.items()}
             parents = np.full((n_rows, 2), NO_PARENT)
@@ -97,21 +97,22 @@ class RowMaker:
         # Without knowledge, a row starts as a real one, and so lies between that and its nearest neighbour.
         seeds = self.random.choice(pool, n_rows)
         parents = self._nearest(drawn or {f: column[seeds] for f, column in self.values.items()}, n_rows, pool)
-        is_mixed = self.random.rand(n_rows) < _DOUBT / (_DOUBT + self.own.sum()) * bool(drawn and self.own.any())
-        signs = signs_of(self.values, self.own, self.limits) if is_mixed.any() else set()
+        mixed_share = _DOUBT / (_DOUBT + self.own.sum()) if drawn and self.own.any() else 0
+        is_mixed = self.random.rand(n_rows) < mixed_share
+        distinctive = distinctive_features(self.values, self.own, self.limits) if is_mixed.any() else set()
         if is_mixed.any():
             near = self._nearest({f: column[is_mixed] for f, column in drawn.items()}, is_mixed.sum(), self._any_pool)
             parents[is_mixed, 1] = near[:, 0]
-            # The nearest rows are often the class's own. The fewer signs these have, the less of a guide they are.
-            is_free = is_mixed & (self.random.rand(n_rows) < 1 / (1 + len(signs)))
+            # The nearest rows are often the class's own. With few distinctive features they are a poor guide.
+            is_free = is_mixed & (self.random.rand(n_rows) < 1 / (1 + len(distinctive)))
             parents[is_free, 1] = self.random.choice(self._any_pool, is_free.sum())
         return {
-            feature: _between(feature, column, parents, np.where(is_mixed, feature not in signs, share))
+            feature: _between(feature, column, parents, np.where(is_mixed, feature not in distinctive, share))
             for feature, column in self.values.items()
         }, parents
 
     def _nearest(self, drawn: Values, n_rows: int, pool: np.ndarray) -> np.ndarray:
-        """The two nearest real rows. A category differs by 1, a number by its share of the range; ties are drawn."""
+        """Find the two nearest real rows, at random on a tie. Categories differ by 1, numbers are scaled to 0..1."""
         pairs = []
         for feature, new in drawn.items():
             real = self.values[feature]
@@ -138,7 +139,7 @@ def _gaps(feature: Feature, n_rows: int) -> np.ndarray:
 
 
 def _between(feature: Feature, column: np.ndarray, parents: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """A row takes all its categories from one parent, so that those which depend on each other stay valid."""
+    """Interpolate between the parents. Categories all come from the nearer one, so that they fit together."""
     one, other = column[parents.T]
     nearer = np.where(share < 0.5, one, other)
     if is_discrete(feature, column):

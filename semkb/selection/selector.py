@@ -42,7 +42,7 @@ _ROWS_READ = 1000
 
 
 def read_relations(given: Any) -> tuple[list[Relation], RuleSet]:
-    """The relations in tables, tuples, ontologies and stores, in that order of arrival; and the rules among them."""
+    """Read the relations in tables, tuples, ontologies and stores. Return them, and the rules found beside them."""
     is_one = not isinstance(given, list | tuple) or (
         isinstance(given, tuple) and all(isinstance(x, str) for x in given[:3]) and len(given) > 2
     )
@@ -121,7 +121,7 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         relations, rules = read_relations(self.relations)
         targets = target_names(self.target, y)
         some = slice(None, None, 1 if self.blend else len(table) // _ROWS_READ + 1)
-        # From all rows, or a rare class's rules might be left out.
+        # Take the labels from all rows, or a rare class's rules might be left out.
         distinct = pd.unique(y if isinstance(y, pd.Series) else np.asarray(y).ravel())
         labels = [] if y is None else [as_text(label) for label in encode_labels(np.asarray(distinct))[0]]
         mapping = mapping_for(X, rules.ontology, rules.mapping)
@@ -150,7 +150,7 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         mapping: TableMapping,
         relations: Sequence[Relation],
     ) -> Self:
-        """`fit` on the values of any features, with what is known about them."""
+        """Rank any features, given their values and the rules and relations about them."""
         self._validate_params()
         if self.blend and y is None:
             raise InputError("The blend requires y to be passed, but the target y is None.")
@@ -174,24 +174,23 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         return self
 
     def summary(self, beside: str = "", n_shown: int = 5) -> str:
-        """The best features, each with the first step of its reason."""
+        """Describe the best features, each with the first step of its reason."""
         kept = self.ranking_.head(self.k)
         lines = [f"Selected {len(kept):,} of {counted(len(self.ranking_), 'feature')}{beside}:"]
         for row in kept.head(n_shown).itertuples():
             route, *remarks = row.reason.split("; ")
             steps = route.split(" -> ")
-            route = (
-                route if len(steps) == 1 else f"through {steps[1]}" if len(steps) > 2 else f"{steps[0]} depends on it"
-            )
+            if len(steps) > 1:
+                route = f"through {steps[1]}" if len(steps) > 2 else f"{steps[0]} depends on it"
             lines.append(f"  {row.feature} ({'; '.join([route, *remarks])})")
-        return "\n".join(lines + ["  ..."] * (len(kept) > n_shown))
+        return "\n".join([*lines, "  ..."] if len(kept) > n_shown else lines)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         return self.support_
 
     def transform(self, X: Any) -> Any:
-        """The kept columns, in their own order. A DataFrame stays one."""
+        """Return the kept columns, in their own order. A DataFrame stays one."""
         if not isinstance(X, pd.DataFrame):
             return super().transform(X)
         return validate_data(self, X, reset=False, skip_check_array=True).loc[:, self._get_support_mask()]

@@ -193,9 +193,9 @@ def test_the_conventions_of_scikit_learn_and_imbalanced_learn_hold():
 
 
 def test_a_rule_that_contradicts_itself_is_named_and_not_trimmed(table):
-    slip = "slip: rare :- size > 6, size < 0.1, free >= 0.\n"
-    with pytest.raises(InputError, match=r"'slip'.* contradicts itself"):
-        KnowledgeSampler(slip).fit_resample(table, Y)
-    sampler = KnowledgeSampler(slip + "rare :- colour != r, size > 100, free >= 0.").fit(table, Y)
-    assert [each.rule for each in sampler.set_aside_.rules if "contradicts" in each.reason] == ["slip"]
-    assert "slip" not in set(sampler.virtual_["rule"])
+    typo = "typo: rare :- size > 6, size < 0.1, free >= 0.\n"
+    with pytest.raises(InputError, match=r"'typo'.* contradicts itself"):
+        KnowledgeSampler(typo).fit_resample(table, Y)
+    sampler = KnowledgeSampler(typo + "rare :- colour != r, size > 100, free >= 0.").fit(table, Y)
+    assert [each.rule for each in sampler.set_aside_.rules if "contradicts" in each.reason] == ["typo"]
+    assert "typo" not in set(sampler.virtual_["rule"])

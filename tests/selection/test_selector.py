@@ -97,7 +97,7 @@ def test_the_blend_overtakes_a_wrong_graph_as_rows_grow():
     ]
 
 
-def test_slips_are_named():
+def test_typos_are_named():
     with pytest.raises(InputError, match=r"'dependOn' is none of.*dependsOn"):
         ranking([("target", "dependOn", "a")])
     with pytest.raises(InputError, match="No relation or rule leads"):

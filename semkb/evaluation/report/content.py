@@ -39,7 +39,7 @@ _DRAWINGS: dict[type, tuple[Callable[..., Any], str]] = {
 
 
 def picture(plot: Callable[..., Any], *arguments: Any) -> str:
-    """A data URL. As an image, nothing in the SVG can act on the page."""
+    """Draw a plot as an SVG data URL. Shown as an image, nothing in it can act on the page."""
     svg = io.BytesIO()
     # With text kept as text, the browser's fonts draw the letters that matplotlib's lack.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "semkb"}), warnings.catch_warnings():
@@ -90,7 +90,9 @@ def _feature(feature: Feature) -> dict[str, Any]:
         source = f"the column {feature.column}"
     elif isinstance(feature, PathFeature):
         source = "the graph"
-        path = " / ".join(f"{'^' * step.inverse}<{step.property}>{'+' * step.transitive}" for step in feature.steps)
+        path = " / ".join(
+            f"{'^' if step.inverse else ''}<{step.property}>{'+' if step.transitive else ''}" for step in feature.steps
+        )
     return {
         "name": feature.name,
         "source": source,

@@ -13,8 +13,8 @@ from semkb.sampling.domains import is_discrete
 _BY_CHANCE = 0.05
 
 
-def signs_of(values: Values, own: np.ndarray, limits: Sequence[Condition]) -> set[Feature]:
-    """Beyond chance, allowing for the number of features. Those that a limit ties together count as one."""
+def distinctive_features(values: Values, own: np.ndarray, limits: Sequence[Condition]) -> set[Feature]:
+    """Return the features in which the rows `own` differ beyond chance, with those that a limit ties to them."""
     found = {f for f, column in values.items() if _chance(f, column, own) * len(values) < _BY_CHANCE}
     tied = [features_in([limit]) for limit in limits]
     return found.union(*(features for features in tied if found.intersection(features)))

@@ -1,11 +1,11 @@
-"""While rows are few, lets trusted rules teach a learner through made-up rows.
+"""While training rows are few, adds rows made up from trusted rules.
 
-A rule's conditions are not equally telling: a rare one says more than a common one. The tutor weighs each by naive
-Bayes, expecting it to be commoner in its rule's class than elsewhere, and labels mixtures of the training rows.
-It is heeded as far as it predicts left-out training rows as well as a linear model of all the features does.
+A rule's conditions are not equally telling: a rare one says more than a common one. Naive Bayes weighs each,
+expecting it to be commoner in its rule's class than elsewhere, and labels mixtures of the training rows. These get
+more weight the better it predicts left-out training rows, compared with a linear model of all the features.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -35,59 +35,58 @@ _WEIGHT, _FIRMNESS = 200, 5
 # The log odds by which a trusted rule's condition is expected to be commoner in its class.
 _LIFT = 2.5
 _FROM_OWN_CLASS = 0.7
-# In rows that contradict it, the doubt about a rule beforehand.
+# Each rule starts out as if so many rows had contradicted it.
 _DOUBT = 0.05
 
 
-def tutored(training: Training, random: np.random.RandomState) -> Training:
-    """The training rows, and after them the tutor's if it has anything to teach."""
+def with_made_up_rows(training: Training, random: np.random.RandomState) -> Training:
+    """Append the made-up rows, unless no rule is trusted or the rules predict too badly."""
     n_real = len(training.classes) - training.n_virtual
     if max(training.advice.rules.values(), default=0) < 0.5 or n_real >= _ENOUGH_ROWS:
         return training
-    tutor, classes = _Tutor(training, n_real), training.classes[:n_real]
-    rival = relevance(design_of(training, matches=True), training).left_out[:n_real]
-    gains = (tutor.left_out().argmax(axis=1) == classes).astype(float) - (rival == classes)
-    heed = expit(2 * gains.sum() / np.sqrt(np.abs(gains).sum() + 1) + 1.5) * (1 - n_real / _ENOUGH_ROWS)
-    if heed < 0.2:
+    bayes, classes = _NaiveBayes(training, n_real), training.classes[:n_real]
+    linear = relevance(design_of(training, matches=True), training).left_out[:n_real]
+    left_out = bayes.scores(bayes.passes, bayes.fired, leave_out=True).argmax(axis=1)
+    gains = (left_out == classes).astype(float) - (linear == classes)
+    confidence = expit(2 * gains.sum() / np.sqrt(np.abs(gains).sum() + 1) + 1.5) * (1 - n_real / _ENOUGH_ROWS)
+    if confidence < 0.2:
         return training
 
-    kinds, mentioned = random.choice(classes, _MADE_ROWS), set(features_in(tutor.conditions))
+    kinds, mentioned = random.choice(classes, _MADE_ROWS), set(features_in(bayes.conditions))
     order, sizes = np.argsort(classes, kind="stable"), np.bincount(classes)
     made = {}
     for feature, column in training.values.items():
         alike = order[(np.cumsum(sizes) - sizes)[kinds] + random.randint(sizes[kinds])]
-        is_alike = random.rand(_MADE_ROWS) < _FROM_OWN_CLASS * (
-            feature in mentioned or feature in training.advice.heads
-        )
+        is_in_rules = feature in mentioned or feature in training.advice.heads
+        is_alike = random.rand(_MADE_ROWS) < (_FROM_OWN_CLASS if is_in_rules else 0)
         made[feature] = column[np.where(is_alike, alike, random.randint(n_real, size=_MADE_ROWS))]
-    taught = tutor.scores(*tutor.evidence(Evaluator(made, _MADE_ROWS))).argmax(axis=1)
+    made_classes = bayes.scores(*bayes.evidence(Evaluator(made, _MADE_ROWS))).argmax(axis=1)
     class_weights = np.bincount(training.classes, training.weights) / np.bincount(training.classes)
     return replace(
         training,
         values={feature: np.concatenate([column, made[feature]]) for feature, column in training.values.items()},
-        classes=np.append(training.classes, taught),
-        weights=np.append(training.weights, class_weights[taught] * heed * _WEIGHT / _MADE_ROWS),
+        classes=np.append(training.classes, made_classes),
+        weights=np.append(training.weights, class_weights[made_classes] * confidence * _WEIGHT / _MADE_ROWS),
         n_virtual=training.n_virtual + _MADE_ROWS,
-        n_tutored=_MADE_ROWS,
+        n_from_rules=_MADE_ROWS,
     )
 
 
 def _expected(condition: Condition) -> dict[Condition, float]:
-    """The tests that a condition comes down to, each with the share of its cases that need it."""
+    """Return the tests that a condition consists of, each with the share of its cases that need it."""
     if isinstance(condition, Holds):
         return _expected(condition.body)
     is_set = isinstance(condition, AnyOf) and max(map(len, alternatives(condition)), default=1) == 1
     if is_set or not isinstance(condition, AllOf | AnyOf | AtLeast):
         return {condition: 1.0}
-    shares = Counter[Condition]()
+    shares = defaultdict[Condition, float](float)
     for part in condition.parts:
-        shares.update(
-            {test: share * needed(condition) / len(condition.parts) for test, share in _expected(part).items()}
-        )
+        for test, share in _expected(part).items():
+            shares[test] += share * needed(condition) / len(condition.parts)
     return {test: min(share, 1.0) for test, share in shares.items()}
 
 
-class _Tutor:
+class _NaiveBayes:
     def __init__(self, training: Training, n_real: int) -> None:
         lifts: dict[tuple[int, Condition], float] = {}
         for position, label in enumerate(training.labels):
@@ -96,8 +95,8 @@ class _Tutor:
             for test, share in (pair for body in bodies if body != AnyOf(()) for pair in _expected(body).items()):
                 lifts[position, test] = max(_LIFT * share * max(own.values()), lifts.get((position, test), 0))
         self.conditions, self.lifts = [test for _, test in lifts], np.array(list(lifts.values()))
-        # Thresholds on one number say much the same, so they share one vote. So do two classes' views of it.
-        keys = [(at * (len(training.labels) > 2), tuple(features_in([test]))) for at, test in lifts]
+        # Thresholds on one number say much the same, so they share one vote. With two classes, both share it.
+        keys = [(at if len(training.labels) > 2 else 0, tuple(features_in([test]))) for at, test in lifts]
         twins = Counter(key for key in keys if len(key[1]) == 1 and key[1][0].kind != "category")
         self.votes = np.eye(len(training.labels))[[at for at, _ in lifts]] / [[max(twins[key], 1)] for key in keys]
         rules = training.advice.rules
@@ -105,20 +104,20 @@ class _Tutor:
         heads = np.array([training.labels.index(rule.head) for rule in rules])
         is_against = np.array([rule.necessary for rule in rules])
         self.agrees = (training.classes[:n_real, None] == heads) != is_against
-        self.pulls = np.eye(len(training.labels))[heads] * ((1 - 2 * is_against) * list(rules.values()))[:, None]
+        self.pulls = np.eye(len(training.labels))[heads] * (np.where(is_against, -1, 1) * list(rules.values()))[:, None]
         self.passes, self.fired = (each[:n_real] for each in self.evidence(training.evaluator))
         self.own = training.classes[:n_real, None] == [at for at, _ in lifts]
         self.base = np.log(training.masses[:n_real].sum(axis=0) + 1e-9)
 
     def evidence(self, evaluator: Evaluator) -> tuple[np.ndarray, np.ndarray]:
-        """Which conditions hold in each row, and which rules fire or, if necessary, are broken."""
+        """Return which conditions hold in each row, and which sufficient rules fire and necessary ones are broken."""
         return input_matrix(self.conditions, evaluator), input_matrix(self.verdicts, evaluator)
 
-    def scores(self, passes: np.ndarray, fired: np.ndarray, less: float = 0) -> np.ndarray:
-        """Each class's log odds. With `less` 1 the rows are the training rows, each left out of its own counts."""
+    def scores(self, passes: np.ndarray, fired: np.ndarray, leave_out: bool = False) -> np.ndarray:
+        """Return each class's log odds. With `leave_out`, these are the training rows, and none counts for itself."""
 
         def total(counts: np.ndarray) -> np.ndarray:
-            return counts.sum(axis=0) - (counts if less else 0)
+            return counts.sum(axis=0) - (counts if leave_out else 0)
 
         outside = (total(self.passes * ~self.own) + 0.8) / (total(1.0 * ~self.own) + 2)
         expected = expit(logit(outside) + self.lifts)
@@ -127,6 +126,3 @@ class _Tutor:
         # A whole rule says more than the sum of its conditions, for as long as no row contradicts it.
         record = (total(self.fired * self.agrees) + 1) / (total(self.fired * ~self.agrees) + _DOUBT)
         return odds + (fired * np.maximum(np.log(record) - 1, 0)) @ self.pulls
-
-    def left_out(self) -> np.ndarray:
-        return self.scores(self.passes, self.fired, 1)
