@@ -15,7 +15,7 @@ from sklearn.feature_selection import RFE, SelectKBest, chi2, mutual_info_classi
 from sklearn.linear_model import LogisticRegression
 
 from semkb import FeatureRankSelector
-from semkb.estimators.foreign_steps import ForeignSelector
+from semkb.estimators.foreign import ForeignSelector
 from semkb.features.columns import read_columns
 
 # How many features to keep, and the numbers of training rows.

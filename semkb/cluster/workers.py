@@ -5,7 +5,6 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from typing import Any, TypeVar
@@ -109,17 +108,6 @@ def _n_workers(client: Any) -> int:
         return max(len(client.nthreads()), 1)
     except OSError as error:
         raise ClusterError(f"The scheduler no longer answers ({error}). See its log, and start again.") from None
-
-
-def run_calls(calls: Iterable[tuple[Callable[..., T], Any, Any]], scheduler: Any) -> Iterator[T]:
-    """Yield the results of joblib's `delayed` calls in order. Arguments that they share are sent once."""
-    listed = list(calls)
-    return spread(partial(_call, listed), range(len(listed)), scheduler)
-
-
-def _call(calls: list[tuple[Callable[..., T], Any, Any]], number: int) -> T:
-    function, arguments, options = calls[number]
-    return function(*arguments, **options)
 
 
 def _run(work: Any, item: Any) -> Any:

@@ -18,11 +18,9 @@ from sklearn.utils.validation import check_is_fitted
 from semkb.arguments import Names, as_names
 from semkb.codec import encode
 from semkb.errors import InputError, warn
-from semkb.estimators.checks import check_examples, check_target, warn_of_idle_graph
-from semkb.estimators.examples import Examples, with_labels
+from semkb.estimators.examples import Examples, check_examples, check_target, warn_of_idle_graph, with_labels
 from semkb.estimators.feature_set import FeatureSet, Naming, gather
-from semkb.estimators.foreign import ForeignLearner
-from semkb.estimators.foreign_steps import ForeignSelector
+from semkb.estimators.foreign import ForeignLearner, ForeignSelector
 from semkb.estimators.linked import LinkParameters, fit_linking, linked
 from semkb.features.columns import Column
 from semkb.features.compute import compute, reads_graph
@@ -38,9 +36,20 @@ from semkb.models.fitted import Model, features_of
 from semkb.rules.compile.data import Data, mapping_for
 from semkb.rules.conditions import Values
 from semkb.rules.for_learners import checked_theory
+from semkb.rules.reading import read_rules, stored_rules
 from semkb.rules.rule_set import RuleSet
 from semkb.rules.theory import Theory
+from semkb.store import Store
 from semkb.tables.cells import as_text
+
+
+def rules_of(kb: Store | None, *choices: Any) -> RuleSet:
+    """Read the first choice that is not None. By default take the store's rules, which need not be about the labels."""
+    given = next((each for each in choices if each is not None), None)
+    if given is None or given is True:
+        return RuleSet(is_strict=False) if kb is None else stored_rules(kb, by_index=True)
+    rules = read_rules([] if given is False else given)
+    return replace(rules, is_strict=bool(len(rules) or rules.problems))
 
 
 class SemanticEstimator(Exportable, LinkParameters):

@@ -10,15 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.arguments import Names
 from semkb.errors import InputError, warn
-from semkb.estimators.base import SemanticEstimator
-from semkb.estimators.checks import check_classes, check_graph, check_labels
+from semkb.estimators.base import SemanticEstimator, rules_of
 from semkb.estimators.class_names import class_names
 from semkb.estimators.decisive import Decisive, find_decisive
-from semkb.estimators.examples import Examples
+from semkb.estimators.examples import Examples, check_classes, check_graph, check_labels
 from semkb.estimators.feature_set import FeatureSet
-from semkb.estimators.foreign import ForeignLearner
-from semkb.estimators.foreign_steps import ForeignSampler
-from semkb.estimators.guidance import rules_of
+from semkb.estimators.foreign import ForeignLearner, ForeignSampler
 from semkb.estimators.linked import describe_unlinked
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature

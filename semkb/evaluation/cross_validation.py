@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from semkb import progress
-from semkb.cluster.workers import run_calls
+from semkb.cluster.workers import spread
 from semkb.errors import SemkbWarning
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.learners.labels import as_texts
@@ -38,14 +38,17 @@ def run_folds(
     activity: str, score: Callable[..., T], jobs: Sequence[tuple], n_jobs: int | None = 1, scheduler: Any = None
 ) -> Iterator[T]:
     """Yield `score(*job)` for each job in order, computed here, in `n_jobs` processes, or on a Dask cluster."""
-    run = Parallel(n_jobs, return_as="generator") if scheduler is None else partial(run_calls, scheduler=scheduler)
     progress.report(activity, 0, len(jobs))
-    for done, result in enumerate(run(delayed(_quietly)(score, *job) for job in jobs), 1):
+    if scheduler is None:
+        results = Parallel(n_jobs, return_as="generator")(delayed(_run_job)(score, [job], 0) for job in jobs)
+    else:  # the jobs travel together, so that the data they share is sent once
+        results = spread(partial(_run_job, score, jobs), range(len(jobs)), scheduler)
+    for done, result in enumerate(results, 1):
         progress.report(activity, done, len(jobs))
         yield result
 
 
-def _quietly(score: Callable[..., T], *job: Any) -> T:
+def _run_job(score: Callable[..., T], jobs: Sequence[tuple], position: int) -> T:
     """Run a job without progress reports and semkb's warnings, which the fit on all rows has given already."""
     with warnings.catch_warnings(action="ignore", category=SemkbWarning), progress.listening(None):
-        return score(*job)
+        return score(*jobs[position])

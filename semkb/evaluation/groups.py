@@ -50,17 +50,12 @@ def _repeat_keys(table: pd.DataFrame, model: SemanticClassifier, n_folds: int) -
     ignored = [*as_names(model.target), *as_names(model.exclude), model.entity]
     ignored += getattr(model, "hidden_", ())
     mapping, kept = getattr(model, "mapping_", TableMapping()), as_names(model.keep)
-    table = table.drop(
-        columns=[column for name in ignored if name and (column := column_named(table, name)) is not None]
-    )
-    identifiers = [
-        name
-        for name, cells in table.items()
-        if is_identifier(
-            str(name), cells.to_numpy(float, na_value=np.nan) if cells.dtype.kind in "iuf" else cells.to_numpy(object)
-        )
-        and not (name in kept or mapping.of(str(name)).position_names())
-    ]
+    table = table.drop(columns=[c for name in ignored if name and (c := column_named(table, name)) is not None])
+    identifiers = []
+    for name, cells in table.items():
+        values = cells.to_numpy(float, na_value=np.nan) if cells.dtype.kind in "iuf" else cells.to_numpy(object)
+        if is_identifier(str(name), values) and not (name in kept or mapping.of(str(name)).position_names()):
+            identifiers.append(name)
     if not len(table.columns.difference(identifiers)):
         return []
     hashes = pd.util.hash_pandas_object(table.drop(columns=identifiers).astype(str), index=False)

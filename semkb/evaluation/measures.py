@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import metrics
 
 from semkb.errors import SemkbError
@@ -50,22 +51,12 @@ def measure(model: SemanticClassifier, X: Any, y: Any, train: np.ndarray, test: 
             return np.nan
         return metrics.roc_auc_score(truth == label, chances[:, as_texts(fold.model.classes_) == label].sum(axis=1))
 
-    by_class = [
-        {
-            "class": label,
-            "precision": precision[at],
-            "recall": recall[at],
-            "f1": f1[at],
-            "auc": auc(label),
-            "rows": support[at],
-        }
-        for at, label in enumerate(labels)
-        if support[at]
-    ]
-    means = {name: float(np.mean([each[name] for each in by_class])) for name in ("precision", "recall", "f1", "auc")}
+    scores = {"precision": precision, "recall": recall, "f1": f1, "auc": [auc(label) for label in labels]}
+    by_class = pd.DataFrame({"class": labels, **scores, "rows": support})[support > 0]
+    means = {name: float(np.mean(by_class[name].to_numpy())) for name in scores}
     overall = {"accuracy": accuracy, "balanced_accuracy": means["recall"], **means, "kappa": kappa}
     overall |= _size(fold.model) | {f"seconds_{step}": value for step, value in seconds.items()}
-    return Measured(overall, by_class, metrics.confusion_matrix(truth, predicted, labels=labels))
+    return Measured(overall, by_class.to_dict("records"), metrics.confusion_matrix(truth, predicted, labels=labels))
 
 
 def _size(fitted: SemanticClassifier) -> dict[str, float]:
@@ -78,11 +69,8 @@ def _size(fitted: SemanticClassifier) -> dict[str, float]:
     if isinstance(model, Tree | RuleList):
         n_splits = len(model.conditions())
         longest = max((len(list(atomic_tests(body))) for body in model.conditions()), default=0)
-        size |= {
-            "depth": _depth(model.root) if isinstance(model, Tree) else longest,
-            "nodes": 2 * n_splits + 1,
-            "leaves": n_splits + 1,
-        }
+        size["depth"] = _depth(model.root) if isinstance(model, Tree) else longest
+        size |= {"nodes": 2 * n_splits + 1, "leaves": n_splits + 1}
     return size
 
 

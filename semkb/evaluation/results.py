@@ -71,9 +71,8 @@ class Results:
     def _by_fold(self, score: str) -> pd.DataFrame:
         if score not in self.folds.columns[2:]:
             raise InputError(f"{score!r} was not measured. Choose from {', '.join(self.folds.columns[2:])}.")
-        return self.folds.pivot(index="fold", columns="variant", values=score).reindex(
-            columns=self.folds["variant"].unique()
-        )
+        table = self.folds.pivot(index="fold", columns="variant", values=score)
+        return table.reindex(columns=self.folds["variant"].unique())
 
     def summary(self, score: str = "accuracy") -> pd.DataFrame:
         """Each variant's means; for one score, the 95% interval and the p of its difference from the first."""

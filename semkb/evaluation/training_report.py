@@ -40,16 +40,13 @@ class TrainingReport:
 
     def as_dict(self) -> dict[str, Any]:
         model, decisive = self.model, self.model.decisive_
+        check = None
+        if decisive and (without := self.score_without):
+            check = {"feature": decisive.feature.name, "term": decisive.term, "score_without": asdict(without)}
         return {
             "examples": self.n_examples,
             "classes": self.class_names,
-            "decisive": decisive
-            and self.score_without
-            and {
-                "feature": decisive.feature.name,
-                "term": decisive.term,
-                "score_without": asdict(self.score_without),
-            },
+            "decisive": check,
             "rules": {name: getattr(model.theory_, name) for name in ("found", "used", "unused")},
             "trust": self.trust,
             "hidden": model.hidden_,

@@ -86,8 +86,7 @@ def other_methods(variants: Sequence[Variant], steps: Sequence[str]) -> list[Var
         k = select if isinstance(select, Integral) else getattr(select, "k", DEFAULT_SELECTION)
         changes["mutual information"] = {"select": SelectKBest(partial(_mutual_information, **seed), k=k)}
         changes["chi-squared"] = {"select": SelectKBest(chi2, k=k)}
-        changes["recursive elimination"] = {
-            "select": RFE(LogisticRegression(max_iter=300), n_features_to_select=k, step=0.1)
-        }
+        elimination = RFE(LogisticRegression(max_iter=300), n_features_to_select=k, step=0.1)
+        changes["recursive elimination"] = {"select": elimination}
     prefix = "mining + " if "mining" in steps else ""
     return [Variant(prefix + name, clone(base.model).set_params(**change)) for name, change in changes.items()]

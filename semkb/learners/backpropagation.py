@@ -76,7 +76,6 @@ def train(wiring: Wiring, training: Training, max_iter: int) -> tuple[Network, i
         values = table.numpy().astype(float)
         values[:, -2] -= values[:, :n_inputs] @ centre
         values = values[:, :-1] * np.exp(np.minimum(values[:, -1:], _MOST_LOG_GAIN))
-        layers.append(
-            Layer(tuple(plan.names), as_matrix(values[:, :-1]), tuple(values[:, -1].tolist()), tuple(plan.linear))
-        )
+        weights, biases = as_matrix(values[:, :-1]), tuple(values[:, -1].tolist())
+        layers.append(Layer(tuple(plan.names), weights, biases, tuple(plan.linear)))
     return Network(tuple(wiring.inputs), tuple(layers)), n_steps

@@ -116,9 +116,8 @@ def relevance(design: Design, training: Training, *, favour: bool = True) -> Rel
             leverage = (inputs * projected).sum(axis=1)
         residuals = targets - inputs @ means
         squares, fitted = (means**2).sum(axis=1), np.maximum(fitted, 0) * n_targets
-        pooled = (np.bincount(groups, squares, 4) + _GROUP_FIRMNESS * first) / (
-            np.bincount(groups, fitted, 4) + _GROUP_FIRMNESS
-        )
+        pooled = np.bincount(groups, squares, 4) + _GROUP_FIRMNESS * first
+        pooled /= np.bincount(groups, fitted, 4) + _GROUP_FIRMNESS
         own = np.bincount(owners, squares, len(kinds)) + _FEATURE_FIRMNESS * pooled[kinds]
         variances = (own / (np.bincount(owners, fitted, len(kinds)) + _FEATURE_FIRMNESS))[owners]
         errors = float((residuals**2).sum())

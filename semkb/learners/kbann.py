@@ -13,7 +13,7 @@ from semkb.learners.made_up_rows import with_made_up_rows
 from semkb.learners.refinement import refine
 from semkb.learners.training import Training
 from semkb.learners.units import Structure
-from semkb.learners.wiring import Settings, wire
+from semkb.learners.wiring import Settings, Wirer
 from semkb.models.fitted import Model, Refinement, learned_part
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
@@ -99,7 +99,7 @@ class KBANNClassifier(Learner):
         settings = Settings(self.rule_weights, self.omega, self.phi, self.extra_units, self.extra_links, self.alpha)
         adds_rows = self.max_iter > 0 and self.rule_weights == "pulled" and self.alpha == "auto"
         extended = with_made_up_rows(training, random) if adds_rows else training
-        wiring = wire(structure, extended, settings, random, is_trained=self.max_iter > 0)
+        wiring = Wirer(structure, extended, settings, is_trained=self.max_iter > 0).wiring(random)
         network, self.n_iter_ = train(wiring, extended, self.max_iter)
         return replace(network, refined=refine(network, structure, training, random))
 

@@ -196,8 +196,7 @@ class _Search:
         outcomes = []
         for at, rule in zip((*order, self.default), (*rules, None), strict=True):
             taken = left if rule is None else left[training.evaluator.fires(rule.body)[left]]
-            outcomes.append(
-                Outcome(training.labels[at], tuple(np.eye(len(training.labels))[at].tolist()), training.support(taken))
-            )
+            certain = tuple(np.eye(len(training.labels))[at].tolist())
+            outcomes.append(Outcome(training.labels[at], certain, training.support(taken)))
             left = np.setdiff1d(left, taken)
         return RuleList(tuple(rules), tuple(outcomes)), changes

@@ -51,13 +51,7 @@ class Wiring:
     plans: list[Plan]
 
 
-def wire(
-    structure: Structure, training: Training, settings: Settings, random: np.random.RandomState, is_trained: bool
-) -> Wiring:
-    return _Wirer(structure, training, settings, is_trained).wiring(random)
-
-
-class _Wirer:
+class Wirer:
     def __init__(self, structure: Structure, training: Training, settings: Settings, is_trained: bool) -> None:
         self.structure, self.training, self.settings, self.is_trained = structure, training, settings, is_trained
         design = design_of(training, matches=False)

@@ -24,17 +24,14 @@ def draw_layers(graph: nx.DiGraph, layers: Sequence[Sequence[Any]], axes: Any) -
         return float(np.mean([places[each][1] for each in nx.all_neighbors(graph, node) if each in places] or [height]))
 
     for column, layer in enumerate(layers):
-        ordered = sorted(layer, key=level)
-        places |= {
-            node: (_COLUMN * (column + 0.5), height * (at + 0.5) / len(layer)) for at, node in enumerate(ordered)
-        }
+        for at, node in enumerate(sorted(layer, key=level)):
+            places[node] = (_COLUMN * (column + 0.5), height * (at + 0.5) / len(layer))
     bend = (1 - np.cos(np.linspace(0, np.pi, 20))) / 2
     for one, other, edge in graph.edges(data=True):
         (x0, y0), (x1, y1) = sorted([places[one], places[other]])
         xs = x0 + np.sin(np.linspace(0, np.pi, 20)) * _COLUMN * 0.48 if x0 == x1 else np.linspace(x0, x1, 20)
-        axes.plot(
-            xs, y0 + (y1 - y0) * bend, edge.get("style", "-"), color=edge["colour"], linewidth=edge["width"], alpha=0.6
-        )
+        ys = y0 + (y1 - y0) * bend
+        axes.plot(xs, ys, edge.get("style", "-"), color=edge["colour"], linewidth=edge["width"], alpha=0.6)
     for node, (x, y) in places.items():
         about = graph.nodes[node]
         box(axes, x, y, wrapped(about["label"], _LETTERS, 2), about.get("colour", PLAIN), fontsize=7.5)

@@ -39,6 +39,5 @@ def plot_network(classifier: Any, axes: Any = None, *, limit: int = 50) -> Any:
     for node, about in graph.nodes(data=True):
         colour = class_colour(outputs.index(node)) if node in outputs else PLAIN if depths[node] else "white"
         about.update(label=labels[node], colour=colour)
-    return draw_layers(
-        graph, [[n for n in graph if depths[n] == depth] for depth in range(len(model.layers), -1, -1)], axes
-    )
+    columns = [[node for node in graph if depths[node] == depth] for depth in range(len(model.layers), -1, -1)]
+    return draw_layers(graph, columns, axes)

@@ -32,9 +32,9 @@ def plot_weights(classifier: Any, axes: Any = None, *, limit: int = 40) -> Any:
     columns = np.flatnonzero(weights.any(axis=0))
     width, height = _TEXT_WIDTH + _COLUMN * len(columns), 0.55 + _ROW * len(rows)
     axes, unit = canvas(axes, width, height), _COLUMN * 0.45 / (np.abs(weights[rows]).max() or 1)
+    style = {"va": "center", "fontsize": 8, "parse_math": False}
     for at, column in enumerate(columns):
         middle = _TEXT_WIDTH + _COLUMN * (at + 0.5)
-        style = {"va": "center", "fontsize": 8, "parse_math": False}
         axes.text(middle, 0.25, wrapped(names[column], 18, 2), ha="center", fontweight="bold", **style)
         axes.plot([middle] * 2, [0.5, height], color="#adb5bd", linewidth=0.6)
         for line, value in enumerate(weights[rows, column]):
@@ -45,8 +45,6 @@ def plot_weights(classifier: Any, axes: Any = None, *, limit: int = 40) -> Any:
                 axes.text(x, y, form.format(value), ha=side, **style)
     for line, row in enumerate(rows):
         axes.axhspan(0.5 + _ROW * line, 0.5 + _ROW * (line + 1), color="white" if line % 2 else "#f6f7f9", zorder=0)
-        axes.text(
-            0.05, 0.5 + _ROW * (line + 0.5), wrapped(texts[row], 72, 2), va="center", fontsize=8, parse_math=False
-        )
+        axes.text(0.05, 0.5 + _ROW * (line + 0.5), wrapped(texts[row], 72, 2), **style)
     axes.set(xlim=(0, width), ylim=(height, 0))
     return axes

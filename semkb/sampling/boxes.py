@@ -32,9 +32,9 @@ def contradicts_itself(condition: Condition) -> bool:
     if condition == NEVER:  # it only names a value that no cell of the table means
         return False
     domains = {}
-    for feature, wanted_truths in wanted_tests(condition).items():
+    for feature, tests in wanted_tests(condition).items():
         column = np.array(["\0 any other"], dtype=object) if feature.kind == "category" else np.array([np.nan])
-        domains[feature] = Domain(feature, column, np.zeros(1, dtype=bool), wanted_truths)
+        domains[feature] = Domain(feature, column, np.zeros(1, dtype=bool), tests)
     no_rows = Evaluator({feature: domain.points[:0] for feature, domain in domains.items()}, 0)
     try:
         BoxFinder(domains, no_rows, np.zeros(0, dtype=bool)).find(condition, np.random.RandomState(0))

@@ -47,15 +47,13 @@ def is_discrete(feature: Feature, column: np.ndarray) -> bool:
 class Domain:
     """A feature's values in cells. The last is "missing". A number's others are its thresholds and what lies between.
 
-    `wanted_truths` pairs each test with the truth that the rule wants of it. `weights` says how common each cell is
+    `wanted` pairs each test with the truth that the rule wants of it. `weights` says how common each cell is
     among the rows `own`, as if one more row had a value that passes most tests. So virtual rows show each of a
     rule's alternatives, and seldom lack a value that all real rows have.
     """
 
-    def __init__(
-        self, feature: Feature, column: np.ndarray, own: np.ndarray, wanted_truths: Sequence[WantedTest]
-    ) -> None:
-        tests = [test for test, _ in wanted_truths]
+    def __init__(self, feature: Feature, column: np.ndarray, own: np.ndarray, wanted: Sequence[WantedTest]) -> None:
+        tests = [test for test, _ in wanted]
         self.feature, self._column, self._own = feature, column, own
         known = column[~pd.isna(column)]
         self._spans: np.ndarray | None = None
@@ -69,17 +67,14 @@ class Domain:
             is_binary = is_discrete(feature, column) and {*cuts} <= {0, 0.5, 1}
             self._spans = np.array([(0.0, 0.0), (1.0, 1.0)]) if is_binary else self._stretches(known, cuts)
             self.points = np.append(self._spans[:, 0], np.nan)
-            self._cells = np.where(
-                np.isnan(column), -1, np.maximum(np.searchsorted(self._spans[:, 0], column, "right") - 1, 0)
-            )
-        counts = [
-            np.bincount(cells[cells >= 0], minlength=len(self.points)) for cells in (self._cells[own], self._cells)
-        ]
-        passed = np.sum([self.truth(test) == (TRUE if wanted else FALSE) for test, wanted in wanted_truths], axis=0)
-        passed = (passed + 1) * (counts[1] > 0)
+            cells = np.maximum(np.searchsorted(self._spans[:, 0], column, "right") - 1, 0)
+            self._cells = np.where(np.isnan(column), -1, cells)
+        of_own, of_all = (np.bincount(c[c >= 0], minlength=len(self.points)) for c in (self._cells[own], self._cells))
+        passed = np.sum([self.truth(test) == (TRUE if holds else FALSE) for test, holds in wanted], axis=0)
+        passed = (passed + 1) * (of_all > 0)
         is_favoured = (passed == passed.max()) & (passed > 0)
-        self.weights = counts[0] + _FAVOURED * is_favoured / (is_favoured.sum() or 1) + _UNSEEN
-        self.weights += _OTHERS * (counts[1] > 0) / (np.count_nonzero(counts[1]) or 1)
+        self.weights = of_own + _FAVOURED * is_favoured / (is_favoured.sum() or 1) + _UNSEEN
+        self.weights += _OTHERS * (of_all > 0) / (np.count_nonzero(of_all) or 1)
         self.weights[-1] = _UNSEEN**2
 
     def _stretches(self, known: np.ndarray, cuts: list[float]) -> np.ndarray:

@@ -28,9 +28,8 @@ def _typed(own: list[Column], made: Values, cells: pd.Series) -> pd.Series:
     if column.position:
         gap = (*column.gaps, "")[0]
         letters = zip(*(made[each] for each in own), strict=True)
-        new = pd.Series(
-            ["".join(each or gap for each in row) if gap or all(row) else None for row in letters], dtype=object
-        )
+        sequences = ["".join(each or gap for each in row) if gap or all(row) else None for row in letters]
+        new = pd.Series(sequences, dtype=object)
     elif column.kind == "category":
         spelt = {as_text(cell): cell for cell in cells.dropna().drop_duplicates()} if cells.dtype != "str" else {}
         new = pd.Series([spelt.get(text, text) for text in values], dtype=object)

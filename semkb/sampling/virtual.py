@@ -56,9 +56,9 @@ class RowMaker:
         covered = {*features_in([body]), *(each.column for pattern in patterns for each in pattern.cells)}
         body = all_of([body, *(limit for limit in self.limits if covered.intersection(features_in([limit])))])
         covered = (covered | set(features_in([body]))) - set(patterns)
-        wanted_truths = wanted_tests(body)
+        tests = wanted_tests(body)
         domains = {
-            feature: Domain(feature, column, self.own, wanted_truths[feature])
+            feature: Domain(feature, column, self.own, tests[feature])
             for feature, column in self.values.items()
             if feature in covered
         }

@@ -11,8 +11,8 @@ from matplotlib import rc_context
 
 from semkb.arguments import as_names
 from semkb.errors import SemkbWarning
+from semkb.estimators.base import rules_of
 from semkb.estimators.classifier import SemanticClassifier
-from semkb.estimators.guidance import rules_of
 from semkb.estimators.linked import linked
 from semkb.evaluation.results import Results
 from semkb.evaluation.training_report import TrainingReport
@@ -119,13 +119,12 @@ def _audit(model: SemanticClassifier, X: Any, y: Any, names: dict[str, str]) -> 
 
 def _steps(results: Results) -> dict[str, Any]:
     summary = results.summary()
+    is_first_or_last = results.by_class["variant"].isin([summary.index[0], list(results.steps)[-1]])
     return {
         "n_folds": results.n_folds,
         "effects": _records(results.effects().reset_index()),
         "variants": _records(summary.assign(seconds=summary.filter(like="seconds_").sum(axis=1)).reset_index()),
-        "by_class": _records(
-            results.by_class[results.by_class["variant"].isin([summary.index[0], list(results.steps)[-1]])]
-        ),
+        "by_class": _records(results.by_class[is_first_or_last]),
         "scores": picture(plot_scores, results),
         "curve": None if results.curve.empty else picture(plot_learning_curve, results),
         "failures": results.failures,

@@ -13,7 +13,7 @@ from semkb import (
     parse_rules,
     read_rules,
 )
-from semkb.estimators.guidance import rules_of
+from semkb.estimators.base import rules_of
 
 RULES = "large :- size > 0.7.\nsmall :- size < 0.3.\n"
 X = pd.DataFrame(np.random.RandomState(0).rand(60, 2), columns=["size", "weight"])
