@@ -23,7 +23,7 @@ from scale import EX, TRIPLES_PER_ENTITY, medians, peak_bytes, write_graph
 
 from semkb import Endpoint, FeatureMiner, SemanticClassifier, predict_to_parquet, progress, transform_to_parquet
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "graph" / "remote"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 import servers
 
 FITTED_ON = 5000

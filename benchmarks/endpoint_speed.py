@@ -20,7 +20,7 @@ from tasks import TASKS, Task
 
 from semkb import Endpoint, FeatureMiner, KnowledgeBase
 
-sys.path.append(str(HERE.parent / "tests" / "graph" / "remote"))
+sys.path.append(str(HERE.parent / "tests" / "support"))
 import servers
 
 

@@ -29,7 +29,7 @@ from semkb import KnowledgeBase, SemanticClassifier
 from semkb.cli import main as run_command
 from semkb.learners.registry import LEARNERS
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "graph" / "remote"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 import servers
 
 

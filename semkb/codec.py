@@ -7,9 +7,10 @@ from math import isfinite
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from semkb.features import columns  # noqa: F401
-
-# Importing these makes them subclasses of `Feature` that a file may name.
+from semkb.features import (
+    columns,  # noqa: F401
+    kinds,  # noqa: F401  # a file may name only the subclasses that are imported
+)
 
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 

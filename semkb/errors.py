@@ -69,3 +69,16 @@ def some_of(items: Iterable[object], limit: int = 5) -> str:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """A number with its noun, as in "1 rule" and "1,200 rules"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+class HubError(EndpointError):
+    """A step has more edges than may be fetched."""
+
+    def __init__(self, what: str, limit: int) -> None:
+        super().__init__(
+            f"{what} has over {limit:,} facts, which semkb does not fetch from an endpoint. "
+            "Leave that property out, or raise `max_degree` (--remote max_degree=N)."
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return EndpointError, (str(self),)

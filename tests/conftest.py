@@ -5,8 +5,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import httpx
+import pyoxigraph as ox
 import pytest
 import servers
+
+from semkb import Endpoint
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -114,3 +118,46 @@ def server():
         threading.Thread(target=listening.serve_forever, args=(0.01,), daemon=True).start()
         yield listening
         listening.shutdown()
+
+
+@pytest.fixture(scope="session")
+def virtuoso(require, tmp_path_factory):
+    require(servers.program("virtuoso-t"), "needs Virtuoso: see docs/endpoints.md")
+    with servers.virtuoso(tmp_path_factory.mktemp("virtuoso"), servers.ROW_CAP) as serve:
+        yield serve
+
+
+@pytest.fixture(params=["oxigraph", "virtuoso"])
+def endpoint_of(request):
+    """Puts a knowledge base's facts on each of the real servers."""
+    serve = request.getfixturevalue(request.param)
+    return lambda kb, **options: Endpoint(*serve(kb.triples()), prefixes={"": "http://example.org/"}, **options)
+
+
+@pytest.fixture(scope="module", params=["oxigraph", "rdflib", "virtuoso"])
+def engine_with(request):
+    """Puts facts on each engine, without semkb. Gives a function from a query to its rows, as dicts of text."""
+
+    def build(kb):
+        def on_server(query):
+            form, accept = {"query": query, "default-graph-uri": graph}, {"Accept": "application/sparql-results+json"}
+            reply = httpx.post(url, data=form, headers=accept, trust_env=False, timeout=60)
+            assert reply.status_code == 200, reply.text[:500]
+            return [{name: cell["value"] for name, cell in row.items()} for row in reply.json()["results"]["bindings"]]
+
+        def on_oxigraph(query):
+            rows = bare.query(query)
+            return [{name.value: row[name].value for name in rows.variables if row[name]} for row in rows]
+
+        if request.param == "virtuoso":
+            url, graph = request.getfixturevalue("virtuoso")(kb.triples())
+            return on_server
+        if request.param == "rdflib":
+            graph = kb.to_rdflib()
+            return lambda query: [
+                {name: str(cell) for name, cell in row.asdict().items()} for row in graph.query(query)
+            ]
+        (bare := ox.Store()).load(kb.triples(), ox.RdfFormat.N_TRIPLES)
+        return on_oxigraph
+
+    return build

@@ -42,7 +42,7 @@ def export(
     from semkb.cli.sources import opened
     from semkb.errors import InputError, counted
     from semkb.estimators.loading import load_model
-    from semkb.graph.names import matching_terms
+    from semkb.graph.terms import matching_terms
     from semkb.store.atomic import check_output
 
     check_output(output, model_file, *(sources or ()), *(entities or ()))

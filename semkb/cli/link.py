@@ -59,7 +59,7 @@ def link(
     from semkb.cli.selection import Selection
     from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
-    from semkb.graph.names import matching_terms
+    from semkb.graph.terms import matching_terms
     from semkb.linking.corrections import RDF_SUFFIXES, distinct_links, link_triples
     from semkb.linking.linker import EntityLinker, link_summary
     from semkb.store.atomic import check_output, replacing

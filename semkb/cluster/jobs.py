@@ -21,7 +21,7 @@ from semkb.features.feature import Feature, to_frame
 from semkb.features.rows import ENTITY, Rows, read_rows
 from semkb.features.transformer import EntityTransformer
 from semkb.graph.hidden import Hidden
-from semkb.graph.remote.combination import Combination
+from semkb.graph.local import graph_of
 from semkb.learners.base import Learner
 from semkb.store import Store
 
@@ -144,5 +144,5 @@ def _with_features(store: Store, features: list[Feature], hidden: Hidden, shard:
 
 def _forget(store: Store | None) -> None:
     """Shards have few nodes in common, so what one has fetched would only take up memory."""
-    if isinstance(store, Combination):
-        store.facts.forget()
+    if store is not None:
+        graph_of(store).forget()

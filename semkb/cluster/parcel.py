@@ -14,7 +14,6 @@ from cloudpickle import Pickler
 from sklearn.base import BaseEstimator
 
 from semkb.graph.remote.cache import Cache
-from semkb.graph.remote.combination import Combination
 from semkb.graph.remote.transport import Transport
 from semkb.rules.reading import read_rules
 from semkb.store import Store
@@ -60,7 +59,7 @@ class _Packer(Pickler):
         return (value.path.name, value.path.read_bytes()) if isinstance(value, _File) else None
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Store) and value.path and not isinstance(value, Combination):
+        if isinstance(value, Store) and value.path and value.local is value:
             sources = [replace(source, content=source.packed()) for source in value.sources()]
             return type(value), (), {"path": None, "generation": None, "sources": sources}
         if isinstance(value, Cache):

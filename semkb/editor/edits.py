@@ -22,8 +22,8 @@ from semkb.tables.datasets import dataset_names
 from semkb.vocabulary import LABEL, PROV, SEMKB, TYPE, XSD
 
 Kind = Literal["relation", "rule", "off", "link"]
-_READ = f"""SELECT ?label ?change ?time {{ GRAPH <{EDITS}> {{ ?edit <{SEMKB}position> ?position ; <{LABEL}> ?label ;
-  <{SEMKB}change> ?change ; <{PROV}generatedAtTime> ?time }} }} ORDER BY ?position"""
+_READ = """SELECT ?label ?change ?time { GRAPH $edits { ?edit semkb:position ?position ; rdfs:label ?label ;
+  semkb:change ?change ; $generated_at ?time } } ORDER BY ?position"""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Edit:
 
 
 def read_history(store: Store) -> list[Edit]:
-    rows: Any = store.oxigraph.query(_READ)
+    rows = store.local_rows(_READ, edits=f"<{EDITS}>", generated_at=f"<{PROV}generatedAtTime>")
     found = [(label.value, *json.loads(change.value), time.value) for label, change, time in rows]
     return [Edit(label, kind, tuple(key), value, time) for label, kind, key, value, time in found]
 

@@ -10,10 +10,11 @@ import pandas as pd
 from semkb.editor.edits import Edit, standing
 from semkb.editor.wording import Wording
 from semkb.errors import InputError, some_of
-from semkb.graph.names import is_iri, matching_terms
+from semkb.graph.terms import matching_terms
 from semkb.linking.catalog import Catalog
 from semkb.linking.corrections import NAME, RESULTS, distinct_links
 from semkb.linking.linker import DOUBTFUL, GIVEN, LINKED, NO_MATCH, Linking
+from semkb.sparql.terms import is_iri
 from semkb.store import Store
 from semkb.vocabulary import TYPE, expand
 
@@ -59,9 +60,9 @@ class LinkDesk:
         """Each entity's label, and what tells it from its namesakes. No fact that gives the label away is shown."""
         wording, found = Wording(self._store, self._language), {}
         for iri in iris:
-            rows: Any = self._store.oxigraph.query(f"SELECT ?p ?o {{ <{iri}> ?p ?o FILTER(!isBlank(?o)) }} LIMIT 60")
+            rows = self._store.local_rows("SELECT ?p ?o { $iri ?p ?o FILTER(!isBlank(?o)) } LIMIT 60", iri=f"<{iri}>")
             facts = sorted(
-                (p.value != TYPE, f"{wording.label(p.value)}: " * (p.value != TYPE) + text)
+                (p.value != TYPE, text if p.value == TYPE else f"{wording.label(p.value)}: {text}")
                 for p, o in rows
                 if not self._hidden & {p.value, o.value}
                 and (text := o.value[:120] if hasattr(o, "datatype") else wording.label(o.value)) != wording.label(iri)

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from semkb.errors import InputError, counted, some_of
-from semkb.features.paths.naming import term_labels
-from semkb.features.sources import source_of
+from semkb.graph.terms import term_labels
 from semkb.store import Store
+from semkb.store.query import frame_of
 from semkb.tables.cells import as_text
 from semkb.tables.datasets import column_properties
 from semkb.vocabulary import is_built_in
@@ -56,20 +56,20 @@ def _detail(n_rows: int, values: Any) -> str:
 
 
 def _properties(store: Store, language: str) -> list[Choice]:
-    shapes: Any = store.query(_SHAPES)
+    shapes: Any = frame_of(store.local_rows(_SHAPES))
     ranked = []
     for shape in shapes.itertuples():
         if shape.facts == shape.rows and not shape.unfit and _is_likely(shape.rows, shape.classes):
             if is_built_in(shape.p):
                 continue
             # A label is usually stated of the things that the rest describes, to which little points.
-            is_detail = store.query(f"ASK {{ ?s <{shape.p}> ?o . ?whole ?has ?s }}")
+            is_detail = bool(list(store.local_rows("ASK { ?s $p ?o . ?whole ?has ?s }", p=f"<{shape.p}>")))
             ranked.append((is_detail, bool(shape.numbers), -shape.rows, -shape.classes, shape.p))
     found = []
     for _, _, rows, _, iri in sorted(ranked)[:_MOST_CHOICES]:
-        values: Any = store.query(f"SELECT DISTINCT ?o (isIRI(?o) AS ?named) {{ ?s <{iri}> ?o }}")
+        values = frame_of(store.local_rows("SELECT DISTINCT ?o (isIRI(?o) AS ?named) { ?s $p ?o }", p=f"<{iri}>"))
         terms = [(iri, True), *((each, False) for each in values["o"][values["named"]])]
-        labels = term_labels(terms, source_of(store), language)
+        labels = term_labels(store, terms, language)
         names = (labels.get(each, as_text(each)) for each in values["o"])
         found.append(Choice(labels[iri], _detail(-rows, names), {"target": [iri]}))
     return found

@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
-from semkb.features.paths.naming import term_labels, terms_in
 from semkb.features.queries.feature import QueryColumn
-from semkb.features.sources import source_of
+from semkb.graph.terms import term_labels
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.feature_iris import FEATURES, feature_at
@@ -20,9 +18,9 @@ from semkb.rules.syntax.rollup import as_expression, conclusions
 from semkb.rules.syntax.terms import is_literal, term_text
 from semkb.rules.syntax.write_text import TextWriter
 from semkb.store import Store
-from semkb.vocabulary import RDFS, SKOS
 
-_NOTES = f"<{RDFS}comment>|<{SKOS}definition>|<http://purl.org/dc/terms/description>"
+_NOTES = """SELECT ?note { $term rdfs:comment|skos:definition|<http://purl.org/dc/terms/description> ?note
+    FILTER(isLiteral(?note)) }"""
 _FACETS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
 _SIGNS = {" / ": "“A / B” is the B of A.", " [": "Only those count that fit what is in [brackets]."}
 _AGGREGATES = {
@@ -38,7 +36,7 @@ _AGGREGATES = {
 
 
 def entity_names(store: Store, iris: Iterable[str | None], language: str) -> dict[str, str]:
-    return term_labels({(iri, False) for iri in iris if iri}, source_of(store), language)
+    return term_labels(store, [(iri, False) for iri in iris if iri], language)
 
 
 def shorten(text: str, most: int) -> str:
@@ -57,8 +55,7 @@ class Wording:
 
     def notes(self, iri: str) -> list[str]:
         """What the ontology says about a term, in the reader's language if it can."""
-        rows: Any = self.store.oxigraph.query(f"SELECT ?note {{ <{iri}> {_NOTES} ?note FILTER(isLiteral(?note)) }}")
-        notes = [note for (note,) in rows]
+        notes = [note for (note,) in self.store.local_rows(_NOTES, term=f"<{iri}>")]
         own = [note for note in notes if (note.language or self.language).split("-")[0] == self.language.split("-")[0]]
         return sorted(" ".join(note.value.split()) for note in own or notes)
 
@@ -67,7 +64,7 @@ class Wording:
         terms = [property_] if property_ else []
         if isinstance(feature, PathFeature):
             kind = "The case's value." if feature.single else _AGGREGATES[feature.aggregate]
-            terms += [iri for iri, _ in terms_in(feature.steps, feature.start)]
+            terms += [iri for iri, _ in feature.terms()]
         elif isinstance(feature, Column):
             kind = f"The table's column “{feature.column}”."
         else:

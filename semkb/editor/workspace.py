@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
+from semkb import sparql
 from semkb.arguments import as_names
 from semkb.editor.edits import Edit, own_clauses, read_history, settled_links, write_history
 from semkb.editor.feature_board import FeatureBoard, RememberingSelector
@@ -21,12 +22,14 @@ from semkb.editor.wording import Wording, entity_names
 from semkb.errors import InputError, SemkbWarning
 from semkb.estimators.class_names import class_names
 from semkb.estimators.classifier import SemanticClassifier
-from semkb.estimators.graph_labels import members, population
+from semkb.estimators.graph_labels import population
 from semkb.estimators.knowledge_base import KnowledgeBase
 from semkb.estimators.linked import fit_linking, linked, links_of
 from semkb.evaluation.training_report import TrainingReport, train_and_score
 from semkb.features.rows import read_rows
-from semkb.graph.names import matching_terms
+from semkb.graph.interface import iri_terms
+from semkb.graph.local import graph_of
+from semkb.graph.terms import matching_terms
 from semkb.linking.corrections import NAME
 from semkb.models.explaining.explanation import Explanation
 from semkb.rules.audit import Audit
@@ -138,18 +141,12 @@ class Workspace:
         self.positions: dict[object, int] = {name: at for at, name in enumerate(rows.names or range(1, len(y) + 1))}
 
     def _unlabelled(self, entities: Sequence[str | None]) -> list[str]:
-        """The other members of the narrowest class that the examples share."""
-        some = " ".join(
-            f"<{each}>" for each in entities[:: len(entities) // 200 + 1] if each and not each.startswith("_:")
-        )
-        types: Any = self.kb.query(
-            f"SELECT ?class {{ VALUES ?entity {{ {some} }} ?entity a ?class FILTER(isIRI(?class)) }}"
-        )
-        counts = types["class"].value_counts()
-        shared = (members(self.kb, iri) for iri in sorted(counts.index[counts >= len(some.split())]))
-        narrowest: list[str] = min(shared, key=len, default=[])
-        found = set(narrowest) - set(entities)
-        return sorted(each for each in found if not each.startswith("_:"))
+        """Return the other members of the narrowest class that the examples share."""
+        graph, some = graph_of(self.kb), iri_terms(entities[:: len(entities) // 200 + 1])
+        query = sparql.query("SELECT ?class { VALUES ?entity { $VALUES } ?entity a ?class FILTER(isIRI(?class)) }")
+        counts = graph.select(query, some)["class"].value_counts()
+        narrowest: list[str] = min(map(graph.members, sorted(counts.index[counts >= len(some)])), key=len, default=[])
+        return sorted(each for each in set(narrowest) - set(entities) if not each.startswith("_:"))
 
     def _read_rules(self) -> None:
         model = self.task.new_model()

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from semkb.features.feature import Feature
-from semkb.features.paths.feature import Has, IsA, PathFeature
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.has import Has
+from semkb.features.paths.is_a import IsA
 from semkb.features.queries.feature import QueryColumn
 from semkb.rules.conditions import Values
 from semkb.vocabulary import TYPE
@@ -65,7 +67,7 @@ def _accuracy_alone(column: np.ndarray, classes: np.ndarray) -> float:
 
 def _term(feature: Feature) -> str:
     if isinstance(feature, PathFeature):
-        test = (*feature.start, *(feature.steps[-1].where if feature.steps else ()), None)[0]
+        test = next(iter(feature.start or feature.steps[-1].where), None)
         if isinstance(test, IsA):
             return test.iri
         if isinstance(test, Has):

@@ -10,7 +10,7 @@ from semkb.errors import InputError, did_you_mean, warn
 from semkb.estimators.graph_labels import refuse_several_labels, stated_labels
 from semkb.features.columns import Column
 from semkb.features.rows import Rows, read_rows
-from semkb.graph.names import matching_terms, resolve_term
+from semkb.graph.terms import matching_terms, resolve_term
 from semkb.learners.labels import with_classes
 from semkb.rules.conditions import Values
 from semkb.rules.theory import Theory

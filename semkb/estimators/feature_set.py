@@ -1,7 +1,8 @@
 """Gathers a model's features from the table, the queries and the miner, under one set of leak rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,20 @@ from semkb.features.entities import warn_unknown
 from semkb.features.feature import Feature, with_unique_names
 from semkb.features.leaks.hiding import find_hidden
 from semkb.features.leaks.suspects import COPY, IDENTIFIER, copies_label, is_identifier, text_among_numbers
-from semkb.features.lookup import used_properties
 from semkb.features.mining.miner import FeatureMiner
-from semkb.features.paths.feature import IsA, PathFeature
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.is_a import IsA
 from semkb.features.queries.feature import QueryColumn, fit_query
 from semkb.features.rows import Rows
-from semkb.graph.hidden import Hidden
-from semkb.graph.names import matching_terms, resolve_term
+from semkb.graph.hidden import EXCLUDED, Hidden
+from semkb.graph.local import graph_of
+from semkb.graph.names import NameIndex
+from semkb.graph.terms import any_matching_terms, matching_terms, own_matching_terms, resolve_any_term
 from semkb.store import Store
 from semkb.tables.column_names import column_named
 from semkb.tables.datasets import column_properties
 from semkb.tables.datasets.mapping import TableMapping
 from semkb.tables.spellings import warn_of_alike_labels
-from semkb.vocabulary import is_built_in
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def gather(
             warn_of_alike_labels(column.categories, column.name)
     if store is not None and rows.entities is not None:
         warn_unknown(store, [] if rows.is_linked else rows.entities, required=True)
-        found.hidden = _hidden(store, rows.entities, labels, naming, found.dropped)
+        found.hidden = _hidden(store, rows.entities, labels, naming, found.dropped, partial(_is_column, rows))
         for query in queries:
             answers = list(zip(*fit_query(store, query, rows.entities, found.hidden, language=language), strict=True))
             offered += answers
@@ -94,7 +96,7 @@ def _screened(
     )
     for column, values in columns:
         if exclude & {column.name, getattr(column, "column", None)}:
-            dropped[column.name] = "it is excluded"
+            dropped[column.name] = EXCLUDED
         elif column.name in keep:
             continue
         elif column.name in target:
@@ -113,27 +115,27 @@ def _hidden(
     labels: np.ndarray | None,
     naming: Naming,
     dropped: dict[str, str],
+    is_column: Callable[[str], bool],
 ) -> Hidden:
     """A name may mean a column and a term at once, and then it means both."""
 
     def terms(names: list[str]) -> list[str]:
-        return [iri for name in names for iri in _terms_named(store, name)]
+        # Only a name that is no column is looked for among the individuals, of which there may be millions.
+        known = (name for name in names if (matching_terms if is_column(name) else any_matching_terms)(store, name))
+        return [resolve_any_term(store, name) for name in known]
 
     stored = [column.property for column in column_properties(store) if column.column in dropped]
-    exclude = [*terms(naming.exclude), *sorted(used_properties(store, stored))]
-    # A label column that happens to be called "type" or "label" is not rdf:type or rdfs:label.
-    target = [
-        iri for name in naming.target for iri in matching_terms(store, name) if not is_built_in(iri) or ":" in name
-    ]
+    exclude = [*terms(naming.exclude), *sorted(graph_of(store).used_properties(stored))]
+    target = [iri for name in naming.target for iri in own_matching_terms(store, name)]
     return find_hidden(store, entities, labels, target=target, exclude=exclude, keep=terms(naming.keep))
 
 
-def _terms_named(store: Store, name: str) -> list[str]:
-    return [resolve_term(store, name)] if matching_terms(store, name) else []
+def _is_column(rows: Rows, name: str) -> bool:
+    return column_named(rows.table, name) is not None
 
 
 def _is_excluded(column: QueryColumn, naming: Naming) -> bool:
-    return any(name.lstrip("?") in (column.variable, column.name) for name in naming.exclude)
+    return any(NameIndex({"": [column.variable, column.name]}).find(name.lstrip("?")) for name in naming.exclude)
 
 
 def _beyond_the_table(mined: list[PathFeature], store: Store, columns: list[Column]) -> list[PathFeature]:
@@ -156,9 +158,9 @@ def _check_names(store: Store | None, naming: Naming, offered: list[Feature], ro
     names |= {rows.entity_column or ""}
     for option, given in (("exclude", naming.exclude), ("keep", naming.keep)):
         for name in given:
-            if name.lstrip("?") in names or column_named(rows.table, name) is not None:
+            if NameIndex({each: [each] for each in names}).find(name.lstrip("?")) or _is_column(rows, name):
                 continue
             hint = did_you_mean(name, names)
-            if store is None or (hint and not matching_terms(store, name)):
+            if store is None or (hint and not any_matching_terms(store, name)):
                 raise InputError(f"`{option}` names {name!r}, which is no column, property or class.{hint}")
-            resolve_term(store, name)
+            resolve_any_term(store, name)

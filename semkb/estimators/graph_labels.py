@@ -6,27 +6,29 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pyoxigraph import NamedNode
 
+from semkb import sparql
 from semkb.errors import InputError, some_of, warn
 from semkb.estimators.entity_lists import listed_entities
 from semkb.features.entities import with_near_miss
-from semkb.features.lookup import are_known, axioms_of, objects_of, terms_of, used_properties
-from semkb.graph.names import matching_terms, resolve_term
-from semkb.graph.remote.combination import Combination
-from semkb.graph.remote.excerpt import Excerpt
-from semkb.graph.remote.parts import Move
+from semkb.graph.axioms import Axioms
+from semkb.graph.interface import stated_only
+from semkb.graph.local import graph_of
+from semkb.graph.terms import matching_terms, resolve_term
+from semkb.sparql.lexer import keywords
 from semkb.store import Store
 from semkb.tables.cells import as_text
-from semkb.vocabulary import INFERRED, SUBCLASS_OF, TYPE, expand, local_name
+from semkb.vocabulary import TYPE, expand, local_name
 
-_QUERY = re.compile(r"\bselect\b.*\{", re.IGNORECASE | re.DOTALL)
+_ENDS = """SELECT DISTINCT ?s ?o {
+    { ?entity $iri ?o BIND(?entity AS ?s) } UNION { ?s $iri ?entity BIND(?entity AS ?o) } }"""
+_MEMBERS = "SELECT DISTINCT ?entity { ?entity a $iri }"
 _FILE_NAME = re.compile(r"[^:]+\.[A-Za-z]{2,4}")
 
 
 def population(store: Store, description: str) -> list[str]:
     """The entities that a class, a SELECT query, a file of either a query or IRIs, or one IRI stands for."""
-    if _QUERY.search(description) or description.lower().endswith((".rq", ".sparql")):
+    if ("SELECT" in keywords(description) and "{" in description) or description.lower().endswith((".rq", ".sparql")):
         table = store.query(description)
         if not isinstance(table, pd.DataFrame) or not len(table.columns):
             raise InputError("The query for the entities must be a SELECT, with the entities in ?entity.")
@@ -40,7 +42,7 @@ def population(store: Store, description: str) -> list[str]:
     elif "://" in description and not matching_terms(store, description, ("class",)):
         raise InputError(f"The graph has no class or entity {with_near_miss(store, expand(description, {}))}.")
     else:
-        found = _named(members(store, resolve_term(store, description, ("class",))))
+        found = _named(graph_of(store).members(resolve_term(store, description, ("class",))))
     if not found:
         raise InputError(
             f"No entity matches {description!r}. A class holds the individuals that are stated to have it, "
@@ -50,38 +52,7 @@ def population(store: Store, description: str) -> list[str]:
 
 
 def _is_known(store: Store, name: str) -> bool:
-    return bool(are_known(store, [expand(name, store.prefixes)])[0])
-
-
-def _facts(store: Store, pattern: str, inferred: bool) -> str:
-    if inferred or store.n_inferred is None:
-        return pattern
-    return f"{pattern} FILTER NOT EXISTS {{ GRAPH <{INFERRED}> {{ {pattern} }} }}"
-
-
-def _select(store: Store, variables: str, pattern: str, entities: Sequence[str | None] | None) -> pd.DataFrame:
-    """The distinct solutions of a pattern that needs no join. Remote sources are asked only about the entities."""
-    if not isinstance(store, Combination):
-        return store.query(f"SELECT DISTINCT {variables} {{ {pattern} }}")
-    if entities is None:
-        return store.query_each(f"SELECT DISTINCT {variables} {{ {pattern} }}")
-    query = f"SELECT DISTINCT {variables} {{ VALUES ?entity {{ $VALUES }} {pattern} }}"
-    return store.query_each(query, terms_of(entities))
-
-
-def members(store: Store, iri: str, inferred: bool = True, among: Sequence[str | None] | None = None) -> list[str]:
-    """The class's members; of a remote graph, only those `among` some entities."""
-    typed = _facts(store, f"?entity <{TYPE}> ?class", inferred)
-    if isinstance(store, Combination):
-        below = Excerpt(store.facts).closure([f"<{iri}>"], Move(SUBCLASS_OF, inverse=True)) | {f"<{iri}>"}
-        classes = {term[1:-1] if term[0] == "<" else term for term in below}
-        if among is None:
-            pairs = store.query_each(f"SELECT ?entity {{ VALUES ?class {{ $VALUES }} {typed} }}", terms_of(classes))
-            return pairs["entity"].tolist()
-        pairs = _select(store, "?entity ?class", typed, among)
-        return pairs.loc[pairs["class"].isin(classes), "entity"].unique().tolist()
-    table = store.query(f"SELECT DISTINCT ?entity {{ ?class <{SUBCLASS_OF}>* {NamedNode(iri)} . {typed} }}")
-    return table["entity"].tolist()  # type: ignore[index]
+    return bool(graph_of(store).known([expand(name, store.prefixes)])[0])
 
 
 def _named(entities: Sequence[str]) -> list[str]:
@@ -99,15 +70,16 @@ def stated_labels(
 
     A property gives its value; one class gives membership, true or false; several classes give the class.
     """
-    terms = [resolve_term(store, name) for name in targets]
-    properties = used_properties(store, terms)
+    graph, terms = graph_of(store), [resolve_term(store, name) for name in targets]
+    properties = graph.used_properties(terms)
     if properties and len(terms) > 1:
         raise InputError(f"The target is one property, or one or more classes, but got {some_of(targets)}.")
     if properties:
-        stated = _facts(store, f"?entity {NamedNode(terms[0])} ?label", inferred)
-        pairs = _select(store, "?entity ?label", stated, entities)
+        where = sparql.patterns("?entity $target ?label", target=f"<{terms[0]}>")
+        where = where if inferred or store.n_inferred is None else stated_only(where)
+        pairs = graph.select_about(sparql.query("SELECT DISTINCT ?entity ?label { $where }", where=where), entities)
     else:
-        rows = [(entity, iri) for iri in terms for entity in members(store, iri, inferred, entities)]
+        rows = [(entity, iri) for iri in terms for entity in graph.members(iri, entities, inferred)]
         pairs = pd.DataFrame(rows, columns=["entity", "label"])
     if pairs.empty:
         raise InputError(
@@ -135,15 +107,11 @@ def _warn_of_restated_labels(
     store: Store, terms: list[str], labelled: set[str], entities: Sequence[str | None] | None
 ) -> None:
     """An entity whose label only an inverse, equivalent or sub-property gives is easily lost or mislabelled."""
-    axioms, missed = axioms_of(store), {}
+    graph, axioms, missed = graph_of(store), Axioms(store), {}
     restating = {other for term in terms for other in axioms.restatements(term)} - {*terms}
-    properties = used_properties(store, restating)
-    for iri in sorted(properties | objects_of(store, TYPE, restating)):
-        if iri in properties:
-            either = f"{{ ?entity <{iri}> ?o BIND(?entity AS ?s) }} UNION {{ ?s <{iri}> ?entity BIND(?entity AS ?o) }}"
-            ends = _select(store, "?s ?o", either, entities)
-        else:
-            ends = _select(store, "?entity", f"?entity <{TYPE}> <{iri}>", entities)
+    properties = graph.used_properties(restating)
+    for iri in sorted(properties | graph.objects_among(TYPE, restating)):
+        ends = graph.select_about(sparql.query(_ENDS if iri in properties else _MEMBERS, iri=f"<{iri}>"), entities)
         lost = ~ends.isin(labelled).any(axis=1)
         if count := np.count_nonzero(lost if entities is None else lost & ends.isin(set(entities)).any(axis=1)):
             missed[local_name(iri)] = count

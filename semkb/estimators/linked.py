@@ -12,7 +12,7 @@ from semkb.errors import InputError, some_of
 from semkb.features.leaks.suspects import copies_label
 from semkb.features.rows import read_rows
 from semkb.graph.remote.endpoint import GraphParameter
-from semkb.linking.catalog import Catalog
+from semkb.graph.terms import resolve_term
 from semkb.linking.corrections import NAME, read_corrections
 from semkb.linking.linker import GIVEN, EntityLinker, Linking, warn_unlinked
 from semkb.tables.column_names import column_named
@@ -125,7 +125,7 @@ def relink(model: LinkParameters, X: Any, column: str | None, kind: str | None, 
         pattern = linking.pattern and linking.pattern.replace(f"{{{linking.column}}}", "{}")
         linking = replace(linking, column=column, keys=keys, pattern=pattern)
     if kind:
-        linking = replace(linking, kind=Catalog(model.kb).term(kind, "class"))
+        linking = replace(linking, kind=resolve_term(model.kb, kind, ("class",)))
     if links is not None:
         new = read_corrections(links, model.kb, linking.column, linking.others, as_names(model.target))
         names = {each.name.casefold() for each in new}

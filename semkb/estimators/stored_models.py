@@ -15,12 +15,13 @@ from semkb.errors import InputError, some_of
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.loading import load_model
 from semkb.features.columns import Column
-from semkb.features.patterns.feature import RowPattern
+from semkb.features.context import Context
+from semkb.features.patterns.on_rows import RowPattern
 from semkb.features.rows import read_rows
+from semkb.features.stored_column import stored_cells
 from semkb.learners.base import Learner
 from semkb.models.exporting import records
-from semkb.models.exporting.columns import StoredColumns
-from semkb.models.exporting.syntax import label_node
+from semkb.models.exporting.expressions import label_node
 from semkb.models.fitted import features_of
 from semkb.store import Store
 from semkb.tables.cells import as_text
@@ -73,7 +74,9 @@ class EntityPredictor:
             self.model.entity = self.model.entity_column_ = None
         features = getattr(model, "features_", None) or features_of(model.model_)
         cells = [cells.column for each in features if isinstance(each, RowPattern) for cells in each.cells]
-        self._table = StoredColumns(store).table_of([*cells, *(each for each in features if isinstance(each, Column))])
+        columns, context = [*cells, *(each for each in features if isinstance(each, Column))], Context(store)
+        stored = {column.column: stored_cells(context, column.column, column.name) for column in columns}
+        self._table = pd.DataFrame(stored).rename_axis("entity") if stored else None
         self._chances = cache(self._compute)
 
     def label(self, entity: str) -> NamedNode | Literal | None:
@@ -101,7 +104,7 @@ def model_caller(store: Store) -> Callable[[str, Sequence[Any]], Any]:
 
     def call(function: str, terms: Sequence[Any]) -> Any:
         texts = [getattr(term, "value", "") for term in terms]
-        return answer(function, predictor, texts, isinstance((*terms, None)[0], NamedNode))
+        return answer(function, predictor, texts, bool(terms) and isinstance(terms[0], NamedNode))
 
     return call
 

@@ -3,25 +3,20 @@
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
 from semkb.arguments import refuse_unordered
 from semkb.errors import InputError, nearest, some_of, warn
-from semkb.features.lookup import are_known
-from semkb.graph.index import index_of
-from semkb.graph.remote.combination import Combination
+from semkb.graph.local import graph_of
+from semkb.sparql.terms import is_iri
 from semkb.store import Store
-from semkb.vocabulary import expand, local_name
+from semkb.vocabulary import SEMKB, expand
 
 _NO_IRI = "(rows without an IRI)"
 _SHOWN = 3
-_MOST_COMPARED = 200_000
 
 
 def as_entities(X: Any, prefixes: Mapping[str, str]) -> list[str | None]:
@@ -58,7 +53,7 @@ def row_index(X: Any, entities: Sequence[str | None]) -> pd.Index:
 
 def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool = False) -> list[str]:
     """Warn about the entities that occur in no fact, and return them. If `required`, some must be known."""
-    absent = np.flatnonzero(~are_known(store, entities))
+    absent = np.flatnonzero(~graph_of(store).known(entities))
     unknown = list(dict.fromkeys(entities[row] or _NO_IRI for row in absent.tolist()))
     if unknown:
         examples = some_of([*(with_near_miss(store, iri) for iri in unknown[:_SHOWN]), *unknown[_SHOWN:]], _SHOWN)
@@ -75,20 +70,16 @@ def warn_unknown(store: Store, entities: Sequence[str | None], *, required: bool
 
 
 def with_near_miss(store: Store, iri: str) -> str:
-    """Looks first for the same local name in another namespace, then for a slip in the same namespace."""
-    if isinstance(store, Combination):
-        return iri
-    index = index_of(store)
-    known = index.terms[slice(*index.iri_range)]
-    name = local_name(iri)
-    endings = [f"{mark}{spelling}>" for mark in "#/:" for spelling in {name, unquote(name)}]
-    near = pa.concat_arrays([known.filter(pc.ends_with(known, end, ignore_case=True)) for end in endings])
-    if not len(near):
-        near = known.filter(pc.starts_with(known, "<" + iri[: iri.rfind(name)]))
-    candidates = [term[1:-1] for term in near[:_MOST_COMPARED].to_pylist()]
+    """Return the IRI for a message, with a known one that it may be a typo for."""
+    candidates = graph_of(store).similar_iris(iri)
     # A shared namespace would make any two names look alike.
     shared = len(os.path.commonprefix([iri, *candidates]))  # noqa: RUF071
     best = nearest(iri[shared:], (candidate[shared:] for candidate in candidates), 1)
     if best:
         return f"{iri} (did you mean {iri[:shared]}{best[0]}?)"
     return f"{iri} (did you mean {candidates[0]}?)" if len(candidates) == 1 else iri
+
+
+def entity_node(entity: str | None) -> NamedNode:
+    """Return the entity's IRI for a query; for text that is no IRI, one that no graph knows."""
+    return NamedNode(entity if entity and is_iri(entity) else SEMKB + "nobody")

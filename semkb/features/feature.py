@@ -7,10 +7,16 @@ seconds since 1970 UTC for a date), or, for a category, strings with None for un
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+
+from semkb.features.context import Context
+from semkb.features.export import NotExportable, Slot, Value
+from semkb.features.rows import Rows
+from semkb.graph.literals import to_datetimes
+from semkb.graph.witness import Witnesses
 
 Kind = Literal["boolean", "count", "number", "date", "category"]
 Operator = Literal["<", "<=", ">", ">=", "=", "!="]
@@ -22,12 +28,18 @@ OPERATORS = {
     "=": operator.eq,
     "!=": operator.ne,
 }
+OPPOSITE: dict[str, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True, kw_only=True)
 class Feature:
-    """How to get one value for an entity. The name is for people, and plays no part in equality."""
+    """How to get one value for an entity. The name is for people, and plays no part in equality.
+
+    Each kind is a subclass in a module of its own, which `kinds.py` lists. Model files hold its name and its fields.
+    """
+
+    reads_graph: ClassVar[bool] = True
 
     name: str = field(default="", compare=False)
     kind: Kind = "number"
@@ -36,6 +48,27 @@ class Feature:
     def complexity(self) -> float:
         """How much more there is to read than in a plain column. Learners favour the simpler feature."""
         return 0.0
+
+    @classmethod
+    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+        """Return the values of some features of this kind, which may share work, with one for each row."""
+        raise NotImplementedError
+
+    def exported(self, slot: Slot, context: Context) -> Value:
+        """Return the SPARQL that gives what `compute` gives, or raise `NotExportable`."""
+        raise NotExportable(self.name, "it has no form in SPARQL.")
+
+    def witnesses(self, entity: str, context: Context) -> Witnesses:
+        """Return the stated triples that give an entity its value."""
+        return [], 0
+
+    def terms_read(self) -> Iterable[str]:
+        """Return the properties and classes that a rule may not read through this feature if they are hidden."""
+        return ()
+
+    def check(self) -> None:
+        """Raise `ValueError` unless this feature, which comes from a file, is sound and only reads facts."""
+        raise ValueError(f"{self.name!r} is no kind of feature")
 
     def __str__(self) -> str:
         return self.name
@@ -62,10 +95,6 @@ def to_frame(
     """A column per feature. Dates are `"days"` since 1970, which any estimator takes, or `"datetime"`."""
     columns = {f.name: _typed(f.kind, values, dates) for f, values in zip(features, arrays, strict=True)}
     return pd.DataFrame(columns, index=index, copy=False)
-
-
-def to_datetimes(seconds: np.ndarray) -> np.ndarray:
-    return np.round(np.asarray(seconds, dtype=float) * 1e6).astype("datetime64[us]")
 
 
 def measure_text(value: float, is_date: bool) -> str:

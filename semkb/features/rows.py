@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from semkb.arguments import refuse_unordered
 from semkb.errors import InputError, some_of
 from semkb.features.entities import as_entities
-from semkb.features.lookup import are_known
+from semkb.graph.local import graph_of
 from semkb.store import Store
 from semkb.tables.column_names import column_named, refuse_repeated_columns, required_column
 
@@ -39,8 +39,15 @@ class Rows:
         return self.table.shape[1] + (self.entity_column is not None)
 
     @property
+    def iris(self) -> list[str | None]:
+        """The entities, for a feature that cannot do without them."""
+        if self.entities is None:
+            raise InputError("This model reads features from a graph, but no column of the table holds entities' IRIs.")
+        return self.entities
+
+    @property
     def names(self) -> list[Any] | None:
-        """What tells whose row each is."""
+        """For each row, the entity or the key that says whom it is about."""
         return self.entities or self.keys
 
 
@@ -111,4 +118,4 @@ def _known_share(store: Store, cells: pd.Series) -> float:
     sample = cells.dropna().iloc[:: max(1, len(cells) // _CELLS_INSPECTED)]
     if sample.empty or sample.dtype.kind != "O":
         return 0
-    return float(np.mean(are_known(store, as_entities(sample, store.prefixes))))
+    return float(np.mean(graph_of(store).known(as_entities(sample, store.prefixes))))

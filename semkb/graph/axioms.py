@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 import pyoxigraph as ox
 
-from semkb.graph.names import matching_terms, select_iris
+from semkb.graph.local import graph_of
+from semkb.graph.terms import matching_terms
 from semkb.store import Store
 from semkb.vocabulary import NAMES, OWL, RDF, RDFS, SEMKB, SUBCLASS_OF, SWRL
 
@@ -23,18 +24,14 @@ _BUILT_FROM = (
     *_PREDICATES_OF_ATOMS,
 )
 _EITHER_WAY = (SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC, *_BUILT_FROM)
-# All that the walk follows from a node, forward and backward.
-AXIOM_PROPERTIES = (
-    (*_EITHER_WAY, RDFS + "domain", RDFS + "range", SWRL + "head", OWL + "hasValue", OWL + "hasSelf"),
-    _EITHER_WAY,
-)
+_FORWARD = (*_EITHER_WAY, RDFS + "domain", RDFS + "range", SWRL + "head", OWL + "hasValue", OWL + "hasSelf")
 
 
 class Axioms:
     """Walks the axioms and SWRL rules of a store, outward from a few terms."""
 
     def __init__(self, store: Store) -> None:
-        self._facts = store.oxigraph
+        self._graph = graph_of(store)
         self._aliases = store.cached("names in rule text", lambda: _aliases(store))
 
     def restatements(self, iri: str) -> set[str]:
@@ -114,25 +111,21 @@ class Axioms:
         others = {other for role in roles for other in self._subjects(role, OWL + "onProperty")} - {restriction}
         return {other for other in others if classes.intersection(self._objects(other, OWL + "someValuesFrom"))}
 
+    def _objects(self, node: Any, *properties: str) -> list[Any]:
+        return list(filter(_is_node, self._graph.neighbours(node, properties, False, _FORWARD)))
+
+    def _subjects(self, node: Any, *properties: str) -> list[Any]:
+        return self._graph.neighbours(node, properties, True, _EITHER_WAY)
+
     def _members(self, head: Any) -> list[Any]:
         cells = _spread([head], lambda cell: self._objects(cell, RDF + "rest"))
         return [member for cell in cells for member in self._objects(cell, RDF + "first")]
-
-    def _objects(self, node: Any, *properties: str) -> list[Any]:
-        return [quad.object for quad in self._quads(node, properties, None) if _is_node(quad.object)]
-
-    def _subjects(self, node: Any, *properties: str) -> list[Any]:
-        return [quad.subject for quad in self._quads(None, properties, node)]
-
-    def _quads(self, subject: Any, properties: Iterable[str], object_: Any) -> Iterator[ox.Quad]:
-        for iri in properties:
-            yield from self._facts.quads_for_pattern(subject, ox.NamedNode(iri), object_, ox.DefaultGraph())
 
 
 def _aliases(store: Store) -> dict[Any, list[Any]]:
     """Each name in rule text and the terms that it may stand for, under each other."""
     found = defaultdict(list)
-    for name in select_iris(getattr(store, "local", store), f"?term a <{SEMKB}Name>"):
+    for name in graph_of(store.local).iris("?term a semkb:Name"):
         for iri in matching_terms(store, unquote(name.removeprefix(NAMES))):
             found[ox.NamedNode(name)].append(ox.NamedNode(iri))
             found[ox.NamedNode(iri)].append(ox.NamedNode(name))

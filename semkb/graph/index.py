@@ -11,22 +11,12 @@ import pyoxigraph as ox
 from scipy.sparse import csr_array, eye_array
 
 from semkb import progress
-from semkb.errors import InputError
 from semkb.graph.literals import Literals
-from semkb.graph.remote.combination import Combination
 from semkb.graph.sparse import OverBudget, binary, compact, compose, ranges, relation
-from semkb.store import Store
 from semkb.vocabulary import SUBCLASS_OF, TYPE
 
 NOWHERE = -1
 _BLOCK_BYTES = 1 << 24
-
-
-def index_of(store: Store) -> "GraphIndex":
-    """The index of the store's present facts, built once."""
-    if isinstance(store, Combination):
-        raise InputError("This needs the whole graph at hand, and cannot be done on an endpoint. Load a dump of it.")
-    return store.cached("graph index", lambda: GraphIndex(store.oxigraph))
 
 
 class GraphIndex:
@@ -74,7 +64,7 @@ class GraphIndex:
         return self.n_moves - 1 if number is None else 2 * number + inverse
 
     def same(self, ids: np.ndarray) -> np.ndarray:
-        """The numbers under which these terms have their edges: their own, unless the index merges terms."""
+        """Return the number that each term's edges are kept under. It is its own, unless the index merges terms."""
         return ids
 
     def term_id(self, term: str) -> int:
@@ -130,7 +120,7 @@ class GraphIndex:
         return np.repeat(owners, sizes), self._targets[ranges(starts, sizes)]
 
     def targets(self, nodes: np.ndarray, move: int) -> np.ndarray:
-        """The targets of `edges` from the distinct ones of these nodes, sooner if there is only one."""
+        """Return the targets of the move from each distinct node. This is faster than `edges` for a single node."""
         if len(nodes) > 1:
             return self.edges(np.array(list(set(nodes.tolist()))), move)[1]
         key = int(nodes[0]) * self.n_moves + move
@@ -187,6 +177,20 @@ class GraphIndex:
         owners, targets = self.edges(nodes, self.move(TYPE))
         direct = relation(owners, np.searchsorted(types, targets), (len(nodes), len(types)))
         return compose(direct, ancestors), classes
+
+    @property
+    def used_classes(self) -> np.ndarray:
+        return self._hierarchy[2]
+
+    def superclasses(self, iri: str) -> set[str]:
+        """Return the named classes above this one, at any distance."""
+        found: set[int] = set()
+        frontier = self.iri_ids([iri])
+        while len(frontier):
+            above = set(self.edges(frontier, self.move(SUBCLASS_OF))[1].tolist()) - found
+            found |= above
+            frontier = np.array(list(above), dtype=np.int64)
+        return set(self.iris(np.array(list(found), dtype=np.int64)))
 
     @cached_property
     def class_depths(self) -> np.ndarray:

@@ -84,3 +84,7 @@ def to_seconds(moments: pd.Series) -> np.ndarray:
     """Seconds since 1970. A time without a zone is taken as UTC."""
     naive = moments.dt.tz_convert(None) if moments.dt.tz else moments
     return (naive.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def to_datetimes(seconds: np.ndarray) -> np.ndarray:
+    return np.round(np.asarray(seconds, dtype=float) * 1e6).astype("datetime64[us]")

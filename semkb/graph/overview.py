@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from semkb.graph.names import select_iris
+from semkb import sparql
+from semkb.graph.local import graph_of
 from semkb.store.imports import bare
 from semkb.store.store import Store
 from semkb.vocabulary import OWL, RDF, RDFS, SWRL, is_built_in
@@ -18,9 +19,10 @@ def _curie(iri: str, prefixes: Mapping[str, str]) -> str:
 
 
 def _counts(store: Store, use: str, declared_as: tuple[str, ...]) -> list[dict[str, Any]]:
-    """The terms that are used or declared: the user's own first, and then the most used."""
-    counts = {iri: 0 for kind in declared_as for iri in select_iris(store, f"?term a <{kind}>")}
-    rows: Any = store.oxigraph.query(f"SELECT ?term (COUNT(*) AS ?n) {{ {use} }} GROUP BY ?term HAVING isIRI(?term)")
+    """Count the terms that are used or declared. The user's own come first, and then the most used."""
+    counts = {iri: 0 for kind in declared_as for iri in graph_of(store).iris("?term a $kind", kind=sparql.Iri(kind))}
+    template = "SELECT ?term (COUNT(*) AS ?n) { $use } GROUP BY ?term HAVING isIRI(?term)"
+    rows = sparql.run(store.oxigraph, sparql.query(template, use=sparql.patterns(use)))
     counts |= {term.value: int(count.value) for term, count in rows}
     order, prefixes = sorted(counts, key=lambda iri: (is_built_in(iri), -counts[iri], iri)), store.prefixes
     return [{"iri": iri, "name": _curie(iri, prefixes), "count": counts[iri]} for iri in order]

@@ -19,7 +19,6 @@ from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
 from semkb.features.rows import Rows
 from semkb.graph.hidden import Hidden
-from semkb.learners.feature_checks import check_feature
 from semkb.learners.labels import encode_labels, with_classes
 from semkb.learners.model_file import plain_parameters, restored_parameters, write_model
 from semkb.learners.training import Training
@@ -190,7 +189,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         learner.trust_ = dict(decode(state["trust"], tuple[tuple[str, float], ...]))
         features = features_of(learner.model_)
         for feature in dict.fromkeys([*features, *learner.theory_.features]):
-            check_feature(feature)
+            feature.check()
         # Printing, and predicting a row without values, touch every part of the model.
         str(learner)
         nothing = {feature: np.array([None if feature.kind == "category" else np.nan]) for feature in features}

@@ -1,4 +1,4 @@
-"""All that linking and relatedness ask of a graph, as standard SPARQL through `store.query`."""
+"""What linking and relatedness ask of a graph: the labels of its entities, and descriptions of some of them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -9,28 +9,27 @@ from typing import Any
 from urllib.parse import unquote
 
 import networkx as nx
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal
 
-from semkb import progress
-from semkb.errors import InputError
-from semkb.graph.names import is_iri, resolve_term
-from semkb.graph.remote.combination import Combination
+from semkb import progress, sparql
+from semkb.graph.interface import iri_terms
+from semkb.graph.labels import LABEL_WORDS, USUAL_LABELS
+from semkb.graph.local import graph_of
 from semkb.linking.label_index import Label, LabelIndex
 from semkb.linking.spelling import fold, fold_key, guessed_spellings, likely_spellings
 from semkb.linking.typos import is_typo
 from semkb.store import Store
-from semkb.vocabulary import LABEL, RDFS, SAME_AS, SKOS, SUBCLASS_OF, TYPE, XSD, expand, local_name
+from semkb.vocabulary import LABEL, SAME_AS, SKOS, SUBCLASS_OF, TYPE, XSD, local_name
 
 _WIKIDATA = "http://www.wikidata.org/prop/direct/"
-_NAMES = ("http://xmlns.com/foaf/0.1/name", "http://schema.org/name", "https://schema.org/name")
-MAIN_LABELS = (LABEL, SKOS + "prefLabel", *_NAMES)
+MAIN_LABELS = USUAL_LABELS
+_NAMES_PER_ROUND = 500
 OTHER_LABELS = (
     *(SKOS + "altLabel", SKOS + "hiddenLabel", "http://schema.org/alternateName", "https://schema.org/alternateName"),
     "http://www.geneontology.org/formats/oboInOwl#hasExactSynonym",
 )
 _UPWARD = (SUBCLASS_OF, SKOS + "broader", _WIKIDATA + "P279")
 _KIND_OF = {TYPE, _WIKIDATA + "P31", *_UPWARD}
-_BATCH = 500
 _MOST_FACTS_INDEXED = 500_000
 # More values than this make a hub, whose values are counted but not fetched.
 _MOST_VALUES = 30
@@ -50,17 +49,13 @@ class Description:
     numbers: list[tuple[str, float]] = field(default_factory=list)
 
 
-def _tuples(answer: Any) -> Iterator[tuple[Any, ...]]:
-    return zip(*(answer[column].tolist() for column in answer.columns), strict=True)
-
-
 def sample_of(iris: Iterable[str], size: int) -> list[str]:
-    """The first few by their MD5, an order that says nothing and that SPARQL can give too."""
+    """Return the first few in the order of their MD5, which is as good as random and which SPARQL can give too."""
     return sorted(set(iris), key=lambda iri: md5(iri.encode(), usedforsecurity=False).digest())[:size]
 
 
-def _listed(iris: Iterable[str], separator: str = " ") -> str:
-    return separator.join(f"<{iri}>" for iri in sorted(iris) if is_iri(iri))
+def _listed(iris: Iterable[str]) -> list[str]:
+    return sorted(iri_terms(iris))
 
 
 class Catalog:
@@ -69,10 +64,8 @@ class Catalog:
     An `indexed` graph reads all labels once. Any other is only asked about given spellings and IRIs, in batches.
     """
 
-    def __init__(self, store: Any, indexed: bool | None = None, hidden: Collection[str] = (), language: str = "en"):
+    def __init__(self, store: Store, indexed: bool | None = None, hidden: Collection[str] = (), language: str = "en"):
         self.store, self.hidden, self.language = store, frozenset(hidden), language
-        # A store with remote sources runs a query on each of them, in batches of the size that each can take.
-        self._query_each = getattr(store, "query_each", None)
         self._indexed = indexed
         self._parents: dict[str, set[str]] = {}
         self._ancestors: dict[str, set[str]] = {}
@@ -81,41 +74,19 @@ class Catalog:
     def indexed(self) -> bool:
         """By default a local store is, and so are endpoints that are small enough."""
         if self._indexed is None:
-            is_remote = isinstance(self.store, Combination)
-            self._indexed = self.store.has_at_most(_MOST_FACTS_INDEXED) if is_remote else isinstance(self.store, Store)
+            self._indexed = graph_of(self.store).has_at_most(_MOST_FACTS_INDEXED)
         return self._indexed
 
-    def rows(self, query: str) -> Iterator[tuple[Any, ...]]:
-        return _tuples((self._query_each or self.store.query)(query))
-
-    def _batched(self, query: str, terms: Iterable[str]) -> Iterator[tuple[Any, ...]]:
-        """The rows of a query in which `$VALUES` stands for some of the terms at a time."""
-        ordered = sorted(set(terms))
-        if self._query_each and ordered:
-            yield from _tuples(self._query_each(query, ordered))
-            return
-        for start in range(0, len(ordered), _BATCH):
-            progress.report("Looking up entities", start, len(ordered))
-            with progress.listening(None):
-                rows = self.rows(query.replace("$VALUES", " ".join(ordered[start : start + _BATCH]), 1))
-            yield from rows
-
-    def _about(self, select: str, pattern: str, iris: Iterable[str], rest: str = "") -> Iterator[tuple[Any, ...]]:
-        query = f"SELECT {select} WHERE {{ VALUES ?s {{ $VALUES }} {pattern} }} {rest}"
-        return self._batched(query, (f"<{iri}>" for iri in iris if is_iri(iri)))
-
-    def term(self, name: str, kind: str) -> str:
-        """The IRI of the "class" or "property" that a user names."""
-        if isinstance(self.store, Store):
-            return resolve_term(self.store, name, (kind,))
-        if not is_iri(iri := expand(name, self.store.prefixes)) or not self.known([iri]):
-            raise InputError(f"The graph has no {kind} {name!r}. Give its full IRI.")
-        return iri
+    def rows(self, template: str, terms: Iterable[str] | None = None, **holes: Any) -> Iterator[tuple[Any, ...]]:
+        """Run a query, given as for `sparql.query`, in which `$VALUES` stands for some of the terms at a time."""
+        table = graph_of(self.store).select(sparql.query(template, **holes), terms)
+        return zip(*(table[column].tolist() for column in table.columns), strict=True)
 
     def known(self, iris: Iterable[str]) -> set[str]:
         """Those of the IRIs that occur in a fact."""
-        occurs = "FILTER(EXISTS { ?s ?p ?o } || EXISTS { ?o ?p ?s } || EXISTS { ?o ?s ?p })"
-        return {iri for (iri,) in self._about("?s", occurs, iris)}
+        query = """SELECT ?s { VALUES ?s { $VALUES }
+            FILTER(EXISTS { ?s ?p ?o } || EXISTS { ?o ?p ?s } || EXISTS { ?o ?s ?p }) }"""
+        return {iri for (iri,) in self.rows(query, iri_terms(iris))}
 
     def labels(self, names: Iterable[str]) -> dict[str, list[Label]]:
         """For each name, the labels that are spelt like it."""
@@ -130,8 +101,8 @@ class Catalog:
         if self.indexed:
             return self.label_index().near([fold(name) for name in names])
         found, distinct = dict[str, list[Label]](), sorted(set(names))
-        for start in range(0, len(distinct), _BATCH):
-            found |= self._asked({name: guessed_spellings(name) for name in distinct[start : start + _BATCH]})
+        for start in range(0, len(distinct), _NAMES_PER_ROUND):
+            found |= self._asked({name: guessed_spellings(name) for name in distinct[start : start + _NAMES_PER_ROUND]})
         return [
             [label for label in found[name] if (key := fold(label.text)) == fold(name) or is_typo(fold(name), key)]
             for name in names
@@ -139,10 +110,12 @@ class Catalog:
 
     def _asked(self, spellings: Mapping[str, Collection[str]]) -> dict[str, list[Label]]:
         """Each name gets the labels of its own spellings alone, so that other names make no difference to it."""
-        properties = {*MAIN_LABELS, *OTHER_LABELS} - self.hidden
-        pattern = f"VALUES ?o {{ $VALUES }} ?s ?p ?o FILTER(isIRI(?s) && ?p IN ({_listed(properties, ', ')}))"
+        properties = _listed({*MAIN_LABELS, *OTHER_LABELS} - self.hidden)
+        query = (
+            "SELECT ?s ?p (STR(?o) AS ?text) { VALUES ?o { $VALUES } ?s ?p ?o FILTER(isIRI(?s) && ?p IN ($labels)) }"
+        )
         terms, found = self._literals(set().union(*spellings.values())), defaultdict(set)
-        for iri, property_, text in self._batched(f"SELECT ?s ?p (STR(?o) AS ?text) WHERE {{ {pattern} }}", terms):
+        for iri, property_, text in self.rows(query, terms, labels=properties):
             found[text].add(Label(iri, text, property_ in MAIN_LABELS))
         return {
             name: sorted(each for text in texts for each in found.get(text, ())) for name, texts in spellings.items()
@@ -157,20 +130,18 @@ class Catalog:
 
     def _all_labels(self) -> LabelIndex:
         used = {iri for (iri,) in self.rows("SELECT DISTINCT ?p { ?s ?p ?o }")} - self.hidden
-        narrower = nx.DiGraph(list(self.rows(f"SELECT ?o ?s {{ ?s <{RDFS}subPropertyOf> ?o }}")))
+        narrower = nx.DiGraph(list(self.rows("SELECT ?o ?s { ?s rdfs:subPropertyOf ?o }")))
         declared = nx.descendants(narrower, LABEL) if LABEL in narrower else set()
-        own = {iri for iri in used if local_name(iri).lower() in ("name", "title", "fullname", "hasname")}
+        own = {iri for iri in used if local_name(iri).lower() in (*LABEL_WORDS, "fullname", "hasname")}
         columns: tuple[list[Any], ...] = ([], [], [])
         for iri in sorted(used & {*MAIN_LABELS, *OTHER_LABELS, *declared, *own}):
-            found = (self._query_each or self.store.query)(
-                f"SELECT ?s (STR(?o) AS ?t) {{ ?s <{iri}> ?o FILTER(isIRI(?s) && isLiteral(?o)) }}"
-            )
+            query = "SELECT ?s (STR(?o) AS ?t) { ?s $label ?o FILTER(isIRI(?s) && isLiteral(?o)) }"
+            found = graph_of(self.store).select(sparql.query(query, label=f"<{iri}>"))
             columns[0].extend(found["s"].tolist())
             columns[1].extend(found["t"].tolist())
             columns[2].extend([iri not in OTHER_LABELS] * len(found))
         # Ontology editors often leave individuals with no name but the end of their IRI.
-        is_typed = f"{{ ?s <{TYPE}> ?o }} UNION {{ ?s <{SUBCLASS_OF}> ?o }} FILTER(isIRI(?s))"
-        typed = self.rows(f"SELECT DISTINCT ?s {{ {is_typed} }}")
+        typed = self.rows("SELECT DISTINCT ?s { { ?s a ?o } UNION { ?s rdfs:subClassOf ?o } FILTER(isIRI(?s)) }")
         for iri in sorted({iri for (iri,) in typed}.difference(columns[0])):
             for column, cell in zip(columns, (iri, unquote(local_name(iri)).replace("+", " "), True), strict=True):
                 column.append(cell)
@@ -179,18 +150,18 @@ class Catalog:
 
     def holders(self, property_: str, values: Iterable[str]) -> dict[str, set[str]]:
         """The entities that have each of the values, by its `fold_key`. It may hold other values too."""
-        pattern = f"?s {NamedNode(property_)} ?o FILTER(isIRI(?s) && !isBlank(?o))"
+        where = sparql.patterns("?s $key ?o FILTER(isIRI(?s) && !isBlank(?o))", key=f"<{property_}>")
         if self.indexed:
-            rows = self.rows(f"SELECT ?s (STR(?o) AS ?text) WHERE {{ {pattern} }}")
+            rows = self.rows("SELECT ?s (STR(?o) AS ?text) { $where }", where=where)
         else:
             values = list(values)
             iris = {iri for text in values for iri in (text, f"mailto:{text}", f"mailto:{text.lower()}")}
             terms = [
                 *self._literals({text for value in values for text in likely_spellings(value)}),
-                *(f"<{iri}>" for iri in iris if is_iri(iri)),
+                *iri_terms(iris),
             ]
             terms += [text for text in values if text.isascii() and text.isdigit()]
-            rows = self._batched(f"SELECT ?s (STR(?o) AS ?text) WHERE {{ VALUES ?o {{ $VALUES }} {pattern} }}", terms)
+            rows = self.rows("SELECT ?s (STR(?o) AS ?text) { VALUES ?o { $VALUES } $where }", terms, where=where)
         found = defaultdict(set)
         for iri, text in rows:
             found[fold_key(text)].add(iri)
@@ -202,8 +173,9 @@ class Catalog:
         asked: set[str] = set()
         while frontier and SAME_AS not in self.hidden:
             asked |= frontier
-            pattern = f"{{ ?s <{SAME_AS}> ?o }} UNION {{ ?o <{SAME_AS}> ?s }} FILTER(isIRI(?o))"
-            same.add_edges_from(self._about("?s ?o", pattern, frontier))
+            query = """SELECT ?s ?o { VALUES ?s { $VALUES }
+                { ?s owl:sameAs ?o } UNION { ?o owl:sameAs ?s } FILTER(isIRI(?o)) }"""
+            same.add_edges_from(self.rows(query, iri_terms(frontier)))
             frontier = set(same) - asked
         return {iri: group for group in map(frozenset, nx.connected_components(same)) for iri in group}
 
@@ -212,8 +184,9 @@ class Catalog:
         found = {group: Description() for group in groups}
         of = {iri: description for group, description in found.items() for iri in group}
         unwanted: dict[str, set[str]] = {}
-        for mark, pattern in (("", "?s ?p ?o"), ("^", "?o ?p ?s")):
-            for iri, property_, n in self._about("?s ?p (COUNT(*) AS ?n)", pattern, of, "GROUP BY ?s ?p"):
+        counting = "SELECT ?s ?p (COUNT(*) AS ?n) { VALUES ?s { $VALUES } $edge } GROUP BY ?s ?p"
+        for mark, edge in (("", "?s ?p ?o"), ("^", "?o ?p ?s")):
+            for iri, property_, n in self.rows(counting, iri_terms(of), edge=sparql.patterns(edge)):
                 if property_ not in self.hidden and property_ != SAME_AS:
                     edges = of[iri].edges
                     edges[mark + property_] = edges.get(mark + property_, 0) + int(n)
@@ -223,11 +196,12 @@ class Catalog:
         alike = defaultdict(list)
         for iri, hubs in unwanted.items():
             alike[frozenset(hubs)].append(iri)
-        select = "?s ?p (STR(?o) AS ?text) (IF(isIRI(?o), 1, IF(isNumeric(?o), 2, 0)) AS ?kind)"
+        query = """SELECT ?s ?p (STR(?o) AS ?text) (IF(isIRI(?o), 1, IF(isNumeric(?o), 2, 0)) AS ?kind) {
+            VALUES ?s { $VALUES } ?s ?p ?o FILTER(?p NOT IN ($unwanted))
+            FILTER(isIRI(?o) || isLiteral(?o) && STRLEN(STR(?o)) <= $longest) }"""
         for skipped, iris in alike.items():
-            wanted = f"?p NOT IN ({_listed({SAME_AS, *skipped, *self.hidden}, ', ')})"
-            short = f"isIRI(?o) || isLiteral(?o) && STRLEN(STR(?o)) <= {_LONGEST_VALUE}"
-            for iri, property_, text, kind in self._about(select, f"?s ?p ?o FILTER({wanted}) FILTER({short})", iris):
+            holes: dict[str, Any] = {"unwanted": _listed({SAME_AS, *skipped, *self.hidden}), "longest": _LONGEST_VALUE}
+            for iri, property_, text, kind in self.rows(query, iri_terms(iris), **holes):
                 self._add(of[iri], property_, text, kind)
         self._climb({iri for description in found.values() for iri in description.classes})
         for description in found.values():
@@ -247,9 +221,9 @@ class Catalog:
 
     def _climb(self, classes: set[str]) -> None:
         while classes := classes.difference(self._parents):
-            upward = f"?s ?p ?o FILTER(isIRI(?o) && ?p IN ({_listed(_UPWARD, ', ')}))"
+            query = "SELECT ?s ?p ?o { VALUES ?s { $VALUES } ?s ?p ?o FILTER(isIRI(?o) && ?p IN ($upward)) }"
             found: dict[str, set[str]] = {iri: set() for iri in classes}
-            for iri, property_, parent in self._about("?s ?p ?o", upward, classes):
+            for iri, property_, parent in self.rows(query, iri_terms(classes), upward=_listed(_UPWARD)):
                 found[iri].update([parent] if self.hidden.isdisjoint((property_, parent)) else ())
             self._parents |= found
             classes = set().union(*found.values())
@@ -268,15 +242,15 @@ class Catalog:
     def texts(self, iris: Iterable[str], properties: Iterable[str]) -> dict[str, list[str]]:
         """The values of these properties for each IRI."""
         found = defaultdict(list)
-        pattern = f"?s ?p ?o FILTER(isLiteral(?o) && ?p IN ({_listed({*properties} - self.hidden, ', ')}))"
-        for iri, text in self._about("?s (STR(?o) AS ?text)", pattern, iris):
+        query = (
+            "SELECT ?s (STR(?o) AS ?text) { VALUES ?s { $VALUES } ?s ?p ?o FILTER(isLiteral(?o) && ?p IN ($wanted)) }"
+        )
+        for iri, text in self.rows(query, iri_terms(iris), wanted=_listed({*properties} - self.hidden)):
             found[iri].append(text)
         return found
 
     def ends(self, iris: Collection[str], property_: str, inverse: bool, limit: int) -> list[str]:
         """A sample, which depends on the facts alone, of the IRIs that a property leads to from a few others."""
-        edge = f"?o <{property_}> ?s" if inverse else f"?s <{property_}> ?o"
-        order = f"ORDER BY MD5(STR(?o)) LIMIT {limit}"
-        return sample_of(
-            (iri for (iri,) in self._about("DISTINCT ?o", f"{edge} FILTER(isIRI(?o))", iris, order)), limit
-        )
+        edge = sparql.patterns("?o $property ?s" if inverse else "?s $property ?o", property=f"<{property_}>")
+        query = "SELECT DISTINCT ?o { VALUES ?s { $VALUES } $edge FILTER(isIRI(?o)) } ORDER BY MD5(STR(?o)) LIMIT $most"
+        return sample_of((iri for (iri,) in self.rows(query, iri_terms(iris), edge=edge, most=limit)), limit)

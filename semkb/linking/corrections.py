@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 import pyoxigraph as ox
 
+from semkb import sparql
 from semkb.errors import InputError, some_of, warn
-from semkb.graph.names import is_iri
 from semkb.linking.candidates import Row
 from semkb.linking.catalog import Catalog
+from semkb.sparql.terms import is_iri
 from semkb.store import Store
+from semkb.store.query import frame_of
 from semkb.tables import read_table
 from semkb.tables.cells import as_text
 from semkb.tables.column_names import column_named
@@ -27,9 +29,9 @@ NAME = "name"
 RESULTS = ("iri", "score", "status", "matched", "runners_up")
 RDF_SUFFIXES = {".ttl": ox.RdfFormat.TURTLE, ".nt": ox.RdfFormat.N_TRIPLES}
 _GRAPHS = SEMKB + "links/"
-_READ = f"""SELECT ?name ?iri ?cells {{ GRAPH <%s> {{
-  ?link a <{SEMKB}Link> ; <{LABEL}> ?name ; <{SEMKB}otherCells> ?json . BIND(STR(?json) AS ?cells)
-  OPTIONAL {{ ?link <{SEMKB}entity> ?iri }} }} }} ORDER BY ?link"""
+_READ = """SELECT ?name ?iri ?cells { GRAPH $graph {
+  ?link a semkb:Link ; rdfs:label ?name ; semkb:otherCells ?json . BIND(STR(?json) AS ?cells)
+  OPTIONAL { ?link semkb:entity ?iri } } } ORDER BY ?link"""
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,7 @@ def _read(links: str | PathLike[str], store: Any) -> pd.DataFrame:
             raise InputError(f"{path} is not valid RDF: {error}.") from None
     elif path.is_file():
         return read_table(path, header=True, missing=[])
-    found = store.query(_READ % graph)
+    found = frame_of(store.local_rows(_READ, graph=sparql.Iri(graph)))
     if not len(found):
         raise InputError(f"{links} is neither a file of links nor a set of them in the store. `semkb link` makes both.")
     return found[[NAME, "iri"]].join(pd.DataFrame([json.loads(cells) for cells in found["cells"]]))

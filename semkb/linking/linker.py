@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from semkb.arguments import Names, as_names, refuse_unordered
 from semkb.errors import InputError, did_you_mean, some_of, warn
-from semkb.features.lookup import axioms_of
-from semkb.graph.names import is_iri, matching_terms
+from semkb.graph.axioms import Axioms
 from semkb.graph.remote.endpoint import GraphParameter
+from semkb.graph.terms import own_matching_terms, resolve_term
 from semkb.linking import candidates
 from semkb.linking.candidates import Row, described, pattern_columns
 from semkb.linking.catalog import Catalog
@@ -32,9 +32,10 @@ from semkb.linking.corrections import (
     warn_of_mistakes,
 )
 from semkb.linking.evidence import agreements
+from semkb.sparql.terms import is_iri
 from semkb.store import Store
 from semkb.tables.column_names import column_named, required_column
-from semkb.vocabulary import expand, is_built_in
+from semkb.vocabulary import expand
 
 LINKED, GIVEN, DOUBTFUL, NO_MATCH = "linked", "given", "doubtful", "no match"
 _CONTEXT_ROWS = 2000
@@ -110,7 +111,7 @@ class EntityLinker(TransformerMixin, BaseEstimator):
 
     kb: Any = GraphParameter()
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "kb": [HasMethods("query")],
+        "kb": [Store],
         "type": [str, None],
         "pattern": [str, None],
         "keys": [Mapping, None],
@@ -233,9 +234,11 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         return Linking(
             column,
             tuple(others),
-            self.type and graph.term(self.type, "class"),
+            self.type and resolve_term(graph.store, self.type, ("class",)),
             pattern,
-            tuple((spelt[name], graph.term(property_, "property")) for name, property_ in keys.items()),
+            tuple(
+                (spelt[name], resolve_term(graph.store, property_, ("property",))) for name, property_ in keys.items()
+            ),
             hidden,
             float(self.min_score),
             self.language,
@@ -244,18 +247,16 @@ class EntityLinker(TransformerMixin, BaseEstimator):
 
     def _barred(self, table: pd.DataFrame) -> tuple[set[str], frozenset[str]]:
         """The columns and the terms that `target` and `exclude` name, with the terms that restate those."""
-        columns, terms, is_store = set(), set(), isinstance(self.kb, Store)
+        columns, terms = set(), set()
         for name in (*as_names(self.target), *as_names(self.exclude)):
-            found = matching_terms(self.kb, name) if is_store else filter(is_iri, [expand(name, self.kb.prefixes)])
-            # A column that happens to be called "label" or "type" is not rdfs:label or rdf:type.
-            named = {iri for iri in found if not is_built_in(iri) or ":" in name}
+            named = set(own_matching_terms(self.kb, name))
             if (column := column_named(table, name)) is not None:
                 columns.add(str(column))
             elif not named and (hint := did_you_mean(name, map(str, table.columns))):
                 warn(f"{name!r} is no column, so it bars none from linking.{hint}")
             terms |= named
-        if is_store and terms:
-            axioms = axioms_of(self.kb)
+        if terms:
+            axioms = Axioms(self.kb)
             terms = set().union(*map(axioms.restatements, terms))
         return columns, frozenset(terms)
 

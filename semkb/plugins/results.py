@@ -9,6 +9,7 @@ from rdflib import BNode, Literal
 from rdflib.plugins.sparql.processor import SPARQLResult
 from rdflib.query import Result
 
+from semkb import sparql
 from semkb.store.frames import typed_frame
 
 
@@ -36,10 +37,12 @@ def _tsv(names: list[str], rows: Any) -> bytes:
             for at, cell in enumerate(row)
             if cell is not None
         )
-    columns = "".join(f" OPTIONAL {{ ?row <urn:cell:{at}> ?c{at} }}" for at in range(len(names)))
-    head = " ".join(f"?c{at}" for at in range(len(names))) or "?number"
-    answer: Any = store.query(f"SELECT {head} {{ ?row {cells} ?number{columns} }} ORDER BY ?number")
-    return answer.serialize(format=ox.QueryResultsFormat.TSV)
+    columns = [f"?c{at}" for at in range(len(names))]
+    where = [sparql.patterns("OPTIONAL { ?row $p $c }", p=f"<urn:cell:{at}>", c=c)[0] for at, c in enumerate(columns)]
+    template = "SELECT $columns { ?row <urn:row> ?number . $where } ORDER BY ?number"
+    return sparql.run(store, sparql.query(template, columns=columns or ["?number"], where=where)).serialize(
+        format=ox.QueryResultsFormat.TSV
+    )
 
 
 def _term(cell: Any) -> Any:

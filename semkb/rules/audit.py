@@ -10,7 +10,7 @@ import pandas as pd
 from semkb.arguments import Names
 from semkb.errors import InputError, counted, some_of
 from semkb.features.leaks.hiding import find_hidden
-from semkb.graph.names import matching_terms
+from semkb.graph.terms import matching_terms
 from semkb.rules.compile.compiler import Compiler
 from semkb.rules.compile.data import target_names
 from semkb.rules.compile.theory import labelled_rules

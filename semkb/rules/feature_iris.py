@@ -4,16 +4,11 @@ import json
 import re
 import zlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from semkb.codec import decode, encode
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
-from semkb.features.paths.feature import IsA, PathFeature, Step
-from semkb.features.patterns.feature import GraphPattern, RowPattern
-from semkb.features.queries.feature import QueryColumn
 from semkb.vocabulary import SEMKB
 
 FEATURES = SEMKB + "feature/"
@@ -34,17 +29,8 @@ def feature_at(iri: str) -> Feature:
     try:
         packed = urlsafe_b64decode(iri.removeprefix(FEATURES).partition("/")[0])
         data = json.loads(zlib.decompressobj().decompress(packed, _LONGEST_DEFINITION))
-        return decode(data, PathFeature | QueryColumn | GraphPattern | RowPattern)
+        feature = decode(data, Feature)
+        feature.check()
+        return feature
     except (zlib.error, TypeError, RecursionError) as error:
         raise ValueError(str(error)) from None
-
-
-def terms_read(value: Any) -> Iterator[str]:
-    """The properties and classes that a feature reads. A query's are left out, since it sees no hidden fact."""
-    if isinstance(value, Step | IsA):
-        yield value.property if isinstance(value, Step) else value.iri
-    if isinstance(value, GraphPattern):
-        yield from re.findall("<([^<> ]+)>", json.dumps(encode(value), ensure_ascii=False))
-    elif is_dataclass(value) or isinstance(value, tuple):
-        for part in value if isinstance(value, tuple) else [getattr(value, field.name) for field in fields(value)]:
-            yield from terms_read(part)

@@ -8,7 +8,7 @@ from itertools import filterfalse
 import pandas as pd
 
 from semkb.errors import some_of
-from semkb.graph.names import name_index
+from semkb.graph.local import graph_of
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.on_table import are_truths
@@ -20,14 +20,14 @@ from semkb.rules.syntax.terms import is_name, measure, short_name, term_text
 from semkb.tables.cells import TRUTHS, as_range, as_text
 from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
 from semkb.tables.datasets.mapping_file import mapping_text
-from semkb.vocabulary import OWL, RDF, RDFS, SKOS, is_built_in
+from semkb.vocabulary import is_built_in
 
 _MOST_LISTED = 30
 _LONGEST_NAME = 200
-_LISTED = f"""SELECT ?p ?term {{ ?restriction <{OWL}onProperty> ?p
-  LATERAL {{ ?restriction ?how ?list LATERAL {{ ?list <{RDF}rest>*/<{RDF}first> ?term }} }}
-  FILTER(isIRI(?p) && !isBlank(?term)) }}"""
-_SYNONYMS = f"SELECT ?term ?name {{ ?term <{SKOS}altLabel> ?name FILTER(isLiteral(?name)) }}"
+_LISTED = """SELECT ?p ?term { ?restriction owl:onProperty ?p
+  LATERAL { ?restriction ?how ?list LATERAL { ?list rdf:rest*/rdf:first ?term } }
+  FILTER(isIRI(?p) && !isBlank(?term)) }"""
+_SYNONYMS = "SELECT ?term ?name { ?term skos:altLabel ?name FILTER(isLiteral(?name)) }"
 _HEADER = """# What the table's columns, cells and labels mean. Every line is a guess: check it.
 # A cell may stand for a name, a number, a range such as "240..4319", or "" for no value.
 # A column may also list the cells that mean "not known", as in: missing = ["0"]
@@ -41,19 +41,19 @@ class _Drafter:
         self.remarks: dict[tuple[str, ...], str] = {}
         clauses = bind(rules.clauses, lexicon)
         heads = {iri for clause in clauses for iri in derives(clause)} if has_labels else ()
-        classes = (iri for store in lexicon.stores if has_labels for iri in name_index(store, "class").iris)
+        classes = (iri for store in lexicon.stores if has_labels for iri in graph_of(store).name_index("class").keys)
         above = {each for iri in heads for each in lexicon.superclasses(iri)}
         self.labels = {f"<{iri}>" for iri in above or filterfalse(is_built_in, classes)}
         self.values: dict[str, set[str]] = defaultdict(set)
         for store in lexicon.stores:
-            for iri in filter(lambda iri: not is_built_in(iri), name_index(store, "property").iris):
-                ranges = lexicon.select(f"<{iri}> <{RDFS}range> ?term")
+            for iri in filter(lambda iri: not is_built_in(iri), graph_of(store).name_index("property").keys):
+                ranges = lexicon.select("$iri rdfs:range ?term", iri=f"<{iri}>")
                 self.values[iri] |= {f"<{each}>" for kind in ranges for each in lexicon.members(kind)}
                 self.values[iri] |= {
                     t for terms in lexicon.values_by_name(iri).values() for t in terms if not measure(t)
                 }
             # Also where a restriction is malformed, and so gave no clause.
-            for iri, term in store.oxigraph.query(_LISTED):  # type: ignore[union-attr]
+            for iri, term in store.local_rows(_LISTED):
                 self.values[iri.value].add(str(term))
         for clause in clauses:
             for atom in (each for each in clause.body if isinstance(each, Link)):
@@ -77,7 +77,7 @@ class _Drafter:
     def _names(self, terms: Iterable[str]) -> dict[str, list[str]]:
         found = {term: [*self.lexicon.names(term[1:-1])] if term[0] == "<" else [term_text(term)] for term in terms}
         for store in self.lexicon.stores:
-            for term, synonym in store.oxigraph.query(_SYNONYMS):  # type: ignore[union-attr]
+            for term, synonym in store.local_rows(_SYNONYMS):
                 found.get(str(term), []).append(synonym.value)
         return {term: [name for name in names if len(name) <= _LONGEST_NAME] for term, names in found.items()}
 
@@ -150,6 +150,8 @@ def draft_mapping(table: pd.DataFrame, rules: RuleSet, target: str | None = None
         texts = sorted({as_text(cell) for cell in table[target].dropna().unique()})[:_MOST_LISTED]
         labels = dict(drafter.pairs(texts, drafter.labels, ""))
     properties = filter(None, (lexicon.resolve(each.property, "property") for each in columns if each.property))
-    domains = Counter(each for iri in properties for each in sorted(lexicon.select(f"<{iri}> <{RDFS}domain> ?term")))
+    domains = Counter(
+        each for iri in properties for each in sorted(lexicon.select("$iri rdfs:domain ?term", iri=f"<{iri}>"))
+    )
     rows = drafter.spelt(f"<{domains.most_common(1)[0][0]}>") if domains else ""
     return _HEADER + mapping_text(TableMapping(rows, tuple(labels.items()), columns), drafter.remarks)

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from semkb.errors import InputError
-from semkb.graph.index import index_of
-from semkb.graph.remote.combination import Combination
-from semkb.rules.compile.inferences import INDIVIDUALS, as_inference
+from semkb.graph.local import LocalGraph
+from semkb.rules.compile.inferences import body_of, head_triples
 from semkb.rules.compile.sparql import SparqlWriter
 from semkb.rules.rule_set import RuleSet
 from semkb.rules.syntax.clauses import Clause, Problem, Unusable
@@ -69,13 +68,13 @@ def stored_rules(store: Store, by_index: bool = False) -> RuleSet:
     """`by_index` is faster for a caller that needs the graph's index anyway."""
 
     def in_use() -> list[str]:
-        index = index_of(store)
+        index = LocalGraph(store).index
         classes = np.unique(index.facts(TYPE)[1])
         return [*index.properties, *index.iris(classes[index.is_iri(classes)])]
 
     def read() -> RuleSet:
-        is_indexed = by_index and not isinstance(store, Combination)
-        clauses, problems = read_clauses(store.oxigraph, in_use() if is_indexed else None)
+        is_indexed = by_index and store.local is store
+        clauses, problems = read_clauses(store.local.oxigraph, in_use() if is_indexed else None)
         return RuleSet(tuple(clauses), (*problems, *_flaws(clauses)), store.prefixes, is_strict=False)
 
     return replace(store.cached("rules", read), ontology=store.pinned())
@@ -104,11 +103,12 @@ def _text(document: Document) -> str:
 
 def _flaws(clauses: Sequence[Clause]) -> list[Problem]:
     """What makes a rule unusable whatever the data."""
-    writer, problems = SparqlWriter({}, INDIVIDUALS, hierarchy=False), []
+    writer, problems = SparqlWriter({}, hierarchy=False), []
     for clause in clauses:
         try:
             if clause.enabled and clause.origin == "rule":
-                as_inference(clause, writer, False)
+                list(head_triples(clause))
+                body_of(clause, writer)
         except Unusable as error:
             problems.append(error.problem(clause))
     return problems

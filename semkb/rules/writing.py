@@ -56,7 +56,7 @@ def write_rules(rules: WrittenRules, path: str | os.PathLike[str], expand: bool)
     elif suffix == ".swrl":
         text = as_swrl(rules, expand)
     else:
-        writer = RdfWriter(declare=True, data_properties=lexicon.select(f"?term a <{OWL}DatatypeProperty>"))
+        writer = RdfWriter(declare=True, data_properties=lexicon.select("?term a owl:DatatypeProperty"))
         writer.add("<urn:semkb:rules>", TYPE, f"<{OWL}Ontology>")
         writer.add(f"<{SWRLA}isRuleEnabled>", TYPE, f"<{OWL}AnnotationProperty>")
         writer.clauses(_in_swrl(rules, lexicon, expand))

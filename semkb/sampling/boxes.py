@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from semkb.features.feature import Feature
-from semkb.features.patterns.feature import RowPattern
+from semkb.features.patterns.on_rows import RowPattern
 from semkb.rules.conditions import NEVER, AllOf, AnyOf, AtLeast, Condition, Holds, Not, Unknown, needed
 from semkb.rules.truth import FALSE, TRUE, Evaluator
 from semkb.sampling.domains import Domain, wanted_tests

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from semkb.features.columns import Column
-from semkb.features.feature import to_datetimes
+from semkb.graph.literals import to_datetimes
 from semkb.rules.conditions import Values
 from semkb.tables.cells import as_text
 

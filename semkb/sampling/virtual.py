@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from semkb.features.feature import Feature, to_frame
-from semkb.features.patterns.feature import RowPattern, row_pattern_values
+from semkb.features.patterns.on_rows import RowPattern, row_pattern_values
 from semkb.rules.conditions import Condition, Values, all_of, features_in
 from semkb.rules.truth import FALSE, Evaluator
 from semkb.sampling.boxes import BoxFinder, Unsatisfiable

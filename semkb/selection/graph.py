@@ -7,12 +7,12 @@ from typing import Any
 
 import networkx as nx
 
+from semkb import sparql
 from semkb.errors import did_you_mean
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
-from semkb.features.paths.naming import terms_in
-from semkb.features.patterns.feature import RowPattern
+from semkb.features.patterns.on_rows import RowPattern
 from semkb.graph.names import loosely
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.conditions import Condition, Holds, Not, Rule, parts_of
@@ -21,7 +21,7 @@ from semkb.rules.syntax.dependencies import derives, reads
 from semkb.rules.syntax.terms import is_name, short_name
 from semkb.selection.relations import DEPENDS, INDEPENDENT, REDUNDANT, Relation
 from semkb.tables.datasets.mapping import TableMapping
-from semkb.vocabulary import PREFIXES, expand, is_built_in, looks_like_iri
+from semkb.vocabulary import expand, is_built_in, looks_like_iri
 
 TARGET = "target"
 # The weight of what the ontology merely suggests, and of a rule under a negation, beside a stated relation's 1.
@@ -86,7 +86,7 @@ class _Builder:
             if isinstance(feature, Column) and (mapped := mapping.of(feature.column).property):
                 self._parts[self.node(lexicon.resolve(mapped, "property") or mapped)].append(feature)
             elif isinstance(feature, PathFeature):
-                for iri in dict.fromkeys(iri for iri, _ in terms_in(feature.steps, feature.start)):
+                for iri in dict.fromkeys(iri for iri, _ in feature.terms()):
                     self._parts[self.node(iri)].append(feature)
         for term, made in self._parts.items():
             for feature in made:
@@ -125,9 +125,7 @@ class _Builder:
                 elif self.node(one) != TARGET:
                     self._depends(self.node(one), self.node(other), _SUGGESTED, "ontology")
         for iri in self._target_iris:
-            for above in self.lexicon.select(
-                f"<{iri}> <{PREFIXES['rdfs']}domain>|<{PREFIXES['rdfs']}subClassOf> ?term"
-            ):
+            for above in self.lexicon.select("$iri rdfs:domain|rdfs:subClassOf ?term", iri=f"<{iri}>"):
                 self._depends(TARGET, self.node(above), _SUGGESTED, "ontology")
         for clause in clauses:
             for head in (node for node in map(self.node, derives(clause)) if node != TARGET):
@@ -136,8 +134,8 @@ class _Builder:
 
     def _pairs(self, pattern: str) -> Iterator[tuple[str, str]]:
         for store in self.lexicon.stores:
-            query = f"SELECT DISTINCT ?a ?b {{ {pattern} FILTER(isIRI(?a) && isIRI(?b)) }} ORDER BY ?a ?b"
-            rows: Any = store.oxigraph.query(query, prefixes=PREFIXES)
+            query = "SELECT DISTINCT ?a ?b { $where FILTER(isIRI(?a) && isIRI(?b)) } ORDER BY ?a ?b"
+            rows = store.local_rows(query, where=sparql.patterns(pattern))
             yield from ((a.value, b.value) for a, b in rows if not is_built_in(a.value) and not is_built_in(b.value))
 
     def add_rules(self, rules: Sequence[Rule]) -> None:
@@ -158,7 +156,7 @@ class _Builder:
             elif (feature := getattr(condition, "feature", None)) is not None:
                 self.graph.depends.add_node(feature, label=feature.name)
                 self._depends(node, feature, share, "rules")
-                terms = terms_in(feature.steps, feature.start) if isinstance(feature, PathFeature) else ()
+                terms = feature.terms() if isinstance(feature, PathFeature) else ()
                 sources = [each.column for each in feature.cells] if isinstance(feature, RowPattern) else []
                 for source in (*sources, *(self.node(iri) for iri, _ in terms)):
                     self._depends(feature, source, _SUGGESTED, "ontology")

@@ -11,6 +11,7 @@ from urllib.parse import quote
 import pandas as pd
 import pyoxigraph as ox
 
+from semkb import sparql
 from semkb.errors import InputError, SemkbWarning, did_you_mean
 from semkb.graph.names import loosely
 from semkb.store import Store
@@ -86,14 +87,16 @@ def table_relations(table: pd.DataFrame | str | os.PathLike[str]) -> list[Relati
 def stored_relations(store: Store) -> list[Relation]:
     """Those among the facts, and after them those that `store_relations` has written."""
 
-    def found(pattern: str) -> Iterator[Relation]:
-        query = f"SELECT ?subject ?kind ?object ?weight {{ {pattern} }} ORDER BY ?subject ?kind ?object ?weight"
-        rows: Any = store.oxigraph.query(query, prefixes={"semkb": SEMKB})
-        for row in rows:
+    def found(template: str) -> Iterator[Relation]:
+        where = sparql.patterns(
+            template, kinds=[f"<{SEMKB}{kind}>" for kind in KINDS], weighed=sparql.patterns(_WEIGHED)
+        )
+        query = "SELECT ?subject ?kind ?object ?weight { $where } ORDER BY ?subject ?kind ?object ?weight"
+        for row in store.local_rows(query, where=where):
             yield Relation.checked(*(term and term.value for term in row), place=f"The relation of {row[0].value}")
 
-    stated = " UNION ".join(f"{{ ?subject semkb:{kind} ?object BIND(semkb:{kind} AS ?kind) }}" for kind in KINDS)
-    return [*found(stated), *found(_WEIGHED), *found(f"GRAPH ?graph {{ {_WEIGHED} }}")]
+    stated = "VALUES ?kind { $kinds } LATERAL { ?subject ?kind ?object }"
+    return [*found(stated), *found("$weighed"), *found("GRAPH ?graph { $weighed }")]
 
 
 def store_relations(store: Store, relations: Iterable[Relation], name: str = "relations") -> None:

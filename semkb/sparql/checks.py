@@ -2,49 +2,38 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import pairwise, takewhile
 
 import pyoxigraph as ox
 
 from semkb.errors import InputError, did_you_mean, warn
+from semkb.sparql.lexer import Token, query_form, tokens
 
-_NOT_CODE = re.compile(
-    r'"""(?:[^\\]|\\.)*?"""|' r"'''(?:[^\\]|\\.)*?'''|" r'"(?:[^"\\\n]|\\.)*"|' r"'(?:[^'\\\n]|\\.)*'|"
-    r'<[^<>"{}|^`\\\s]*>|\\.|#[^\r\n]*|[?$]\w+',
-    re.DOTALL,
-)  # fmt: skip
-_PREFIXED_NAME = re.compile(r"(PREFIX\s*)?(?<![^\W\d])([^\W\d][\w.-]*+|):[\w:%-]*", re.IGNORECASE)
-_SERVICE = re.compile(r"(?<![\w:])service\s*(silent)?\s*(~+|[\w.-]*:[^\s{]*)\s*\{", re.IGNORECASE)
-_SELECTION = re.compile(r"(?<![\w:])select(?![\w:])\s*(?:distinct|reduced)?\s*(.)", re.IGNORECASE)
-_UPDATE = re.compile(
-    r"\s*((prefix\s*\S*:|base)\s*~+\s*)*(insert|delete|load|clear|drop|create|copy|move|add|with)\b", re.I
-)
+_UPDATES = {"INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "COPY", "MOVE", "ADD", "WITH"}
+_TYPOGRAPHIC = set("\u2018\u2019\u201c\u201d\u201e\u00a0\u200b")
 _LETTER_ESCAPE = re.compile(r"\\\\|\\(?:u|U0000)00([46][1-9A-Fa-f]|[57][0-9Aa])")
 
 
-def code_of(text: str) -> str:
-    """The text with comments blanked, and strings, IRIs and variables as tildes. No guard relies on it."""
-    return _NOT_CODE.sub(lambda found: re.sub(".", " " if found[0][0] == "#" else "~", found[0]), text)
-
-
 def undeclared_prefixes(text: str) -> dict[str, int]:
-    """Where each prefix that the query does not declare is first used."""
-    declared = {"_"}
-    used: dict[str, int] = {}
-    for found in _PREFIXED_NAME.finditer(code_of(text)):
-        if found[1]:
-            declared.add(found[2])
-        elif found[2] not in declared:
-            used.setdefault(found[2], found.start())
+    """Return each prefix that the query uses and does not declare, with the position of its first use."""
+    declared, used = {"_"}, dict[str, int]()
+    for before, token in pairwise([Token("", "", 0), *tokens(text)]):
+        if token.kind == "name" and (prefix := token.text.partition(":")[0]) not in declared:
+            if before.text == "PREFIX":
+                declared.add(prefix)
+            else:
+                used.setdefault(prefix, token.start)
     return used
 
 
 def in_written_order(names: list[str], text: str) -> list[str]:
-    """A query's columns. For `SELECT *`, Oxigraph sorts them, and this puts them as they are first written."""
-    if not (selection := _SELECTION.search(code_of(text))) or selection[1] != "*":
+    """Return a query's columns in the order in which they are first written. Oxigraph sorts those of `SELECT *`."""
+    head = takewhile(lambda token: token.text not in ("{", "("), tokens(text))
+    if not any(token.text == "*" for token in head):
         return names
-    written = [found[0][1:] for found in _NOT_CODE.finditer(text) if found[0][0] in "?$"]
+    written = [token.text[1:] for token in tokens(text) if token.kind == "variable"]
     return sorted(names, key=[*written, *names].index)
 
 
@@ -70,21 +59,26 @@ def refuse_service(text: str, prefixes: Mapping[str, str], name: str) -> None:
         with suppress(RuntimeError):
             ox.Store().query(harmless, prefixes={_without_keyword(key): iri for key, iri in prefixes.items()})
     except SyntaxError as error:
-        if found := _SERVICE.search(code_of(spelled)):
+        if found := _service_clause(tokens(spelled)):
             raise InputError(
-                f"{name}:{_position(spelled, found.start())}: SERVICE would contact another server, which "
+                f"{name}:{_position(spelled, found.start)}: SERVICE would contact another server, which "
                 "semkb does not do. Load that data into the store."
             ) from None
         raise explained(error, text, prefixes, name) from None
 
 
+def _service_clause(code: list[Token]) -> Token | None:
+    starts = (at for at, token in enumerate(code) if token.text.upper().startswith("SERVICE"))
+    return next((code[at] for at in starts if any(token.text == "{" for token in code[at : at + 4])), None)
+
+
 def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: str) -> InputError:
     """Oxigraph's syntax error as a message with line, column and, where it can be told, the real cause."""
-    if not code_of(text).strip():
+    if not tokens(text):
         return InputError(f"{name} is empty. Write a SPARQL query, such as SELECT * {{ ?s ?p ?o }} LIMIT 10.")
-    if update := _UPDATE.match(code_of(text)):
+    if (form := query_form(text)) and form.text in _UPDATES:
         return InputError(
-            f"{name}: {update[3].upper()} is an update, and queries only read. Change the store with load and remove."
+            f"{name}: {form.text} is an update, and queries only read. Change the store with load and remove."
         )
     for prefix, offset in undeclared_prefixes(text).items():
         if prefix not in prefixes:
@@ -100,7 +94,7 @@ def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: 
     # The list of expected tokens is seldom the real one, but it may hide a sentence that is.
     sentences = re.findall(r"(?:expected|one of|,) ([A-Z][\w*]*(?: [\w*'-]+){2,})", found[3])
     cause = "; ".join(sentences) or "a syntax error at or before the mark"
-    if stray := re.search("[\u2018\u2019\u201c\u201d\u201e\u00a0\u200b]", code_of(text)):
+    if stray := [token.text for token in tokens(text) if token.text in _TYPOGRAPHIC]:
         cause = f"it has a {unicodedata.name(stray[0]).lower()}, as word processors put in. Use plain quotes and spaces"
     start = max(int(found[2]) - 80, 0)
     pointer = " " * (int(found[2]) - 1 - start) + "^"
@@ -110,12 +104,11 @@ def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: 
     )
 
 
-def warn_of_ambiguous_prefixes(text: str, bindings: Mapping[str, list[str]]) -> None:
-    """Say which namespace is taken for a prefix on which the sources differ."""
-    if any(len(namespaces) > 1 for namespaces in bindings.values()):
-        for prefix in undeclared_prefixes(text):
-            if len(namespaces := bindings.get(prefix, [])) > 1:
-                warn(
-                    f"The loaded files differ on the prefix '{prefix}:'. It was read as <{namespaces[0]}>, "
-                    f"not <{namespaces[1]}>. Add a PREFIX line to choose."
-                )
+def warn_of_ambiguous_prefixes(prefixes: Iterable[str], bindings: Mapping[str, list[str]]) -> None:
+    """Say which namespace is taken for each of these prefixes on which the sources differ."""
+    for prefix in prefixes:
+        if len(namespaces := bindings.get(prefix, [])) > 1:
+            warn(
+                f"The loaded files differ on the prefix '{prefix}:'. It was read as <{namespaces[0]}>, "
+                f"not <{namespaces[1]}>. Add a PREFIX line to choose."
+            )

@@ -1,4 +1,4 @@
-"""The functions that SWRL has and SPARQL lacks, under XPath's names where it has them."""
+"""Runs a tree on Oxigraph, with the functions that SWRL has and SPARQL lacks, under XPath's names."""
 
 import math
 import re
@@ -8,6 +8,8 @@ from typing import Any
 
 import pyoxigraph as ox
 
+from semkb.sparql.printer import text
+from semkb.sparql.tree import Construct, Select
 from semkb.vocabulary import XSD
 
 MATH = "http://www.w3.org/2005/xpath-functions/math#"
@@ -28,9 +30,9 @@ def _pow(base: ox.Literal, exponent: ox.Literal) -> ox.Literal:
     return ox.Literal(int(base.value) ** int(exponent.value) if is_whole and abs(value) < 2**63 else value)
 
 
-def _translate(text: ox.Literal, old: ox.Literal, new: ox.Literal) -> ox.Literal:
+def _translate(given: ox.Literal, old: ox.Literal, new: ox.Literal) -> ox.Literal:
     table = {ord(letter): new.value[at : at + 1] for at, letter in reversed(list(enumerate(old.value)))}
-    return ox.Literal(text.value.translate(table))
+    return ox.Literal(given.value.translate(table))
 
 
 def _scaled(duration: ox.Literal, factor: Decimal) -> ox.Literal:
@@ -72,3 +74,8 @@ FUNCTIONS: dict[ox.NamedNode, Any] = {
         XPATH + "divide-duration": lambda duration, x: _scaled(duration, 1 / Decimal(repr(_number(x)))),
     }.items()
 }
+
+
+def run(facts: ox.Store, query: Select | Construct, **options: Any) -> Any:
+    """Return Oxigraph's answer to a query, which may call `FUNCTIONS`."""
+    return facts.query(text(query), custom_functions=FUNCTIONS, **options)

@@ -1,8 +1,10 @@
 """Refuses text that is nested so deeply that a native parser would overflow its stack and end the process."""
 
 import re
+from collections.abc import Iterable
 
 from semkb.errors import InputError
+from semkb.sparql.lexer import line_at, tokens
 from semkb.store.scanning import count
 
 MAX_NESTING = 200
@@ -15,6 +17,7 @@ _TURTLE_TEXT = (
 )  # fmt: skip
 _OWL_TEXT = _STRING + rb"|<[^<>\s]*+>|#[^\r\n]*+"
 _NEVER = rb"(?!)"
+_SIGNED_NUMBER = re.compile(r"\s[+-][0-9]")
 
 
 def _grammar(
@@ -27,13 +30,6 @@ def _grammar(
 
 _TRIPLE_TERMS = _grammar(_TURTLE_TEXT + rb"""|[^<>"'\\#]++""", b"<<", b">>")
 _GRAMMARS = {
-    "SPARQL": _grammar(
-        _TURTLE_TEXT + rb"|\s++(?:[+-]?\d)?|\d++(?:\.\d++)?|[?$]\w++|(?!(?i:union|optional)\b)[\w:]++(?:[.-][\w:]++)*+",
-        rb"[({\[]|<<",
-        rb"[)}\]]|>>",
-        rb"[-+*/!]|\|\|?|&&|(?i:union|optional)",
-        rb"[.,;]",
-    ),
     "JSON-LD": _grammar(_STRING + rb'|[^"{}\[\]]++', rb"[{\[]", rb"[}\]]"),
     "OWL/XML": _grammar(rb"<!--.*?-->|<!\[CDATA\[.*?]]>|<[^<>]*/>|<\?|[^<]++", rb"<(?!/)", b"</"),
     "OWL functional syntax": _grammar(_OWL_TEXT + rb'|[^"<#()]++', rb"\(", rb"\)"),
@@ -47,28 +43,50 @@ _GRAMMARS = {
 }
 
 
+_SPARQL_ROLES = {
+    **dict.fromkeys(["(", "{", "[", "<<", "<<(", "{|"], "opens"),
+    **dict.fromkeys([")", "}", "]", ">>", ")>>", "|}"], "closes"),
+    **dict.fromkeys([*"-+*/!|", "||", "&&", "UNION", "OPTIONAL"], "links"),
+    **dict.fromkeys(".,;", "ends"),
+}
+_BRACKET = MAX_CHAIN // MAX_NESTING
+
+
 def check_nesting(text: bytes, syntax: str, place: str) -> None:
-    """Brackets and chains share the stack, so they share the limit."""
     grammar = _GRAMMARS.get(syntax, _TRIPLE_TERMS)
     if grammar is _TRIPLE_TERMS and count(text, b"<<") <= MAX_NESTING:
         return
-    bracket = MAX_CHAIN // MAX_NESTING
-    link = 1 if syntax == "SPARQL" else bracket
+    if at := _too_deep(((found.lastgroup, found.end()) for found in grammar.finditer(text)), _BRACKET):
+        raise _refusal(place, text.count(b"\n", 0, at) + 1)
+
+
+def check_query_nesting(text: str, place: str) -> None:
+    # The sign of a number in a list is no operator.
+    marks = (each for each in tokens(text) if not _SIGNED_NUMBER.match(text, max(each.start - 1, 0)))
+    if at := _too_deep(((_SPARQL_ROLES.get(each.text), each.start) for each in marks), 1):
+        raise _refusal(place, line_at(text, at), f", or chains over {MAX_CHAIN:,} operators")
+
+
+def _too_deep(marks: Iterable[tuple[str | None, int]], link: int) -> int | None:
+    """Return the position of the first mark past the limit. Brackets and chains share the stack, and so the limit."""
     depth, starts = 0, [0]
-    for found in grammar.finditer(text):
-        match found.lastgroup:
+    for role, position in marks:
+        match role:
             case "opens":
-                starts.append(depth := depth + bracket)
+                starts.append(depth := depth + _BRACKET)
             case "closes" if len(starts) > 1:
-                depth = starts.pop() - bracket
+                depth = starts.pop() - _BRACKET
             case "links":
                 depth += link
             case "ends":
                 depth = starts[-1]
         if depth > MAX_CHAIN:
-            line = text.count(b"\n", 0, found.end()) + 1
-            chain = f", or chains over {MAX_CHAIN:,} operators" * (syntax == "SPARQL")
-            raise InputError(
-                f"{place}:{line}: it is nested over {MAX_NESTING} deep{chain}, which is the limit. "
-                "Check its brackets, or split it into smaller parts."
-            )
+            return position
+    return None
+
+
+def _refusal(place: str, line: int, or_else: str = "") -> InputError:
+    return InputError(
+        f"{place}:{line}: it is nested over {MAX_NESTING} deep{or_else}, which is the limit. "
+        "Check its brackets, or split it into smaller parts."
+    )

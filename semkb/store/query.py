@@ -13,7 +13,7 @@ from semkb.errors import InputError, StoreError
 from semkb.sparql.checks import explained, in_written_order, refuse_service
 from semkb.store.files import decode, require_file
 from semkb.store.frames import typed_frame
-from semkb.store.nesting import check_nesting
+from semkb.store.nesting import check_query_nesting
 
 Functions = dict[ox.NamedNode, Callable[..., Any]]
 
@@ -44,12 +44,17 @@ def evaluate(
 ) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
     """Oxigraph's own answer to a query that neither writes nor contacts a server."""
     name = name or "query"
-    check_nesting(text.encode(), "SPARQL", name)
+    check_query_nesting(text, name)
     refuse_service(text, prefixes, name)
     try:
         return store.query(text, prefixes=dict(prefixes), custom_functions=functions)
     except SyntaxError as error:
         raise explained(error, text, prefixes, name) from None
+
+
+def frame_of(answer: ox.QuerySolutions) -> pd.DataFrame:
+    names = [variable.value for variable in answer.variables]
+    return typed_frame(answer.serialize(format=ox.QueryResultsFormat.TSV) or b"", names)
 
 
 def run_query(
@@ -87,9 +92,8 @@ def run_query(
             graph = ox.Store()
             graph.extend(ox.Quad(*triple) for triple in answer)
             return run_query(graph, "SELECT ?subject ?predicate ?object { ?subject ?predicate ?object }", {})
-        names = [variable.value for variable in answer.variables]
-        frame = typed_frame(answer.serialize(format=ox.QueryResultsFormat.TSV) or b"", names)
-        return frame if (order := in_written_order(names, text)) == names else frame[order]
+        frame = frame_of(answer)
+        return frame if (order := in_written_order(list(frame), text)) == list(frame) else frame[order]
     except (RuntimeError, OSError) as error:
         if re.search("corrupt|checksum|sst", str(error), re.IGNORECASE):
             raise StoreError(f"The store is damaged ({error}). Load your files into a new folder.") from None

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import pyoxigraph as ox
 
-from semkb import progress
+from semkb import progress, sparql
 from semkb.store.blank_nodes import may_have_blank_nodes
 from semkb.store.parsing import N_QUADS, syntax_error, too_long
 from semkb.store.source import Source
@@ -112,5 +112,5 @@ class Snapshot:
     @cached_property
     def size(self) -> int:
         """The number of distinct facts."""
-        solutions: Any = self.oxigraph.query("SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?s ?p ?o } }")
+        solutions = sparql.run(self.oxigraph, sparql.query("SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?s ?p ?o } }"))
         return len(self.oxigraph) - int(next(solutions)[0].value)

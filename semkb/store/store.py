@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import pyoxigraph as ox
 
+from semkb import sparql
 from semkb.errors import InputError, StoreError
+from semkb.sparql.checks import undeclared_prefixes, warn_of_ambiguous_prefixes
 from semkb.store import archive, interop
 from semkb.store.files import Document, user_path
 from semkb.store.folder import Folder, Generation
@@ -106,6 +108,11 @@ class Store:
         if self._state is None:
             raise StoreError("The store is closed. Open it again.")
         return self._state
+
+    @property
+    def local(self) -> "Store":
+        """The store that holds the datasets, rules, links and other records. Only a combination's is another."""
+        return self
 
     @property
     def oxigraph(self) -> ox.Store:
@@ -292,25 +299,23 @@ class Store:
             Typed columns for SELECT, a bool for ASK, and columns `subject`, `predicate` and `object` for
             CONSTRUCT and DESCRIBE.
         """
-        from semkb.sparql.checks import warn_of_ambiguous_prefixes
         from semkb.store.query import read_query, run_query
 
         snapshot, (text, file) = self._snapshot, read_query(query)
-        warn_of_ambiguous_prefixes(text, snapshot.bindings)
+        self.warn_of_ambiguous(undeclared_prefixes(text))
         with self._functions() as functions:
             return run_query(snapshot.oxigraph, text, snapshot.prefixes, name=name or file, functions=functions)
+
+    def local_rows(self, template: str, **holes: Any) -> Any:
+        """Return Oxigraph's rows for a query, given as for `sparql.query`, over the local facts and records alone."""
+        return sparql.run(self.local.oxigraph, sparql.query(template, **holes))
+
+    def warn_of_ambiguous(self, prefixes: Iterable[str]) -> None:
+        warn_of_ambiguous_prefixes(prefixes, self._snapshot.bindings)
 
     def _functions(self) -> AbstractContextManager[Any]:
         """The functions that one query may call beside SPARQL's."""
         return nullcontext()
-
-    def facts_for(self, query: str) -> ox.Store:
-        """The facts on which to run a query. A store with remote sources fetches those that it can touch."""
-        return self.oxigraph
-
-    def names_for(self, kind: str, name: str) -> Any:
-        """A store with remote sources gives a `NameIndex` with at least the terms that `name` may mean."""
-        return None
 
     def export(self, path: PathLike) -> None:
         """Write the facts in the syntax of the suffix. `.nq` holds the whole store, datasets included."""

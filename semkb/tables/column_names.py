@@ -5,14 +5,16 @@ from typing import Any
 import pandas as pd
 
 from semkb.errors import InputError, did_you_mean, some_of
+from semkb.graph.names import NameIndex
 
 
 def column_named(table: pd.DataFrame, name: str) -> Any:
-    """The column with this name, or else the one that differs from it only in case and outer spaces."""
-    name = str(name)
-    exact = [column for column in table.columns if str(column) == name]
-    loose = [column for column in table.columns if str(column).strip().lower() == name.strip().lower()]
-    return exact[0] if exact else loose[0] if len(loose) == 1 else None
+    """Return the one column that the name means, by the rules for the names of terms; None if there is not one."""
+    columns = {str(column): column for column in table.columns}
+    if str(name) in columns:
+        return columns[str(name)]
+    found = NameIndex({text: [text] for text in columns}).find(str(name))
+    return columns[found[0]] if len(found) == 1 else None
 
 
 def required_column(table: pd.DataFrame, name: str, role: str) -> Any:

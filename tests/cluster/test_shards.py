@@ -22,6 +22,7 @@ from semkb import (
     progress,
     transform_to_parquet,
 )
+from semkb.graph.local import graph_of
 
 
 @pytest.mark.parametrize(("seed", "size", "dates"), [(0, 1, "days"), (1, 5, "datetime"), (2, 100, "days")])
@@ -64,8 +65,8 @@ def test_input_is_read_as_it_is_written_and_rows_keep_their_numbers(tmp_path):
 def test_no_fetched_fact_outlives_its_shard(kb_of, oxigraph, tmp_path):
     endpoint, held = Endpoint(*oxigraph(kb_of(pets()).triples())), []
     miner = FeatureMiner(endpoint).fit(PEOPLE, [0, 1] * 15)
-    assert endpoint.facts.size
-    with progress.listening(lambda *_: held.append(endpoint.facts.size)):
+    assert graph_of(endpoint).facts.size
+    with progress.listening(lambda *_: held.append(graph_of(endpoint).facts.size)):
         transform_to_parquet(miner, PEOPLE, tmp_path / "x.parquet", shard_size=10)
     assert held == [0, 0, 0]
 

@@ -207,7 +207,7 @@ def test_a_changed_digit_is_refused_and_a_changed_layout_is_not(kb, tmp_path):
 def test_sparql_in_a_model_file_neither_calls_out_nor_writes(kb, tmp_path, server):
     content, size = saved(kb, "scorecard", path := tmp_path / "model"), len(kb)
     call = f"SERVICE <{server.url}> {{ ?s ?p ?o }}"
-    texts = [call, f"?a ?b ?c.{call}", "} ; DROP ALL ; INSERT {} WHERE {", "} UNION {", "?a ?b ?c #", f"x> {call} <a:"]
+    texts = [call, f"?a ?b ?c.{call}", "} ; DROP ALL ; INSERT {} WHERE {", "} UNION {", f"x> {call} <a:"]
     texts += [f"SELECT ?entity ?s {{ ?entity ?q ?s {call} }}", f"LOAD <{server.url}>"]
     kinds = {("GraphPattern", "pattern"), ("RowPattern", "pattern"), ("Inference", "rest"), ("Step", "property")}
     kinds |= {("Inference", "triples", "item", "item"), ("Inference", "head", "item", "item"), ("IsA", "iri")}

@@ -1,5 +1,6 @@
 """What a released version saved must open whole. Never remake or remove an archive here."""
 
+import inspect
 import json
 import re
 import shutil
@@ -82,5 +83,5 @@ def test_every_type_that_a_model_file_can_hold_is_in_an_archive():
         with zipfile.ZipFile(path) as archive:
             models = (archive.read(name).decode() for name in archive.namelist() if name.endswith(".semkb"))
             archived.update(*(re.findall(r'"type": "(\w+)"', text) for text in models))
-    saved = {each.__name__ for each in types if each is not Feature and not each.__name__.startswith("_")}
+    saved = {each.__name__ for each in types if each is not Feature and not inspect.isabstract(each)}
     assert len(saved) >= 51 and saved <= archived

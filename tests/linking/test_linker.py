@@ -8,8 +8,10 @@ import rdflib
 from rapidfuzz.distance import OSA
 from sklearn.pipeline import make_pipeline
 
-from semkb import EntityLinker, FeatureMiner, InputError, KnowledgeBase, SemkbWarning
+from semkb import EntityLinker, FeatureMiner, InputError, KnowledgeBase, SemkbWarning, sparql
+from semkb.graph.local import LocalGraph, graph_of
 from semkb.linking.typos import TypoIndex
+from semkb.store import Store
 
 EX = "http://example.org/"
 WORLD = """
@@ -27,17 +29,24 @@ WORLD = """
 """
 
 
-class QueriesOnly:
-    """A graph that offers nothing but SPARQL, answered by a second engine."""
+class QueriesOnly(Store):
+    """A graph whose linking queries a second engine answers."""
 
     def __init__(self, kb):
-        self.graph, self.prefixes, self.asked = kb.to_rdflib(), kb.prefixes, []
+        super().__init__()
+        self._state, self.graph, self.asked = kb._snapshot, kb.to_rdflib(), []
 
-    def query(self, text):
-        self.asked.append(text)
-        answer = self.graph.query(text)
+
+@graph_of.register(QueriesOnly)
+class SecondEngine(LocalGraph):
+    def has_at_most(self, n_facts):
+        return False
+
+    def select(self, query, terms=None):
+        self.store.asked.append(text := sparql.text(sparql.fill(query, VALUES=sorted(terms or ()))))
+        answer = self.store.graph.query(text) if terms is None or "{  }" not in text else []
         rows = [[term.toPython() for term in row] for row in answer if None not in row]
-        return pd.DataFrame(rows, columns=list(map(str, answer.vars)))
+        return pd.DataFrame(rows, columns=[variable.name for variable in sparql.in_scope(query)])
 
 
 @pytest.fixture

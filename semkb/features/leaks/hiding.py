@@ -1,6 +1,7 @@
 """Decides which properties and classes would give the label away."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ import pandas as pd
 
 from semkb.arguments import Names, as_names
 from semkb.features.leaks.suspects import COPY, IDENTIFIER, copies_label, is_identifier, is_named_identifier
-from semkb.features.lookup import axioms_of, index_around, objects_of, used_properties
-from semkb.features.merging import with_aliases
-from semkb.graph.hidden import Hidden
+from semkb.graph.axioms import Axioms
+from semkb.graph.hidden import EXCLUDED, Hidden
 from semkb.graph.index import NOWHERE, GraphIndex
-from semkb.graph.names import resolve_term
+from semkb.graph.interface import Graph
+from semkb.graph.local import graph_of
+from semkb.graph.merging import with_aliases
 from semkb.graph.sparse import rows_of, scrambled
+from semkb.graph.terms import resolve_any_term, resolve_term
 from semkb.store import Store
 from semkb.tables.datasets import column_properties
 from semkb.vocabulary import OWL, RDF, TYPE, expand, local_name
@@ -44,16 +47,16 @@ def find_hidden(
     is not hidden, and nothing is hidden on its account.
     """
     rows = np.unique(np.linspace(0, len(entities) - 1, min(len(entities), _MOST_CHECKED)).astype(int))
-    checked = [entities[row] for row in rows]
-    plain, axioms = index_around(store, checked), axioms_of(store)
+    graph, checked = graph_of(store), [entities[row] for row in rows]
+    plain, axioms = graph.index_around(checked), Axioms(store)
     ids = plain.iri_ids(checked)
     labels = None if y is None else np.asarray(y).ravel()[rows][ids != NOWHERE]
     ids = ids[ids != NOWHERE]
-    kept = {resolve_term(store, name) for name in as_names(keep)}
+    kept = {resolve_any_term(store, name) for name in as_names(keep)}
 
     targets = [resolve_term(store, name) for name in as_names(target)]
     bearers = dict.fromkeys((iri for iri in targets if iri != TYPE), "it is the target")
-    left_out = {resolve_term(store, name): "it is excluded" for name in as_names(exclude)}
+    left_out = {resolve_any_term(store, name): EXCLUDED for name in as_names(exclude)}
     for column in column_properties(store):
         if column.role == "target":
             bearers.setdefault(column.property, f"it is the target of the dataset {column.dataset!r}")
@@ -75,23 +78,23 @@ def find_hidden(
         for terms, relation in ((restating, "restates"), (derived, "follows from")):
             for term in terms:
                 reasons.setdefault(term, f"it {relation} {local_name(iri)}")
-    for iri, described in _reifying(store, reasons.keys() - left_out.keys()):
+    for iri, described in _reifying(graph, reasons.keys() - left_out.keys()):
         if iri not in kept:
             reasons.setdefault(iri, f"it restates {local_name(described)}")
 
-    properties = used_properties(store, reasons)
-    used_classes = {iri for iri in reasons if np.isin(index.iri_ids([iri]), classes).item()}
-    return Hidden(
-        frozenset(properties),
-        frozenset(used_classes),
-        tuple((iri, reasons[iri]) for iri in sorted(properties | used_classes)),
-    )
+    properties = graph.used_properties(reasons)
+    # Through `owl:sameAs`, the entities may have a class under a name that has no members itself.
+    used_classes = graph.used_classes(reasons).union(compress(reasons, np.isin(index.iri_ids(list(reasons)), classes)))
+    # An excluded individual hides no fact, but no mined test names it.
+    excluded = [iri for iri, reason in reasons.items() if reason == EXCLUDED]
+    listed = properties.union(used_classes, compress(excluded, graph.known(excluded)))
+    return Hidden(frozenset(properties), frozenset(used_classes), tuple((iri, reasons[iri]) for iri in sorted(listed)))
 
 
-def _reifying(store: Store, terms: set[str]) -> Iterator[tuple[str, str]]:
+def _reifying(graph: Graph, terms: set[str]) -> Iterator[tuple[str, str]]:
     """The properties through which reified statements repeat the facts of these terms, each with such a term."""
     for predicate, (subject, object_) in _REIFICATIONS.items():
-        for described in sorted(objects_of(store, predicate, terms) | objects_of(store, object_, terms))[:1]:
+        for described in sorted(graph.objects_among(predicate, terms) | graph.objects_among(object_, terms))[:1]:
             yield from ((subject, described), (object_, described))
 
 

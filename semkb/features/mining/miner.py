@@ -15,18 +15,18 @@ from sklearn.utils.validation import check_is_fitted
 from semkb import progress
 from semkb.arguments import Names
 from semkb.errors import InputError
+from semkb.features.context import Context
 from semkb.features.entities import as_entities, row_index, warn_unknown
 from semkb.features.feature import to_frame
 from semkb.features.leaks.hiding import find_hidden
-from semkb.features.merging import marked
 from semkb.features.mining.relatedness import Pruner
 from semkb.features.mining.search import Settings, search
 from semkb.features.mining.target import target_classes
-from semkb.features.paths.feature import PathFeature
-from semkb.features.paths.naming import named
-from semkb.features.sources import merged_for, source_of
+from semkb.features.paths.feature import PathFeature, named, path_values
+from semkb.features.rows import Rows
 from semkb.features.transformer import EntityTransformer
 from semkb.graph.hidden import Hidden
+from semkb.graph.local import graph_of
 from semkb.graph.remote.endpoint import GraphParameter
 from semkb.store import Store
 
@@ -177,28 +177,28 @@ class FeatureMiner(EntityTransformer):
         Gives a function that computes features on these entities, reusing what the search has walked.
         """
         self._validate_params()
-        source = source_of(self.kb)
+        graph = graph_of(self.kb)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        merging = source.merging(hidden)
-        merged = source.merged(merging)
+        merging = graph.merging(hidden)
+        view_of = partial(graph.view, merging=merging)
         pruner = None if self.concept is None else Pruner(self.kb, self.concept, entities, hidden)
-        found = search(merged, entities, classes, hidden, settings, check_random_state(self.random_state), pruner)
-        features = [replace(marked(feature, merging), mined=True) for feature in found.features]
-        self.features_, self._hidden = named(features, merged, self.language), hidden
+        found = search(view_of, entities, classes, hidden, settings, check_random_state(self.random_state), pruner)
+        features = [replace(feature.merged(merging), mined=True) for feature in found.features]
+        self.features_, self._hidden = named(features, self.kb, self.language, merging), hidden
         self.summary_ = found.summary
         self.summary_.pruning = pruner.account() if pruner else ""
         self.summary_.hidden = dict(hidden.reasons)
-        dropped = named([PathFeature(path) for path in found.too_large], source, self.language)
+        dropped = named([PathFeature(path) for path in found.too_large], self.kb, self.language)
         self.summary_.too_large = [feature.name.removesuffix(" exists") for feature in dropped]
-        return found.view.values if found.summary.sample == len(entities) else partial(source.values, entities)
+        return found.around.values if found.summary.sample == len(entities) else partial(path_values, graph, entities)
 
     def transform(self, X: Any) -> pd.DataFrame:
         """The fitted features of the entities `X`, a row for each."""
         check_is_fitted(self)
         entities = as_entities(X, self.kb.prefixes)
         warn_unknown(self.kb, entities)
-        features = merged_for(self.kb, self.features_, self._hidden)
-        return self._table(X, entities, lambda _: source_of(self.kb).values(entities, features))
+        rows, context = Rows(entities, pd.DataFrame()), Context(self.kb, self._hidden)
+        return self._table(X, entities, partial(PathFeature.compute, rows=rows, context=context))
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         """`fit`, then `transform`, with one warning about unknown entities instead of two."""

@@ -11,8 +11,11 @@ from scipy.special import chdtri
 
 from semkb.features.mining import summary
 from semkb.features.mining.gain import Gain
-from semkb.features.paths.feature import IsA, PathFeature
-from semkb.features.source import Counts, Measures, Neighbourhood, Source
+from semkb.features.mining.neighbourhood import Neighbourhood
+from semkb.features.paths.aggregates import Measures
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.frontier import Counts
+from semkb.features.paths.is_a import IsA
 from semkb.graph.sparse import binary, scrambled
 
 
@@ -142,11 +145,11 @@ class Pool:
             _prune(entry.level, summary.OUTRANKED, 1)
         del self._entries[size:]
 
-    def choose(self, source: Source, view: Neighbourhood) -> list[PathFeature]:
+    def choose(self, around: Neighbourhood) -> list[PathFeature]:
         """The features to keep, best first."""
         self._trim(self.size or len(self._entries))
         built = {entry.build(): entry for entry in self._entries}
-        for feature in _redundant(built, source, view, self.limits.min_support):
+        for feature in _redundant(built, around, self.limits.min_support):
             _prune(built.pop(feature).level, summary.REDUNDANT, 1)
         for entry in built.values():
             entry.level.kept += 1
@@ -160,12 +163,11 @@ def least_gain(significance: float, n_classes: int) -> float:
 
 def _prune(level: summary.Level, reason: str, count: int | np.integer, new: bool = False) -> None:
     level.pruned[reason] += int(count)
-    level.candidates += int(count) * new
+    if new:
+        level.candidates += int(count)
 
 
-def _redundant(
-    features: dict[PathFeature, _Entry], source: Source, view: Neighbourhood, min_support: int
-) -> list[PathFeature]:
+def _redundant(features: dict[PathFeature, _Entry], around: Neighbourhood, min_support: int) -> list[PathFeature]:
     """The features about a class that say no more than the same feature about a superclass."""
     families = defaultdict(list)
     for feature in features:
@@ -174,7 +176,7 @@ def _redundant(
             if tests and isinstance(tests[-1], IsA):
                 route = (*feature.steps[:-1], feature.steps[-1].bare()) if feature.steps else ()
                 families[route, feature.aggregate].append((tests[-1].iri, feature))
-    above = cache(source.superclasses)
+    above = cache(around.view.index.superclasses)
     pairs = [
         (narrow, wide)
         for family in families.values()
@@ -182,6 +184,6 @@ def _redundant(
         if features[narrow].gain < features[wide].gain and superclass in above(subclass)
     ]
     involved = list(dict.fromkeys(feature for pair in pairs for feature in pair))
-    values = dict(zip(involved, view.values(involved), strict=True))
+    values = dict(zip(involved, around.values(involved), strict=True))
     near = (narrow for narrow, wide in pairs if np.count_nonzero(values[narrow] != values[wide]) < min_support)
     return list(dict.fromkeys(near))

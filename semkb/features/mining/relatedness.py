@@ -6,12 +6,12 @@ from typing import Any, Protocol
 from urllib.parse import unquote
 
 from semkb.errors import InputError, counted, warn
-from semkb.features.paths.feature import Path
+from semkb.features.paths.steps import Path
 from semkb.graph.hidden import Hidden
-from semkb.graph.names import is_iri
 from semkb.linking.candidates import by_label
 from semkb.linking.catalog import MAIN_LABELS, OTHER_LABELS, Catalog, Description, sample_of
 from semkb.linking.spelling import without_accents
+from semkb.sparql.terms import is_iri
 from semkb.vocabulary import RDFS, SKOS, expand, local_name
 
 _SAMPLE = 30

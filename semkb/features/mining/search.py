@@ -7,13 +7,19 @@ from math import ceil, log, sqrt
 import numpy as np
 
 from semkb import progress
+from semkb.errors import counted
 from semkb.features.mining import summary
 from semkb.features.mining.gain import Gain
+from semkb.features.mining.neighbourhood import Neighbourhood, StepCount
 from semkb.features.mining.pool import Limits, Pool, least_gain
 from semkb.features.mining.target import Clusters, sample_order
-from semkb.features.paths.feature import Path, PathFeature, Step
-from semkb.features.source import Counts, Measures, Neighbourhood, Source, StepCount
+from semkb.features.paths.aggregates import Measures
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.frontier import Counts
+from semkb.features.paths.steps import Path, Step
 from semkb.graph.hidden import Hidden
+from semkb.graph.interface import View
+from semkb.graph.nodes import Hop, Route
 from semkb.vocabulary import OWL, RDF, RDFS, SWRL, TYPE
 
 _FIRST_SAMPLE = 1000
@@ -46,12 +52,12 @@ class Found:
     features: list[PathFeature]
     summary: summary.MiningSummary
     too_large: list[Path]
-    view: Neighbourhood
+    around: Neighbourhood
     """The graph around the sample that the search ended on."""
 
 
 def search(
-    source: Source,
+    view_of: Callable[[list[str | None]], View],
     entities: list[str | None],
     classes: np.ndarray | None,
     hidden: Hidden,
@@ -64,7 +70,7 @@ def search(
     size, seed = _FIRST_SAMPLE, random.randint(2**31 - 1)
     while True:
         rows = np.sort(order[:size])
-        attempt = _Search(source, [entities[row] for row in rows], hidden, settings, len(entities), is_unrelated)
+        attempt = _Search(view_of([entities[row] for row in rows]), hidden, settings, len(entities), is_unrelated)
         target = Clusters(len(rows), attempt.limits.min_support, seed) if classes is None else classes[rows]
         if found := attempt.run(target):
             return found
@@ -74,17 +80,16 @@ def search(
 class _Search:
     def __init__(
         self,
-        source: Source,
-        sample: list[str | None],
+        view: View,
         hidden: Hidden,
         settings: Settings,
         n_entities: int,
         is_unrelated: Callable[[Path], bool] | None,
     ) -> None:
-        self.source, self.sample, self.settings = source, sample, settings
+        self.sample, self.settings = (sample := view.entities), settings
         self.is_unrelated = is_unrelated
         self.max_pairs = int(settings.memory_mb * 2**20 / _BYTES_PER_PAIR)
-        self.view = source.around(sample, hidden, self.max_pairs)
+        self.around = Neighbourhood(view, hidden, self.max_pairs, _is_about_individuals)
         share = min(settings.min_support * len(sample), _MOST_SUPPORT)
         support = int(settings.min_support) if settings.min_support >= 1 else max(2, ceil(share))
         known = max(support, min(ceil((1 - settings.max_missing) * len(sample) - 1e-9), len(sample)))
@@ -92,7 +97,7 @@ class _Search:
         self.pool = Pool(len(sample), self.limits, settings.max_features)
         self.summary = summary.MiningSummary(n_entities, len(sample))
         self.too_large: list[Path] = []
-        self.reaches: set[Hashable] = {self.view.fingerprint(())}
+        self.reaches: set[Hashable] = {self.around.fingerprint(())}
 
     def run(self, target: np.ndarray | Clusters) -> Found | None:
         """The result, or None if it takes a larger sample to be sure."""
@@ -101,9 +106,9 @@ class _Search:
         while not self.summary.stopped:
             level = summary.Level(len(self.summary.levels) + 1)
             self.summary.levels.append(level)
-            self.view.count(frontier, _is_about_individuals)
+            self.around.count(frontier)
             plan = [(path, batch) for path in frontier for batch in self._batches(path, level)]
-            self.view.fetch(plan)
+            self.around.fetch(plan)
             if isinstance(target, Clusters):
                 level.useful = target.improve(block for _, block in self._survey(plan, level))
             gain = Gain(target.classes if isinstance(target, Clusters) else target)
@@ -118,18 +123,16 @@ class _Search:
             if level.depth >= self.settings.max_depth:
                 self.summary.stopped = f"reached depth {level.depth} (max_depth)"
             elif self.settings.patience and idle >= self.settings.patience:
-                self.summary.stopped = f"no useful feature in {idle} level{'s' * (idle > 1)} (patience)"
+                self.summary.stopped = f"no useful feature in {counted(idle, 'level')} (patience)"
             elif not (frontier := self._extend(merits, level)):
                 self.summary.stopped = "no path leads further"
-        return Found(self.pool.choose(self.source, self.view), self.summary, self.too_large, self.view)
+        return Found(self.pool.choose(self.around), self.summary, self.too_large, self.around)
 
     def _batches(self, path: Path, level: summary.Level) -> list[list[Step]]:
         """The steps worth taking from the path, in groups that each fit the memory budget."""
         batches: list[list[Step]] = [[]]
         pairs = 0.0
-        for count in self.view.next_steps(path):
-            if not _is_about_individuals(path, count.step):
-                continue
+        for count in self.around.next_steps(path):
             if reason := self._reason_to_skip(path, count):
                 level.pruned_paths[reason] += 1
                 if reason in (summary.HUB, summary.OVER_BUDGET):
@@ -162,7 +165,7 @@ class _Search:
     ) -> Iterator[tuple[int, Counts | Measures]]:
         for done, (path, steps) in enumerate(plan):
             progress.report(f"Mining level {level.depth}", done, len(plan))
-            for block in self.view.survey(path, steps, self.limits.min_known):
+            for block in self.around.survey(path, steps, self.limits.min_known):
                 yield done, block
 
     def _score(
@@ -198,18 +201,18 @@ class _Search:
         for path in sorted(merits, key=lambda path: -merits[path]):
             if len(chosen) == self.settings.max_paths:
                 level.pruned_paths[summary.TOO_MANY] += 1
-            elif (reach := self.view.fingerprint(path)) in self.reaches:
-                level.pruned_paths[summary.NOTHING_NEW] += reach is not None
+            elif (reach := self.around.fingerprint(path)) in self.reaches:
+                level.pruned_paths[summary.NOTHING_NEW] += 0 if reach is None else 1
             elif reach is not None:
                 self.reaches.add(reach)
                 chosen.add(path)
         return [path for path in merits if path in chosen]
 
 
-def _is_about_individuals(path: Path, step: Step) -> bool:
-    """Whether the step stays with the data. Type tests already cover the class hierarchy."""
-    if step.property in (TYPE, RDF + "first") and step.inverse:
+def _is_about_individuals(route: Route, hop: Hop) -> bool:
+    """Whether the hop stays with the data. Tests of a class already cover the class hierarchy."""
+    if hop.property in (TYPE, RDF + "first") and hop.inverse:
         return False
-    if path and path[-1].property == TYPE:
-        return not step.inverse and not step.property.startswith((RDF, RDFS, OWL, SWRL))
-    return step.property == OWL + "sameAs" or not step.property.startswith(_SCHEMA)
+    if route and route[-1].property == TYPE:
+        return not hop.inverse and not hop.property.startswith((RDF, RDFS, OWL, SWRL))
+    return hop.property == OWL + "sameAs" or not hop.property.startswith(_SCHEMA)

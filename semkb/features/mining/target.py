@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from semkb.errors import InputError
-from semkb.features.source import Counts, Measures
+from semkb.features.paths.aggregates import Measures
+from semkb.features.paths.frontier import Counts
 from semkb.graph.sparse import binary
 from semkb.tables.spellings import warn_of_alike_labels
 

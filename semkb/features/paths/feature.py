@@ -1,125 +1,52 @@
-"""Features that follow a path through the graph, and the tests on the nodes along it."""
+"""The kind of feature that follows a path from an entity, and tests or aggregates what it reaches."""
 
-import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Self
 
-from semkb.features.feature import Feature, Kind, Operator
+import numpy as np
+import pyarrow as pa
 
-Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]
-NUMBER_AGGREGATES: tuple[Aggregate, ...] = ("mean", "min", "max", "sum")
-DATE_AGGREGATES: tuple[Aggregate, ...] = ("earliest", "latest")
-_IRI = r'<[^\x00-\x20<>"{}|^`\\]*>'
-_TERM = re.compile(rf'{_IRI}|"(?:[^"\\\n\r]|\\[tbnrf"\\]|\\u00[017][0-9A-F]|\\uFFF[EF])*+"(?:@[\w-]+|\^\^{_IRI})?')
+from semkb import sparql
+from semkb.errors import HubError, some_of, warn
+from semkb.features.context import Context
+from semkb.features.export import AGGREGATORS, Slot, Value, aggregated, any_match, distinct_count, per_entity
+from semkb.features.feature import Feature, Kind, with_unique_names
+from semkb.features.paths.has import Has
+from semkb.features.paths.pattern_writer import PatternWriter, not_literal
+from semkb.features.paths.single import SingleWalk
+from semkb.features.paths.steps import (
+    NodeTest,
+    Path,
+    Step,
+    TermNames,
+    TermRole,
+    Tests,
+    passing,
+    path_words,
+    patterns_of,
+    route_of,
+    statement_words,
+    trail_triples,
+    trails,
+    witnesses_of,
+)
+from semkb.features.paths.walk import DIGITS_OF_A_SUM, Aggregate, Request, Walk, walked_values
+from semkb.features.rows import Rows
+from semkb.graph.index import NOWHERE
+from semkb.graph.interface import Graph, View
+from semkb.graph.literals import Literals
+from semkb.graph.measures import MEASURE, measured
+from semkb.graph.merging import Merging
+from semkb.graph.terms import term_labels
+from semkb.graph.witness import MATCHES_SHOWN, Witness, Witnesses
+from semkb.sparql.anchoring import ANCHOR
+from semkb.sparql.portable import for_virtuoso, with_iris_in_edges, without_exists
+from semkb.store import Store
+
 _KINDS: dict[str, Kind] = {"exists": "boolean", "count": "count", "earliest": "date", "latest": "date"}
-
-
-@dataclass(frozen=True)
-class IsA:
-    """The node has this class, or a subclass of it, as its type."""
-
-    iri: str
-
-
-@dataclass(frozen=True)
-class Is:
-    """The node is this IRI or literal, spelt as in N-Triples."""
-
-    term: str
-
-    def __post_init__(self) -> None:
-        # The term goes into queries as it is, and may come from a model file.
-        if not _TERM.fullmatch(self.term):
-            raise ValueError(f"{self.term!r} is not an IRI or a literal")
-
-
-@dataclass(frozen=True)
-class NoneOf:
-    """The node is none of these IRIs."""
-
-    iris: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Contains:
-    """The node is text that, in lower case, contains this word."""
-
-    word: str
-
-
-@dataclass(frozen=True)
-class Within:
-    """The node is a number, or a date in seconds since 1970, that compares so with the value."""
-
-    operator: Operator
-    value: float
-    is_date: bool = False
-
-
-@dataclass(frozen=True)
-class Has:
-    """The step leads from the node to at least so many others."""
-
-    step: "Step"
-    at_least: int = 1
-
-
-@dataclass(frozen=True)
-class Either:
-    """The node passes every test of at least so many of the options."""
-
-    options: tuple[tuple["NodeTest", ...], ...]
-    at_least: int = 1
-
-
-@dataclass(frozen=True)
-class Called:
-    """The node passes the tests that define a class, and is shown by that name."""
-
-    name: str
-    tests: tuple["NodeTest", ...]
-
-
-@dataclass(frozen=True)
-class Fails:
-    """The node does not pass all of these tests."""
-
-    tests: tuple["NodeTest", ...]
-
-
-NodeTest = IsA | Is | NoneOf | Contains | Within | Has | Either | Called | Fails
-
-
-@dataclass(frozen=True)
-class Step:
-    """One move along a property, to the nodes that pass every test in `where`."""
-
-    property: str
-    inverse: bool = False
-    transitive: bool = False
-    where: tuple[NodeTest, ...] = ()
-
-    def bare(self) -> "Step":
-        return Step(self.property, self.inverse, self.transitive) if self.where else self
-
-    def requiring(self, test: NodeTest) -> "Step":
-        return replace(self, where=(*self.where, test))
-
-
-Path = tuple[Step, ...]
-
-
-def narrowed(path: Path, test: NodeTest) -> Path:
-    """The path with one more test on the nodes at its end."""
-    return (*path[:-1], path[-1].requiring(test))
-
-
-@dataclass(frozen=True)
-class Merging:
-    """Whether nodes joined by `owl:sameAs` are one node, and the groups of properties that are one property."""
-
-    same_as: bool = False
-    properties: tuple[tuple[str, ...], ...] = ()
+_PAIRS_PER_BATCH = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -135,7 +62,7 @@ class PathFeature(Feature):
 
     steps: Path
     aggregate: Aggregate = "exists"
-    start: tuple[NodeTest, ...] = ()
+    start: Tests = ()
     single: bool = field(default=False, compare=False)
     merging: Merging | None = None
     mined: bool = field(default=False, compare=False)
@@ -148,11 +75,223 @@ class PathFeature(Feature):
     def complexity(self) -> float:
         way = sum(1 + len(step.where) for step in self.steps[:-1])
         nested = sum(isinstance(test, Has) for step in self.steps[-1:] for test in step.where)
-        return way + nested + 0.5 * (self.aggregate == "count")
+        return way + nested + (0.5 if self.aggregate == "count" else 0)
+
+    @property
+    def request(self) -> Request:
+        return self.start, self.steps, self.aggregate
+
+    def terms(self) -> list[tuple[str, TermRole]]:
+        parts: tuple[Step | NodeTest, ...] = (*self.steps, *self.start)
+        return [term for part in parts for term in part.terms()]
+
+    def terms_read(self) -> list[str]:
+        return [iri for iri, role in self.terms() if role != "value"]
+
+    def words(self, names: TermNames) -> str:
+        parts = [f"is a {test.words(names)}" if test.binds_node else test.words(names) for test in self.start]
+        if self.steps and self.aggregate == "exists":
+            parts.append(statement_words(self.steps, names))
+        elif self.steps:
+            way = path_words(self.steps, names)
+            parts.append(way if self.single else f"{self.aggregate}({way})")
+        return " and ".join(parts)
+
+    def check(self) -> None:
+        if not self.steps and self.aggregate != "exists":
+            raise ValueError(f"{self.name!r} has no path")
+        self.query()  # building it checks every term
+
+    def merged(self, merging: Merging | None) -> Self:
+        """Return the feature with this merging added to its own, if that can change its values."""
+        if merging is None or merging == self.merging:
+            return self
+        own, merged = self.merging or Merging(), {iri for group in merging.properties for iri in group}
+        if not merging.same_as and merged.isdisjoint(self.terms_read()):
+            return self
+        groups = sorted((*merging.properties, *(group for group in own.properties if merged.isdisjoint(group))))
+        return replace(self, merging=Merging(own.same_as or merging.same_as, tuple(groups)))
+
+    def _as_run_in(self, context: Context) -> Self:
+        """A graph's `owl:sameAs` and equivalences may have come after the mining."""
+        return self.merged(context.graph.merging(context.hidden)) if self.mined and context.store is not None else self
+
+    def fetch(self, view: View) -> None:
+        for test in self.start:
+            test.fetch((), view)
+        if self.start:  # a test such as "has no ..." holds for an entity that the graph knows, whatever its facts
+            view.confirm_entities()
+        for at, step in enumerate(self.steps):
+            step.fetch(route_of(self.steps[:at]), view)
+
+    @classmethod
+    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+        graph = context.graph
+        if any(feature.mined for feature in features) and (merging := graph.merging(context.hidden)):
+            features = [feature.merged(merging) if feature.mined else feature for feature in features]
+        if context.warns:
+            _warn_of_absent_properties(graph, features)
+        return path_values(graph, rows.iris, features)
+
+    def witnesses(self, entity: str, context: Context) -> Witnesses:
+        feature = self._as_run_in(context)
+        view = context.cached(("view", entity, feature.merging), lambda: context.graph.view([entity], feature.merging))
+        view.prepare(feature.fetch)
+        witness = context.cached((view.stated, feature.merging), lambda: Witness(view.stated, feature.merging))
+        start = witness.index.term_id(f"<{entity}>")
+        if start == NOWHERE or not passing(witness.at(start), self.start)[0]:
+            return [], 0
+        path, found = self.steps, trails(start, self.steps, witness)
+        if not found and path and path[-1].where:  # show the values that are there instead
+            path = (*path[:-1], replace(path[-1], where=tuple(t for t in path[-1].where if not t.is_of_value)))
+            found = trails(start, path, witness)
+        if self.aggregate in ("exists", "count"):
+            found = list({trail[-1]: trail for trail in found}.values())
+        else:
+            measures = witness.index.measures(np.array([trail[-1] for trail in found], dtype=np.int64), self.kind)
+            order = np.argsort(-measures if self.aggregate in ("max", "latest") else measures, kind="stable")
+            found = [found[at] for at in order if not np.isnan(measures[at])]
+        shown = found[: MATCHES_SHOWN if self.aggregate in ("exists", "count", "mean", "sum") else 1]
+        triples = witnesses_of(self.start, start, witness)
+        triples += (triple for trail in shown for triple in trail_triples(trail, path, witness))
+        return list(dict.fromkeys(triples)), len(found) - len(shown)
+
+    def patterns(self, anchor: sparql.Patterns = ()) -> tuple[sparql.Patterns, sparql.Variable]:
+        """Return the patterns whose solutions are aggregated, and the variable to count. Measures are in `?measure`.
+
+        `anchor` is a pattern that narrows `?entity`.
+        """
+        writer, nodes = PatternWriter(self.merging), [sparql.ENTITY]
+        where = anchor + patterns_of(self.start, sparql.ENTITY, writer)
+        for at, step in enumerate(self.steps):
+            if step.inverse and at and not self.steps[at - 1].inverse:
+                where += not_literal(nodes[-1])
+            nodes.append(next(writer.fresh))
+            where += step.patterns(nodes[-2], nodes[-1], writer)
+        if self.aggregate == "exists":
+            return where, nodes[-1]
+        if self.aggregate == "count":
+            return writer.once_per_entity(where, nodes[-1], [sparql.ENTITY])
+        where, holder = writer.once_per_entity(where, nodes[-2], [sparql.ENTITY, nodes[-1]])
+        columns = tuple(dict.fromkeys([sparql.ENTITY, holder, nodes[-1], MEASURE]))
+        where += measured(nodes[-1], self.kind == "date")
+        return (sparql.Select(columns, sparql.Group(where), distinct=True),), nodes[-1]
+
+    def query(self) -> sparql.Select:
+        where, last = self.patterns()
+        if self.aggregate == "exists":
+            return sparql.query("SELECT DISTINCT ?entity (true AS ?value) { $where }", where=where)
+        is_count = self.aggregate == "count"
+        value = (
+            sparql.Call("COUNT", (last,), True) if is_count else sparql.Call(AGGREGATORS[self.aggregate], (MEASURE,))
+        )
+        return sparql.query("SELECT ?entity ($value AS ?value) { $where } GROUP BY ?entity", value=value, where=where)
+
+    def exported(self, slot: Slot, context: Context) -> Value:
+        feature, name = self._as_run_in(context), slot.variable
+        binds_entity = all(test.binds_node for test in self.start) and not feature.merging
+        # The entities' pattern may be the user's, which no pass may change, so it comes in last.
+        where, last = feature._quick_patterns((ANCHOR,) if slot.population.narrows or not binds_entity else ())
+        where = for_virtuoso(without_exists(where, name.name), name.name)
+        where = sparql.fill(sparql.Group(where), anchor=slot.population.select).patterns
+        if self.aggregate in ("exists", "count"):
+            return any_match(where, name) if self.aggregate == "exists" else distinct_count(where, last, name)
+        if slot.is_compared and self.aggregate in ("sum", "mean"):
+            return _rounded_sum(where, self.aggregate == "mean", slot)
+        return aggregated(where, self.aggregate, name)
+
+    def _quick_patterns(self, anchor: sparql.Patterns) -> tuple[sparql.Patterns, sparql.Variable]:
+        """As `patterns`, arranged so that an engine needs no statistics to run them quickly."""
+        (where, last), steps = self.patterns(anchor), self.steps
+        named = with_iris_in_edges(where, None if self.aggregate == "exists" else last) if not self.merging else where
+        is_plain = len(steps) > 1 and not (self.merging or steps[0].transitive or steps[1].transitive)
+        if named != where or not is_plain or self.aggregate not in ("exists", "count"):
+            return named, last
+        # Many ways may lead from an entity to one node in two steps, and what follows is done once for them all.
+        first, node = replace(self, steps=(steps[0], steps[1].bare())).patterns(anchor)
+        once = sparql.Select((sparql.ENTITY, node), sparql.Group(first), distinct=True)
+        return (once, *where[len(first) :]) if len(where) > len(first) else where, last
 
     @property
     def sparql(self) -> str:
         """A SELECT of `?entity` and `?value`. An entity without a row is false, 0 or unknown."""
-        from semkb.features.paths.sparql import feature_query
+        return sparql.document(self.query())
 
-        return feature_query(self)
+
+def named(
+    features: Sequence[PathFeature], store: Store, language: str, merging: Merging | None = None
+) -> list[PathFeature]:
+    """Return the features, each with a readable name that no other has."""
+    terms = {(iri, role == "property") for feature in features for iri, role in feature.terms()}
+    names = term_labels(store, terms, language, merging)
+    return with_unique_names(replace(feature, name=feature.words(names)) for feature in features)
+
+
+def path_values(graph: Graph, entities: Sequence[str | None], features: Sequence[PathFeature]) -> list[np.ndarray]:
+    """Return each feature's value for each entity. No value is cut short, whatever it costs."""
+    if len(entities) > graph.entities_at_once:
+        starts = range(0, len(entities), graph.entities_at_once)
+        blocks = (path_values(graph, entities[at : at + graph.entities_at_once], features) for at in starts)
+        return list(map(np.concatenate, zip(*blocks, strict=True)))
+    by_merging, found = defaultdict(list), dict[int, np.ndarray]()
+    for at, feature in enumerate(features):
+        by_merging[feature.merging].append(at)
+    for merging, positions in by_merging.items():
+        view = graph.view(entities, merging)
+        for at in positions:
+            try:
+                view.prepare(features[at].fetch)
+            except HubError:
+                if (rows := graph.rows_at_source(features[at].query(), entities, needs_booleans=False)) is None:
+                    raise
+                found[at] = _from_rows(rows, len(entities), features[at].kind)
+        walked = [at for at in positions if at not in found]
+        found.update(zip(walked, _walked(view, [features[at].request for at in walked]), strict=True))
+    return [found[at] for at in range(len(features))]
+
+
+def _walked(view: View, requests: list[Request]) -> list[np.ndarray]:
+    index = view.index
+    ids = index.iri_ids(view.entities)
+    quick = view.cached(SingleWalk).values(int(ids[0]), requests) if len(ids) == 1 and ids[0] != NOWHERE else None
+    return walked_values(Walk(index, ids, _PAIRS_PER_BATCH), requests) if quick is None else quick
+
+
+def _from_rows(rows: list[tuple[int, Sequence[str]]], n_entities: int, kind: Kind) -> np.ndarray:
+    """Read the values that a server has computed, for a feature that passes through a hub."""
+    cells = {position: term for position, (term,) in rows if term}
+    literals = Literals(pa.array(cells.values(), pa.large_string()))
+    values = np.full(n_entities, 0.0 if kind in ("boolean", "count") else np.nan)
+    values[list(cells)] = 1 if kind == "boolean" else literals.dates if kind == "date" else literals.numbers
+    return values
+
+
+def _warn_of_absent_properties(graph: Graph, features: Sequence[PathFeature]) -> None:
+    needed = {step.property for feature in features for step in feature.steps}
+    groups = {group for feature in features if feature.merging for group in feature.merging.properties}
+    present = graph.used_properties(needed.union(*groups))
+    present.update(*(group for group in groups if not present.isdisjoint(group)))
+    if absent := sorted(needed - present):
+        warn(f"The graph has no fact with {some_of(absent, 3)}, which the model uses. Is a file not loaded?")
+
+
+def _rounded_sum(where: sparql.Patterns, is_mean: bool, slot: Slot) -> Value:
+    """A path's sum has 12 digits, so that the order of adding cannot carry it over a threshold."""
+    holes: dict[str, Any] = {name: slot.helper(name) for name in ("sum", "size", "n", "scale")}
+    parts = {"sum": "SUM(?measure)", "size": "SUM(ABS(?measure))", "n": "COUNT(?measure)"}
+    scales = (
+        sparql.expression(
+            "IF($size < $bound, $factor, ?none)", bound=f"1e{at}", factor=f"1e{DIGITS_OF_A_SUM - at}", **holes
+        )
+        for at in range(-6, 12)
+    )
+    rounding = "IF($n > 1 && $size >= 1e-7 && $size < 1e12, FLOOR($sum * $scale + 0.5e0) / $scale, $sum)"
+    total = sparql.expression(rounding, **holes)
+    patterns = (
+        *per_entity({holes[name]: sparql.expression(part) for name, part in parts.items()}, where),
+        sparql.Bind(sparql.expression("COALESCE($scales, 1e0)", scales=scales), holes["scale"]),
+        sparql.Bind(
+            sparql.expression("$total / ($n * 1e0)", total=total, **holes) if is_mean else total, slot.variable
+        ),
+    )
+    return Value(patterns, slot.variable, sparql.Call("BOUND", (holes["sum"],)))

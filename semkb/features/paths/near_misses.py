@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 from semkb.features.feature import Feature
-from semkb.features.paths.feature import Called, Either, NodeTest, PathFeature
+from semkb.features.paths.combinations import Called, Either
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.steps import NodeTest
 
 _MOST_MISSED = 2
 
 
 def near_misses(feature: Feature) -> list[PathFeature]:
-    """For a path to nodes that pass several tests: how many pass all of them, all but one, and all but two."""
+    """For a path to nodes with several tests, return the counts of those that pass all, all but one and all but two."""
     if not isinstance(feature, PathFeature) or feature.aggregate not in ("exists", "count") or not feature.steps:
         return []
     last = feature.steps[-1]

@@ -5,19 +5,20 @@ from math import floor, log10, nan
 
 import numpy as np
 
-from semkb.features.paths.feature import NodeTest, Path, PathFeature
-from semkb.features.paths.walk import DIGITS_OF_A_SUM, Nodes
+from semkb.features.paths.steps import NodeTest, Path, passing
+from semkb.features.paths.walk import DIGITS_OF_A_SUM, Request
 from semkb.graph.index import GraphIndex
+from semkb.graph.nodes import Nodes
 from semkb.graph.sparse import OverBudget
 
 _MOST_BYTES = 200_000_000
 _MOST_PAIRS = 10_000_000
 
 
-class _Route:
+class _Leg:
     """The last step of a path. `passes` marks, among all terms, those that pass its tests."""
 
-    def __init__(self, before: "_Route | None", move: int | None, passes: np.ndarray | None) -> None:
+    def __init__(self, before: "_Leg | None", move: int | None, passes: np.ndarray | None) -> None:
         self.before, self.move, self.passes = before, move, passes
 
 
@@ -26,73 +27,62 @@ class SingleWalk:
 
     def __init__(self, index: GraphIndex) -> None:
         self.index = index
-        self._routes: dict[tuple[Path, tuple[NodeTest, ...]], _Route] = {}
-        self._plans: dict[PathFeature, _Route | None] = {}
+        self._legs: dict[tuple[Path, tuple[NodeTest, ...]], _Leg] = {}
         self._masks: dict[tuple[NodeTest, ...], np.ndarray] = {}
 
-    def values(self, entity: int, features: Sequence[PathFeature]) -> list[np.ndarray] | None:
-        """None if these features need the general walk."""
-        reached: dict[_Route | None, np.ndarray] = {None: np.array([entity])}
-        found = np.empty((len(features), 1))
-        for at, feature in enumerate(features):
-            if (route := self._plan(feature)) is None:
+    def values(self, entity: int, requests: Sequence[Request]) -> list[np.ndarray] | None:
+        """Return the values of each request, or None if they need the general walk."""
+        reached: dict[_Leg | None, np.ndarray] = {None: np.array([entity])}
+        found = np.empty((len(requests), 1))
+        for at, (start, path, how) in enumerate(requests):
+            try:
+                ends = self._reach(self._legs.get((path, start)) or self._leg(path, start), reached)
+            except OverBudget:
                 return None
-            ends = self._reach(route, reached)
-            if feature.aggregate == "exists":
+            if how == "exists":
                 found[at] = len(ends) > 0
-            elif feature.aggregate == "count":
+            elif how == "count":
                 found[at] = len(set(ends.tolist()))
             else:
-                found[at] = _aggregate(self.index.measures(ends, feature.kind).tolist(), feature.aggregate)
+                measures = self.index.measures(ends, "date" if how in ("earliest", "latest") else "number")
+                found[at] = _aggregate(measures.tolist(), how)
         return list(found)
 
-    def _reach(self, route: _Route | None, reached: dict[_Route | None, np.ndarray]) -> np.ndarray:
-        """The end of each last edge, so that a node counts once for each node that leads to it."""
-        if route is not None and route not in reached:
-            nodes = self._reach(route.before, reached)
-            if route.passes is not None:
-                nodes = nodes[route.passes[nodes]]
-            elif route.move is not None and len(nodes):
-                nodes = self.index.targets(nodes, route.move)
-            reached[route] = nodes
-        return reached[route]
+    def _reach(self, leg: _Leg | None, reached: dict[_Leg | None, np.ndarray]) -> np.ndarray:
+        """Return the end of each last edge, so that a node counts once for each node that leads to it."""
+        if leg is not None and leg not in reached:
+            nodes = self._reach(leg.before, reached)
+            if leg.passes is not None:
+                nodes = nodes[leg.passes[nodes]]
+            elif leg.move is not None and len(nodes):
+                nodes = self.index.targets(nodes, leg.move)
+            reached[leg] = nodes
+        return reached[leg]
 
-    def _plan(self, feature: PathFeature) -> _Route | None:
-        try:
-            return self._plans[feature]
-        except KeyError:
-            try:
-                self._plans[feature] = self._route(feature.steps, feature.start)
-            except OverBudget:
-                self._plans[feature] = None
-            return self._plans[feature]
-
-    def _route(self, path: Path, start: tuple[NodeTest, ...]) -> _Route:
-        if (path, start) not in self._routes:
+    def _leg(self, path: Path, start: tuple[NodeTest, ...]) -> _Leg:
+        if (path, start) not in self._legs:
             if not path:
-                route = _Route(None, None, self._mask(start) if start else None)
+                leg = _Leg(None, None, self._mask(start) if start else None)
             elif path[-1].transitive:
                 raise OverBudget
             elif path[-1].where:
-                route = _Route(self._route((*path[:-1], path[-1].bare()), start), None, self._mask(path[-1].where))
+                leg = _Leg(self._leg((*path[:-1], path[-1].bare()), start), None, self._mask(path[-1].where))
             else:
-                route = _Route(
-                    self._route(path[:-1], start), self.index.move(path[-1].property, path[-1].inverse), None
-                )
-            self._routes[path, start] = route
-        return self._routes[path, start]
+                leg = _Leg(self._leg(path[:-1], start), self.index.move(path[-1].property, path[-1].inverse), None)
+            self._legs[path, start] = leg
+        return self._legs[path, start]
 
     def _mask(self, tests: tuple[NodeTest, ...]) -> np.ndarray:
         if tests not in self._masks:
             # The test is worked out on several arrays of a number for each term.
             if (len(self._masks) + 64) * self.index.n_terms > _MOST_BYTES:
                 raise OverBudget
-            self._masks[tests] = Nodes(self.index, np.arange(self.index.n_terms), _MOST_PAIRS).passing(tests)
+            self._masks[tests] = passing(Nodes(self.index, np.arange(self.index.n_terms), _MOST_PAIRS), tests)
         return self._masks[tests]
 
 
 def _aggregate(measures: list[float], how: str) -> float:
-    """As `walk.aggregate` does it."""
+    """Aggregate as `walk.aggregate` does."""
     known = [measure for measure in measures if measure == measure]
     if not known:
         return nan

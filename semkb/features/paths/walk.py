@@ -1,96 +1,19 @@
-"""Follows paths on the index, for many entities at once, and computes path features."""
+"""Follows paths on the index for many entities at once, and aggregates what they reach."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from typing import Literal
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 
-from semkb.features.feature import OPERATORS
-from semkb.features.paths.feature import (
-    Aggregate,
-    Called,
-    Contains,
-    Either,
-    Fails,
-    Has,
-    Is,
-    IsA,
-    NodeTest,
-    NoneOf,
-    Path,
-    PathFeature,
-    Step,
-    Within,
-    narrowed,
-)
+from semkb.features.paths.has import Has
+from semkb.features.paths.steps import Path, Tests, narrowed, passing
 from semkb.graph.index import NOWHERE, GraphIndex
+from semkb.graph.nodes import Nodes
 from semkb.graph.sparse import OverBudget, compact, compose, reduce_rows, relation, rows_of
 
+Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]
 DIGITS_OF_A_SUM = 12
-
-
-class Nodes:
-    """A sorted set of nodes that remembers where steps lead from it."""
-
-    def __init__(self, index: GraphIndex, ids: np.ndarray, limit: float) -> None:
-        self.index, self.ids, self.limit = index, ids, limit
-        self._hops: dict[Step, tuple[csr_array, Nodes]] = {}
-
-    def hop(self, step: Step) -> tuple[csr_array, "Nodes"]:
-        """The nodes that the step reaches before its tests, and the matrix from these nodes to them."""
-        step = step.bare()
-        if step not in self._hops:
-            move = self.index.move(step.property, step.inverse)
-            matrix, reached = (
-                self.index.closure(self.ids, move, self.limit) if step.transitive else self.index.hop(self.ids, move)
-            )
-            self._hops[step] = matrix, Nodes(self.index, reached, self.limit)
-        return self._hops[step]
-
-    def passing(self, tests: Sequence[NodeTest]) -> np.ndarray:
-        passed = np.ones(len(self.ids), dtype=bool)
-        for test in tests:
-            passed &= self._passing(test)
-        return passed
-
-    def _passing(self, test: NodeTest) -> np.ndarray:
-        passed = np.zeros(len(self.ids), dtype=bool)
-        match test:
-            case Is(term):
-                passed = self.ids == self.index.term_id(term)
-            case NoneOf(iris):
-                passed = ~np.isin(self.ids, self.index.iri_ids(iris))
-            case IsA(iri):
-                members, classes = self._members
-                for column in np.flatnonzero(classes == self.index.term_id(f"<{iri}>")):
-                    passed[members.indices[members.indptr[column] : members.indptr[column + 1]]] = True
-            case Contains(word):
-                positions, texts = self._texts
-                passed[positions] = [word in text for text in texts]
-            case Within(operator, value, is_date):
-                measures = self.index.measures(self.ids, "date" if is_date else "number")
-                passed = OPERATORS[operator](measures, value) & ~np.isnan(measures)
-            case Has(step, at_least):
-                matrix, reached = self.hop(step)
-                passed = matrix @ reached.passing(step.where) >= at_least
-            case Either(options, at_least):
-                passed = sum(map(self.passing, options), passed.astype(int)) >= at_least
-            case Called(_, tests):
-                passed = self.passing(tests)
-            case Fails(tests):
-                passed = ~self.passing(tests)
-        return passed
-
-    @cached_property
-    def _members(self) -> tuple[csc_array, np.ndarray]:
-        members, classes = self.index.classes(self.ids)
-        return members.tocsc(), classes
-
-    @cached_property
-    def _texts(self) -> tuple[np.ndarray, list[str]]:
-        positions = np.flatnonzero(self.index.is_text(self.ids))
-        return positions, self.index.literals.lowered(self.ids[positions])
 
 
 class Walk:
@@ -120,41 +43,39 @@ class Walk:
         step = path[-1]
         if step.where:
             pairs, nodes = self.reach((*path[:-1], step.bare()))
-            kept = nodes.passing(step.where)[pairs.indices]
+            kept = passing(nodes, step.where)[pairs.indices]
             pairs = relation(rows_of(pairs)[kept], pairs.indices[kept], pairs.shape)
         else:
             pairs, nodes = self.reach(path[:-1])
-            matrix, nodes = nodes.hop(step)
+            matrix, nodes = nodes.hop(step.hop())
             pairs = compose(pairs, matrix, self.limit)
         self._reached[path] = pairs, nodes
         self._held += pairs.nnz + len(nodes.ids)
         return pairs, nodes
 
-    def values(self, feature: PathFeature) -> np.ndarray:
-        if feature.aggregate in ("exists", "count"):
+    def values(self, start: Tests, path: Path, how: Aggregate) -> np.ndarray:
+        """Aggregate, for each entity that passes the `start` tests, what the path reaches."""
+        if how in ("exists", "count"):
             # Whether a last step leads anywhere is a test of the nodes before it, which spares its pairs.
-            is_test = feature.aggregate == "exists" and len(feature.steps) > 1
-            steps = narrowed(feature.steps[:-1], Has(feature.steps[-1])) if is_test else feature.steps
-            pairs, _, passed = self._ends(steps)
+            pairs, _, passed = self._ends(narrowed(path[:-1], Has(path[-1])) if how == "exists" and path[1:] else path)
             counts = pairs @ passed
-            values = (counts if feature.aggregate == "count" else counts > 0).astype(float)
+            values = (counts if how == "count" else counts > 0).astype(float)
         else:
-            pairs, nodes, passed = self._ends(feature.steps[:-1])
-            matrix, reached = nodes.hop(feature.steps[-1])
-            measures = self.index.measures(reached.ids, feature.kind)
-            measures[~reached.passing(feature.steps[-1].where)] = np.nan
+            pairs, nodes, passed = self._ends(path[:-1])
+            matrix, reached = nodes.hop(path[-1].hop())
+            measures = self.index.measures(reached.ids, "date" if how in ("earliest", "latest") else "number")
+            measures[~passing(reached, path[-1].where)] = np.nan
             owners = rows_of(matrix)
-            per_edge = np.where(passed[owners], measures[matrix.indices], np.nan)
-            values = aggregate(pairs, owners, per_edge, feature.aggregate)
-        if feature.start:
+            values = aggregate(pairs, owners, np.where(passed[owners], measures[matrix.indices], np.nan), how)
+        if start:
             pairs, nodes = self.reach(())
-            values[pairs @ nodes.passing(feature.start) == 0] = 0 if feature.kind in ("boolean", "count") else np.nan
+            values[pairs @ passing(nodes, start) == 0] = 0 if how in ("exists", "count") else np.nan
         return values
 
     def _ends(self, path: Path) -> tuple[csr_array, Nodes, np.ndarray]:
-        """Leaves the last tests as a mask, so that features that differ only there share one walk."""
+        """As `reach`, with the last tests as a mask, so that features that differ only there share one walk."""
         pairs, nodes = self.reach((*path[:-1], path[-1].bare()) if path else ())
-        return pairs, nodes, nodes.passing(path[-1].where if path else ())
+        return pairs, nodes, passing(nodes, path[-1].where if path else ())
 
 
 def aggregate(pairs: csr_array, owners: np.ndarray, measures: np.ndarray, how: Aggregate) -> np.ndarray:
@@ -174,25 +95,25 @@ def aggregate(pairs: csr_array, owners: np.ndarray, measures: np.ndarray, how: A
         return np.where(count > 0, total / count if how == "mean" else total, np.nan)
 
 
-def path_values(walk: Walk, features: Sequence[PathFeature]) -> list[np.ndarray]:
-    """The features' values. Where hubs make the walk too large, the entities are done in halves."""
+Request = tuple[Tests, Path, Aggregate]
+"""The arguments of `Walk.values`."""
+
+
+def walked_values(walk: Walk, requests: Sequence[Request]) -> list[np.ndarray]:
+    """Return the values of each request. Where hubs make the walk too large, the entities are done in halves."""
     columns: dict[int, np.ndarray] = {}
     too_large = []
-    for position in sorted(range(len(features)), key=lambda position: _route(features[position])):
+    for position in sorted(range(len(requests)), key=lambda at: [(s.property, s.inverse) for s in requests[at][1]]):
         try:
-            columns[position] = walk.values(features[position])
+            columns[position] = walk.values(*requests[position])
         except OverBudget:
             too_large.append(position)
     if too_large:
         walk.forget()
-        rest = [features[position] for position in too_large]
+        rest = [requests[position] for position in too_large]
         halves = [
-            path_values(Walk(walk.index, half, walk.limit if len(half) > 1 else np.inf), rest)
+            walked_values(Walk(walk.index, half, walk.limit if len(half) > 1 else np.inf), rest)
             for half in np.array_split(walk.entity_ids, 2)
         ]
         columns.update(zip(too_large, map(np.concatenate, zip(*halves, strict=True)), strict=True))
-    return [columns[position] for position in range(len(features))]
-
-
-def _route(feature: PathFeature) -> list[tuple[str, bool]]:
-    return [(step.property, step.inverse) for step in feature.steps]
+    return [columns[position] for position in range(len(requests))]

@@ -5,27 +5,28 @@ intervals are too close to call, or on which SPARQL may meet an error, stays ope
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, reduce
+from decimal import Decimal
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from rdflib import Literal, URIRef, Variable
-from rdflib.plugins.sparql import prepareQuery
 
-from semkb.graph.closure.engine import Inference
+from semkb import sparql
+from semkb.graph.closure.engine import Inference, as_patterns
 from semkb.sparql.functions import MATH
-from semkb.vocabulary import PREFIXES, XSD
+from semkb.sparql.terms import BARE_FORMS
+from semkb.vocabulary import XSD
 
 NO, OPEN, YES = 0, 1, 2
 # Past this size SPARQL's integers and decimals may overflow.
 _LARGEST = 1e15
 _RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-14, 1e-17
-_TYPES = {XSD + "integer", XSD + "decimal", XSD + "double"}
+_TYPES = (XSD + "integer", XSD + "decimal", XSD + "double")  # each may also be written as those before it
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 Interval = tuple[Any, Any]
 """The least and the greatest that each row's number can be; NaN if that is not known."""
-Scope = dict[Variable, Interval]
+Scope = dict[sparql.Node, Interval]
 
 
 class _Unsupported(Exception):
@@ -33,50 +34,38 @@ class _Unsupported(Exception):
 
 
 def verdicts(
-    pattern: str, rules: Sequence[Inference], columns: Mapping[str, Sequence[np.ndarray | None]], n_rows: int
+    where: sparql.Patterns, rules: Sequence[Inference], columns: Mapping[str, Sequence[np.ndarray | None]], n_rows: int
 ) -> np.ndarray:
-    """`NO`, `OPEN` or `YES` for each row. `columns` gives each property's columns, None for one without numbers."""
+    """Return `NO`, `OPEN` or `YES` for each row. `columns` has each property's columns, or None if not numbers."""
     try:
         with np.errstate(all="ignore"):
-            return np.broadcast_to(_Rows(rules, columns).matches(_algebra(pattern), Variable("entity"), {}), n_rows)
+            return np.broadcast_to(_Evaluator(rules, columns).matches(where, sparql.ENTITY, {}), n_rows)
     except (_Unsupported, RecursionError):
         return np.full(n_rows, OPEN)
 
 
-@lru_cache(1024)
-def _algebra(pattern: str) -> Any:
-    try:
-        return prepareQuery(f"SELECT * {{ {pattern} }}", PREFIXES).algebra.p.p
-    except Exception as error:  # rdflib raises no narrower type, and the engine will say what is wrong
-        raise _Unsupported from error
-
-
-class _Rows:
+class _Evaluator:
     def __init__(self, rules: Sequence[Inference], columns: Mapping[str, Sequence[np.ndarray | None]]) -> None:
         self.rules, self.columns = rules, columns
         self._values: dict[str, tuple[Any, Interval]] = {}
 
-    def matches(self, node: Any, row: Variable, scope: Scope) -> Any:
-        """Adds the variables that the pattern binds to `scope`."""
-        match node.name:
-            case "BGP":
-                truth = YES
-                for subject, iri, value in node.triples:
-                    is_new = isinstance(value, Variable) and value != row and value not in scope
-                    if subject != row or not isinstance(iri, URIRef) or not is_new:
-                        raise _Unsupported
-                    is_present, scope[value] = self._property(str(iri))
+    def matches(self, where: sparql.Patterns, row: sparql.Node, scope: Scope) -> Any:
+        """Return whether the patterns match, and add the variables that they bind to `scope`."""
+        truth: Any = YES
+        for pattern in sorted(where, key=lambda pattern: isinstance(pattern, sparql.Filter)):
+            match pattern:
+                case sparql.Triple(subject, sparql.Iri(iri), sparql.Variable() as value) if (
+                    subject == row != value and value not in scope
+                ):
+                    is_present, scope[value] = self._property(iri)
                     truth = np.minimum(truth, is_present)
-                return truth
-            case "Join" if node.p1.name == node.p2.name == "BGP":
-                return np.minimum(self.matches(node.p1, row, scope), self.matches(node.p2, row, scope))
-            case "Extend" if node.var not in scope:
-                truth = self.matches(node.p, row, scope)
-                scope[node.var] = _number(node.expr, scope)
-                return truth
-            case "Filter":
-                return np.minimum(self.matches(node.p, row, scope), self._test(node.expr, row, scope))
-        raise _Unsupported
+                case sparql.Bind(expression, variable) if variable not in scope:
+                    scope[variable] = _number(expression, scope)
+                case sparql.Filter(test):
+                    truth = np.minimum(truth, self._test(test, row, scope))
+                case _:
+                    raise _Unsupported
+        return truth
 
     def _property(self, iri: str) -> tuple[Any, Interval]:
         """Whether the row has a value, and which, where a single column or rule gives it."""
@@ -93,28 +82,29 @@ class _Rows:
         if not subject.startswith("?") or not value.startswith("?") or not rule.triples:
             raise _Unsupported
         scope: Scope = {}
-        body = " ".join([*(f"{' '.join(triple)} ." for triple in rule.triples), rule.rest])
+        body = as_patterns(rule.triples) + sparql.parse_patterns(rule.rest)
         # Without the rule itself, so that recursion finds no giver.
-        others = _Rows([each for each in self.rules if each is not rule], {**self.columns, fact[1][1:-1]: ()})
+        others = _Evaluator([each for each in self.rules if each is not rule], {**self.columns, fact[1][1:-1]: ()})
         others._values = self._values
-        return others.matches(_algebra(body), Variable(subject), scope), _number(Variable(value), scope)
+        return others.matches(body, sparql.term(subject), scope), _number(sparql.term(value), scope)
 
-    def _test(self, node: Any, row: Variable, scope: Scope) -> Any:
-        match getattr(node, "name", None):
-            case "ConditionalAndExpression" | "ConditionalOrExpression":
-                parts = (self._test(part, row, scope) for part in (node.expr, *node.other))
-                return reduce(np.minimum if "And" in node.name else np.maximum, parts)
-            case "UnaryNot":
-                return YES - self._test(node.expr, row, scope)
-            case "Builtin_COALESCE":
-                return self._test(node.arg[0], row, scope)
-            case "Builtin_EXISTS":
-                return self.matches(node.graph, row, dict(scope))
-            case "Builtin_BOUND" | "Builtin_isNUMERIC":
-                return np.where(np.isnan(_number(node.arg, scope)[0]), OPEN, YES)
-            case "RelationalExpression" if node.op in ("<", "<=", ">", ">=", "=", "!="):
-                left, right = _number(node.expr, scope), _number(node.other, scope)
-                if_less, if_greater = (YES if node.op[0] in signs else NO for signs in ("<!", ">!"))
+    def _test(self, test: sparql.Node, row: sparql.Node, scope: Scope) -> Any:
+        match test:
+            case sparql.Operation("&&" | "||" as operator, parts):
+                return reduce(
+                    np.minimum if operator == "&&" else np.maximum, (self._test(p, row, scope) for p in parts)
+                )
+            case sparql.Operation("!", (part,)):
+                return YES - self._test(part, row, scope)
+            case sparql.Call("COALESCE", (first, *_)):
+                return self._test(first, row, scope)
+            case sparql.Exists(group, False):
+                return self.matches(group.patterns, row, dict(scope))
+            case sparql.Call("BOUND" | "ISNUMERIC", (value,)):
+                return np.where(np.isnan(_number(value, scope)[0]), OPEN, YES)
+            case sparql.Operation("<" | "<=" | ">" | ">=" | "=" | "!=" as operator, (one, other)):
+                left, right = _number(one, scope), _number(other, scope)
+                if_less, if_greater = (YES if operator[0] in signs else NO for signs in ("<!", ">!"))
                 return np.where(left[1] < right[0], if_less, np.where(left[0] > right[1], if_greater, OPEN))
         raise _Unsupported
 
@@ -126,28 +116,28 @@ def _stated(column: np.ndarray | None) -> tuple[Any, Interval]:
     return np.where(np.isnan(column), NO, YES), (numbers, numbers)
 
 
-def _number(node: Any, scope: Scope) -> Interval:
-    if isinstance(node, Variable) and node in scope:
-        return scope[node]
-    if isinstance(node, Literal) and str(node.datatype) in _TYPES:
-        value = np.float64(np.nan if node.ill_typed else str(node))
-        return (value, value) if abs(value) < _LARGEST and node.value == int(value) else _widened(value, value)
-    match getattr(node, "name", None):
-        case "AdditiveExpression" | "MultiplicativeExpression":
-            result = _number(node.expr, scope)
-            for sign, operand in zip(node.op, (_number(each, scope) for each in node.other), strict=True):
+def _number(node: sparql.Node, scope: Scope) -> Interval:
+    match node:
+        case sparql.Variable() if node in scope:
+            return scope[node]
+        case sparql.Literal(text, datatype) if datatype in _TYPES:
+            is_valid = any(BARE_FORMS[each].fullmatch(text) for each in _TYPES[: _TYPES.index(datatype) + 1])
+            value = np.float64(text if is_valid else np.nan)
+            return (value, value) if abs(value) < _LARGEST and Decimal(text) == int(value) else _widened(value, value)
+        case sparql.Operation("+" | "-" | "*" | "/" as sign, (first, *others)) if others:
+            result = _number(first, scope)
+            for operand in (_number(each, scope) for each in others):
                 result = _over(_OPERATIONS[sign], result, _off_zero(operand) if sign == "/" else operand)
             return result
-        case "Builtin_COALESCE":
+        case sparql.Call("COALESCE", (first, *_)):
             # What follows is the same sum in doubles, for where decimals give none.
-            return _number(node.arg[0], scope)
-        case "Builtin_ABS":
-            return _over(lambda x, _: abs(x), _off_zero(_number(node.arg, scope)), (0, 0))
-        case "Function" if str(node.iri) == MATH + "pow" and len(node.expr or ()) == 2:
-            return _over(np.power, _off_zero(_number(node.expr[0], scope)), _number(node.expr[1], scope))
-        case "Function" if str(node.iri) == XSD + "double" and len(node.expr or ()) == 1:
-            (given,) = node.expr
-            return _widened(*_number(given.arg if getattr(given, "name", None) == "Builtin_STR" else given, scope))
+            return _number(first, scope)
+        case sparql.Call("ABS", (given,)):
+            return _over(lambda x, _: abs(x), _off_zero(_number(given, scope)), (0, 0))
+        case sparql.Call(sparql.Iri(iri), (base, exponent)) if iri == MATH + "pow":
+            return _over(np.power, _off_zero(_number(base, scope)), _number(exponent, scope))
+        case sparql.Call(sparql.Iri(iri), (sparql.Call("STR", (given,)) | given,)) if iri == XSD + "double":
+            return _widened(*_number(given, scope))
     raise _Unsupported
 
 

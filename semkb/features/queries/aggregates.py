@@ -1,5 +1,6 @@
 """Turns the values that a query gives for a variable into one value for each entity."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,15 +20,15 @@ AGGREGATES: dict[Kind, tuple[str, ...]] = {
     "category": ("only", "each", "count"),
 }
 BLANK_NODE = "(blank node)"
-_SYNONYMS = {"latest": "max", "earliest": "min", "any": "max", "all": "min"}
+SYNONYMS = {"latest": "max", "earliest": "min", "any": "max", "all": "min"}
 _TRUTH = {f'"true"^^<{XSD}boolean>': 1.0, f'"false"^^<{XSD}boolean>': 0.0}
 
 
 class Answers:
     """The values of one variable. `owners[i]` is the entity of `terms[i]`, which is spelt as in N-Triples."""
 
-    def __init__(self, owners: np.ndarray, terms: list[str], n_entities: int) -> None:
-        self.owners, self.n_entities = owners, n_entities
+    def __init__(self, owners: Sequence[int], terms: list[str], n_entities: int) -> None:
+        self.owners, self.n_entities = np.array(owners, dtype=np.int64), n_entities
         self._codes, self._terms = pd.factorize(np.array(terms, dtype=object), sort=True)
         self._literals = Literals(pa.array(self._terms, pa.large_string()))
 
@@ -46,7 +47,7 @@ class Answers:
         measures = self._measures(kind)
         order = np.argsort(measures)  # A sum of floats depends on their order, and that of rows is arbitrary.
         groups = pd.Series(measures[order], self.owners[order]).dropna().groupby(level=0)
-        return groups.agg(_SYNONYMS.get(aggregate, aggregate)).reindex(range(self.n_entities)).to_numpy(float)
+        return groups.agg(SYNONYMS.get(aggregate, aggregate)).reindex(range(self.n_entities)).to_numpy(float)
 
     def counts(self) -> np.ndarray:
         """How many distinct values each entity has."""

@@ -1,26 +1,46 @@
-"""The columns of a SPARQL feature query: `fit_query` decides them, and `query_values` replays them."""
+"""The kind of feature that is a column of a user's SPARQL query. `fit_query` proposes the columns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from semkb import sparql
 from semkb.errors import InputError, did_you_mean, some_of, warn
+from semkb.features.context import Context
+from semkb.features.entities import entity_node
+from semkb.features.export import Slot, Value, aggregated, any_match, distinct_count, per_entity
 from semkb.features.feature import Feature, Kind, with_unique_names
-from semkb.features.paths.naming import term_labels
-from semkb.features.queries.aggregates import AGGREGATES, Answers
+from semkb.features.queries.aggregates import AGGREGATES, BLANK_NODE, SYNONYMS, Answers
+from semkb.features.queries.embedding import embedded
 from semkb.features.queries.feature_query import FeatureQuery, QuerySource, find_query
-from semkb.features.queries.remote_query import run_remotely
-from semkb.features.queries.visible import visible_facts, warn_of_hidden_terms
-from semkb.features.sources import source_of
+from semkb.features.queries.witnesses import query_witnesses
+from semkb.features.rows import Rows
 from semkb.graph.hidden import Hidden
-from semkb.graph.remote.combination import Combination
+from semkb.graph.interface import Graph
+from semkb.graph.local import graph_of
+from semkb.graph.measures import MEASURE, measured
+from semkb.graph.terms import term_labels
+from semkb.graph.witness import Witnesses
+from semkb.sparql.anchoring import anchored, batch_of
+from semkb.sparql.portable import portable_text
 from semkb.store import Store
 
 Aggregate = str | Mapping[str, str] | None
 
 MAX_INDICATOR_CELLS = 50_000_000
+_AS_TRUTH = 'FILTER(DATATYPE($answer) = xsd:boolean) BIND(IF(STR($answer) IN ("true", "1"), 1, 0) AS $measure)'
+# The middle values are those with at least half of all values on either side, themselves included.
+_MIDDLE = """{ SELECT ?entity ?measure {
+    { SELECT DISTINCT ?entity ?measure { $measures } }
+    { SELECT ?entity ?other (COUNT(*) AS ?times) { $others } GROUP BY ?entity ?other }
+} GROUP BY ?entity ?measure HAVING(
+    2 * SUM(IF(?other <= ?measure, ?times, 0)) >= SUM(?times)
+    && 2 * SUM(IF(?other >= ?measure, ?times, 0)) >= SUM(?times)
+) }"""
 _PLURALS = {
     "number": "numbers",
     "count": "counts",
@@ -53,6 +73,61 @@ class QueryColumn(Feature):
     reads: Kind = "number"
     aggregate: str = "mean"
     value: str = ""
+
+    def parsed(self) -> FeatureQuery:
+        return _parsed(self.query, f"the query for {self.name!r}")
+
+    @classmethod
+    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+        queries = {column.query: column for column in reversed(features)}
+        found = {text: _answers(context.graph, c.parsed(), rows.iris, context.hidden) for text, c in queries.items()}
+        return [_values(each, found[each.query][1][each.variable])[found[each.query][0]] for each in features]
+
+    def check(self) -> None:
+        if self.variable not in self.parsed().variables or self.aggregate not in AGGREGATES[self.reads]:
+            raise ValueError(f"the query for {self.name!r} has no {self.aggregate} of ?{self.variable}")
+
+    def witnesses(self, entity: str, context: Context) -> Witnesses:
+        query, graph = self.parsed().tree, context.graph
+        narrowed = sparql.fill(anchored(query), anchor=batch_of([str(entity_node(entity))]))
+        facts = graph.facts_for(narrowed, [entity], context.hidden)
+        return query_witnesses(facts, graph.index_of(facts), query, entity, self.variable, self.value)
+
+    def exported(self, slot: Slot, context: Context) -> Value:
+        inner = embedded(self.parsed().tree, self.name, slot.population, context.hidden)
+        name, answer = slot.variable, slot.helper("answer")
+        template = "{ SELECT ?entity ($own AS $answer) { $inner FILTER(BOUND($own)) } }"
+        rows = sparql.patterns(template, own=sparql.Variable(self.variable), answer=answer, inner=inner)
+        text = sparql.expression("IF(isBlank($it), $blank, STR($it))", it=answer, blank=sparql.Literal(BLANK_NODE))
+        if self.aggregate == "each":
+            return any_match(
+                rows + sparql.patterns("FILTER($text = $value)", text=text, value=portable_text(self.value)), name
+            )
+        if self.aggregate == "count":
+            return distinct_count(rows, answer, name)
+        if self.aggregate == "only":
+            aggregates = {name: sparql.Call("MIN", (text,)), slot.helper("n"): sparql.Call("COUNT", (text,), True)}
+            return Value(
+                per_entity(aggregates, rows), name, sparql.expression("COALESCE($n, 0) = 1", n=slot.helper("n"))
+            )
+
+        def measures(into: sparql.Variable) -> sparql.Patterns:
+            if self.reads == "boolean":
+                return rows + sparql.patterns(_AS_TRUTH, answer=answer, measure=into)
+            return rows + measured(answer, self.reads == "date", into)
+
+        if self.aggregate == "median":
+            middle = sparql.patterns(_MIDDLE, measures=measures(MEASURE), others=measures(sparql.Variable("other")))
+            value = aggregated(middle, "mean", name)
+        else:
+            value = aggregated(measures(MEASURE), SYNONYMS.get(self.aggregate, self.aggregate), name)
+        is_count = "count" in (self.reads, self.kind)
+        return Value(value.patterns, sparql.expression("COALESCE($name, 0)", name=name)) if is_count else value
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str, name: str) -> FeatureQuery:
+    return FeatureQuery(text, name, {})
 
 
 def fit_query(
@@ -88,9 +163,8 @@ def fit_query(
     """
     checked = FeatureQuery(*find_query(query), store.prefixes)
     stated = _stated_aggregates(checked, aggregate)
-    checked.warn_of_surprises(store)
-    warn_of_hidden_terms(checked.outline, hidden)
-    rows, answers = _answers(store, checked, entities, hidden)
+    checked.warn_of_surprises(store, hidden)
+    rows, answers = _answers(graph_of(store), checked, entities, hidden)
 
     counted, general = checked.counted(), stated.get(None)
     kinds: dict[str, Kind] = {
@@ -115,7 +189,7 @@ def fit_query(
         )
         if chosen == "each":
             _check_room(place, len(found.holders), len(rows))
-            labels = term_labels([(iri, False) for iri in found.iris()], source_of(store), language)
+            labels = term_labels(store, [(iri, False) for iri in found.iris()], language)
             columns += [replace(column, name=f"{variable} = {labels.get(v, v)}", value=v) for v in found.holders]
         else:
             columns.append(column)
@@ -123,27 +197,12 @@ def fit_query(
     return columns, [_values(column, answers[column.variable])[rows] for column in columns]
 
 
-def query_values(
-    store: Store, columns: Sequence[QueryColumn], entities: Sequence[str | None], hidden: Hidden
-) -> list[np.ndarray]:
-    """The values of fitted columns for any entities, one for each row. Each distinct query runs once."""
-    by_column: dict[QueryColumn, np.ndarray] = {}
-    for text in dict.fromkeys(column.query for column in columns):
-        own = [column for column in columns if column.query == text]
-        rows, answers = _answers(store, FeatureQuery(text, f"the query for {own[0].name!r}", {}), entities, hidden)
-        by_column |= {column: _values(column, answers[column.variable])[rows] for column in own}
-    return [by_column[column] for column in columns]
-
-
 def _answers(
-    store: Store, query: FeatureQuery, entities: Sequence[str | None], hidden: Hidden
+    graph: Graph, query: FeatureQuery, entities: Sequence[str | None], hidden: Hidden
 ) -> tuple[np.ndarray, dict[str, Answers]]:
-    """Each row's position among the distinct entities, and the answers for those."""
+    """Return each row's position among the distinct entities, and the answers for those."""
     rows, distinct = pd.factorize(np.array([entity or "" for entity in entities], dtype=object))
-    if isinstance(store, Combination):
-        found = run_remotely(store, query, distinct.tolist(), hidden)
-    else:
-        found = query.run(visible_facts(store, hidden, query.outline), distinct.tolist())
+    found = query.cells(graph, distinct.tolist(), hidden)
     return rows, {variable: Answers(*pairs, len(distinct)) for variable, pairs in found.items()}
 
 

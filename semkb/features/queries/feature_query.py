@@ -2,28 +2,29 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import pyoxigraph as ox
 
-from semkb import progress
-from semkb.errors import InputError, did_you_mean, some_of, warn
-from semkb.features.queries.anchoring import ENTITY, anchor_points, anchored, is_anchored_throughout, passes_entity
-from semkb.features.queries.outline import Outline, projected, texts
+from semkb import progress, sparql
+from semkb.errors import HubError, InputError, did_you_mean, some_of, warn
+from semkb.features.entities import entity_node
+from semkb.graph.hidden import Hidden
+from semkb.graph.interface import Graph
 from semkb.resources import shipped
-from semkb.sparql.checks import refuse_service
+from semkb.sparql.anchoring import anchored, batch_of, is_anchored_throughout, passes_entity
+from semkb.sparql.checks import undeclared_prefixes
+from semkb.sparql.lexer import all_tokens, line_at, query_form, tokens
 from semkb.store import Store
 from semkb.store.query import read_query, run_query
-from semkb.vocabulary import SEMKB, prefix_lines
+from semkb.vocabulary import prefix_lines
 
 QuerySource = str | os.PathLike[str]
 
 # Oxigraph stops starting from the batch once it has 10,000 entities.
 BATCH_SIZE = 5_000
-_NOBODY = ox.NamedNode(SEMKB + "nobody")
 _SHIPPED_NAME = re.compile(r"(?:queries[/\\])?([\w-]{1,100})(?:\.rq)?")
 _DIRECTIVE = re.compile(r"#+\s*aggregate\s*:(.*)")
 _SETTING = re.compile(r"(?:[?$]?(\w+)\s*=\s*)?(\w+)")
@@ -40,7 +41,7 @@ _REFUSED = {
 
 
 def find_query(query: QuerySource) -> tuple[str, str]:
-    """The text of a query given as text, a path or a shipped query's name, and a name for messages."""
+    """Return the text of a query given as text, a path or a shipped query's name, and a name for messages."""
     if not isinstance(query, str | os.PathLike):
         raise InputError(f"A feature query is SPARQL text, a path or a name, not {type(query).__name__}.")
     given = os.fspath(query)
@@ -73,12 +74,13 @@ class FeatureQuery:
             raise InputError(f"{name} is empty. Write a SELECT of ?entity and a variable for each column.")
         # On an empty store this only checks the syntax, and refuses SERVICE and updates.
         run_query(ox.Store(), text, prefixes, name=name)
-        as_written = Outline(text, name)
-        _refuse_unstable(as_written)
-        self._borrowed = sorted(_undeclared_prefixes(as_written) & prefixes.keys())
+        if not (form := query_form(text)) or form.text != "SELECT":
+            raise InputError(f"{name}: a feature query is a SELECT, such as SELECT ?entity ?age WHERE {{ ... }}.")
+        self.tree = sparql.parse_query(text, prefixes, name)
+        _refuse_unstable(text, self.tree, name)
+        self._borrowed = sorted(undeclared_prefixes(text).keys() & prefixes.keys())
         self.text = prefix_lines(prefixes, self._borrowed) + text
-        self.outline = Outline(self.text, name)
-        selected = [variable.value for variable in _select(ox.Store(), self.text).variables]
+        selected = [variable.value for variable in sparql.run(ox.Store(), self.tree).variables]
         self.variables = [variable for variable in selected if variable != "entity"]
         if "entity" not in selected:
             raise InputError(
@@ -88,34 +90,41 @@ class FeatureQuery:
             )
         if not self.variables:
             raise InputError(f"{name}: the query selects only ?entity. Select a variable for each column too.")
-        select = self.outline.select
-        outside = texts(select.head + select.tail).count(ENTITY)
-        if passes_entity(select) and texts(self.outline.tokens).count(ENTITY) == outside:
+        used = {each for group in sparql.find(self.tree, sparql.Group) for each in sparql.find(group, sparql.Variable)}
+        if passes_entity(self.tree) and sparql.ENTITY not in used:
             raise InputError(f"{name}: the query selects ?entity but never uses it in its WHERE clause.")
 
-    def warn_of_surprises(self, store: Store) -> None:
-        """Say so if the query looks into named graphs, or uses a prefix on which the loaded files differ."""
-        names = " ".join(f"{prefix}:" for prefix in self._borrowed)
-        store.query(f"ASK {{ VALUES ?namespace {{ {names} }} }}")  # The store warns of such prefixes.
-        if "GRAPH" in texts(self.outline.tokens):
+    def warn_of_surprises(self, store: Store, hidden: Hidden) -> None:
+        """Warn if the query looks into named graphs, names a hidden term, or uses a prefix on which files differ."""
+        store.warn_of_ambiguous(self._borrowed)
+        if any(block.keyword == "GRAPH" for block in sparql.find(self.tree, sparql.Block)):
             warn(f"{self.name}: GRAPH matches nothing, since all facts live in the default graph.")
+        if named := sorted(
+            {iri.value for iri in sparql.find(self.tree, sparql.Iri)} & (hidden.properties | hidden.classes)
+        ):
+            reasons = dict(hidden.reasons)
+            terms = some_of(f"{iri} ({reasons[iri]})" if iri in reasons else iri for iri in named)
+            warn(
+                f"{self.name} names {terms}, but facts with hidden terms are out of every query's sight. "
+                "If that is known when a prediction is needed, list it in `keep` (--keep)."
+            )
 
     def counted(self) -> set[str]:
-        """The variables that are a COUNT for each entity, so that no row means 0."""
-        counts = {
-            item[-2]
-            for select in self.outline.selects
-            if select is self.outline.select or passes_entity(select)
-            for item in projected(select)
-            if _is_count(item)
-        }
-        assigned = [after for before, after in pairwise(texts(self.outline.tokens)) if before == "AS"]
-        return {variable[1:] for variable in counts if assigned.count(variable) == 1}
+        """Return the variables that are a COUNT for each entity, so that no row means 0."""
+        assigned = Counter(bind.variable for bind in sparql.find(self.tree, sparql.Bind))
+        selects = (each for each in sparql.find(self.tree, sparql.Select) if each is self.tree or passes_entity(each))
+        found = set()
+        for column in (column for select in selects for column in select.columns):
+            match column:
+                case sparql.Bind(sparql.Call("COUNT"), sparql.Variable(name) as variable) if assigned[variable] == 1:
+                    found.add(name)
+        return found
 
     def stated_aggregates(self) -> dict[str | None, str]:
-        """What the query's `# aggregate:` comments ask for, by variable; None stands for all the others."""
+        """Return what the query's `# aggregate:` comments ask for, by variable; None stands for all the others."""
         stated = {}
-        for directive in filter(None, map(_DIRECTIVE.match, self.outline.comments)):
+        comments = (token.text for token in all_tokens(self.text) if token.kind == "comment")
+        for directive in filter(None, map(_DIRECTIVE.match, comments)):
             for setting in directive[1].split(","):
                 if not (match := _SETTING.fullmatch(setting.strip())):
                     raise InputError(
@@ -125,73 +134,58 @@ class FeatureQuery:
                 stated[match[1]] = match[2]
         return stated
 
-    def run(self, facts: ox.Store, entities: Sequence[str | None]) -> dict[str, tuple[np.ndarray, list[str]]]:
-        """For each variable: the position of each value's entity, and the value as in N-Triples.
+    def cells(self, graph: Graph, entities: Sequence[str], hidden: Hidden) -> dict[str, tuple[list[int], list[str]]]:
+        """Return for each variable the position of each value's entity, and the value as N-Triples spells it.
 
-        `entities` are distinct. One that is not an IRI is treated as having no facts.
+        `entities` are distinct. A query that passes through a hub is left to the server, if nothing must be hidden.
         """
-        positions: dict[ox.NamedNode, list[int]] = {}
-        for position, entity in enumerate(entities):
-            positions.setdefault(entity_node(entity), []).append(position)
+        try:
+            rows: Iterable[tuple[int, Sequence[str]]] | None
+            rows = self._rows(graph.facts_for(self.tree, entities, hidden), entities)
+        except HubError:
+            columns = sparql.Select(
+                tuple(map(sparql.Variable, ("entity", *self.variables))), sparql.Group((self.tree,))
+            )
+            if (
+                hidden.may_match(self.tree)
+                or (rows := graph.rows_at_source(columns, entities, needs_booleans=True)) is None
+            ):
+                raise
         found: dict[str, tuple[list[int], list[str]]] = {variable: ([], []) for variable in self.variables}
-        for text, batch in self._batches(positions):
-            for row in _select(facts, text):
-                for position in batch.get(row["entity"], ()):
-                    for variable, (owners, terms) in found.items():
-                        if (term := row[variable]) is not None:
-                            owners.append(position)
-                            terms.append(str(term))
-        return {name: (np.array(owners, dtype=np.int64), terms) for name, (owners, terms) in found.items()}
+        for position, row in rows:
+            for (owners, terms), term in zip(found.values(), row, strict=True):
+                if term:
+                    owners.append(position)
+                    terms.append(term)
+        return found
 
-    def _batches(self, positions: dict[ox.NamedNode, list[int]]) -> Iterator[tuple[str, dict]]:
-        points, nodes = anchor_points(self.outline), list(positions)
-        size = BATCH_SIZE if is_anchored_throughout(self.outline, points) else len(nodes) + 1
+    def _rows(self, facts: ox.Store, entities: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
+        """An entity that is not an IRI is treated as having no facts."""
+        positions = defaultdict[ox.NamedNode, list[int]](list)
+        for position, entity in enumerate(entities):
+            positions[entity_node(entity)].append(position)
+        query, nodes = anchored(self.tree), list(positions)
+        size = BATCH_SIZE if is_anchored_throughout(query) else len(nodes) + 1
         for start in range(0, len(nodes), size):
             progress.report(f"Running {self.name}", start, len(nodes))
             batch = {node: positions[node] for node in nodes[start : start + size]}
-            yield anchored(self.text, points, batch), batch
+            narrowed = sparql.fill(query, anchor=batch_of(map(str, batch)))
+            for row in sparql.run(facts, narrowed, default_graph=ox.DefaultGraph(), named_graphs=[]):
+                if owners := batch.get(row["entity"]):
+                    terms = ["" if (term := row[variable]) is None else str(term) for variable in self.variables]
+                    yield from ((position, terms) for position in owners)
 
 
-def _select(facts: ox.Store, text: str) -> ox.QuerySolutions:
-    refuse_service(text, {}, "query")
-    answer = facts.query(text, default_graph=ox.DefaultGraph(), named_graphs=[])
-    assert isinstance(answer, ox.QuerySolutions)
-    return answer
-
-
-def entity_node(entity: str | None) -> ox.NamedNode:
-    try:
-        return ox.NamedNode(entity or "")
-    except ValueError:
-        return _NOBODY
-
-
-def _refuse_unstable(outline: Outline) -> None:
-    for token in outline.tokens:
+def _refuse_unstable(text: str, query: sparql.Select, name: str) -> None:
+    for token in tokens(text):
         if token.text in _REFUSED:
-            raise InputError(f"{outline.place(token)}: {token.text} {_REFUSED[token.text]}.")
-    for select in outline.selects:
-        for token in select.tail:
-            if token.text not in {"LIMIT", "OFFSET"}:
-                continue
-            if select is outline.select:
-                raise InputError(
-                    f"{outline.place(token)}: with {token.text}, an entity's values would depend on the "
-                    "other entities. Take it out; to keep one of several values, name an aggregate."
-                )
-            if "ORDER" not in texts(select.tail):
-                raise InputError(f"{outline.place(token)}: {token.text} picks rows at random. Add ORDER BY.")
-
-
-def _undeclared_prefixes(outline: Outline) -> set[str]:
-    used, declared = (
-        {token.text.partition(":")[0] for token in tokens if token.kind == "name"}
-        for tokens in (outline.tokens, outline.prologue)
-    )
-    return used - declared
-
-
-def _is_count(item: list[str]) -> bool:
-    """Whether a SELECT item is `(COUNT(...) AS ?name)` and nothing more."""
-    depths = np.cumsum([(text == "(") - (text == ")") for text in item[2:-3]])
-    return item[:2] == ["(", "COUNT"] and bool(depths[:-1].all())
+            raise InputError(f"{name}: line {line_at(text, token.start)}: {token.text} {_REFUSED[token.text]}.")
+    for select in sparql.find(query, sparql.Select):
+        if (select.limit or select.offset) and (select is query or not select.order_by):
+            place, keyword = f"{name}: line {line_at(text, select.end)}", "LIMIT" if select.limit else "OFFSET"
+            raise InputError(
+                f"{place}: with {keyword}, an entity's values would depend on the other entities. "
+                "Take it out; to keep one of several values, name an aggregate."
+                if select is query
+                else f"{place}: {keyword} picks rows at random. Add ORDER BY."
+            )

@@ -10,11 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.arguments import Names
 from semkb.errors import InputError
+from semkb.features.context import Context
 from semkb.features.entities import as_entities, row_index, warn_unknown
 from semkb.features.feature import to_frame
 from semkb.features.leaks.hiding import find_hidden
-from semkb.features.queries.feature import Aggregate, QueryColumn, fit_query, query_values
+from semkb.features.queries.feature import Aggregate, QueryColumn, fit_query
 from semkb.features.queries.feature_query import QuerySource
+from semkb.features.rows import Rows
 from semkb.features.transformer import EntityTransformer
 from semkb.graph.remote.endpoint import GraphParameter
 from semkb.store import Store
@@ -114,5 +116,5 @@ class SPARQLFeatures(EntityTransformer):
         check_is_fitted(self)
         entities = as_entities(X, self.kb.prefixes)
         warn_unknown(self.kb, entities)
-        values = query_values(self.kb, self.features_, entities, self.hidden_)
+        values = QueryColumn.compute(self.features_, Rows(entities, pd.DataFrame()), Context(self.kb, self.hidden_))
         return to_frame(self.features_, values, row_index(X, entities), self.dates)

@@ -6,19 +6,17 @@ last round's facts (semi-naive evaluation). `join` runs the rules that are only 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 import pyoxigraph as ox
 
-from semkb import progress
+from semkb import progress, sparql
 from semkb.errors import InputError, SemkbError
 from semkb.graph.closure.joins import A, Facts, Step, Triple, as_lines, join, read_triples, topic
 from semkb.graph.closure.shortcuts import Equality, Paths
-from semkb.sparql.checks import refuse_service
-from semkb.sparql.functions import FUNCTIONS
 from semkb.store.blank_nodes import as_iris
 from semkb.vocabulary import PREFIXES, SEMKB, expand
 
@@ -40,7 +38,7 @@ class EndlessRule(SemkbError):
 
 @dataclass(frozen=True)
 class Inference:
-    """Wherever `triples` and `rest` match, `head` holds.
+    """Wherever `triples` and `rest` match, `head` holds. `rest` is SPARQL text, as model files keep it.
 
     `reads` holds the properties and classes in `rest`; a change to those runs the rule afresh. `is_endless` marks
     one that may never end, `negates` one that more facts can undo, and `is_idempotent` one whose own results give
@@ -94,6 +92,10 @@ def inference(name: str, body: str, head: str, rest: str = "") -> Inference:
         return tuple(tuple(map(term, triple.split())) for triple in text.split(", "))
 
     return Inference(name, triples(head), triples(body), rest)
+
+
+def as_patterns(triples: Iterable[Triple]) -> sparql.Patterns:
+    return tuple(sparql.Triple(*map(sparql.term, triple)) for triple in triples)  # type: ignore[arg-type]
 
 
 def hierarchy_rules(name: str, order: str, fact: str) -> tuple[Inference, ...]:
@@ -178,11 +180,6 @@ class Closure:
         self.facts.add(new)
         self._unstored += new
 
-    def query(self, text: str, name: str = "query") -> Any:
-        # Rules may come from a model file, and parts that are harmless in one order need not be in another.
-        refuse_service(text, PREFIXES, name)
-        return self.store.query(text, prefixes=PREFIXES, custom_functions=FUNCTIONS)
-
     def extend(self, rules: Sequence[Inference]) -> None:
         """Add the rules to those that hold, and go on until nothing new follows."""
         fresh = set(range(len(self._rules), len(self._rules) + len(rules)))
@@ -241,27 +238,28 @@ class Closure:
             if (news := self._news if at < rule.schema else others).count(triple):
                 yield [(triple, news), *whole[:at], *whole[at + 1 :]]
 
-    def _patterns(self, rule: Inference, afresh: bool) -> Iterator[str]:
-        """The rule's body in SPARQL: whole, or with each triple in turn matched against the last round's facts."""
+    def _patterns(self, rule: Inference, afresh: bool) -> Iterator[sparql.Patterns]:
+        """Yield the rule's body: whole, or with each triple in turn matched against the last round's facts."""
+        triples, rest = as_patterns(rule.triples), sparql.parse_patterns(rule.rest)
         if afresh:
-            yield as_lines(rule.triples) + rule.rest
+            yield triples + rest
             return
         graph = ox.NamedNode(f"{SEMKB}round/{self._round}")
         for at, triple in enumerate(rule.triples):
             if self._news.count(triple):
                 if not self._store.contains_named_graph(graph):
                     self._load(self._news.having(None), graph)
-                others = as_lines(rule.triples[:at] + rule.triples[at + 1 :])
                 # LATERAL fixes the order of the joins, for which Oxigraph has no statistics.
-                yield f"GRAPH {graph} {{ {as_lines([triple])} }} LATERAL {{ {others} }} {rule.rest}"
+                template, others = "GRAPH $news { $triple } LATERAL { $others }", triples[:at] + triples[at + 1 :]
+                yield sparql.patterns(template, news=str(graph), triple=triples[at], others=others) + rest
 
-    def _answer(self, rule: Inference, where: str) -> list[Triple]:
+    def _answer(self, rule: Inference, where: sparql.Patterns) -> list[Triple]:
         try:
-            too_many = f"ASK {{ SELECT * {{ {where} }} OFFSET {MAX_COMPUTED} LIMIT 1 }}"
-            if rule.is_endless and self.query(too_many, rule.name):
+            too_many = sparql.query("SELECT * { $where } OFFSET $most LIMIT 1", where=where, most=MAX_COMPUTED)
+            if rule.is_endless and list(sparql.run(self.store, too_many)):
                 raise _endless(rule, f"computes over {MAX_COMPUTED:,} values in one round")
-            answer = self.query(f"CONSTRUCT {{ {as_lines(rule.head)} }} WHERE {{ {where} }}", rule.name)
-            return read_triples(answer.serialize(format=_TRIPLES))
+            query = sparql.Construct(sparql.Group(as_patterns(rule.head)), sparql.Group(where))
+            return read_triples(sparql.run(self.store, query).serialize(format=_TRIPLES))
         except (SyntaxError, RuntimeError) as error:
             raise InputError(f"The rule {rule.name!r} cannot be run: {str(error)[:200]}") from None
 

@@ -28,7 +28,7 @@ def read_triples(text: bytes) -> list[Triple]:
 
 
 def as_lines(triples: Iterable[Triple]) -> str:
-    """N-Triples or, of patterns, SPARQL."""
+    """Return the triples as N-Triples."""
     return " .\n".join([*map(" ".join, triples), ""])
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 import pyoxigraph as ox
 
 from semkb.errors import EndpointError, warn
-from semkb.graph.names import is_iri
 from semkb.graph.remote.transport import IncompleteError, Reply, shown
+from semkb.sparql.terms import is_iri
 from semkb.store.frames import typed_frame
 from semkb.vocabulary import XSD
 

@@ -3,12 +3,12 @@
 import hashlib
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import httpx
 
-from semkb import progress
+from semkb import progress, sparql
 from semkb.errors import EndpointError
 from semkb.graph.remote.answers import Answer, Row, read_answer
 from semkb.graph.remote.cache import Cache
@@ -18,7 +18,7 @@ from semkb.graph.remote.transport import IncompleteError, Transport, shown
 T = TypeVar("T")
 _JSON = "application/sparql-results+json"
 _FIRST_PROBE = 256
-_TEN_TERMS = " ".join(f"<urn:{digit}>" for digit in range(10))
+_TEN_TERMS = tuple(sparql.Iri(f"urn:{digit}") for digit in range(10))
 _SPLIT = 4
 
 
@@ -49,8 +49,8 @@ class Client:
         """What the labels of this server's blank nodes start with."""
         return "r" + hashlib.sha256(self.name.encode()).hexdigest()[:8]
 
-    def whole(self, query: str) -> Answer:
-        """The answer from one request, or an `IncompleteError`."""
+    def whole(self, query: sparql.Select | str) -> Answer:
+        """Return the answer from one request, or raise `IncompleteError`. A user's text is sent as it is."""
         answer, capped = self._answer(query)
         if answer.variables and (capped or self._is_at_cap(len(answer.rows))):
             self.max_rows = min(len(answer.rows), self.max_rows or len(answer.rows))
@@ -59,34 +59,25 @@ class Client:
             raise error
         return answer
 
-    def select(self, query: str, prologue: str = "") -> Answer:
-        """The whole answer, in pages if the server caps it. Paging loses the query's own order."""
+    def select(self, query: sparql.Select) -> Answer:
+        """Return the whole answer, in pages if the server caps it. Paging loses the query's own order."""
         try:
-            return self._insisting(prologue + query)
+            return self.insisting(query)
         except CappedError as error:
-            return self._paged(query, prologue, error.variables)
-
-    def ordered(self, query: str) -> Answer:
-        """The whole answer in the server's order."""
-        try:
-            return self._insisting(query)
-        except CappedError as error:
-            raise EndpointError(
-                f"{error} Ask for fewer rows, or take out ORDER BY, FROM and LIMIT for it to be paged."
-            ) from None
+            return self.paged(query, error.variables)
 
     def batched(
         self,
         items: Sequence[T],
-        query: Callable[[Sequence[T]], str],
+        query: sparql.Select,
         *,
         rows_of: Callable[[T], float] = lambda _: 1,
-        prologue: str = "",
         failed: Callable[[T], list[Row] | None] = lambda _: None,
     ) -> list[Row]:
-        """The rows for all items. A batch without a whole answer is split.
+        """Return the rows for all items, which take the place of `TERMS` a batch at a time.
 
-        `rows_of` estimates an item's rows. `failed` may give the rows of an item whose own query does not finish.
+        A batch without a whole answer is split. `rows_of` estimates an item's rows.
+        `failed` may give the rows of an item whose own query does not finish.
         """
         rows: list[Row] = []
         start, size, end = 0, self.batch_size, time.monotonic() + self.transport.deadline
@@ -94,7 +85,7 @@ class Client:
             progress.report(f"Asking {self.url.host}", start, len(items))
             batch = self._fitting(items[start : start + size], rows_of)
             try:
-                found = (self.whole(prologue + query(batch)) if batch[1:] else self.select(query(batch), prologue)).rows
+                found = (self.whole if len(batch) > 1 else self.select)(sparql.fill(query, VALUES=batch)).rows
             except IncompleteError as error:
                 if len(batch) > 1 and time.monotonic() < end:
                     size = max(len(batch) // _SPLIT, 1)
@@ -115,8 +106,8 @@ class Client:
                 return batch[: position or 1]
         return batch
 
-    def _insisting(self, query: str) -> Answer:
-        """A question that cannot be split gets a second chance."""
+    def insisting(self, query: sparql.Select | str) -> Answer:
+        """As `whole`, with a second try, for a query that cannot be split."""
         try:
             return self.whole(query)
         except IncompleteError as error:
@@ -124,16 +115,17 @@ class Client:
                 raise
             return self.whole(query)
 
-    def _paged(self, query: str, prologue: str, variables: list[str]) -> Answer:
+    def paged(self, query: sparql.Select, variables: list[str]) -> Answer:
         """Pages overlap by a row, which shows that the order holds from one request to the next."""
         size = (self.max_rows or 0) - 1
-        names = " ".join(f"?{name}" for name in variables)
+        names = tuple(map(sparql.Variable, variables))
         # Virtuoso refuses a large OFFSET beside ORDER BY, but not outside a sorted subquery.
-        ordered = f"{prologue}SELECT {names} {{ {{ SELECT {names} {{ {{ {query}\n}} }} ORDER BY {names} }} }}"
+        ordered = sparql.query("SELECT $names { SELECT $names { $query } ORDER BY $names }", names=names, query=query)
         rows: list[Row] = []
         while size > 1:
             progress.report(f"Reading pages from {self.url.host}", len(rows))
-            page = self._insisting(f"{ordered} LIMIT {size} OFFSET {max(len(rows) - 1, 0)}").rows
+            limit, offset = sparql.term(size), sparql.term(max(len(rows) - 1, 0))
+            page = self.insisting(replace(ordered, limit=limit, offset=offset, base=query.base)).rows
             if rows and page[:1] != rows[-1:]:
                 break
             rows += page[bool(rows) :]
@@ -148,13 +140,16 @@ class Client:
         """Some servers cap without a word. A longer answer, to a query that reads no data, rules that out."""
         if self.max_rows is None and n_rows >= max(self._most_rows, 1):
             wanted = max(_FIRST_PROBE, n_rows + n_rows // 2)
-            digits = " ".join(f"VALUES ?d{n} {{ {_TEN_TERMS} }}" for n in range(len(str(wanted))))
-            self._most_rows = len(self._answer(f"SELECT ?d0 {{ {digits} }} LIMIT {wanted}")[0].rows)
+            digits = [sparql.Values((sparql.Variable(f"d{n}"),), _TEN_TERMS) for n in range(len(str(wanted)))]
+            probe = sparql.query("SELECT ?d0 { $digits } LIMIT $wanted", digits=digits, wanted=wanted)
+            self._most_rows = len(self._answer(probe)[0].rows)
             if n_rows <= self._most_rows < wanted:
                 self.max_rows = self._most_rows
         return n_rows == self.max_rows
 
-    def _answer(self, query: str) -> tuple[Answer, bool]:
+    def _answer(self, given: sparql.Select | str) -> tuple[Answer, bool]:
+        query = given if isinstance(given, str) else sparql.text(given)
+
         def fetch() -> list[Any]:
             form = {**self.parameters, "query": query}
             reply = self.transport.send(self.url, _JSON, form, lambda url: origin_of(url) == origin_of(self.url))

@@ -1,25 +1,28 @@
 """A local store and remote sources, read as one graph."""
 
 import time
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NoReturn, TypeVar
 
 import pandas as pd
 import pyoxigraph as ox
 
+from semkb import sparql
 from semkb.errors import InputError
-from semkb.graph.names import NameIndex
-from semkb.graph.remote.answers import Answer, iri_term
-from semkb.graph.remote.excerpt import Excerpt
+from semkb.graph.interface import Graph
+from semkb.graph.local import graph_of
 from semkb.graph.remote.facts import Facts
+from semkb.graph.remote.graph import RemoteGraph
 from semkb.graph.remote.linked_data import Hosts, LinkedDataPart
-from semkb.graph.remote.names import RemoteNames
 from semkb.graph.remote.parts import LocalPart, Part
 from semkb.graph.remote.queries import checked, run_on_server
 from semkb.graph.remote.server_part import Server, ServerPart
-from semkb.graph.remote.transport import IncompleteError
+from semkb.sparql.lexer import tokens
+from semkb.sparql.parser import Parser, parse
+from semkb.sparql.terms import is_iri
 from semkb.store import LoadReport, Store
 from semkb.store.loading import Change
 from semkb.store.query import read_query, run_query
@@ -37,7 +40,7 @@ class _State:
     """What is known of the sources while the local store stays as it is and no answer has expired."""
 
     snapshot: Snapshot
-    facts: Facts
+    graph: RemoteGraph
     expires: float
     cache: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -45,23 +48,21 @@ class _State:
 class Combination(Store):
     """Facts come from all sources, and each counts once. Changes, rules, links and datasets are the local store's.
 
-    `oxigraph` holds the local facts alone; `facts` fetches from all sources.
+    Code reads its facts through `graph_of`, and its records through `local`.
     """
 
     def __init__(self, local: Store, servers: Sequence[Server], hosts: Sequence[Hosts] = ()) -> None:
-        self.local, self.servers, self.hosts = local, list(servers), list(hosts)
+        self._local, self.servers, self.hosts = local, list(servers), list(hosts)
         self.path = local.path
         self._known: _State | None = None
 
     @property
-    def facts(self) -> Facts:
-        return self._current().facts
+    def local(self) -> Store:
+        return self._local
 
     @property
-    def only_server(self) -> ServerPart | None:
-        """The endpoint, if no other source has a fact."""
-        parts = self.facts.parts
-        return parts[0] if len(parts) == 1 and isinstance(parts[0], ServerPart) else None
+    def oxigraph(self) -> NoReturn:
+        raise InputError("This needs the whole graph at hand, and cannot be done on an endpoint. Load a dump of it.")
 
     @property
     def requests(self) -> int:
@@ -80,20 +81,12 @@ class Combination(Store):
         """
         text, file = read_query(query)
         name = name or file or "query"
-        prologue, body = checked(text, self.prefixes, name)
-        if f"GRAPH <{SEMKB}" in text:
+        declared, graph = checked(text, self.prefixes, name), self._current().graph
+        if any(one.text == "GRAPH" and other.text.startswith(f"<{SEMKB}") for one, other in pairwise(tokens(text))):
             return self.local.query(text, name=name)
-        if server := self.only_server:
-            return run_on_server(server, prologue, body)
-        return run_query(self.facts_for(prologue + body, name=name), text, self.prefixes, name=name)
-
-    def facts_for(self, query: str, entities: Collection[str] | None = None, *, name: str = "query") -> ox.Store:
-        """The facts that a query can touch; with `entities`, for those values of `?entity`."""
-        from semkb.graph.remote.patterns import fetch_for
-
-        excerpt = Excerpt(self.facts)
-        fetch_for(excerpt, query, name, entities)
-        return excerpt.store
+        if graph.only_server:
+            return run_on_server(graph.only_server.client, declared)
+        return run_query(graph.facts_for(sparql.parse_query(text, self.prefixes, name)), text, self.prefixes, name=name)
 
     def query_each(self, query: str, terms: Iterable[str] | None = None) -> pd.DataFrame:
         """Run a SELECT on each source by itself, and give the distinct rows of all.
@@ -105,36 +98,15 @@ class Combination(Store):
         terms : iterable of str, optional
             IRIs, CURIEs, or literals as SPARQL spells them. They replace `$VALUES`, a batch at a time.
         """
-        return self.terms_each(query, None if terms is None else map(self._spelt, terms)).frame()
+        parsed = sparql.parse_query(checked(query, self.prefixes, "query"), {})
+        if not all(select.columns for select in sparql.find(parsed, sparql.Select)):
+            raise InputError("query: name the variables instead of `*`, so that all sources give the same columns.")
+        return self._current().graph.select(parsed, None if terms is None else map(self._spelt, terms))
 
     def _spelt(self, term: str) -> str:
-        """A CURIE or bare IRI in angle brackets. A literal stays as it is."""
-        if ":" not in term or term.startswith(("<", '"')):
-            return term
-        return iri_term(expand(term, self.prefixes)) or term
-
-    def terms_each(self, query: str, terms: Iterable[str] | None = None) -> Answer:
-        """As `query_each`, with the terms spelt as in N-Triples."""
-        given = None if terms is None else sorted(set(terms))
-        prologue, body = checked(query, self.prefixes, "query", each=True)
-        answers = [part.select(body, prologue, given).normalised() for part in self.facts.parts]
-        rows = dict.fromkeys(row for answer in answers for row in answer.rows)
-        return Answer(answers[0].variables, list(rows))
-
-    def has_at_most(self, n_facts: int) -> bool:
-        """Whether each remote source can be listed and has no more facts. No server reads further than that."""
-
-        def ask() -> bool:
-            beyond = f"SELECT ?s {{ ?s ?p ?o }} LIMIT 1 OFFSET {n_facts}"
-            try:
-                return all(each.model.listable and not each.client.whole(beyond).rows for each in self.servers)
-            except IncompleteError:
-                return False
-
-        return not self.hosts and self.cached(("has at most", n_facts), ask)
-
-    def names_for(self, kind: str, name: str) -> NameIndex:
-        return self.cached("names", lambda: RemoteNames(self.local, self.facts, self.prefixes)).index(kind, name)
+        if not term.startswith('"') and is_iri(iri := expand(term, self.prefixes)):
+            return f"<{iri}>"
+        return sparql.text(parse(Parser(term, self.prefixes, "terms"), Parser.term))
 
     def cached(self, key: Hashable, build: Callable[[], T]) -> T:
         cache = self._current().cache
@@ -190,19 +162,21 @@ class Combination(Store):
 
     def _current(self) -> _State:
         known = self._known
-        stale = known and (known.expires < time.monotonic() or known.facts.size > _MOST_REMEMBERED)
+        stale = known and (known.expires < time.monotonic() or known.graph.facts.size > _MOST_REMEMBERED)
         if known is None or stale or known.snapshot is not self._snapshot:
-            has_facts = self.local.oxigraph.query("ASK { ?s ?p ?o }")
+            has_facts = any(self.local.oxigraph.quads_for_pattern(None, None, None, ox.DefaultGraph()))
             parts: list[Part] = [LocalPart(self.local.oxigraph)] if has_facts else []
             parts += [*map(ServerPart, self.servers), *map(LinkedDataPart, self.hosts)]
             facts = Facts(parts, min((server.max_degree for server in self.servers), default=MAX_DEGREE))
             expiry = min(each.cache.expiry for each in self._connections())
-            known = self._known = _State(self._snapshot, facts, time.monotonic() + expiry)
+            known = self._known = _State(
+                self._snapshot, RemoteGraph(self.local, facts, self.prefixes), time.monotonic() + expiry
+            )
         return known
 
     def __getattr__(self, name: str) -> Any:
         """The local knowledge base's own methods, such as `dataset`."""
-        if name.startswith("_") or "local" not in vars(self):
+        if name.startswith("_") or "_local" not in vars(self):
             raise AttributeError(name)
         return getattr(self.local, name)
 
@@ -211,8 +185,8 @@ class Combination(Store):
 
     def __len__(self) -> int:
         """The number of facts, in which one that several sources state counts once for each."""
-        count = "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }"
-        return sum(int(part.select(count).frame()["n"].sum()) for part in self.facts.parts)
+        count = sparql.query("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }")
+        return sum(int(part.select(count).frame()["n"].sum()) for part in self._current().graph.facts.parts)
 
     def __repr__(self) -> str:
         hosts = sorted(name for each in self.hosts for name in each.names)
@@ -224,3 +198,8 @@ class Combination(Store):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+
+
+@graph_of.register
+def _remote_graph(store: Combination) -> Graph:
+    return store._current().graph

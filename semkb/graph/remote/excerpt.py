@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 
 import pyoxigraph as ox
 
+from semkb.errors import HubError
 from semkb.graph.remote.answers import store_of
-from semkb.graph.remote.facts import Facts, HubError, Wanted
+from semkb.graph.remote.facts import Facts, Wanted
 from semkb.graph.remote.parts import ANY, Move, is_node, node_of
 from semkb.vocabulary import SUBCLASS_OF, TYPE
 

@@ -5,27 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
-from semkb.errors import EndpointError
-from semkb.graph.remote.answers import iri_term
+from semkb import sparql
+from semkb.errors import EndpointError, HubError
+from semkb.graph.interface import iri_terms
 from semkb.graph.remote.parts import ANY, Move, Part, is_node
 from semkb.vocabulary import SAME_AS
 
 Wanted = Mapping[Move, Collection[str]]
 # A step that no entity anchors, or a transitive one, may fetch as many edges as this many hubs have.
 _HUBS_PER_STEP = 10
-
-
-class HubError(EndpointError):
-    """A step has more edges than may be fetched."""
-
-    def __init__(self, what: str, limit: int) -> None:
-        super().__init__(
-            f"{what} has over {limit:,} facts, which semkb does not fetch from an endpoint. "
-            "Leave that property out, or raise `max_degree` (--remote max_degree=N)."
-        )
-
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return EndpointError, (str(self),)
 
 
 class _Targets(dict[str, list[str]]):
@@ -51,7 +39,7 @@ class Facts:
         self._edges: dict[Move, dict[str, list[str]]] = defaultdict(_Targets)
         self._counted: dict[bool, set[str]] = {False: set(), True: set()}
         self._owners: dict[Move, set[str]] = defaultdict(set)
-        self._having: dict[str, dict[str, bool]] = defaultdict(dict)
+        self._having: dict[sparql.Pattern, dict[str, bool]] = defaultdict(dict)
         self._names: dict[str | None, dict[str, list[tuple[str, str]]]] = defaultdict(dict)
 
     @cached_property
@@ -124,9 +112,9 @@ class Facts:
             found += facts
         return found
 
-    def having(self, iris: Iterable[str | None], patterns: Iterable[str]) -> set[str]:
+    def having(self, iris: Iterable[str | None], patterns: Iterable[sparql.Pattern]) -> set[str]:
         """The IRIs for which one of the triple patterns about `?term` matches in some source."""
-        terms = left = {term for iri in set(iris) if (term := iri_term(iri))}
+        terms = left = iri_terms(iris)
         for pattern in patterns:
             known = self._having[pattern]
             new, found = left.difference(known), set[str]()
@@ -139,7 +127,7 @@ class Facts:
 
     def names(self, iris: Iterable[str], language: str | None = None) -> list[tuple[str, str, str]]:
         """The facts that name these IRIs: all of them, or enough to choose the best name for a language."""
-        known, terms = self._names[language], {term for iri in iris if (term := iri_term(iri))}
+        known, terms = self._names[language], iri_terms(iris)
         new: dict[str, list[tuple[str, str]]] = {term: [] for term in sorted(terms.difference(known))}
         for tag in dict.fromkeys((language, None)):
             unnamed = [term for term, names in new.items() if not names]

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import httpx
 import pyoxigraph as ox
 
-from semkb import progress
+from semkb import progress, sparql
 from semkb.errors import EndpointError, InputError
 from semkb.graph.remote.answers import Answer, store_of
 from semkb.graph.remote.cache import Cache
 from semkb.graph.remote.credentials import web_address
-from semkb.graph.remote.parts import Degree, Edge, LocalPart, Move, spelt
+from semkb.graph.remote.parts import IS_PROPERTY, Degree, Edge, LocalPart, Move, spelt
 from semkb.graph.remote.transport import Transport, shown
 
 _ACCEPT = "text/turtle, application/n-triples;q=0.9, application/rdf+xml;q=0.8, application/ld+json;q=0.5"
@@ -63,17 +63,18 @@ class LinkedDataPart:
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]] | None:
         return []
 
-    def having(self, terms: Sequence[str], pattern: str) -> list[str]:
+    def having(self, terms: Sequence[str], pattern: sparql.Pattern) -> list[str]:
         # A document that is yet to be read may use any property, so one that must be hidden counts as used.
-        if pattern == "?s ?term ?o":
+        if pattern == IS_PROPERTY:
             return list(terms)
-        return self._visit(terms).having(terms, pattern) if pattern.startswith("?term") else []
+        is_subject = next(sparql.children(pattern)) == sparql.Variable("term")
+        return self._visit(terms).having(terms, pattern) if is_subject else []
 
     def names(self, terms: Sequence[str], language: str | None) -> Iterator[tuple[str, str, str]]:
         return self._visit(terms).names(terms, language)
 
-    def select(self, query: str, prologue: str = "", terms: Sequence[str] | None = None) -> Answer:
-        return (self._visit(terms) if terms else LocalPart(ox.Store())).select(query, prologue, terms)
+    def select(self, query: sparql.Select, terms: Sequence[str] | None = None) -> Answer:
+        return (self._visit(terms) if terms else LocalPart(ox.Store())).select(query, terms)
 
     def lists(self, property: str) -> bool:
         return True

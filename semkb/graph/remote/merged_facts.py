@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import networkx as nx
 
+from semkb import sparql
 from semkb.graph.remote.facts import Facts, Wanted
 from semkb.graph.remote.parts import Move, is_node
 from semkb.vocabulary import SAME_AS
@@ -77,7 +78,7 @@ class MergedFacts(Facts):
             self._edges[move][node] = list({aliases[end][0] for end in ends})
         return self._edges
 
-    def having(self, iris: Iterable[str | None], patterns: Iterable[str]) -> set[str]:
+    def having(self, iris: Iterable[str | None], patterns: Iterable[sparql.Pattern]) -> set[str]:
         return self.plain.having(iris, patterns)
 
     def names(self, iris: Iterable[str], language: str | None = None) -> list[tuple[str, str, str]]:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Protocol
 
 import pyoxigraph as ox
 
+from semkb import sparql
+from semkb.graph.labels import label_rank
+from semkb.graph.names import TERM_PATTERNS
 from semkb.graph.remote.answers import Answer
-from semkb.vocabulary import LABEL, SEMKB, SKOS, local_name
 
 ANY = ""
-PLACEHOLDER = "$VALUES"
-# In a VALUES clause of a query to fetch facts for, this stands for the given entities.
-GIVEN = f"<{SEMKB}given>"
+IS_PROPERTY = TERM_PATTERNS["property"][0]
 
 
 class Move(NamedTuple):
@@ -42,14 +42,14 @@ class Part(Protocol):
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]] | None:
         """The facts with a property, or with `ANY`; None if over `limit` would have to be fetched."""
 
-    def having(self, terms: Sequence[str], pattern: str) -> Iterable[str]:
+    def having(self, terms: Sequence[str], pattern: sparql.Pattern) -> Iterable[str]:
         """The IRIs among `terms` for which a triple pattern about `?term` matches."""
 
     def names(self, terms: Sequence[str], language: str | None) -> Iterable[tuple[str, str, str]]:
         """The facts that name the terms; with a language, at least those in it, in English and in none."""
 
-    def select(self, query: str, prologue: str = "", terms: Sequence[str] | None = None) -> Answer:
-        """The answer to a SELECT, from this source alone. `terms` take the place of `PLACEHOLDER`."""
+    def select(self, query: sparql.Select, terms: Sequence[str] | None = None) -> Answer:
+        """The answer to a SELECT, from this source alone. `terms` take the place of `TERMS`."""
 
     def lists(self, property: str) -> bool:
         """Whether `degrees` covers the property."""
@@ -57,10 +57,6 @@ class Part(Protocol):
 
 def is_node(term: str) -> bool:
     return not term.startswith(('"', "<<"))
-
-
-def is_naming(property: str) -> bool:
-    return property in (LABEL, SKOS + "prefLabel") or local_name(property) in ("name", "title")
 
 
 def node_of(term: str) -> Any:
@@ -93,17 +89,16 @@ class LocalPart:
         found = self.store.quads_for_pattern(None, _predicate(property), None, ox.DefaultGraph())
         return [(str(fact.subject), str(fact.predicate), spelt(fact.object)) for fact in found]
 
-    def having(self, terms: Sequence[str], pattern: str) -> list[str]:
-        return [row[0] for row in self.select(having_query(terms, pattern)).rows]
+    def having(self, terms: Sequence[str], pattern: sparql.Pattern) -> list[str]:
+        return [row[0] for row in self.select(having_query(pattern), terms).rows]
 
     def names(self, terms: Sequence[str], language: str | None) -> Iterator[tuple[str, str, str]]:
         for term in terms:
-            facts = (fact for fact in self._around(term, Move(ANY)) if is_naming(fact.predicate.value))
+            facts = (fact for fact in self._around(term, Move(ANY)) if label_rank(fact.predicate.value) is not None)
             yield from ((term, str(fact.predicate), spelt(fact.object)) for fact in facts)
 
-    def select(self, query: str, prologue: str = "", terms: Sequence[str] | None = None) -> Answer:
-        query = query if terms is None else query.replace(PLACEHOLDER, " ".join(terms))
-        solutions: Any = self.store.query(prologue + query)
+    def select(self, query: sparql.Select, terms: Sequence[str] | None = None) -> Answer:
+        solutions = sparql.run(self.store, sparql.fill(query, VALUES=terms or ()))
         rows = [tuple("" if term is None else spelt(term) for term in row) for row in solutions]
         return Answer([variable.value for variable in solutions.variables], list(rows))
 
@@ -115,8 +110,8 @@ class LocalPart:
         return self.store.quads_for_pattern(subject, _predicate(move.property), object_, ox.DefaultGraph())
 
 
-def having_query(terms: Sequence[str], pattern: str) -> str:
-    return f"SELECT ?term {{ VALUES ?term {{ {' '.join(terms)} }} FILTER EXISTS {{ {pattern} }} }}"
+def having_query(pattern: sparql.Pattern) -> sparql.Select:
+    return sparql.query("SELECT ?term { VALUES ?term { $VALUES } FILTER EXISTS { $pattern } }", pattern=pattern)
 
 
 def _predicate(iri: str) -> Any:

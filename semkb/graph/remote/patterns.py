@@ -1,187 +1,189 @@
 """Fetches the facts that a SPARQL query can touch, starting from its entities, so that it can run locally.
 
-The walk over the query's algebra keeps, for each variable that is surely bound, a superset of its values in
-the solutions that matter. A triple pattern is then fetched from whichever end has such a set.
+The walk over the query keeps, for each variable that is surely bound, a superset of its values in the
+solutions that matter. A triple pattern is then fetched from whichever end has such a set.
 """
 
-import re
-from collections.abc import Collection, Iterator
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
-from pyparsing import ParseBaseException
-from rdflib import BNode, URIRef, Variable
-from rdflib.paths import AlternativePath, InvPath, MulPath, Path, SequencePath
-from rdflib.plugins.sparql.algebra import translateGroupGraphPattern, translatePath, translateQuery, traverse
-from rdflib.plugins.sparql.parser import parseQuery
-from rdflib.plugins.sparql.parserutils import CompValue
-
-from semkb.errors import InputError
+from semkb import sparql
 from semkb.graph.remote.excerpt import Excerpt
-from semkb.graph.remote.parts import ANY, GIVEN, Move
-from semkb.sparql.checks import code_of
+from semkb.graph.remote.parts import ANY, Move
 
-Bounds = dict[Any, set[str]]
-_LATERAL = re.compile(r"(?<![\w:])lateral(?![\w:])", re.IGNORECASE)
+Bounds = dict[sparql.Node, set[str]]
 
 
-def fetch_for(excerpt: Excerpt, query: str, name: str, entities: Collection[str] | None = None) -> None:
+def fetch_for(excerpt: Excerpt, query: sparql.Select, entities: Collection[str] | None = None) -> None:
     """After this, the query gives on the excerpt what it gives on the sources, for these values of `?entity`."""
-    try:
-        algebra = _algebra(query)
-    except ParseBaseException as error:
-        raise InputError(f"{name}: line {error.lineno}: only SPARQL 1.1 can be run on an endpoint.") from None
-    _Walk(excerpt).pattern(algebra.p, {} if entities is None else {Variable("entity"): set(entities)})
+    _Fetcher(excerpt).pattern(query, {} if entities is None else {sparql.ENTITY: set(entities)})
 
 
-@lru_cache(maxsize=256)
-def _algebra(query: str) -> CompValue:
-    # A LATERAL pattern touches no more than it would in a join.
-    for found in _LATERAL.finditer(code_of(query)):
-        query = query[: found.start()] + " " * len(found[0]) + query[found.end() :]
-    return translateQuery(parseQuery(query)).algebra
+class _Fetcher:
+    """Each method takes the bounds that come from outside, and returns those of the variables that it binds."""
 
-
-class _Walk:
     def __init__(self, excerpt: Excerpt) -> None:
         self.excerpt = excerpt
 
-    def pattern(self, node: Any, given: Bounds) -> Bounds:
-        """The bounds of the variables that this pattern itself binds."""
-        match node.name:
-            case "BGP":
-                return self._triples(list(node.triples), given)
-            case "Join":
-                sides = sorted((node.p1, node.p2), key=lambda side: not _is_anchored(side, given))
-                first = self.pattern(sides[0], given)
-                return first | self.pattern(sides[1], given | first)
-            case "Union":
-                left, right = self.pattern(node.p1, given), self.pattern(node.p2, given)
-                return {variable: left[variable] | right[variable] for variable in left.keys() & right.keys()}
-            case "LeftJoin" | "Minus":
-                # A bound from outside would change which solutions of the left side find a partner.
-                left = self.pattern(node.p1, given) or (given if _is_empty(node.p1) else {})
-                right = self.pattern(node.p2, left)
-                self._expressions(node.get("expr", None), left | right)
-                return left
-            case "Filter" | "Extend" | "OrderBy":
-                inner = self.pattern(node.p, given) or (given if _is_empty(node.p) else {})
-                self._expressions(node["expr"], inner)
-                return inner
-            case "Project":
-                return _only(self.pattern(node.p, _only(given, node.PV)), node.PV)
-            case "AggregateJoin":
-                keys = [key for key in node.p.expr or () if isinstance(key, Variable)]
-                inner = self.pattern(node.p.p, _only(given, keys))
-                self._expressions([node.A, node.p.expr], inner)
-                return _only(inner, keys)
-            case "Slice":
-                return self.pattern(node.p, {})
-            case "values" if node.res:
-                columns = {variable: [row[variable] for row in node.res] for variable in node.res[0]}
-                if [*columns.values()] == [[URIRef(GIVEN[1:-1])]]:
-                    return _only(given, columns)
-                named = {name: cells for name, cells in columns.items() if all(isinstance(c, URIRef) for c in cells)}
-                return {variable: {f"<{cell}>" for cell in cells} for variable, cells in named.items()}
-        return self.pattern(node.p, given) if isinstance(node.p, CompValue) and node.name != "Graph" else {}
+    def pattern(self, pattern: sparql.Pattern, given: Bounds) -> Bounds:
+        match pattern:
+            case (sparql.Group() as group) | sparql.Block("LATERAL", group):  # LATERAL touches no more than a join
+                return self._group(group, given)
+            case sparql.Union(groups):
+                sides = [self._group(group, given) for group in groups]
+                shared = set(sides[0]).intersection(*sides)
+                return {variable: set[str]().union(*(side[variable] for side in sides)) for variable in shared}
+            case sparql.Select():
+                return self._select(pattern, given)
+            case sparql.Values(variables, ()):  # stands for the values that are given
+                return {variable: given[variable] for variable in variables if variable in given}
+            case sparql.Values(variables, rows):
+                columns = zip(*(row.cells if isinstance(row, sparql.Row) else (row,) for row in rows), strict=True)
+                return {
+                    variable: {f"<{cell.value}>" for cell in cells}
+                    for variable, cells in zip(variables, columns, strict=True)
+                    if all(isinstance(cell, sparql.Iri) for cell in cells)
+                }
+        return {}
 
-    def _expressions(self, expression: Any, bounds: Bounds) -> None:
-        for group in _exists_groups(expression):
-            self.pattern(group, bounds)
+    def _select(self, query: sparql.Select, given: Bounds) -> Bounds:
+        passed: Sequence[sparql.Node] = query.columns or sparql.in_scope(query.where)
+        given = {} if query.limit or query.offset else {each: given[each] for each in given if each in passed}
+        where = sparql.Group((query.where, query.values)) if query.values and not query.group_by else query.where
+        inner = self._group(where, given)
+        for item in (*query.columns, *query.group_by, *query.having, *query.order_by):
+            self._expression(item, inner or (given if _reads_no_fact(query.where.patterns) else {}))
+        return {variable: values for variable, values in inner.items() if variable in passed}
 
-    def _triples(self, triples: list[Any], given: Bounds) -> Bounds:
+    def _group(self, group: sparql.Group, given: Bounds, *, filters_see_given: bool = False) -> Bounds:
+        patterns: list[sparql.Pattern] = [each for each in group.patterns if not isinstance(each, sparql.Filter)]
+        own = self._sequence(patterns, given)
+        if not own and _reads_no_fact(patterns):
+            own = given
+        for pattern in group.patterns:
+            if isinstance(pattern, sparql.Filter):
+                self._expression(pattern, given | own if filters_see_given else own)
+        return own
+
+    def _sequence(self, patterns: list[sparql.Pattern], given: Bounds) -> Bounds:
+        """OPTIONAL, MINUS and BIND apply to all that comes before them. What follows the last of those is a join."""
+        cut = max((at + 1 for at, pattern in enumerate(patterns) if _applies_to_earlier(pattern)), default=0)
+        if patterns and cut == len(patterns):
+            *earlier, last = patterns
+            # A bound from outside would change which solutions of the left side find a partner.
+            left = self._sequence(earlier, given) or (given if _reads_no_fact(earlier) else {})
+            if isinstance(last, sparql.Block):
+                self._group(last.group, left, filters_see_given=last.keyword == "OPTIONAL")
+            else:
+                self._expression(last, left)
+            return left
+        waiting: list[list[Any]] = [patterns[:cut]] if cut else []
+        for is_triple, run in groupby(patterns[cut:], lambda pattern: isinstance(pattern, sparql.Triple)):
+            alike = list(run)
+            waiting += [alike] if is_triple else [[pattern] for pattern in alike]
+        own: Bounds = {}
+        while waiting:
+            known = given | own
+            waiting.remove(side := min(waiting, key=lambda side: not _is_anchored(side, known)))
+            if _applies_to_earlier(side[-1]):
+                own |= self._sequence(side, known)
+            else:
+                own |= (
+                    self._triples(side, known) if isinstance(side[0], sparql.Triple) else self.pattern(side[0], known)
+                )
+        return own
+
+    def _expression(self, node: sparql.Node, bounds: Bounds) -> None:
+        if isinstance(node, sparql.Exists):
+            self._group(node.group, bounds)
+        else:
+            for child in sparql.children(node):
+                self._expression(child, bounds)
+
+    def _triples(self, triples: list[sparql.Triple], given: Bounds) -> Bounds:
         own: Bounds = {}
 
-        def values(term: Any) -> set[str] | None:
-            return {f"<{term}>"} if isinstance(term, URIRef) else own.get(term, given.get(term))
+        def values(term: sparql.Term) -> set[str] | None:
+            return {f"<{term.value}>"} if isinstance(term, sparql.Iri) else own.get(term, given.get(term))
 
-        def cost(triple: Any) -> tuple[int, str]:
+        def cost(term: sparql.Term) -> int:
             """A constant, such as a class, is often a hub, so it comes after the variables."""
-            start, _, end = (values(term) is not None and 1 + isinstance(term, URIRef) for term in triple)
-            return [start == 1, end == 1, start == 2, end == 2, True].index(True), str(triple)
+            return 2 if values(term) is None else int(isinstance(term, sparql.Iri))
 
         while triples:
-            triples.remove(triple := min(triples, key=cost))
-            inverse = cost(triple)[0] in (1, 3)
-            start, path, end = triple[::-1] if inverse else triple
+            ways = [(triple, inverse) for inverse in (False, True) for triple in triples]
+            triple, inverse = min(ways, key=lambda way: cost(way[0].object if way[1] else way[0].subject))
+            triples.remove(triple)
+            start, end = (triple.object, triple.subject) if inverse else (triple.subject, triple.object)
             if (nodes := values(start)) is None:
-                nodes = self._everywhere(path)
-            reached = self._along(nodes, path, inverse)
-            for term, found in ((start, nodes), (end, reached)):
-                if isinstance(term, Variable | BNode):
+                nodes = self._everywhere(triple.predicate)
+            for term, found in ((start, nodes), (end, self._along(nodes, triple.predicate, inverse))):
+                if isinstance(term, sparql.Variable | sparql.Blank):
                     own[term] = found if (before := values(term)) is None else found & before
         return own
 
-    def _everywhere(self, path: Any) -> set[str]:
-        """The nodes at which the path can start."""
-        facts = self.excerpt.facts
-        stated = [fact for iri in _properties(path) for fact in facts.stated(iri)]
+    def _everywhere(self, path: sparql.Path) -> set[str]:
+        """Return the nodes at which the path can start."""
+        stated = [fact for iri in _properties(path) for fact in self.excerpt.facts.stated(iri)]
         self.excerpt.add(stated)
-        return {term for fact in stated for term in (fact[::2] if isinstance(path, Path) else fact[:1])}
+        return {term for fact in stated for term in (fact[::2] if isinstance(path, sparql.PathOperation) else fact[:1])}
 
-    def _along(self, nodes: set[str], path: Any, inverse: bool) -> set[str]:
-        if isinstance(path, URIRef):
-            return self.excerpt.follow(nodes, Move(str(path), inverse))
-        if isinstance(path, InvPath):
-            return self._along(nodes, path.arg, not inverse)
-        if isinstance(path, AlternativePath):
-            return set().union(*(self._along(nodes, each, inverse) for each in path.args))
-        if isinstance(path, SequencePath):
-            for each in path.args[:: -1 if inverse else 1]:
-                nodes = self._along(nodes, each, inverse)
-            return nodes
-        if isinstance(path, MulPath):
-            return self._repeated(nodes, path, inverse)
-        both = isinstance(path, Path) and not all(isinstance(each, URIRef) for each in getattr(path, "args", ()))
-        return set().union(*(self.excerpt.follow_any(nodes, way) for way in {inverse, inverse != both}))
+    def _along(self, nodes: set[str], path: sparql.Path, inverse: bool) -> set[str]:
+        match path:
+            case sparql.Iri(iri):
+                return self.excerpt.follow(nodes, Move(iri, inverse))
+            case sparql.PathOperation("^", (inner,)):
+                return self._along(nodes, inner, not inverse)
+            case sparql.PathOperation("|", parts):
+                return set().union(*(self._along(nodes, part, inverse) for part in parts))
+            case sparql.PathOperation("/", parts):
+                for part in reversed(parts) if inverse else parts:
+                    nodes = self._along(nodes, part, inverse)
+                return nodes
+            case sparql.PathOperation("*" | "+" | "?" as repetition, (inner,)):
+                return self._repeated(nodes, inner, repetition, inverse)
+        goes_back = any(each.operator == "^" for each in sparql.find(path, sparql.PathOperation))
+        return set().union(*(self.excerpt.follow_any(nodes, way) for way in {inverse, inverse != goes_back}))
 
-    def _repeated(self, nodes: set[str], path: MulPath, inverse: bool) -> set[str]:
-        if path.more and isinstance(path.path, URIRef):
-            reached = self.excerpt.closure(nodes, Move(str(path.path), inverse))
+    def _repeated(self, nodes: set[str], path: sparql.Path, repetition: str, inverse: bool) -> set[str]:
+        if repetition != "?" and isinstance(path, sparql.Iri):
+            reached = self.excerpt.closure(nodes, Move(path.value, inverse))
         else:
-            reached = frontier = self._along(nodes, path.path, inverse)
-            while path.more and (frontier := self._along(frontier, path.path, inverse) - reached):
+            reached = frontier = self._along(nodes, path, inverse)
+            while repetition != "?" and (frontier := self._along(frontier, path, inverse) - reached):
                 reached = reached | frontier
-        if path.zero:
-            self.excerpt.mention(nodes)
-        return reached | nodes if path.zero else reached
+        if repetition == "+":
+            return reached
+        self.excerpt.mention(nodes)
+        return reached | nodes
 
 
-def _properties(path: Any) -> set[str]:
-    if isinstance(path, URIRef):
-        return {str(path)}
-    if isinstance(path, SequencePath | AlternativePath):
-        return set().union(*map(_properties, path.args))
-    if isinstance(path, InvPath):
-        return _properties(path.arg)
-    return _properties(path.path) if isinstance(path, MulPath) and not path.zero else {ANY}
+def _properties(path: sparql.Path) -> set[str]:
+    match path:
+        case sparql.Iri(iri):
+            return {iri}
+        case sparql.PathOperation("/" | "|" | "^" | "+", parts):
+            return set().union(*map(_properties, parts))
+    return {ANY}
 
 
-def _exists_groups(expression: Any) -> Iterator[CompValue]:
-    if isinstance(expression, CompValue) and expression.name.endswith("EXISTS"):
-        group = expression.graph
-        # rdflib leaves the groups of some expressions as they were parsed.
-        parsed = group.name in ("GroupGraphPatternSub", "SubSelect")
-        yield translateGroupGraphPattern(traverse(group, visitPost=translatePath)) if parsed else group
-    elif isinstance(expression, CompValue | list):
-        for part in expression.values() if isinstance(expression, CompValue) else expression:
-            yield from _exists_groups(part)
-
-
-def _is_empty(node: Any) -> bool:
-    """Whether the pattern reads no fact outside OPTIONAL, so that `?entity` is simply given to it."""
-    if node.name in ("Extend", "Filter"):
-        return _is_empty(node.p)
-    if node.name in ("Join", "LeftJoin"):
-        return _is_empty(node.p1) and (node.name == "LeftJoin" or _is_empty(node.p2))
-    return node.name == "BGP" and not node.triples
-
-
-def _is_anchored(node: Any, given: Bounds) -> bool:
-    return not given.keys().isdisjoint(node._vars or ()) or (
-        node.name == "ToMultiSet" and getattr(node.p, "name", "") == "values"
+def _applies_to_earlier(pattern: sparql.Pattern) -> bool:
+    return isinstance(pattern, sparql.Bind) or (
+        isinstance(pattern, sparql.Block) and pattern.keyword in ("OPTIONAL", "MINUS")
     )
 
 
-def _only(bounds: Bounds, variables: Collection[Any]) -> Bounds:
-    return {variable: values for variable, values in bounds.items() if variable in variables}
+def _reads_no_fact(patterns: Iterable[sparql.Pattern]) -> bool:
+    """Whether the patterns read no fact outside OPTIONAL, so that `?entity` is simply given to them."""
+    return all(
+        _reads_no_fact(each.patterns)
+        if isinstance(each, sparql.Group)
+        else isinstance(each, sparql.Bind | sparql.Filter) or getattr(each, "keyword", "") == "OPTIONAL"
+        for each in patterns
+    )
+
+
+def _is_anchored(patterns: list[sparql.Pattern], given: Bounds) -> bool:
+    variables = sparql.find(sparql.Group(tuple(patterns)), sparql.Variable)
+    return isinstance(patterns[0], sparql.Values) or not given.keys().isdisjoint(variables)

@@ -3,22 +3,23 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from json import dumps
+from functools import cached_property
+from typing import Any
 
-import pyoxigraph as ox
-
+from semkb import sparql
 from semkb.errors import EndpointError
+from semkb.graph.labels import LABEL_WORDS, STANDARD_LABELS, label_rank
 from semkb.graph.remote.answers import VIRTUOSO_NODE, Answer, Row, iri_term, store_of
 from semkb.graph.remote.client import Client
-from semkb.graph.remote.parts import ANY, PLACEHOLDER, Degree, Edge, LocalPart, Move, having_query, is_naming
+from semkb.graph.remote.parts import ANY, Degree, Edge, LocalPart, Move, having_query
 from semkb.graph.remote.transport import IncompleteError
-from semkb.vocabulary import LABEL, SKOS, TYPE, XSD
+from semkb.vocabulary import XSD
 
 _FEW_NODES = 100
 _MOST_BLANK_FACTS = 1_000_000
-_TRIPLE = {False: "?n {} ?o", True: "?o {} ?n"}
-_NAMING = f'?p IN (<{LABEL}>, <{SKOS}prefLabel>) || REGEX(STR(?p), "[#/:](name|title)$")'
+_OBJECT = sparql.Variable("o")
+_Question = Callable[[list[str], sparql.Patterns], sparql.Select]
+"""Makes a query from the variables that tell its rows apart, and a pattern that binds those and `?o`."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,14 @@ class ServerPart:
         self._own_blank = f"_:{self.client.scope}"
         self._virtuoso_blank = self._own_blank + VIRTUOSO_NODE.encode().hex()
         self._blank_facts: LocalPart | None = None
-        self._guard = "" if server.blank_nodes else " FILTER(!isBlank(?o))"
+        self._aliases = {sparql.Iri(standard): sparql.Iri(own) for standard, own in self.model.aliases.items()}
+        self._guard = () if server.blank_nodes else sparql.patterns("FILTER(!isBlank(?o))")
 
     def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterator[Degree]:
-        pattern = _TRIPLE[inverse].format("?p") + self._guard + self._followed()
+        where = sparql.patterns("VALUES ?n { $VALUES } $edge . $rest", edge=_edge("?p", inverse), rest=self._guard)
         rows = self.client.batched(
             list(self._nameable(nodes)),
-            lambda some: _counting("?n ?p", f"VALUES ?n {{ {' '.join(some)} }} {pattern}"),
+            _counting(["?n", "?p"], where + self._followed()),
             failed=lambda node: [(node, "<>", '"inf"')] if self._is_hub(node, Move(ANY, inverse)) else None,
         )
         moves = {iri: Move(self._standard.get(iri, iri)[1:-1], inverse) for iri in {row[1] for row in rows}}
@@ -77,8 +79,9 @@ class ServerPart:
             yield from self._blank_facts.counts([pair for pair in pairs if pair[0].startswith("_:")])
 
     def edges(self, pairs: dict[tuple[str, Move], float]) -> Iterator[Edge]:
-        def query(keys: str, pattern: str) -> str:
-            return f"SELECT DISTINCT {keys} ?o {digits_of('?o') if self.rounds_doubles else ''} {{ {pattern} }}"
+        def query(keys: list[str], where: sparql.Patterns) -> sparql.Select:
+            template = "SELECT DISTINCT $keys ?o $digits { $where }"
+            return sparql.query(template, keys=keys, digits=self.digits_of([_OBJECT]), where=where)
 
         unnamed = {pair: 1.0 for pair in (pairs if self._blank_facts else ()) if pair[0].startswith(self._own_blank)}
         for node, move, cells in self._about(pairs, query):
@@ -90,44 +93,65 @@ class ServerPart:
             yield from (edge for edge in self._blanks().edges(unnamed) if "_" in (edge[0][0], edge[2][0]))
 
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]] | None:
-        predicate = self._own(property)
-        guard = self._guard + self._guard.replace("?o", "?n") + ("" if property else self._followed())
-        pattern = f"?n {predicate} ?o{guard}"
-        if self.client.select(f"SELECT ?n {{ {pattern} }} LIMIT 1 OFFSET {limit}").rows:
+        subject_guard = sparql.renamed(sparql.Group(self._guard), {_OBJECT: sparql.Variable("n")}).patterns
+        where = (
+            _edge(self._own(property), False),
+            *self._guard,
+            *subject_guard,
+            *(() if property else self._followed()),
+        )
+        if self.client.select(_beyond(where, limit)).rows:
             return None
-        head = f"?n ?o {digits_of('?o') if self.rounds_doubles else '(0 AS ?digits)'} {'' if property else '?p'}"
+        columns = ["?n", "?o", *(() if property else ["?p"]), *self.digits_of([_OBJECT])]
+        rows = self.client.select(
+            sparql.query("SELECT DISTINCT $columns { $where }", columns=columns, where=where)
+        ).rows
         found = [
-            (row[0], f"<{property}>" if property else self._standard.get(row[3], row[3]), precise(*row[1:3]))
-            for row in self.client.select(f"SELECT DISTINCT {head} {{ {pattern} }}").rows
+            (
+                row[0],
+                f"<{property}>" if property else self._standard.get(row[2], row[2]),
+                precise(row[1], row[-1]) if self.rounds_doubles else row[1],
+            )
+            for row in rows
         ]
         named = [fact for fact in found if not any(map(self._is_unnameable, fact))]
         return named if len(named) == len(found) else named + self._blanks().facts(property, limit)
 
-    def having(self, terms: Sequence[str], pattern: str) -> list[str]:
+    def having(self, terms: Sequence[str], pattern: sparql.Pattern) -> list[str]:
         own = {term: self._own(term[1:-1]) for term in terms}
-        query = partial(having_query, pattern=self.translated(pattern.replace(" a ", f" <{TYPE}> ")))
-        found = {row[0] for row in self.client.batched(list(dict.fromkeys(own.values())), query)}
+        found = {row[0] for row in self.select(having_query(pattern), list(dict.fromkeys(own.values()))).rows}
         return [term for term in terms if own[term] in found]
 
-    def names(self, terms: Sequence[str], language: str | None) -> Iterator[tuple[str, str, str]]:
-        pattern = f"?n ?p ?o FILTER(isLiteral(?o) && ({_NAMING}))"
-        if self.model.named_by:
-            pattern = f"?n ^<{self.model.named_by}>?/<{LABEL}> ?o BIND(<{LABEL}> AS ?p)"
-        if language is not None:
-            tags = (f"LANGMATCHES(LANG(?o), {dumps(tag)})" for tag in (language.split("-")[0], "en"))
-            pattern += f' FILTER(LANG(?o) = "" || {" || ".join(tags)})'
-        rows = self.client.batched(
-            list(self._nameable(terms)),
-            lambda some: f"SELECT ?n ?p ?o {{ VALUES ?n {{ {' '.join(some)} }} {pattern} }}",
-        )
-        return ((node, iri, text) for node, iri, text in rows if is_naming(iri[1:-1]))
+    def has_over(self, n_facts: int) -> bool:
+        return bool(self.client.whole(_beyond(sparql.patterns("?s ?p ?o"), n_facts)).rows)
 
-    def select(self, query: str, prologue: str = "", terms: Sequence[str] | None = None) -> Answer:
-        query = self.translated(query)
+    def names(self, terms: Sequence[str], language: str | None) -> Iterator[tuple[str, str, str]]:
+        where = sparql.patterns(
+            "?n ?p ?o FILTER(isLiteral(?o) && (?p IN ($standard) || REGEX(STR(?p), $ending)))",
+            standard=map(sparql.Iri, STANDARD_LABELS),
+            ending=sparql.Literal(f"[#/:]({'|'.join(LABEL_WORDS)})$"),
+        )
+        if self.model.named_by:
+            template = "?n ^$named_by?/rdfs:label ?o BIND(rdfs:label AS ?p)"
+            where = sparql.patterns(template, named_by=sparql.Iri(self.model.named_by))
+        if language is not None:
+            template = 'FILTER(LANG(?o) = "" || LANGMATCHES(LANG(?o), $tag) || LANGMATCHES(LANG(?o), "en"))'
+            where += sparql.patterns(template, tag=sparql.Literal(language.split("-")[0]))
+        query = sparql.query("SELECT ?n ?p ?o { VALUES ?n { $VALUES } $where }", where=where)
+        rows = self.client.batched(list(self._nameable(terms)), query)
+        return ((node, iri, text) for node, iri, text in rows if label_rank(iri[1:-1]) is not None)
+
+    def select(self, query: sparql.Select, terms: Sequence[str] | None = None) -> Answer:
+        query = sparql.renamed(query, self._aliases)
         if terms is None:
-            return self.client.select(query, prologue)
-        rows = self.client.batched(terms, lambda some: query.replace(PLACEHOLDER, " ".join(some)), prologue=prologue)
-        return Answer(LocalPart(ox.Store()).select(query, prologue, []).variables, rows)
+            return self.client.select(query)
+        return Answer([variable.name for variable in sparql.in_scope(query)], self.client.batched(terms, query))
+
+    def digits_of(self, variables: Iterable[sparql.Variable]) -> list[sparql.Bind]:
+        """Return the further columns that `precise` needs, if the server rounds doubles: the text of each double."""
+        text = 'IF(isLiteral($value) && DATATYPE($value) IN (xsd:double, xsd:float), STR($value), "")'
+        wanted = variables if self.rounds_doubles else ()
+        return [sparql.Bind(sparql.expression(text, value=v), sparql.Variable(f"{v.name}_digits")) for v in wanted]
 
     def lists(self, property: str) -> bool:
         if f"<{property}>" in self._standard:
@@ -135,64 +159,59 @@ class ServerPart:
         iri = self._own(property)[1:-1]
         return iri.startswith(self.model.follow or "") and not iri.startswith(self.model.ignore)
 
-    def translated(self, query: str) -> str:
-        """The query with the server's own properties for the standard ones that it spells in full."""
-        for own, standard in self._standard.items():
-            query = query.replace(standard, own)
-        return query
-
     def _about(
-        self, pairs: Mapping[tuple[str, Move], float], query: Callable[[str, str], str], *, hubs: bool = False
+        self, pairs: Mapping[tuple[str, Move], float], query: _Question, *, hubs: bool = False
     ) -> Iterator[tuple[str, Move, Row]]:
         """A move that many nodes take gets queries of its own. The others share theirs."""
         by_move = defaultdict(list)
         for node, move in pairs:
             by_move[move].append(node)
-        shared: dict[bool, dict[str, tuple[str, Move]]] = {False: {}, True: {}}
+        shared: dict[bool, dict[Any, tuple[str, Move]]] = {False: {}, True: {}}
         for move, nodes in sorted(by_move.items()):
             named, predicate = self._nameable(sorted(nodes)), self._own(move.property)
             if len(named) < _FEW_NODES and predicate not in self._standard:
-                shared[move.inverse] |= {f"({name} {predicate})": (node, move) for name, node in named.items()}
+                cells = {name: (sparql.term(name), sparql.term(predicate)) for name in named}
+                shared[move.inverse] |= {sparql.Row(cells[name]): (node, move) for name, node in named.items()}
             else:
                 asked = {name: (node, move) for name, node in named.items()}
-                rows = self._rows(asked, pairs, query, "?n", _TRIPLE[move.inverse].format(predicate), hubs)
+                rows = self._rows(asked, pairs, query, ["?n"], _edge(predicate, move.inverse), hubs)
                 yield from ((row[0], move, row[1:]) for row in rows)
         for inverse, asked in shared.items():
-            for row in self._rows(asked, pairs, query, "?n ?p", _TRIPLE[inverse].format("?p"), hubs):
+            for row in self._rows(asked, pairs, query, ["?n", "?p"], _edge("?p", inverse), hubs):
                 yield row[0], Move(row[1][1:-1], inverse), row[2:]
 
     def _rows(
         self,
-        asked: dict[str, tuple[str, Move]],
+        asked: dict[Any, tuple[str, Move]],
         sizes: Mapping[tuple[str, Move], float],
-        query: Callable[[str, str], str],
-        keys: str,
-        triple: str,
+        query: _Question,
+        keys: list[str],
+        edge: sparql.Triple,
         hubs: bool,
     ) -> list[Row]:
-        def failed(item: str) -> list[Row] | None:
+        def failed(item: Any) -> list[Row] | None:
             node, move = asked[item]
-            row = (node, self._own(move.property))[: len(keys.split())]
+            row = (node, self._own(move.property))[: len(keys)]
             return [(*row, '"inf"')] if hubs and self._is_hub(self._name(node) or node, move) else None
 
-        variables = f"({keys})" if " " in keys else keys
+        where = sparql.patterns("VALUES ($keys) { $VALUES } $edge", keys=keys, edge=edge) + self._guard
         return self.client.batched(
             list(asked),
-            lambda some: query(keys, f"VALUES {variables} {{ {' '.join(some)} }} {triple}{self._guard}"),
+            query(keys, where),
             rows_of=lambda item: sizes[asked[item]],
             failed=failed,
         )
 
     def _is_hub(self, name: str, move: Move) -> bool:
         """Whether a count that did not finish had a reason not to."""
-        triple = _TRIPLE[move.inverse].format(self._own(move.property)).replace("?n", name, 1)
-        return bool(self.client.whole(f"SELECT ?o {{ {triple} }} LIMIT 1 OFFSET {self.server.max_degree}").rows)
+        edge = _edge(self._own(move.property), move.inverse, name)
+        return bool(self.client.whole(_beyond((edge,), self.server.max_degree)).rows)
 
     def _blanks(self) -> LocalPart:
         if self._blank_facts is None:
-            query = "SELECT DISTINCT ?s ?p ?o { ?s ?p ?o FILTER(isBlank(?s) || isBlank(?o)) }"
+            query = "SELECT DISTINCT ?s ?p ?o { ?s ?p ?o FILTER(isBlank(?s) || isBlank(?o)) } LIMIT $most"
             try:
-                rows = self.client.whole(f"{query} LIMIT {_MOST_BLANK_FACTS}").rows
+                rows = self.client.whole(sparql.query(query, most=_MOST_BLANK_FACTS)).rows
                 if len(rows) == _MOST_BLANK_FACTS:
                     raise IncompleteError(f"{self.client.name} has over {_MOST_BLANK_FACTS:,} facts with blank nodes.")
             except IncompleteError as error:
@@ -205,22 +224,28 @@ class ServerPart:
 
     @cached_property
     def is_standard(self) -> bool:
-        """Virtuoso is not. It shows by giving a truth value as a number."""
-        rows = self.client.whole("SELECT (1 < 2 AS ?x) {}").rows
+        """Whether the server follows the standard. Virtuoso does not, which shows in a truth given as a number."""
+        rows = self.client.whole(sparql.query("SELECT (1 < 2 AS ?x) {}")).rows
         return bool(rows) and rows[0][0].endswith("#boolean>")
 
     @cached_property
     def rounds_doubles(self) -> bool:
         """An old Virtuoso writes a double with six digits, and its text with more."""
-        rows = self.client.whole("SELECT (1.23456789e0 AS ?x) {}").rows
+        rows = self.client.whole(sparql.query("SELECT (1.23456789e0 AS ?x) {}")).rows
         return bool(rows) and rows[0][0].startswith('"1.23457"')
 
-    def _followed(self) -> str:
-        def starts(prefixes: Iterable[str]) -> str:
-            return " || ".join(f"STRSTARTS(STR(?p), {dumps(prefix)})" for prefix in prefixes)
+    def _followed(self) -> sparql.Patterns:
+        """Return the filters that keep `?p` to the properties that the search may find."""
 
-        follow, ignore = starts(self.model.follow), starts(self.model.ignore)
-        return (f" FILTER({follow})" if follow else "") + (f" FILTER(!({ignore}))" if ignore else "")
+        def starts(prefixes: Iterable[str]) -> sparql.Expression:
+            tests = (sparql.expression("STRSTARTS(STR(?p), $start)", start=sparql.Literal(each)) for each in prefixes)
+            return sparql.joined("||", tests)
+
+        tests = [
+            (self.model.follow, starts(self.model.follow)),
+            (self.model.ignore, sparql.negation(starts(self.model.ignore))),
+        ]
+        return tuple(sparql.Filter(test) for prefixes, test in tests if prefixes)
 
     def _own(self, property: str) -> str:
         return f"<{self.model.aliases.get(property, property)}>" if property else "?p"
@@ -237,18 +262,22 @@ class ServerPart:
         return {name: node for node in nodes if (name := self._name(node))}
 
 
-def _counting(keys: str, pattern: str) -> str:
-    return f"SELECT {keys} (COUNT(DISTINCT ?o) AS ?count) {{ {pattern} }} GROUP BY {keys}"
+def _edge(predicate: str, inverse: bool, node: str = "?n") -> sparql.Triple:
+    ends = (_OBJECT, sparql.term(node)) if inverse else (sparql.term(node), _OBJECT)
+    return sparql.Triple(ends[0], sparql.path("$predicate", predicate=predicate), ends[1])
+
+
+def _counting(keys: list[str], where: sparql.Patterns) -> sparql.Select:
+    return sparql.query("SELECT $keys (COUNT(DISTINCT ?o) AS ?count) { $where } GROUP BY $keys", keys=keys, where=where)
+
+
+def _beyond(where: sparql.Patterns, n_matches: int) -> sparql.Select:
+    """Return a query that has a row if there are over so many matches. No server reads further than that."""
+    return sparql.query("SELECT ?o { $where } LIMIT 1 OFFSET $n", where=where, n=n_matches)
 
 
 def _number(literal: str) -> float:
     return float(literal.split('"')[1])
-
-
-def digits_of(variable: str) -> str:
-    """A SELECT item with the text of the variable's value, if that is a double, for `precise`."""
-    is_double = f"isLiteral({variable}) && DATATYPE({variable}) IN (<{XSD}double>, <{XSD}float>)"
-    return f'(IF({is_double}, STR({variable}), "") AS {variable}_digits)'
 
 
 def precise(term: str, digits: str) -> str:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from semkb.errors import InputError
 from semkb.features.feature import Feature
+from semkb.graph.closure.joins import Triple
 from semkb.models.explaining.decisions import Decision, decision
 from semkb.models.explaining.evidence import Evidence
 from semkb.models.explaining.explanation import ExpertRule, Explanation, Fact, Reason
 from semkb.models.explaining.reasons import Reasons
-from semkb.models.explaining.witnesses import Triple
 from semkb.models.fitted import Model, features_of
 from semkb.rules.conditions import AnyOf, Condition, Holds, Rule, Values, descendants
 from semkb.rules.theory import Theory

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from semkb.errors import InputError
 from semkb.features.feature import OPERATORS
 from semkb.features.paths.feature import PathFeature
-from semkb.features.patterns.feature import GraphPattern
-from semkb.models.exporting.sparql import best_of, exported_rules
+from semkb.features.patterns.on_graph import GraphPattern
 from semkb.models.fitted import Model, Network, Outcome, Preceded, RuleList, Scorecard, Split, Tree
 from semkb.rules.conditions import (
     ALWAYS,
@@ -69,7 +68,7 @@ def _leaves(node: Split | Outcome, met: tuple[Condition, ...]) -> Iterator[Branc
         yield from _leaves(node.otherwise, (*met, fails(node.condition)))
 
 
-def plain(condition: Condition) -> Condition:
+def plain(condition: Condition, is_negated: bool = False) -> Condition:
     """The same condition without tests of a `RuleFeature`, other rules' bodies aside."""
     match condition:
         case Compare(RuleFeature(body=body, kind="boolean"), symbol, value):
@@ -77,17 +76,17 @@ def plain(condition: Condition) -> Condition:
             return any_of(side for truth, side in sides if OPERATORS[symbol](truth, value))
         case Compare(RuleFeature(body=body), "<" | "<=" as symbol, value):
             return fails(Compare(condition.feature, ">=" if symbol == "<" else ">", value))
+        case Compare(RuleFeature()) if is_negated:  # a graded match is never unknown, but its parts may be
+            return negated(fails(condition))
         case Compare(RuleFeature(body=body), symbol, value):
             return any_of(_share(parts, symbol, float(value)) for parts in alternatives(body))
         case Missing(RuleFeature(body=body, kind=kind)):
             return all_of([fails(body), fails(Not(body))]) if kind == "boolean" else NEVER
-        case Not(Compare(RuleFeature(kind="number")) as part):
-            return fails(part)
         case Not(part):
-            return negated(plain(part))
+            return negated(plain(part, not is_negated))
         case Compare() | Missing() | Among() | Unknown() | Holds():
             return condition
-    return at_least(needed(condition), map(plain, condition.parts))
+    return at_least(needed(condition), (plain(part, is_negated) for part in condition.parts))
 
 
 def _share(parts: tuple[Condition, ...], symbol: str, share: float) -> Condition:
@@ -132,3 +131,13 @@ def _can_be_unknown(condition: Condition) -> bool:
     return not (
         isinstance(condition.feature, PathFeature | GraphPattern) and condition.feature.kind in ("boolean", "count")
     )
+
+
+def exported_rules(model: Network) -> RuleList:
+    if model.refined is None:
+        raise InputError("This network has no refined rules to export. Train it again.")
+    return model.refined.rules
+
+
+def best_of(outcome: Outcome) -> int:
+    return outcome.probabilities.index(max(outcome.probabilities))

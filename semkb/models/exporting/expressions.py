@@ -1,15 +1,25 @@
 """Paths and constants as class expressions, where those mean the same."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pyoxigraph as ox
 
-from semkb.features.feature import measure_text, to_datetimes
-from semkb.features.paths.feature import Called, Contains, Either, Has, Is, IsA, NodeTest, PathFeature, Step, Within
+from semkb.features.feature import measure_text
+from semkb.features.paths.combinations import Called, Either
+from semkb.features.paths.contains import Contains
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.has import Has
+from semkb.features.paths.is_a import IsA
+from semkb.features.paths.steps import NodeTest, Step
+from semkb.features.paths.value import Is
+from semkb.features.paths.within import Within
+from semkb.graph.literals import to_datetimes
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Expression, Role
 from semkb.rules.syntax.terms import Term, literal, name_iri, plain_literal
-from semkb.vocabulary import XSD
+from semkb.vocabulary import XSD, looks_like_iri
 
 
 class Unsayable(Exception):
@@ -81,3 +91,14 @@ def _test(test: NodeTest) -> Expression:
         case Contains():
             raise Unsayable("it looks for a word in text")
     raise Unsayable("it needs to know that a fact is absent")
+
+
+def label_node(label: Any) -> ox.NamedNode | ox.Literal:
+    """Return a label as the term that a query gives back as that label."""
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, str) and looks_like_iri(label):
+        try:
+            return ox.NamedNode(label)
+        except ValueError:
+            return ox.Literal(label)
+    return ox.Literal(label if isinstance(label, str | int | float) else str(label))

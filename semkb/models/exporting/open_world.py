@@ -6,13 +6,13 @@ from typing import Any
 
 from semkb.errors import InputError, counted, some_of, warn
 from semkb.features.columns import Column
-from semkb.features.feature import OPERATORS, Feature
+from semkb.features.context import Context
+from semkb.features.feature import OPERATORS, OPPOSITE, Feature
 from semkb.features.paths.feature import PathFeature
+from semkb.features.stored_column import stored_tables
 from semkb.models.exporting.branches import branches, plain
-from semkb.models.exporting.columns import StoredColumns
-from semkb.models.exporting.expressions import Unsayable, k_of, named, reaches, values_that
+from semkb.models.exporting.expressions import Unsayable, k_of, label_node, named, reaches, values_that
 from semkb.models.exporting.rule_text import Heads
-from semkb.models.exporting.syntax import OPPOSITE, label_node
 from semkb.models.fitted import Model
 from semkb.models.wording import condition_text
 from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, Unknown, needed
@@ -33,7 +33,7 @@ def open_world_rules(model: Model, classes: Sequence[Any], store: Store | None, 
     names = [as_text(label) if str(label_node(label))[0] == '"' else short_name(label) for label in classes]
     names = names if len(set(names)) == len(names) else list(map(as_text, classes))
     heads = [owl.Named(name_iri(name)) for name in names]
-    writer = _OpenWorld(heads, StoredColumns(store))
+    writer = _OpenWorld(heads, Context(store))
     ways = [(at, writer.expression(body)) for at, body in branches(model)]
     clauses = [implication(body, heads[at]) for at, body in ways if body not in (owl.NOTHING, owl.THING)]
     reasons = "".join(f"\n  {test}: {why}" for test, why in list(writer.unsaid.items())[:10])
@@ -61,9 +61,9 @@ def open_world_rules(model: Model, classes: Sequence[Any], store: Store | None, 
 class _OpenWorld(Heads):
     """What cannot be said becomes `owl:Nothing`, so an expression never holds where its condition does not."""
 
-    def __init__(self, labels: Sequence[owl.Named], columns: StoredColumns) -> None:
+    def __init__(self, labels: Sequence[owl.Named], context: Context) -> None:
         super().__init__(labels)
-        self.columns = columns
+        self.context = context
         self.unsaid: dict[str, str] = {}
         self.taken_as_single: dict[str, None] = {}
         self._heads: dict[tuple[Holds, bool], Expression] = {}
@@ -73,7 +73,10 @@ class _OpenWorld(Heads):
             return self.expression(condition.part, not truth)
         if isinstance(condition, Holds):
             if (condition, truth) not in self._heads:
-                body, name = self.expression(plain(condition.body), truth), f"{'not ' * (not truth)}{condition.head}"
+                body, name = (
+                    self.expression(plain(condition.body), truth),
+                    condition.head if truth else f"not {condition.head}",
+                )
                 self._heads[condition, truth] = body if isinstance(body, owl.Named) else self.define(name, body)
             return self._heads[condition, truth]
         if isinstance(condition, Unknown):
@@ -123,9 +126,9 @@ class _OpenWorld(Heads):
         return reaches(feature, values_that(symbol, value, feature.kind == "date"))
 
     def _among(self, column: Column, values: list[Any]) -> Expression:
-        if self.columns.tables(column.column):
-            stored = self.columns[column]
-            if stored.is_letter or stored.properties[1:]:
+        if stored_tables(self.context, column.column):
+            stored = column.stored(self.context)
+            if stored.letter is not None or stored.properties[1:]:
                 raise Unsayable("the store has no property for just this value")
             terms = [str(term) for value in values for term in stored.terms.get(value, ())]
         else:
@@ -134,6 +137,6 @@ class _OpenWorld(Heads):
 
     def _role(self, column: Feature) -> Role:
         assert isinstance(column, Column)
-        if self.columns.tables(column.column):
-            return Role(self.columns[column].properties[0])
+        if stored_tables(self.context, column.column):
+            return Role(column.stored(self.context).properties[0])
         return Role(name_iri(column.name if column.position else column.column))

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pyoxigraph import Literal, NamedNode
 
 from semkb.errors import InputError, did_you_mean, some_of
-from semkb.models.exporting.syntax import label_node
+from semkb.models.exporting.expressions import label_node
 from semkb.store import Store
 from semkb.store.parsing import Statement, write_statements
 from semkb.store.source import digest_of
@@ -49,13 +49,13 @@ def write_predictions(store: Store, name: str, model: str, rows: Iterable[tuple[
 
 
 def model_names(store: Store) -> list[str]:
-    rows: Any = store.oxigraph.query(f"SELECT ?name {{ GRAPH ?g {{ ?g a <{SEMKB}Model> ; <{LABEL}> ?name }} }}")
+    rows = store.local_rows("SELECT ?name { GRAPH ?g { ?g a semkb:Model ; rdfs:label ?name } }")
     return sorted({row[0].value for row in rows})
 
 
 def read_model(store: Store, name: str) -> str:
     graph = _graph(MODELS, name)
-    found: list[Any] = list(store.oxigraph.quads_for_pattern(graph, NamedNode(_FILE), None, graph))
+    found: list[Any] = list(store.local.oxigraph.quads_for_pattern(graph, NamedNode(_FILE), None, graph))
     if len(found) > 1:
         raise InputError(f"Two sources of the store have different models called {name!r}. Remove one of them.")
     if not found:

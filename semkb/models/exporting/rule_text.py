@@ -10,11 +10,12 @@ from pyoxigraph import NamedNode
 from semkb.errors import warn
 from semkb.features.columns import Column
 from semkb.features.feature import OPERATORS, Feature
-from semkb.features.paths.feature import PathFeature, Step, Within
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.steps import Step
+from semkb.features.paths.within import Within
 from semkb.graph.names import loosely
 from semkb.models.exporting.branches import Branch, branches, plain
-from semkb.models.exporting.expressions import Unsayable, k_of, named, reaches, values_that
-from semkb.models.exporting.syntax import label_node
+from semkb.models.exporting.expressions import Unsayable, k_of, label_node, named, reaches, values_that
 from semkb.models.fitted import Model, Preceded, Scorecard, learned_part
 from semkb.rules.conditions import NEVER, AllOf, Among, AnyOf, Compare, Condition, Holds, Missing, Not, Unknown, needed
 from semkb.rules.feature_iris import UNKNOWN, feature_iri

@@ -146,7 +146,7 @@ class _Binder:
             under = sorted(nx.descendants(self.value_classes, iri)) if iri in self.value_classes else []
             for value in (each for name in [*(f"<{each}>" for each in under), term] for each in self._values(name, of)):
                 is_class = value[0] == "<" and self.lexicon.is_class(value[1:-1])
-                classes += [Named(value[1:-1])] * is_class
+                classes += [Named(value[1:-1])] if is_class else []
                 widened = is_class or (value[0] == "<" and is_name(iri))
                 values += [f"<{each}>" for each in sorted(self.lexicon.narrower(value[1:-1]))] if widened else [value]
         return any_of([OneOf(tuple(dict.fromkeys(values))), *classes])
@@ -161,9 +161,8 @@ class _Binder:
         if not found and name.lower() in TRUTHS:
             truth = TRUTHS[name.lower()]
             found = [each for key in seen if TRUTHS.get(key.lower()) is truth for each in seen[key]]
-            found = found or [TRUE if truth else FALSE] * (
-                name.lower() in ("yes", "no") and bool(of) and not is_name(of)
-            )
+            if not found and name.lower() in ("yes", "no") and of and not is_name(of):
+                found = [TRUE if truth else FALSE]
         if found:
             return list(dict.fromkeys(found))
         iri = self.lexicon.resolve(name, "individual")

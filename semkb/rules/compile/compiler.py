@@ -8,9 +8,9 @@ from typing import Self
 
 import networkx as nx
 
-from semkb.features.lookup import are_known
-from semkb.features.paths.feature import IsA, PathFeature
-from semkb.features.sources import source_of
+from semkb.features.paths.feature import PathFeature, path_values
+from semkb.features.paths.is_a import IsA
+from semkb.graph.local import graph_of
 from semkb.graph.names import loosely
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.data import Data
@@ -52,7 +52,7 @@ class Compiler:
     ) -> None:
         self.data, self.lexicon = data, Lexicon([data.store, ontology], prefixes)
         self.table = TableCompiler(data.columns, data.mapping, self.lexicon)
-        self.table.note_slips(data.withheld)
+        self.table.note_typos(data.withheld)
         self.clauses = bind(clauses, self.lexicon, self.table.has)
         self.problems: dict[Clause, Problem] = {}
         self.used: set[Clause] = set()
@@ -103,8 +103,8 @@ class Compiler:
         return len(cycle) > _MOST_UNROLLED or (len(cycle) > 1 and any(negations))
 
     def head_name(self, head: Expression) -> str:
-        name = self.lexicon.label(_term(head), self.data.language)
-        if not (value := _value(head)):
+        name = self.lexicon.label(_term(head), self.data.language, is_property=bool(value := _value(head)))
+        if not value:
             return name
         return (
             f"{name} = {self.lexicon.label(value[1:-1], self.data.language) if value[0] == '<' else term_text(value)}"
@@ -183,8 +183,7 @@ class Compiler:
             return learned
         match expression:
             case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
-                k = len(parts) if isinstance(expression, owl.And) else getattr(expression, "k", 1)
-                return at_least(k, map(self._condition, parts))
+                return at_least(owl.parts_needed(expression), map(self._condition, parts))
             case owl.Complement(part) | owl.Unless(part):
                 self._negations += 1
                 try:
@@ -296,8 +295,8 @@ class Compiler:
             if iri not in data.hidden.classes or self.is_label(Named(iri)):
                 return False
             # A class can follow from having a label, and then tells nothing if every entity has it.
-            members = source_of(data.store).values(data.entities, [PathFeature((), start=(IsA(iri),))])[0]
-            return bool(members[are_known(data.store, data.entities)].all())
+            members = path_values(graph := graph_of(data.store), data.entities, [PathFeature((), start=(IsA(iri),))])[0]
+            return bool(members[graph.known(data.entities)].all())
         if rows or self._guards != [iri]:
             return False
         self.table.note(f"Every row is taken to be a member of {short_name(iri)}; a mapping's `rows` confirms it.")

@@ -1,14 +1,14 @@
 """Turns clauses into the SPARQL patterns that a `Closure` runs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 import networkx as nx
 
+from semkb import sparql
 from semkb.graph.closure.engine import Inference
 from semkb.graph.closure.joins import Triple
-from semkb.rules.compile.sparql import Definitions, SparqlWriter
+from semkb.rules.compile.sparql import Body, Definitions, SparqlWriter
 from semkb.rules.syntax.clauses import (
     NOTHING,
     BuiltIn,
@@ -28,14 +28,8 @@ from semkb.rules.syntax.clauses import (
 from semkb.rules.syntax.dependencies import dependency_graph, reads
 from semkb.rules.syntax.rollup import conclusions
 from semkb.rules.syntax.terms import Term, short_name
-from semkb.vocabulary import OWL, PREFIXES, RDF, RDFS, SEMKB, SKOS, SWRL, SWRLA, TYPE
-
-_LANGUAGES = "|".join((RDF, RDFS, OWL, SKOS, SWRL, SWRLA))
-# An individual is whatever has a property or a class that is not RDF's, OWL's or semkb's own.
-INDIVIDUALS = (
-    f"{{0}} ?_p ?_o BIND(STR(IF(?_p = <{TYPE}>, ?_o, ?_p)) AS ?_k) "
-    f'FILTER(?_o = owl:NamedIndividual || !REGEX(?_k, "^({_LANGUAGES}|{SEMKB}[A-Za-z]+$)"))'
-)
+from semkb.sparql import spelling
+from semkb.vocabulary import SEMKB, TYPE
 
 
 def definitions_of(clauses: Sequence[Clause]) -> Definitions:
@@ -70,18 +64,22 @@ def head_triples(clause: Clause, node_of: Callable[[Expression], Term] | None = 
                     yield atom.term, f"<{TYPE}>", node_of(part)
 
 
+def body_of(clause: Clause, writer: SparqlWriter) -> Body:
+    body = writer.body(clause.body, about=variables_of(clause.head))
+    if unbound := [term for term in variables_of(clause.head) if term not in body.bound]:
+        raise Unusable(f"its head uses {unbound[0]}, to which its body gives no value")
+    return body
+
+
 def as_inference(
     clause: Clause, writer: SparqlWriter, recursive: bool, node_of: Callable[[Expression], Term] | None = None
 ) -> Inference:
-    pattern = writer.body(clause.body, about=variables_of(clause.head))
-    head = tuple(head_triples(clause, node_of))
-    if unbound := [term for term in variables_of(clause.head) if term not in pattern.bound]:
-        raise Unusable(f"its head uses {unbound[0]}, to which its body gives no value")
-    rest = " ".join(pattern.lines)
-    named = {f"<{PREFIXES[prefix]}{name}>" for prefix, name in re.findall(r"\b(owl|rdfs?):(\w+)", rest)}
-    tested = (named | set(re.findall(r"<[^<>\s]*>", rest))) - {f"<{TYPE}>"}
-    is_endless, negates = recursive and pattern.computes, any(negated for _, negated in reads(clause.body))
-    return Inference(clause.name, head, tuple(pattern.triples), rest, 0, frozenset(tested), is_endless, negates)
+    head, body = tuple(head_triples(clause, node_of)), body_of(clause, writer)
+    triples = tuple((spelling(each.subject), spelling(each.predicate), spelling(each.object)) for each in body.triples)
+    rest = sparql.Group(tuple(body.rest))
+    tested = frozenset(f"<{iri.value}>" for iri in sparql.find(rest, sparql.Iri) if iri.value != TYPE)
+    is_endless, negates = recursive and body.computes, any(negated for _, negated in reads(clause.body))
+    return Inference(clause.name, head, triples, sparql.text(rest.patterns), 0, tested, is_endless, negates)
 
 
 def recursive_clauses(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]] = ()) -> set[Clause]:

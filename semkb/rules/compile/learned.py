@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from semkb.features.feature import Feature
 from semkb.rules.conditions import Among, Compare, Condition, Missing, Not, Unknown, all_of, any_of, negated
-from semkb.rules.feature_iris import FEATURES, UNKNOWN, feature_at, terms_read
+from semkb.rules.feature_iris import FEATURES, UNKNOWN, feature_at
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Expression, Unusable
 from semkb.rules.syntax.terms import measure, short_name, term_text
@@ -23,7 +23,7 @@ def learned_test(expression: Expression, check: Callable[[str, str], None]) -> C
         raise Unusable(
             f"the @prefix line of {short_name(iri)} is damaged. Export the model again", is_mistake=True
         ) from None
-    for term in terms_read(feature):
+    for term in feature.terms_read():
         check(term, "property")
     return _test(feature, expression.filler) if isinstance(expression, owl.Some) else Compare(feature, "=", 1.0)
 

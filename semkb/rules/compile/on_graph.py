@@ -3,9 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from semkb.features.paths.feature import Called, Either, Fails, Has, Is, IsA, NodeTest, PathFeature, Step, Within
-from semkb.features.paths.naming import named
-from semkb.features.sources import source_of
+from semkb.features.paths.combinations import Called, Either, Fails
+from semkb.features.paths.feature import PathFeature, named
+from semkb.features.paths.has import Has
+from semkb.features.paths.is_a import IsA
+from semkb.features.paths.steps import Step, Tests
+from semkb.features.paths.value import Is
+from semkb.features.paths.within import Within
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.on_table import NoForm
 from semkb.rules.compile.sparql import threshold_of
@@ -15,9 +19,7 @@ from semkb.rules.syntax.clauses import Clause, Expression, Role
 from semkb.rules.syntax.rollup import as_expression
 from semkb.rules.syntax.terms import Term, measure
 from semkb.store import Store
-from semkb.vocabulary import SUBCLASS_OF
 
-Tests = tuple[NodeTest, ...]
 _MOST_NESTED = 20
 _EXTREMES = {("number", ">"): "max", ("number", "<"): "min", ("date", ">"): "latest", ("date", "<"): "earliest"}
 
@@ -64,7 +66,7 @@ class GraphCompiler:
         steps = [self._step(expression.role, self._tests(expression.filler), stated)]
         if isinstance(expression, owl.Count) and (expression.least, expression.most) != (1, None):
             count, most = self._named(PathFeature(tuple(steps), "count")), expression.most
-            bounds = [Compare(count, ">=", float(expression.least))] * (expression.least > 0)
+            bounds = [Compare(count, ">=", float(expression.least))] if expression.least else []
             return all_of([*bounds, *([] if most is None else [Compare(count, "<=", float(most))])])
         while len(last := steps[-1].where) == 1 and isinstance(last[0], Has) and last[0].at_least == 1:
             steps[-1:] = [steps[-1].bare(), last[0].step]
@@ -74,7 +76,7 @@ class GraphCompiler:
         return Compare(self._named(feature), "=", 1.0)
 
     def _named(self, feature: PathFeature) -> PathFeature:
-        return named([feature], source_of(self.store), self.language)[0]
+        return named([feature], self.store, self.language)[0]
 
     def _step(self, role: Role, where: Tests, stated: bool = False) -> Step:
         if role.iri in self.derived and not stated:
@@ -84,7 +86,7 @@ class GraphCompiler:
 
     def _stated(self, iri: str) -> Tests:
         """`IsA` follows the graph's own subclass links; others that the ontologies know are spelt out."""
-        below = self.lexicon.subclasses(iri) - self._own.select(f"?term <{SUBCLASS_OF}>* <{iri}>") - {iri}
+        below = self.lexicon.subclasses(iri) - self._own.select("?term rdfs:subClassOf* $iri", iri=f"<{iri}>") - {iri}
         elsewhere = Lexicon(self.lexicon.stores[1:]).members(iri)
         elsewhere = elsewhere and elsewhere - self._own.members(iri)
         for each in (iri, *below):
@@ -113,7 +115,7 @@ class GraphCompiler:
                 return (Fails(self._tests(part, None if surely is None else not surely)),)
             case owl.Some(role, filler):
                 step = self._step(role, self._tests(filler))
-                if surely is False and isinstance(bound := (*step.where, None)[0], Within) and threshold_of(expression):
+                if surely is False and threshold_of(expression) and isinstance(bound := step.where[0], Within):
                     any_value = _either([(replace(bound, operator="<"),), (replace(bound, operator=">="),)])
                     return _either([(Has(step),), (Fails((Has(replace(step, where=any_value)),)),)])
                 return (Has(step),)
@@ -121,7 +123,8 @@ class GraphCompiler:
                 return (Fails(self._tests(owl.Some(role, owl.Complement(filler)))),)
             case owl.Count(role, filler, least, most):
                 step = self._step(role, self._tests(filler))
-                return (Has(step, least),) * (least > 0) + (() if most is None else (Fails((Has(step, most + 1),)),))
+                enough: Tests = (Has(step, least),) if least else ()
+                return enough if most is None else (*enough, Fails((Has(step, most + 1),)))
         raise NoForm
 
     def _class(self, iri: str, surely: bool) -> Tests:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from semkb.errors import did_you_mean, some_of
 from semkb.features.columns import Column
-from semkb.features.patterns.feature import Cells
+from semkb.features.patterns.on_rows import Cells
 from semkb.graph.names import loosely
 from semkb.rules.compile.binding import FALSE, TRUE
 from semkb.rules.compile.cell_index import CellIndex, Meaning
@@ -36,7 +36,7 @@ from semkb.rules.syntax.terms import NUMBER_TYPES, Term, is_name, literal, measu
 from semkb.tables.cells import TRUTHS, as_range, as_text
 from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
 from semkb.tables.datasets.mapping_typos import mapping_typos
-from semkb.vocabulary import OWL, PREFIXES, expand, prefix_lines
+from semkb.vocabulary import expand
 
 _MOST_NAMED = 200
 
@@ -87,7 +87,7 @@ class TableCompiler:
     def note(self, text: str) -> None:
         self.notes[text] = None
 
-    def note_slips(self, withheld: Iterable[str]) -> None:
+    def note_typos(self, withheld: Iterable[str]) -> None:
         """Note the mapping's names that the ontology lacks, and its columns that the table lacks."""
         for slip in mapping_typos(self.mapping, self.lexicon.stores):
             self.note(slip)
@@ -171,7 +171,7 @@ class TableCompiler:
 
     def cells(self, column: MappedColumn, iri: str, is_computed_with: bool) -> Cells:
         """The column for a SPARQL pattern. A cell that names an individual is that, unless it has to be data."""
-        is_data = is_computed_with or iri in self.lexicon.select(f"?term a <{OWL}DatatypeProperty>")
+        is_data = is_computed_with or iri in self.lexicon.select("?term a owl:DatatypeProperty")
         terms = []
         for cell, meaning in self._cells(column).items() if column.kind == "category" else ():
             if meaning.span and meaning.span.low < meaning.span.high:
@@ -203,8 +203,7 @@ class TableCompiler:
         is_listed = column.kind in ("category", "boolean") or bool(column.entry.values)
         match filler:
             case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
-                k = len(parts) if isinstance(filler, owl.And) else getattr(filler, "k", 1)
-                return at_least(k, (self._test(column, part) for part in parts))
+                return at_least(owl.parts_needed(filler), (self._test(column, part) for part in parts))
             case owl.Complement(part) | owl.Unless(part):
                 blank = self._where(column, lambda meaning: not meaning.text) if is_listed else NEVER
                 return all_of([negated(blank), negated(self._test(column, part))])
@@ -258,12 +257,11 @@ class TableCompiler:
         if isinstance(filler, owl.Named):
             iris = sorted(self.lexicon.members(filler.iri) | self.lexicon.subclasses(filler.iri))
         else:
-            writer = SparqlWriter({}, "", hierarchy=True)
-            declared = prefix_lines(PREFIXES).replace("\n", " ")
+            test = SparqlWriter({}, hierarchy=True).test(filler, "?term")
             named = {f"<{iri}>" for each in self._cells(column).values() for iri in self._individuals(each.text)}
-            query = f"{declared}SELECT ?v {{ VALUES ?v {{ {' '.join(named)} }} FILTER({writer.test(filler, '?v')}) }}"
-            answers = (store.facts_for(query).query(query) for store in self.lexicon.stores)
-            iris = sorted({row[0].value for answer in answers for row in answer})  # type: ignore[union-attr]
+            iris = sorted(
+                self.lexicon.select("VALUES ?term { $named } FILTER($test)", named=frozenset(named), test=test)
+            )
         return self._among(column, [f"<{iri}>" for iri in iris])
 
     def _individuals(self, text: str) -> list[str]:

@@ -6,9 +6,12 @@ from dataclasses import replace
 from functools import cache
 from itertools import filterfalse
 
-from semkb.features.patterns.feature import GraphPattern, RowPattern, Strata
+from semkb import sparql
+from semkb.features.patterns.on_graph import GraphPattern
+from semkb.features.patterns.on_rows import RowPattern
+from semkb.features.patterns.pattern import Strata
 from semkb.graph.closure.engine import Inference
-from semkb.rules.compile.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
+from semkb.rules.compile.inferences import as_inference, definitions_of, recursive_clauses
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.on_table import TableCompiler
 from semkb.rules.compile.sparql import Definitions, SparqlWriter
@@ -65,8 +68,9 @@ class PatternCompiler:
         positions, terms = self.needs(atoms)
         definitions, supports = self._supports(positions)
         names = {each: f"{each}_" for each in variables_of(atoms)} | {subject: ENTITY}
-        writer = SparqlWriter(definitions, INDIVIDUALS, hierarchy=not positions)
-        pattern = str(writer.body([with_terms(atom, lambda term: names.get(term, term)) for atom in atoms], [ENTITY]))
+        writer = SparqlWriter(definitions, hierarchy=not positions)
+        body = writer.body([with_terms(atom, lambda term: names.get(term, term)) for atom in atoms], [ENTITY])
+        pattern = sparql.text(body.patterns)
         name = " ^ ".join(map(_ShortWriter(self.lexicon.prefixes).atom, atoms))
         if table is None:
             return GraphPattern(pattern, supports, name=name)
@@ -76,7 +80,7 @@ class PatternCompiler:
 
     def _supports_of(self, positions: tuple[int, ...]) -> tuple[Definitions, Strata]:
         clauses = list(map(self._plain, positions))
-        writer = SparqlWriter(definitions := definitions_of(clauses), INDIVIDUALS, hierarchy=False)
+        writer = SparqlWriter(definitions := definitions_of(clauses), hierarchy=False)
         implied = implied_by(clauses, self.lexicon)
         try:
             groups = strata(clauses, without_false_cycles(clauses, implied))

@@ -1,7 +1,6 @@
 """The limits that an ontology's `rdfs:range` puts on a table's columns."""
 
 from contextlib import suppress
-from typing import Any
 
 from semkb.rules.compile.compiler import Compiler
 from semkb.rules.compile.data import Data
@@ -22,16 +21,15 @@ from semkb.rules.syntax.clauses import (
 from semkb.rules.syntax.read_owl import OwlReader
 from semkb.rules.syntax.terms import NUMBER_TYPES, literal
 from semkb.store import Store
-from semkb.vocabulary import RDFS, XSD
+from semkb.vocabulary import XSD
 
 
 def range_limits(ontology: Store | None, data: Data) -> list[Condition]:
     """A condition for each column whose property has a range with bounds, or one that lists its values."""
     clauses = []
     for store in {id(each): each for each in (ontology, data.store) if each is not None}.values():
-        reader = OwlReader(store.oxigraph)
-        ranges: Any = store.oxigraph.query(f"SELECT ?p ?range {{ ?p <{RDFS}range> ?range FILTER(isIRI(?p)) }}")
-        for iri, node in ranges:
+        reader = OwlReader(store.local.oxigraph)
+        for iri, node in store.local_rows("SELECT ?p ?range { ?p rdfs:range ?range FILTER(isIRI(?p)) }"):
             with suppress(Unusable):
                 values = reader.expression(node)
                 reader.checked()

@@ -5,11 +5,11 @@ negation swaps them. That is Kleene's logic, with no reliance on how an engine t
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
-from semkb.graph.closure.joins import Triple
-from semkb.rules.syntax.builtins import built_in_lines, comparison, spelled
+from semkb import sparql
+from semkb.rules.syntax.builtins import applied, built_in_patterns, comparison, operand
 from semkb.rules.syntax.clauses import (
     COMPARISONS,
     DIFFERENT,
@@ -40,39 +40,48 @@ from semkb.rules.syntax.clauses import (
     is_data_range,
     is_datatype,
     link,
+    parts_needed,
     terms_of,
     variables_of,
     with_terms,
 )
 from semkb.rules.syntax.rollup import parts_of
 from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_literal, is_variable, measure, short_name
-from semkb.vocabulary import OWL, RDF, TYPE, XSD
+from semkb.sparql.portable import MEMBER_OF
+from semkb.vocabulary import OWL, RDF, RDFS, SEMKB, SKOS, SWRL, SWRLA, TYPE, XSD
 
-MAX_QUERY_LENGTH = 2_000_000
-_IN_ALL_DIFFERENT = "^rdf:first/^rdf:rest*/^(owl:members|owl:distinctMembers)"
+_MOST_EXPANSIONS = 20_000
 _FACETS = {
-    "length": "STRLEN(STR({0})) = {1}",
-    "minLength": "STRLEN(STR({0})) >= {1}",
-    "maxLength": "STRLEN(STR({0})) <= {1}",
-    "pattern": 'REGEX(STR({0}), CONCAT("^(", STR({1}), ")$"))',
-    "langRange": "LANGMATCHES(LANG({0}), STR({1}))",
+    "length": "STRLEN(STR($0)) = $1",
+    "minLength": "STRLEN(STR($0)) >= $1",
+    "maxLength": "STRLEN(STR($0)) <= $1",
+    "pattern": 'REGEX(STR($0), CONCAT("^(", STR($1), ")$"))',
+    "langRange": "LANGMATCHES(LANG($0), STR($1))",
 }
+_DIFFERENT = """{ $one owl:differentFrom|^owl:differentFrom $other } UNION {
+    $one $listed_in $group . $other $listed_in $group . $group a owl:AllDifferent FILTER($one != $other) }"""
+_LISTED_IN = sparql.path("^rdf:first/^rdf:rest*/^(owl:members|owl:distinctMembers)")
+# An individual is whatever has a property or a class that is not RDF's, OWL's or semkb's own.
+_INDIVIDUALS = """$node ?_p ?_o BIND(STR(IF(?_p = rdf:type, ?_o, ?_p)) AS ?_k)
+    FILTER(?_o = owl:NamedIndividual || !REGEX(?_k, $own))"""
+_OWN_TERMS = sparql.Literal(f"^({'|'.join((RDF, RDFS, OWL, SKOS, SWRL, SWRLA))}|{SEMKB}[A-Za-z]+$)")
 
 Definitions = Mapping[str, Sequence[tuple[Term, Clause]]]
 """For each class, the clauses that conclude it, each with the variable that it is concluded of."""
 
 
 @dataclass
-class Pattern:
-    """A body: plain triple patterns, then other lines. `computes` says that it makes new values."""
+class Body:
+    """A rule's body: triple patterns, and then the rest. `computes` says that it makes new values."""
 
-    triples: list[Triple] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
+    triples: list[sparql.Triple] = field(default_factory=list)
+    rest: list[sparql.Pattern] = field(default_factory=list)
     bound: set[Term] = field(default_factory=set)
     computes: bool = False
 
-    def __str__(self) -> str:
-        return " ".join([*(f"{' '.join(triple)} ." for triple in self.triples), *self.lines])
+    @property
+    def patterns(self) -> sparql.Patterns:
+        return *self.triples, *self.rest
 
 
 def threshold_of(expression: Expression) -> tuple[str, float] | None:
@@ -84,131 +93,131 @@ def threshold_of(expression: Expression) -> tuple[str, float] | None:
 
 
 class SparqlWriter:
-    """`population` is a pattern over `{0}` for the entities that a rule with only negations is about.
+    """With `hierarchy`, a class holds the members of its subclasses. A reasoner has stated those already."""
 
-    With `hierarchy`, a class holds the members of its subclasses; a reasoner has stated those already.
-    """
-
-    def __init__(self, definitions: Definitions, population: str, *, hierarchy: bool) -> None:
-        self._definitions, self._population = definitions, population
-        self._type = "rdf:type/rdfs:subClassOf*" if hierarchy else f"<{TYPE}>"
+    def __init__(self, definitions: Definitions, *, hierarchy: bool) -> None:
+        self._definitions = definitions
+        self._type = MEMBER_OF if hierarchy else sparql.Iri(TYPE)
         self._numbers = count(1)
         self._open: list[str] = []
+        self._n_expanded = 0
         self._doubtful: dict[str, bool] = {}
 
-    def body(self, atoms: Sequence[Atom], given: Sequence[Term] = (), about: Sequence[Term] = ()) -> Pattern:
-        """The pattern of the atoms, where the variables `given` are bound already.
+    def body(self, atoms: Sequence[Atom], given: Sequence[Term] = (), about: Sequence[Term] = ()) -> Body:
+        """Return the patterns of the atoms, where the variables `given` are bound already.
 
         Only tests on those and on the ones that the head is `about` can be unknown, as with class expressions.
         """
-        pattern = Pattern(bound=set(given))
+        body = Body(bound=set(given))
         tests: list[tuple[Expression, Term]] = []
         waiting: list[Link | BuiltIn] = []
         for atom in sorted(atoms, key=lambda atom: isinstance(atom, Member) and not isinstance(atom.expression, Named)):
             if isinstance(atom, Member):
-                self._describe(atom.expression, atom.term, pattern, tests)
+                self._describe(atom.expression, atom.term, body, tests)
             elif isinstance(atom, BuiltIn) or atom.iri in (SAME, DIFFERENT):
                 waiting.append(atom)
             else:
-                self._link(atom, pattern)
+                self._link(atom, body)
         for expression, term in tests:
-            if is_variable(term) and term not in pattern.bound and not is_data_range(expression):
-                choices = self._candidates(expression, term) or self._population.format(term)
-                pattern.lines.append(f"{{ SELECT DISTINCT {term} {{ {choices} }} }}")
-                pattern.bound.add(term)
+            if is_variable(term) and term not in body.bound and not is_data_range(expression):
+                choices = self._candidates(expression, term) or sparql.patterns(_INDIVIDUALS, node=term, own=_OWN_TERMS)
+                body.rest.append(sparql.query("SELECT DISTINCT $term { $choices }", term=term, choices=choices))
+                body.bound.add(term)
         while waiting:
-            waiting.remove(next((atom for atom in waiting if self._settle(atom, pattern)), None) or _stuck(waiting))
+            waiting.remove(next((atom for atom in waiting if self._settle(atom, body)), None) or _stuck(waiting))
         for expression, term in tests:
-            if is_variable(term) and term not in pattern.bound:
+            if is_variable(term) and term not in body.bound:
                 raise Unusable(f"no atom gives {term} a value")
-            test = self.test if term in given or term in about else self._inner
-            pattern.lines.append(f"FILTER({test(expression, term)})")
-        return pattern
+            test = self.test if term in given or term in about else self._two_valued
+            body.rest.append(sparql.Filter(test(expression, term)))
+        return body
 
     def _fresh(self) -> Term:
         return f"?_{next(self._numbers)}"
 
-    def _link(self, atom: Link, pattern: Pattern) -> None:
+    def _membership(self, term: Term, iri: str) -> sparql.Triple:
+        return sparql.Triple(sparql.term(term), self._type, sparql.Iri(iri))
+
+    def _link(self, atom: Link, body: Body) -> None:
         if is_literal(atom.subject):
             raise Unusable(f"the literal {atom.subject} cannot have the property {short_name(atom.iri)}")
         value = atom.object
         if measure(value):  # 5 and 5.0 are one value
-            pattern.lines.append(f"FILTER({comparison(value := self._fresh(), '=', atom.object)})")
-        pattern.triples.append((atom.subject, f"<{atom.iri}>", value))
-        pattern.bound.update(filter(is_variable, (atom.subject, value)))
+            body.rest.append(sparql.Filter(comparison(value := self._fresh(), "=", atom.object)))
+        body.triples.append(_edge(Role(atom.iri), atom.subject, value))
+        body.bound.update(filter(is_variable, (atom.subject, value)))
 
-    def _describe(
-        self, expression: Expression, term: Term, pattern: Pattern, tests: list[tuple[Expression, Term]]
-    ) -> None:
-        """Further `some`s become tests, since joining them all would multiply the solutions."""
+    def _describe(self, expression: Expression, term: Term, body: Body, tests: list[tuple[Expression, Term]]) -> None:
+        """Add what binds the term to the body. Further `some`s become tests, since joins multiply the solutions."""
         parts = conjuncts(expression)
         for part in sorted(parts, key=lambda part: not isinstance(part, Named)) or [expression]:
             match part:
                 case Named(iri) if not is_datatype(iri) and parts:
-                    pattern.triples.append((term, self._type, f"<{iri}>"))
-                    pattern.bound.add(term)
+                    body.triples.append(self._membership(term, iri))
+                    body.bound.add(term)
                 case Some(role, OneOf((value,))) if not (role.inverse and is_literal(value)):
-                    self._link(link(role, term, value), pattern)
-                case Some(role, filler) if is_variable(term) and term not in pattern.bound:
-                    self._link(link(role, term, value := self._fresh()), pattern)
-                    pattern.lines += [] if is_anything(filler) else [f"FILTER({self._inner(filler, value)})"]
-                case _ if parts or term not in pattern.bound:
+                    self._link(link(role, term, value), body)
+                case Some(role, filler) if is_variable(term) and term not in body.bound:
+                    self._link(link(role, term, value := self._fresh()), body)
+                    body.rest += self._filter(filler, value)
+                case _ if parts or term not in body.bound:
                     tests.append((part, term))
 
-    def _candidates(self, expression: Expression, term: Term) -> str | None:
-        """A pattern that finds at least the expression's members, if one short of the whole population does."""
+    def _filter(self, expression: Expression, term: Term) -> sparql.Patterns:
+        return () if is_anything(expression) else (sparql.Filter(self._two_valued(expression, term)),)
+
+    def _candidates(self, expression: Expression, term: Term) -> sparql.Patterns:
+        """Return patterns that find at least the expression's members, or none if only all individuals would."""
         match expression:
             case Named(iri) if not is_anything(expression):
-                return f"{term} {self._type} <{iri}> ."
+                return (self._membership(term, iri),)
             case OneOf(terms):
-                return f"VALUES {term} {{ {' '.join(terms)} }}"
+                return sparql.patterns("VALUES $term { $terms }", term=term, terms=terms)
             case Some(role) | Reflexive(role) | Count(role) if getattr(expression, "least", 1):
-                return _edge(role, term, self._fresh())
+                return (_edge(role, term, self._fresh()),)
             case And(parts) | Or(parts) | KOf(_, parts):
-                needed = len(parts) if isinstance(expression, And) else getattr(expression, "k", 1)
                 found = list(filter(None, (self._candidates(part, term) for part in parts)))
-                enough = len(parts) - needed + 1
-                return " UNION ".join(f"{{ {each} }}" for each in found[:enough]) if 0 < enough <= len(found) else None
-        return None
+                enough = len(parts) - parts_needed(expression) + 1
+                return (sparql.union(found[:enough]),) if 0 < enough <= len(found) else ()
+        return ()
 
-    def _settle(self, atom: Link | BuiltIn, pattern: Pattern) -> bool:
-        """Adds the atom if its inputs are bound."""
+    def _settle(self, atom: Link | BuiltIn, body: Body) -> bool:
+        """Add the atom if its inputs are bound."""
         if isinstance(atom, BuiltIn):
-            if (found := built_in_lines(atom, pattern.bound)) is None:
+            if (found := built_in_patterns(atom, body.bound)) is None:
                 return False
-            pattern.lines += found[0]
-            pattern.computes |= bool(found[1])
-            pattern.bound.update(found[1])
+            body.rest += found[0]
+            body.computes |= bool(found[1])
+            body.bound.update(found[1])
             return True
-        one, other = atom.subject, atom.object
-        free = set(variables_of([atom])) - pattern.bound
+        ends, free = {"one": atom.subject, "other": atom.object}, set(variables_of([atom])) - body.bound
         if atom.iri == SAME:
-            stated, shortcut = f"{one} (owl:sameAs|^owl:sameAs){'*' if free else '+'} {other}", f"{one} = {other} ||"
+            way = sparql.PathOperation("*" if free else "+", (sparql.path("owl:sameAs|^owl:sameAs"),))
+            stated, test = sparql.patterns("$one $way $other", way=way, **ends), "$one = $other || EXISTS { $stated }"
         else:
-            group = self._fresh()
-            listed = f"{one} {_IN_ALL_DIFFERENT} {group} . {other} {_IN_ALL_DIFFERENT} {group} . "
-            listed += f"{group} a owl:AllDifferent FILTER({one} != {other})"
-            stated = f"{{ {one} owl:differentFrom|^owl:differentFrom {other} }} UNION {{ {listed} }}"
-            shortcut = f"{one} != {other} &&"
-        pattern.lines.append(f"{{ {stated} }}" if free else f"FILTER({shortcut} EXISTS {{ {stated} }})")
-        pattern.bound |= free
+            stated = sparql.patterns(_DIFFERENT, group=self._fresh(), listed_in=_LISTED_IN, **ends)
+            test = "$one != $other && EXISTS { $stated }"
+        body.rest.append(
+            sparql.Group(stated) if free else sparql.Filter(sparql.expression(test, stated=stated, **ends))
+        )
+        body.bound |= free
         return True
 
-    def test(self, expression: Expression, term: Term, surely: bool = True) -> str:
-        """Whether the expression is surely, or else possibly, true of the entity that a rule is about."""
+    def test(self, expression: Expression, term: Term, surely: bool = True) -> sparql.Expression:
+        """Test whether the expression is surely, or else possibly, true of the entity that a rule is about."""
         match expression:
             case And(parts) | Or(parts) | KOf(_, parts):
-                return _combined(expression, [self.test(part, term, surely) for part in parts])
+                return sparql.at_least(parts_needed(expression), [self.test(part, term, surely) for part in parts])
             case Complement(part) | Unless(part) if not is_data_range(part):
-                return f"!({self.test(part, term, not surely)})"
-        text = self._inner(expression, term)
+                return sparql.negation(self.test(part, term, not surely))
+        holds = self._two_valued(expression, term)
         if surely or not self.may_be_unknown(expression):
-            return text
+            return holds
         if isinstance(expression, Named):
-            return f"({' || '.join([text, *self._possibly_derived(expression.iri, term)])})"
+            return sparql.joined("||", [holds, *self._possibly_derived(expression.iri, term)])
         assert isinstance(expression, Some) and isinstance(expression.filler, Bound)
         any_value = Or(tuple(Bound(facet, expression.filler.value) for facet in ("<", ">=")))
-        return f"({text} || !{self._inner(Some(expression.role, any_value), term)})"
+        return sparql.joined("||", [holds, sparql.negation(self._two_valued(Some(expression.role, any_value), term))])
 
     def may_be_unknown(self, expression: Expression) -> bool:
         if isinstance(expression, Named):
@@ -224,9 +233,12 @@ class SparqlWriter:
             return threshold_of(expression) is not None
         return any(map(self.may_be_unknown, children(expression)))
 
-    def _possibly_derived(self, iri: str, term: Term) -> Iterator[str]:
+    def _possibly_derived(self, iri: str, term: Term) -> Iterator[sparql.Expression]:
         if iri in self._open:
             return
+        self._n_expanded = self._n_expanded + 1 if self._open else 0
+        if self._n_expanded > _MOST_EXPANSIONS:
+            raise Unusable(f"its SPARQL form would write out over {_MOST_EXPANSIONS:,} definitions")
         self._open.append(iri)
         try:
             for subject, clause in self._definitions[iri]:
@@ -234,81 +246,92 @@ class SparqlWriter:
                     self._exists(part, subject, term) if isinstance(part, tuple) else self.test(part, term, False)
                     for part in parts_of(clause.body, subject)
                 ]
-                if len(text := f"({' && '.join(tests) or 'true'})") > MAX_QUERY_LENGTH:
-                    raise Unusable(f"its SPARQL form would be over {MAX_QUERY_LENGTH:,} characters long")
-                yield text
+                yield sparql.joined("&&", tests, sparql.TRUE)
         finally:
             self._open.pop()
 
-    def _exists(self, atoms: Sequence[Atom], subject: Term, term: Term) -> str:
+    def _exists(self, atoms: Sequence[Atom], subject: Term, term: Term) -> sparql.Expression:
         names = {each: self._fresh() for each in variables_of(atoms)} | {subject: term}
-        return f"EXISTS {{ {self.body([with_terms(atom, lambda t: names.get(t, t)) for atom in atoms], [term])} }}"
+        return _exists(*self.body([with_terms(atom, lambda t: names.get(t, t)) for atom in atoms], [term]).patterns)
 
-    def _inner(self, expression: Expression, term: Term) -> str:
-        """True or false, never unknown nor an error, for any node."""
+    def _two_valued(self, expression: Expression, term: Term) -> sparql.Expression:
+        """Return a test that is true or false for any node, and never unknown or an error."""
         match expression:
             case Named(iri):
                 if is_anything(expression):
-                    return "true"
-                return _datatype_test(iri, term) if is_datatype(iri) else f"EXISTS {{ {term} {self._type} <{iri}> }}"
+                    return sparql.TRUE
+                return _datatype_test(iri, term) if is_datatype(iri) else _exists(self._membership(term, iri))
             case OneOf(terms):
-                options = [comparison(term, "=", t) if measure(t) else f"sameTerm({term}, {t})" for t in terms]
-                return f"({' || '.join(f'COALESCE({option}, false)' for option in options) or 'false'})"
+                return sparql.joined("||", (_or_false(_is_value(term, value)) for value in terms))
+            case Bound(facet, value) if facet in _FACETS:
+                return _or_false(applied(_FACETS[facet], sparql.term(term), operand(value)))
             case Bound(facet, value):
-                text = (
-                    _FACETS[facet].format(term, spelled(value)) if facet in _FACETS else comparison(term, facet, value)
-                )
-                return f"COALESCE({text}, false)"
+                return _or_false(comparison(term, facet, value))
             case And(parts) | Or(parts) | KOf(_, parts):
-                return _combined(expression, [self._inner(part, term) for part in parts])
+                return sparql.at_least(parts_needed(expression), [self._two_valued(part, term) for part in parts])
             case Complement(part) | Unless(part):
-                return f"!({self._inner(part, term)})"
+                return sparql.negation(self._two_valued(part, term))
             case Reflexive(role):
-                return f"EXISTS {{ {term} <{role.iri}> {term} }}"
+                return _exists(_edge(role, term, term))
             case Some(role, filler):
-                return self._inner(Count(role, filler, 1, None), term)
+                return self._at_least(1, role, filler, term)
             case Only(role, filler):
-                return f"!({self._inner(Some(role, Complement(filler)), term)})"
-            case Count(role, filler, least, most) if most is not None:
-                enough, too_many = (self._inner(Count(role, filler, k, None), term) for k in (least, most + 1))
-                return f"({enough} && !({too_many}))"
-        return self._at_least(expression, term) if expression.least else "true"
+                return sparql.negation(self._at_least(1, role, Complement(filler), term))
+        enough = self._at_least(expression.least, expression.role, expression.filler, term)
+        if expression.most is None:
+            return enough
+        too_many = self._at_least(expression.most + 1, expression.role, expression.filler, term)
+        return sparql.joined("&&", [enough, sparql.negation(too_many)])
 
-    def _at_least(self, expression: Count, term: Term) -> str:
-        match expression:
-            case Count(role, OneOf((constant,)), 1) if not is_literal(constant):
-                return f"EXISTS {{ {_edge(role, term, constant)} }}"
-        pattern = _edge(expression.role, term, value := self._fresh())
-        if not is_anything(expression.filler):
-            pattern += f" FILTER({self._inner(expression.filler, value)})"
-        if expression.least > 1:
-            # Selecting the variable is what ties the subquery to the node at hand.
-            selected, group = (term, f"GROUP BY {term}") if is_variable(term) else (f"(1 AS {self._fresh()})", "")
-            pattern = f"SELECT {selected} {{ {pattern} }} {group} HAVING(COUNT(DISTINCT {value}) >= {expression.least})"
-        return f"EXISTS {{ {pattern} }}"
-
-
-def _edge(role: Role, start: Term, end: Term) -> str:
-    return f"{end} <{role.iri}> {start} ." if role.inverse else f"{start} <{role.iri}> {end} ."
-
-
-def _combined(expression: And | Or | KOf, tests: list[str]) -> str:
-    if isinstance(expression, KOf):
-        return f"({' + '.join(f'IF({test}, 1, 0)' for test in tests) or 0} >= {expression.k})"
-    return f"({(' && ' if isinstance(expression, And) else ' || ').join(tests)})"
+    def _at_least(self, least: int, role: Role, filler: Expression, term: Term) -> sparql.Expression:
+        match least, filler:
+            case 0, _:
+                return sparql.TRUE
+            case 1, OneOf((constant,)) if not is_literal(constant):
+                return _exists(_edge(role, term, constant))
+        where = _edge(role, term, value := self._fresh()), *self._filter(filler, value)
+        if least == 1:
+            return _exists(*where)
+        # Selecting the variable is what ties the subquery to the node at hand.
+        head = "SELECT $node { $where } GROUP BY $node" if is_variable(term) else "SELECT (1 AS $node) { $where }"
+        query = sparql.query(head, node=term if is_variable(term) else self._fresh(), where=where)
+        enough = sparql.expression("COUNT(DISTINCT $value) >= $least", value=value, least=least)
+        return _exists(replace(query, having=(enough,)))
 
 
-def _datatype_test(iri: str, term: Term) -> str:
+def _edge(role: Role, start: Term, end: Term) -> sparql.Triple:
+    subject, value = (end, start) if role.inverse else (start, end)
+    return sparql.Triple(sparql.term(subject), sparql.Iri(role.iri), sparql.term(value))
+
+
+def _exists(*patterns: sparql.Pattern) -> sparql.Exists:
+    return sparql.Exists(sparql.Group(patterns))
+
+
+def _or_false(test: sparql.Expression) -> sparql.Expression:
+    return sparql.Call("COALESCE", (test, sparql.FALSE))
+
+
+def _is_value(term: Term, value: Term) -> sparql.Expression:
+    return (
+        comparison(term, "=", value)
+        if measure(value)
+        else sparql.Call("SAMETERM", (sparql.term(term), sparql.term(value)))
+    )
+
+
+def _datatype_test(iri: str, term: Term) -> sparql.Expression:
     """Any number counts as a decimal, float or double, and any whole one as an integer."""
+    node = sparql.term(term)
     if iri in NUMBER_TYPES or iri.startswith(OWL):
-        least, most = NUMBER_TYPES.get(iri, (None, None))
         is_whole = iri in NUMBER_TYPES and short_name(iri) not in ("decimal", "float", "double")
-        tests = [f"isNumeric({term})", *[f"{term} = FLOOR({term})"] * is_whole]
-        tests += [f"{term} {symbol} {limit}" for symbol, limit in ((">=", least), ("<=", most)) if limit is not None]
-        return f"COALESCE({' && '.join(tests)}, false)"
+        limits = zip((">=", "<="), NUMBER_TYPES.get(iri, ()), strict=False)
+        tests = [sparql.Operation(symbol, (node, sparql.term(limit))) for symbol, limit in limits if limit is not None]
+        is_number = applied("isNumeric($0) && $0 = FLOOR($0)" if is_whole else "isNumeric($0)", node)
+        return _or_false(sparql.joined("&&", [is_number, *tests]))
     same = [XSD + "string", RDF + "langString"] if iri in (XSD + "string", RDF + "PlainLiteral") else [iri]
     same = [XSD + "dateTime"] if iri in DATE_TYPES and "Time" in iri else same
-    return f"COALESCE(DATATYPE({term}) IN ({', '.join(f'<{each}>' for each in same)}), false)"
+    return _or_false(sparql.In(sparql.Call("DATATYPE", (node,)), tuple(map(sparql.Iri, same))))
 
 
 def _stuck(waiting: Sequence[Link | BuiltIn]) -> Link | BuiltIn:

@@ -20,7 +20,7 @@ from semkb.vocabulary import OWL, SEMKB, SUBCLASS_OF
 
 def derive_with_java(store: Store, engine: str) -> Derived:
     """`store` holds asserted facts only."""
-    if store.query(f"ASK {{ {{ ?s a <{SEMKB}Name> }} UNION {{ ?s <{SEMKB}unless>|<{SEMKB}atLeast> ?o }} }}"):
+    if list(store.local_rows("ASK { { ?s a semkb:Name } UNION { ?s semkb:unless|semkb:atLeast ?o } }")):
         raise InputError(
             f"The store has rule text, which {engine} cannot read. Convert it first, as in "
             "`semkb rules ontology.owl my.rules -o my.owl`, and load that file in its place."

@@ -9,7 +9,7 @@ from semkb.errors import some_of
 from semkb.graph.closure.engine import Closure, Inference
 from semkb.graph.closure.joins import A, Triple
 from semkb.rules.compile.binding import bind
-from semkb.rules.compile.inferences import INDIVIDUALS, as_inference, definitions_of, recursive_clauses
+from semkb.rules.compile.inferences import as_inference, definitions_of, recursive_clauses
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.sparql import SparqlWriter
 from semkb.rules.reasoning.inconsistencies import Inconsistency, inconsistencies
@@ -81,7 +81,7 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Derived:
         else:
             usable.append(clause)
 
-    writer, nodes = SparqlWriter(definitions_of(usable), INDIVIDUALS, hierarchy=False), RdfWriter()
+    writer, nodes = SparqlWriter(definitions_of(usable), hierarchy=False), RdfWriter()
     recursive = recursive_clauses(usable, implied)
 
     def inferences(group: list[Clause]) -> Iterator[Inference]:

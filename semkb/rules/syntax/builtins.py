@@ -1,11 +1,12 @@
 """SWRL's built-ins, each as a SPARQL expression. The reasoner and the evaluator both run these."""
 
-from collections.abc import Callable, Sequence, Set
-from functools import reduce
+from collections.abc import Callable, Iterable, Sequence, Set
+from functools import partial
 
+from semkb import sparql
 from semkb.errors import counted
-from semkb.features.paths.sparql import compared
 from semkb.graph.literals import lexical_form
+from semkb.graph.measures import compared
 from semkb.rules.syntax.clauses import (
     COMPARISONS,
     Bound,
@@ -31,101 +32,108 @@ _SYMBOLS = {
 }
 _MIRRORED = str.maketrans("<>", "><")
 _DURATIONS = ("YearMonthDuration", "DayTimeDuration")
+# In these templates, `$0` is the first argument, and so on.
 # Oxigraph's decimals give no value where 18 places are too few, or an operand is 0. Doubles then step in.
-_QUOTIENT = "COALESCE({0} / {1}, IF({1} = 0, 1 / 0, (1e0 * {0}) / {1}))"
+_QUOTIENT = "COALESCE($0 / $1, IF($1 = 0, 1 / 0, (1e0 * $0) / $1))"
 _WHOLE = f"xsd:integer(IF({_QUOTIENT} < 0, CEIL({_QUOTIENT}), FLOOR({_QUOTIENT})))"
-_MONTHS = "(12 * (YEAR({0}) - YEAR({1})) + MONTH({0}) - MONTH({1}))"
-_INTO_MONTH = "(86400 * DAY({0}) + 3600 * HOURS({0}) + 60 * MINUTES({0}) + SECONDS({0}))"
-_LEAD = f"({_INTO_MONTH} - {_INTO_MONTH.format('{1}')})"
-_FULL_MONTHS = f"({_MONTHS} + IF({{0}} >= {{1}}, IF({_LEAD} < 0, -1, 0), IF({_LEAD} > 0, 1, 0)))"
-_IN_MONTHS = 'xsd:yearMonthDuration(CONCAT(IF({0} < 0, "-P", "P"), STR(ABS({0})), "M"))'
-_HALF_TO_EVEN = "IF({0} - FLOOR({0}) = 0.5, 2 * ROUND({0} / 2), ROUND({0}))"
+_MONTHS = "(12 * (YEAR($0) - YEAR($1)) + MONTH($0) - MONTH($1))"
+_LEAD = """(86400 * (DAY($0) - DAY($1)) + 3600 * (HOURS($0) - HOURS($1)) + 60 * (MINUTES($0) - MINUTES($1))
+    + SECONDS($0) - SECONDS($1))"""
+_FULL_MONTHS = f"({_MONTHS} + IF($0 >= $1, IF({_LEAD} < 0, -1, 0), IF({_LEAD} > 0, 1, 0)))"
+_HALF_TO_EVEN = "IF($0 - FLOOR($0) = 0.5, 2 * ROUND($0 / 2), ROUND($0))"
+
+
+def _in_months(months: str) -> str:
+    return f'xsd:yearMonthDuration(CONCAT(IF({months} < 0, "-P", "P"), STR(ABS({months})), "M"))'
+
 
 # By the number of arguments: whether it holds.
 _TESTS = {
-    "stringEqualIgnoreCase": {2: "LCASE(STR({0})) = LCASE(STR({1}))"},
-    "contains": {2: "CONTAINS(STR({0}), STR({1}))"},
-    "containsIgnoreCase": {2: "CONTAINS(LCASE(STR({0})), LCASE(STR({1})))"},
-    "startsWith": {2: "STRSTARTS(STR({0}), STR({1}))"},
-    "endsWith": {2: "STRENDS(STR({0}), STR({1}))"},
-    "matches": {2: "REGEX(STR({0}), STR({1}))", 3: "REGEX(STR({0}), STR({1}), {2})"},
+    "stringEqualIgnoreCase": {2: "LCASE(STR($0)) = LCASE(STR($1))"},
+    "contains": {2: "CONTAINS(STR($0), STR($1))"},
+    "containsIgnoreCase": {2: "CONTAINS(LCASE(STR($0)), LCASE(STR($1)))"},
+    "startsWith": {2: "STRSTARTS(STR($0), STR($1))"},
+    "endsWith": {2: "STRENDS(STR($0), STR($1))"},
+    "matches": {2: "REGEX(STR($0), STR($1))", 3: "REGEX(STR($0), STR($1), $2)"},
 }
 # By the number of arguments after the first: the value of the first.
 _FUNCTIONS: dict[str, dict[int, str]] = {
-    "subtract": {2: "{0} - {1}"},
+    "subtract": {2: "$0 - $1"},
     "divide": {2: _QUOTIENT},
     "integerDivide": {2: _WHOLE},
-    "mod": {2: f"{{0}} - COALESCE({{1}} * {_WHOLE}, (1e0 * {{1}}) * {_WHOLE})"},
-    "pow": {2: f"<{MATH}pow>({{0}}, {{1}})"},
-    "unaryPlus": {1: "+{0}"},
-    "unaryMinus": {1: "0 - {0}"},
-    "abs": {1: "ABS({0})"},
-    "ceiling": {1: "CEIL({0})"},
-    "floor": {1: "FLOOR({0})"},
-    "round": {1: "ROUND({0})"},
+    "mod": {2: f"$0 - COALESCE($1 * {_WHOLE}, (1e0 * $1) * {_WHOLE})"},
+    "pow": {2: f"<{MATH}pow>($0, $1)"},
+    "unaryPlus": {1: "+$0"},
+    "unaryMinus": {1: "0 - $0"},
+    "abs": {1: "ABS($0)"},
+    "ceiling": {1: "CEIL($0)"},
+    "floor": {1: "FLOOR($0)"},
+    "round": {1: "ROUND($0)"},
     "roundHalfToEven": {1: _HALF_TO_EVEN},
-    **{name: {1: f"<{MATH}{name}>({{0}})"} for name in ("sin", "cos", "tan")},
-    "booleanNot": {1: "!{0}"},
-    "substring": {2: "SUBSTR(STR({0}), {1})", 3: "SUBSTR(STR({0}), {1}, {2})"},
-    "stringLength": {1: "STRLEN(STR({0}))"},
-    "normalizeSpace": {1: r'REPLACE(REPLACE(STR({0}), "\\s+", " "), "^ | $", "")'},
-    "upperCase": {1: "UCASE(STR({0}))"},
-    "lowerCase": {1: "LCASE(STR({0}))"},
-    "translate": {3: f"<{XPATH}translate>({{0}}, {{1}}, {{2}})"},
-    "substringBefore": {2: "STRBEFORE(STR({0}), STR({1}))"},
-    "substringAfter": {2: "STRAFTER(STR({0}), STR({1}))"},
-    "replace": {3: "REPLACE(STR({0}), {1}, {2})", 4: "REPLACE(STR({0}), {1}, {2}, {3})"},
-    "subtractDates": {2: "{0} - {1}"},
-    "subtractTimes": {2: "{0} - {1}"},
-    "subtractDateTimesYieldingDayTimeDuration": {2: "{0} - {1}"},
-    "subtractDateTimesYieldingYearMonthDuration": {2: _IN_MONTHS.format(_FULL_MONTHS)},
-    **{f"subtract{duration}s": {2: "{0} - {1}"} for duration in _DURATIONS},
+    **{name: {1: f"<{MATH}{name}>($0)"} for name in ("sin", "cos", "tan")},
+    "booleanNot": {1: "!$0"},
+    "substring": {2: "SUBSTR(STR($0), $1)", 3: "SUBSTR(STR($0), $1, $2)"},
+    "stringLength": {1: "STRLEN(STR($0))"},
+    "normalizeSpace": {1: r'REPLACE(REPLACE(STR($0), "\\s+", " "), "^ | $", "")'},
+    "upperCase": {1: "UCASE(STR($0))"},
+    "lowerCase": {1: "LCASE(STR($0))"},
+    "translate": {3: f"<{XPATH}translate>($0, $1, $2)"},
+    "substringBefore": {2: "STRBEFORE(STR($0), STR($1))"},
+    "substringAfter": {2: "STRAFTER(STR($0), STR($1))"},
+    "replace": {3: "REPLACE(STR($0), $1, $2)", 4: "REPLACE(STR($0), $1, $2, $3)"},
+    "subtractDates": {2: "$0 - $1"},
+    "subtractTimes": {2: "$0 - $1"},
+    "subtractDateTimesYieldingDayTimeDuration": {2: "$0 - $1"},
+    "subtractDateTimesYieldingYearMonthDuration": {2: _in_months(_FULL_MONTHS)},
+    **{f"subtract{duration}s": {2: "$0 - $1"} for duration in _DURATIONS},
     **{
-        f"{verb}{duration}{word}{moment}": {2: f"{{0}} {sign} {{1}}"}
+        f"{verb}{duration}{word}{moment}": {2: f"$0 {sign} $1"}
         for verb, word, sign in (("add", "To", "+"), ("subtract", "From", "-"))
         for duration in _DURATIONS
         for moment in ("DateTime", "Date", "Time")
         if (duration, moment) != ("YearMonthDuration", "Time")
     },
     **{
-        f"{verb}{duration}{plural}": {2: f"<{XPATH}{verb}-duration>({{0}}, {{1}})"}
+        f"{verb}{duration}{plural}": {2: f"<{XPATH}{verb}-duration>($0, $1)"}
         for verb in ("multiply", "divide")
         for duration in _DURATIONS
         for plural in ("", "s")
     },
 }
-_FOLDS: dict[str, Callable[[Sequence[str]], str]] = {
-    **dict.fromkeys(("add", *(f"add{duration}s" for duration in _DURATIONS)), " + ".join),
-    "multiply": lambda values: f"COALESCE({' * '.join(values)}, {reduce('({} * {})'.format, values, '1e0')})",
-    "stringConcat": lambda values: f"CONCAT({', '.join(f'STR({value})' for value in values)})",
+# These take any number of arguments.
+_FOLDS: dict[str, Callable[[Sequence[sparql.Term]], sparql.Expression]] = {
+    **dict.fromkeys(("add", *(f"add{duration}s" for duration in _DURATIONS)), partial(sparql.joined, "+")),
+    "multiply": lambda values: sparql.Call(
+        "COALESCE", (sparql.joined("*", values), sparql.joined("*", [sparql.term(1.0), *values]))
+    ),
+    "stringConcat": lambda values: sparql.Call("CONCAT", tuple(sparql.Call("STR", (value,)) for value in values)),
 }
 
 
 def _padded(value: str, width: int) -> str:
-    return f'REPLACE(CONCAT("000", STR({value})), "^0*([0-9]{{{{{width}}}}}([.].*)?)$", "$1")'
+    return f'REPLACE(CONCAT("000", STR({value})), "^0*([0-9]{{{width}}}([.].*)?)$", "$1")'
 
 
 def _field(duration: str, unit: str) -> str:
     """A field of a duration's canonical text, with the duration's sign."""
-    text = f"STR(xsd:{duration}({{0}}))"
+    text = f"STR(xsd:{duration}($0))"
     number = f'xsd:decimal(CONCAT("0", REPLACE({text}, "^.*?([0-9.]+){unit}.*$|^.+$", "$1")))'
     return f'IF(STRSTARTS({text}, "-"), -1, 1) * {number if unit == "S" else f"xsd:integer({number})"}'
 
 
-_DATE = f'{_padded("{0}", 4)}, "-", {_padded("{1}", 2)}, "-", {_padded("{2}", 2)}'
-_TIME = f'{_padded("{0}", 2)}, ":", {_padded("{1}", 2)}, ":", {_padded("{2}", 2)}'
-_DATE_FIELDS, _TIME_FIELDS = ["YEAR({0})", "MONTH({0})", "DAY({0})"], ["HOURS({0})", "MINUTES({0})", "SECONDS({0})"]
-_SECONDS = "(86400 * {0} + 3600 * {1} + 60 * {2} + {3})"
+_DATE = f'{_padded("$0", 4)}, "-", {_padded("$1", 2)}, "-", {_padded("$2", 2)}'
+_TIME = f'{_padded("$0", 2)}, ":", {_padded("$1", 2)}, ":", {_padded("$2", 2)}'
+_DATE_FIELDS, _TIME_FIELDS = ["YEAR($0)", "MONTH($0)", "DAY($0)"], ["HOURS($0)", "MINUTES($0)", "SECONDS($0)"]
+_SECONDS = "(86400 * $0 + 3600 * $1 + 60 * $2 + $3)"
 # These build their first argument from the others, or take it apart. A moment may end with its time zone.
 _COMPOSITES = {
-    "date": (f"xsd:date(CONCAT({_DATE}, {{3}}))", [*_DATE_FIELDS, "TZ({0})"]),
-    "time": (f"xsd:time(CONCAT({_TIME}, {{3}}))", [*_TIME_FIELDS, "TZ({0})"]),
+    "date": (f"xsd:date(CONCAT({_DATE}, $3))", [*_DATE_FIELDS, "TZ($0)"]),
+    "time": (f"xsd:time(CONCAT({_TIME}, $3))", [*_TIME_FIELDS, "TZ($0)"]),
     "dateTime": (
-        f'xsd:dateTime(CONCAT({_DATE}, "T", {_padded("{3}", 2)}, ":", {_padded("{4}", 2)}, ":", '
-        f"{_padded('{5}', 2)}, {{6}}))",
-        [*_DATE_FIELDS, *_TIME_FIELDS, "TZ({0})"],
+        f'xsd:dateTime(CONCAT({_DATE}, "T", {_padded("$3", 2)}, ":", {_padded("$4", 2)}, ":", {_padded("$5", 2)}, $6))',
+        [*_DATE_FIELDS, *_TIME_FIELDS, "TZ($0)"],
     ),
-    "yearMonthDuration": (_IN_MONTHS.format("(12 * {0} + {1})"), [_field("yearMonthDuration", u) for u in "YM"]),
+    "yearMonthDuration": (_in_months("(12 * $0 + $1)"), [_field("yearMonthDuration", u) for u in "YM"]),
     "dayTimeDuration": (
         f'xsd:dayTimeDuration(CONCAT(IF({_SECONDS} < 0, "-PT", "PT"), STR(ABS({_SECONDS})), "S"))',
         [_field("dayTimeDuration", unit) for unit in "DHMS"],
@@ -139,7 +147,7 @@ def is_built_in_iri(iri: str) -> bool:
 
 
 def as_data_range(atom: BuiltIn) -> tuple[Term, Expression] | None:
-    """For the comparison of a variable with a constant: the variable, and the values that pass."""
+    """If the atom compares a variable with a constant, return the variable and the values that pass."""
     symbol = _SYMBOLS.get(atom.iri.removeprefix(SWRLB))
     if not symbol or len(atom.arguments) != 2 or sum(map(is_variable, atom.arguments)) != 1:
         return None
@@ -163,66 +171,71 @@ def as_built_in(expression: Expression, term: Term) -> BuiltIn | None:
     return BuiltIn(SWRLB + next(name for name in _SYMBOLS if _SYMBOLS[name] == symbol), (term, value))
 
 
-def spelled(term: Term) -> str:
-    """A term for a SPARQL expression. A float stands for the number as it is written, not its 32 bits."""
-    if datatype_of(term) == XSD + "integer" and lexical_form(term).isdecimal() and term.isascii():
-        return lexical_form(term)
-    return term.replace(f"^^<{XSD}float>", f"^^<{XSD}double>") if datatype_of(term) == XSD + "float" else term
+def operand(term: Term) -> sparql.Term:
+    """Return a term for a SPARQL expression. A float stands for the number as it is written, not its 32 bits."""
+    is_float = datatype_of(term) == XSD + "float"
+    return sparql.Literal(lexical_form(term), XSD + "double") if is_float else sparql.term(term)
 
 
-def comparison(left: Term, symbol: str, right: Term) -> str:
+def comparison(left: Term, symbol: str, right: Term) -> sparql.Expression:
     if is_literal(left) and not is_literal(right):
         left, symbol, right = right, symbol.translate(_MIRRORED), left
     if found := measure(right):
-        return compared(spelled(left), symbol, found[1], is_date=found[0] == "date")
-    return f"{spelled(left)} {symbol} {spelled(right)}"
+        return compared(operand(left), symbol, found[1], is_date=found[0] == "date")
+    return sparql.Operation(symbol, (operand(left), operand(right)))
 
 
-def built_in_lines(atom: BuiltIn, bound: Set[Term]) -> tuple[list[str], list[Term]] | None:
-    """Its BIND and FILTER lines, and the variables that they bind; None while its inputs are not bound."""
-    name = atom.iri.removeprefix(SWRLB)
+def applied(template: str, *arguments: sparql.Term) -> sparql.Expression:
+    return sparql.expression(template, **{str(at): argument for at, argument in enumerate(arguments)})
+
+
+def built_in_patterns(atom: BuiltIn, bound: Set[Term]) -> tuple[sparql.Patterns, list[Term]] | None:
+    """Return its BINDs and FILTERs, and the variables that they bind; None while its inputs are not bound."""
+    name, n_arguments = atom.iri.removeprefix(SWRLB), len(atom.arguments)
     if name not in BUILT_IN_NAMES:
         kind = "a query operator of SQWRL" if "sqwrl" in atom.iri else "a built-in that semkb does not have"
         raise Unusable(f"{short_name(atom.iri)} is {kind}")
+    if not _takes(name, n_arguments):
+        raise Unusable(f"swrlb:{name} does not take {counted(n_arguments, 'argument')}")
     free = [is_variable(term) and term not in bound for term in atom.arguments]
-    first, *others = terms = [spelled(term) for term in atom.arguments or ("",)]
-
-    def wrong_count() -> Unusable:
-        return Unusable(f"swrlb:{name} does not take {counted(len(atom.arguments), 'argument')}")
-
-    def results(pairs: Sequence[tuple[str, str]]) -> tuple[list[str], list[Term]]:
-        lines, new = [], list[Term]()
-        for term, value in pairs:
-            if is_variable(term) and term not in bound and term not in new:
-                lines += [f"BIND({value} AS {term})", f"FILTER(BOUND({term}))"]
-                new.append(term)
-            else:
-                lines.append(f"FILTER({term} = ({value}))")
-        return lines, new
-
-    if name in _SYMBOLS:
-        if len(terms) != 2:
-            raise wrong_count()
-        if name == "equal" and sum(free) == 1:
-            return results([(terms[free[1]], atom.arguments[free[0]])])
-        return (
-            None if any(free) else ([f"FILTER({comparison(atom.arguments[0], _SYMBOLS[name], atom.arguments[1])})"], [])
+    first, *others = atom.arguments
+    operands = list(map(operand, atom.arguments))
+    if name == "equal" and sum(free) == 1:
+        unknown, known = atom.arguments if free[0] else atom.arguments[::-1]
+        return _results([(unknown, sparql.term(known))], bound)
+    if name in _SYMBOLS or name in _TESTS:
+        is_symbol = name in _SYMBOLS
+        test = (
+            comparison(first, _SYMBOLS[name], *others) if is_symbol else applied(_TESTS[name][n_arguments], *operands)
         )
-    if name in _TESTS:
-        if len(terms) not in _TESTS[name]:
-            raise wrong_count()
-        return None if any(free) else ([f"FILTER({_TESTS[name][len(terms)].format(*terms)})"], [])
+        return None if any(free) else ((sparql.Filter(test),), [])
     if name in _COMPOSITES:
         whole, fields = _COMPOSITES[name]
-        if len(others) not in (len(fields), len(fields) - (fields[-1] == "TZ({0})")):
-            raise wrong_count()
         if not free[0]:
-            return results([(term, field.format(first)) for term, field in zip(others, fields, strict=False)])
-        value = whole.format(*others, '""')
-    elif name in _FOLDS and others:
-        value = _FOLDS[name](others)
-    elif len(others) in _FUNCTIONS.get(name, ()):
-        value = _FUNCTIONS[name][len(others)].format(*others)
+            return _results(zip(others, (applied(field, operands[0]) for field in fields), strict=False), bound)
+        value = applied(whole, *operands[1:], sparql.Literal(""))
     else:
-        raise wrong_count()
-    return None if any(free[1:]) else results([(first, value)])
+        value = _FOLDS[name](operands[1:]) if name in _FOLDS else applied(_FUNCTIONS[name][len(others)], *operands[1:])
+    return None if any(free[1:]) else _results([(first, value)], bound)
+
+
+def _takes(name: str, n_arguments: int) -> bool:
+    if name in _COMPOSITES:
+        fields = _COMPOSITES[name][1]
+        return n_arguments == len(fields) + 1 or (n_arguments == len(fields) and fields[-1] == "TZ($0)")
+    if name in _FOLDS or name in _SYMBOLS:
+        return n_arguments > 1 if name in _FOLDS else n_arguments == 2
+    return n_arguments in _TESTS[name] if name in _TESTS else n_arguments - 1 in _FUNCTIONS[name]
+
+
+def _results(pairs: Iterable[tuple[Term, sparql.Expression]], bound: Set[Term]) -> tuple[sparql.Patterns, list[Term]]:
+    """Bind each new variable to its value, and compare any other term with it."""
+    patterns: sparql.Patterns = ()
+    new: list[Term] = []
+    for term, value in pairs:
+        is_new = is_variable(term) and term not in bound and term not in new
+        template = "BIND($value AS $term) FILTER(BOUND($term))" if is_new else "FILTER($term = $value)"
+        patterns += sparql.patterns(template, term=operand(term), value=value)
+        if is_new:
+            new.append(term)
+    return patterns, new

@@ -274,3 +274,8 @@ def variables_of(atoms: Iterable[Atom]) -> list[Term]:
 
 def link(role: Role, start: Term, end: Term) -> Link:
     return Link(role.iri, end, start) if role.inverse else Link(role.iri, start, end)
+
+
+def parts_needed(expression: And | Or | KOf) -> int:
+    """Return how many of the expression's parts must hold."""
+    return expression.k if isinstance(expression, KOf) else len(expression.parts) if isinstance(expression, And) else 1

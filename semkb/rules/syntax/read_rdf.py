@@ -6,6 +6,7 @@ from typing import Any
 
 import pyoxigraph as ox
 
+from semkb import sparql
 from semkb.rules.syntax.amendments import amended
 from semkb.rules.syntax.builtins import is_built_in_iri
 from semkb.rules.syntax.clauses import (
@@ -29,17 +30,16 @@ from semkb.rules.syntax.owl_terms import OWL_TERMS
 from semkb.rules.syntax.parse_text import with_names
 from semkb.rules.syntax.read_owl import CONSTRUCTORS, Description, OwlReader, invented_term
 from semkb.rules.syntax.terms import Term, short_name, variable
-from semkb.vocabulary import LABEL, OWL, RULE_PREFIXES, SEMKB, SWRL, SWRLA, TYPE
+from semkb.vocabulary import LABEL, OWL, SEMKB, SWRL, SWRLA, TYPE
 
 _RULES = "SELECT DISTINCT ?rule { { ?rule a swrl:Imp } UNION { ?rule swrl:head ?head } }"
 _AXIOMS = """SELECT ?left ?right ?both {
   { ?left rdfs:subClassOf ?right BIND(false AS ?both) } UNION { ?left owl:equivalentClass ?right BIND(true AS ?both) }
   FILTER(isBlank(?left) || isBlank(?right)) }"""
 # OWL 1 lets a named class be described directly.
-_DESCRIBED = f"SELECT DISTINCT ?class {{ VALUES ?p {{ {' '.join(f'<{iri}>' for iri in CONSTRUCTORS)} }} "
-_DESCRIBED += "?class ?p ?o FILTER(isIRI(?class)) }"
-_IN_USE = f"""SELECT DISTINCT ?term {{ {{ SELECT DISTINCT ?term {{ {{ ?s ?term ?o }} UNION {{ ?s a ?term }} }} }}
-  FILTER(STRSTARTS(STR(?term), "{OWL}")) }}"""
+_DESCRIBED = "SELECT DISTINCT ?class { VALUES ?p { $constructors } ?class ?p ?o FILTER(isIRI(?class)) }"
+_IN_USE = """SELECT DISTINCT ?term { { SELECT DISTINCT ?term { { ?s ?term ?o } UNION { ?s a ?term } } }
+  FILTER(STRSTARTS(STR(?term), STR(owl:))) }"""
 _EQUALITIES = {"SameIndividualAtom": SAME, "DifferentIndividualsAtom": DIFFERENT}
 
 
@@ -67,8 +67,8 @@ class _RuleReader(OwlReader):
         self._declared = {node for (node,) in self.select("SELECT ?v { ?v a swrl:Variable }")}
         self._variables: dict[Any, Term] = {}
 
-    def select(self, query: str) -> Any:
-        return self.facts.query(query, prefixes=RULE_PREFIXES)
+    def select(self, template: str, **holes: Any) -> Any:
+        return sparql.run(self.facts, sparql.query(template, **holes))
 
     def rules(self) -> Iterator[tuple[tuple[str, float], Clause]]:
         """Each rule, after its file and its position there if it came from text."""
@@ -122,7 +122,7 @@ class _RuleReader(OwlReader):
     def axioms(self) -> Iterator[Clause]:
         for left, right, both in self.select(_AXIOMS):
             yield from self._axiom(self.expression(left), self.expression(right), both.value == "true", [left, right])
-        for (node,) in self.select(_DESCRIBED):
+        for (node,) in self.select(_DESCRIBED, constructors=map(sparql.Iri, CONSTRUCTORS)):
             about: Description = self.about(node)
             yield from self._axiom(Named(node.value), self.described(about), True, [node])
 

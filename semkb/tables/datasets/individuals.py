@@ -6,6 +6,7 @@ from itertools import islice, product
 from typing import Any
 
 import pandas as pd
+import pyoxigraph as ox
 from pyoxigraph import NamedNode
 
 from semkb.errors import InputError, warn
@@ -78,7 +79,11 @@ def _namesake(keys: Iterable[str], store: Store) -> str | None:
     """An individual of the store whose local name is one of the keys."""
     for key, namespace in product(keys, store.prefixes.values()):
         iri = namespace + key
-        if not is_built_in(iri) and not iri_fault(iri) and store.oxigraph.query(f"ASK {{ <{iri}> ?p ?o }}"):
+        if (
+            not is_built_in(iri)
+            and not iri_fault(iri)
+            and any(store.oxigraph.quads_for_pattern(ox.NamedNode(iri), None, None, ox.DefaultGraph()))
+        ):
             return iri
     return None
 

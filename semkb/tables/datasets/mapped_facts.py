@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from semkb.graph.names import loosely, matching_terms, resolve_term
+from semkb.graph.names import loosely
+from semkb.graph.terms import matching_terms, resolve_term
 from semkb.store import Store
 from semkb.tables.cells import as_range, as_text, letter_codes, without_gaps
 from semkb.tables.datasets.individuals import iri_fault, written_iri

@@ -38,7 +38,7 @@ def stored_mapping(store: Store, dataset: str) -> TableMapping | None:
     graph = NamedNode(dataset_iri(dataset))
 
     def objects(node: Any, key: str) -> list[Any]:
-        return [quad.object for quad in store.oxigraph.quads_for_pattern(node, _term(key), None, graph)]
+        return [quad.object for quad in store.local.oxigraph.quads_for_pattern(node, _term(key), None, graph)]
 
     def text(node: Any, key: str) -> str:
         return "".join(each.value for each in objects(node, key)[:1])

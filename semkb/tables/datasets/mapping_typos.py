@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from semkb.errors import did_you_mean
-from semkb.graph.names import matching_terms, name_index
+from semkb.graph.local import graph_of
+from semkb.graph.terms import matching_terms
 from semkb.store import Store
 from semkb.tables.datasets.mapping import TableMapping
 from semkb.vocabulary import expand, local_name
@@ -21,6 +22,6 @@ def mapping_typos(mapping: TableMapping, stores: Sequence[Store]) -> Iterator[st
         if any(matching_terms(store, iri, _KINDS) for store in stores):
             continue
         namespace = iri.removesuffix(local_name(iri))
-        known = (each for store in stores for kind in _KINDS for each in name_index(store, kind).iris)
+        known = (each for store in stores for kind in _KINDS for each in graph_of(store).name_index(kind).keys)
         if siblings := [local_name(each) for each in known if namespace and each.startswith(namespace)]:
             yield f"The mapping names {name}, which the ontology lacks.{did_you_mean(local_name(iri), siblings)}"

@@ -3,11 +3,12 @@
 from functools import cached_property
 
 from semkb.errors import InputError, some_of
-from semkb.graph.names import OBJECT_PROPERTY_TYPES, name_index, select_iris
+from semkb.graph.local import graph_of
+from semkb.graph.names import OBJECT_PROPERTY_TYPES
 from semkb.store import Store
 from semkb.tables.datasets.individuals import iri_fault, written_iri
 from semkb.tables.datasets.minting import column_iri, is_minted
-from semkb.vocabulary import NAMES, OWL, RDFS, TYPE, XSD, is_built_in
+from semkb.vocabulary import NAMES, OWL, TYPE, XSD, is_built_in
 
 
 def _theirs(iris: set[str]) -> set[str]:
@@ -19,7 +20,7 @@ def matching_properties(store: Store, column: str) -> list[str]:
     """The properties that a column's name may mean."""
     if (iri := written_iri(column, store.prefixes)) and not iri_fault(iri):
         return [iri]
-    exact, loose = name_index(store, "property").spellings(column)
+    exact, loose = graph_of(store).name_index("property").spellings(column)
     return sorted(_theirs(exact) or _theirs(loose))
 
 
@@ -39,7 +40,7 @@ class PropertyValues:
 
     def __init__(self, store: Store, iri: str) -> None:
         self.store, self.iri = store, iri
-        self._ranges = select_iris(store, f"<{iri}> <{RDFS}range> ?term")
+        self._ranges = graph_of(store).iris("$iri rdfs:range ?term", iri=f"<{iri}>")
 
     @cached_property
     def datatype(self) -> str | None:
@@ -50,23 +51,23 @@ class PropertyValues:
     @cached_property
     def are_individuals(self) -> bool:
         """Whether it is an object property: declared as one, or failing any declaration, used as one."""
-        types = select_iris(self.store, f"<{self.iri}> a ?term")
+        types = graph_of(self.store).iris("$iri a ?term", iri=f"<{self.iri}>")
         if is_minted(self.iri) or self.datatype or OWL + "DatatypeProperty" in types:
             return False
         if self.iri == TYPE or types.intersection(OBJECT_PROPERTY_TYPES) or _theirs(self._ranges):
             return True
-        return bool(self.store.oxigraph.query(f"ASK {{ ?s <{self.iri}> ?o FILTER(isIRI(?o)) }}"))
+        return bool(list(self.store.local_rows("ASK { ?s $iri ?o FILTER(isIRI(?o)) }", iri=f"<{self.iri}>")))
 
     @cached_property
     def _expected(self) -> set[str]:
-        in_range = f"<{self.iri}> <{RDFS}range> ?range . ?class <{RDFS}subClassOf>* ?range . ?term a ?class"
-        return select_iris(self.store, in_range)
+        in_range = "$iri rdfs:range ?range . ?class rdfs:subClassOf* ?range . ?term a ?class"
+        return graph_of(self.store).iris(in_range, iri=f"<{self.iri}>")
 
     def individuals_named(self, name: str) -> list[str]:
         """The individuals that a cell may mean. One in the range wins over a namesake outside it."""
         if (iri := written_iri(name, self.store.prefixes)) and not iri_fault(iri):
             return [iri]
-        exact, loose = map(_theirs, name_index(self.store, "individual").spellings(name))
+        exact, loose = map(_theirs, graph_of(self.store).name_index("individual").spellings(name))
         if len(loose) > 1:
             return sorted(exact & self._expected or loose & self._expected or exact or loose)
         return sorted(exact or loose)

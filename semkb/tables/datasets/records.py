@@ -20,15 +20,10 @@ MAPPED_DATASET = "semkb_dataset"
 """The key in a table's `attrs` under which it names the dataset whose mapping applies to it."""
 
 _PART = 2**21
-_COLUMNS = f"""
-SELECT DISTINCT ?dataset ?position ?column ?property ?role {{
-  GRAPH ?graph {{
-    ?graph a <{SEMKB}Dataset> ; <{LABEL}> ?dataset ; <{SEMKB}hasColumn> ?node .
-    ?node <{LABEL}> ?column ; <{SEMKB}position> ?position ;
-      <{SEMKB}property> ?property ; <{SEMKB}role> ?role .
-  }}
-}} ORDER BY ?dataset ?position
-"""
+_COLUMNS = """SELECT DISTINCT ?dataset ?position ?column ?property ?role { GRAPH ?graph {
+    ?graph a semkb:Dataset ; rdfs:label ?dataset ; semkb:hasColumn ?node .
+    ?node rdfs:label ?column ; semkb:position ?position ; semkb:property ?property ; semkb:role ?role
+} } ORDER BY ?dataset ?position"""
 
 
 @dataclass(frozen=True)
@@ -52,7 +47,7 @@ class DatasetColumn:
 
 def column_properties(store: Store) -> list[DatasetColumn]:
     """Every column of every dataset in the store, in order."""
-    rows: Any = store.oxigraph.query(_COLUMNS)
+    rows = store.local_rows(_COLUMNS)
     return [DatasetColumn(*(row[key].value for key in ("dataset", "column", "property", "role"))) for row in rows]
 
 
@@ -115,7 +110,7 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
     graph = NamedNode(dataset_iri(name))
 
     def cells(node: NamedNode, key: str) -> pd.Series:
-        search = store.oxigraph.quads_for_pattern
+        search = store.local.oxigraph.quads_for_pattern
         parts = (list(search(part, NamedNode(SEMKB + key), None, graph)) for part in _part_nodes(node))
         found: list[Any] = list(takewhile(bool, parts))
         try:
@@ -130,7 +125,7 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
     table = pd.DataFrame({at: cells(_column_node(graph, at), "cells") for at in range(len(roles))})
     table.columns = pd.Index(header, dtype=header.dtype)
     table.index = pd.Index(individuals.tolist(), name="entity")
-    if next(store.oxigraph.quads_for_pattern(graph, NamedNode(SEMKB + "mapping"), None, graph), None):
+    if next(store.local.oxigraph.quads_for_pattern(graph, NamedNode(SEMKB + "mapping"), None, graph), None):
         table.attrs[MAPPED_DATASET] = name
     if "target" not in roles:
         return table, None

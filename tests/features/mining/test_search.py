@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from semkb import FeatureMiner, InputError, KnowledgeTreeClassifier, SemkbWarning
 from semkb.features.mining import summary
 from semkb.features.mining.gain import Gain
-from semkb.graph.index import index_of
+from semkb.graph.local import graph_of
 
 EX = "http://example.org/"
 
@@ -162,11 +162,11 @@ def test_without_labels_the_features_that_form_clusters_stay(kb_of):
 def test_transform_replays_the_columns_on_new_entities(kb_of):
     kb = kb_of(graph(24, ":owns [ a :Dog ]", ":owns [ a :Cat ]", ":new :owns [ a :Dog ], [ a :Yak ] ."))
     miner = FeatureMiner(kb).fit(*people(20))
-    index = index_of(kb)
+    index = graph_of(kb).index
     table = miner.transform(pd.Series([":new", f"<{EX}p22>", ":new"], index=[7, 8, 9]))
     assert list(table.columns) == list(miner.get_feature_names_out())
     assert table["owns some Dog"].to_dict() == {7: True, 8: False, 9: True}
-    assert index_of(kb) is index
+    assert graph_of(kb).index is index
 
 
 def test_unknown_entities_are_reported_with_the_near_miss(kb_of):

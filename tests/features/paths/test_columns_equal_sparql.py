@@ -9,10 +9,14 @@ import rdflib
 from pyoxigraph import DefaultGraph, RdfFormat
 
 from semkb import FeatureMiner
-from semkb.features.paths.feature import Aggregate, Contains, Has, Is, IsA, NoneOf, PathFeature, Step
-from semkb.features.paths.walk import Walk, path_values
-from semkb.features.sources import source_of
-from semkb.graph.index import index_of
+from semkb.features.paths.contains import Contains
+from semkb.features.paths.feature import PathFeature, path_values
+from semkb.features.paths.has import Has
+from semkb.features.paths.is_a import IsA
+from semkb.features.paths.steps import Step
+from semkb.features.paths.value import Is, NoneOf
+from semkb.features.paths.walk import Aggregate, Walk, walked_values
+from semkb.graph.local import graph_of
 
 EX = "http://example.org/"
 ENTITIES = [f"{EX}e{n}" for n in range(14)]
@@ -130,8 +134,12 @@ def test_tests_anywhere_on_a_path_agree_with_sparql(kb_of):
         PathFeature((Step(EX + "link"),), "count", start=(Has(middle),)),
         PathFeature((Step(EX + "absent"),), "count"),
     ]
-    index = index_of(kb)
-    for feature, column in zip(features, path_values(Walk(index, index.iri_ids(ENTITIES), 1e9), features), strict=True):
+    index = graph_of(kb).index
+    for feature, column in zip(
+        features,
+        walked_values(Walk(index, index.iri_ids(ENTITIES), 1e9), [each.request for each in features]),
+        strict=True,
+    ):
         assert_same(column, feature, oxigraph_answers(kb, feature))
 
 
@@ -140,15 +148,18 @@ def test_one_entity_alone_gets_the_same_values(kb_of):
         kb = kb_of(random_graph(seed))
         features = mined(kb, seed, max_depth=3, max_paths=6)[0].features_
         features = [each for each in features if not any(step.transitive for step in each.steps)]
-        alone = [source_of(kb).values([entity], features) for entity in ENTITIES]
-        np.testing.assert_array_equal(np.hstack(alone), source_of(kb).values(ENTITIES, features))
+        alone = [path_values(graph_of(kb), [entity], features) for entity in ENTITIES]
+        np.testing.assert_array_equal(np.hstack(alone), path_values(graph_of(kb), ENTITIES, features))
 
 
 def test_a_tight_budget_splits_the_entities_and_cuts_no_value(kb_of):
     kb = kb_of(random_graph(1))
     features = mined(kb, 1, max_depth=2)[0].features_[::10]
-    index = index_of(kb)
-    roomy, tight = (path_values(Walk(index, index.iri_ids(ENTITIES), limit), features) for limit in (1e9, 3))
+    index = graph_of(kb).index
+    roomy, tight = (
+        walked_values(Walk(index, index.iri_ids(ENTITIES), limit), [each.request for each in features])
+        for limit in (1e9, 3)
+    )
     np.testing.assert_array_equal(roomy, tight)
 
 

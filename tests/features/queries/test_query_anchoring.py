@@ -6,9 +6,13 @@ from collections import Counter
 import pyoxigraph as ox
 import pytest
 
+from semkb import sparql
 from semkb.features.queries import feature_query
-from semkb.features.queries.anchoring import anchor_points, is_anchored_throughout
 from semkb.features.queries.feature_query import FeatureQuery
+from semkb.graph.hidden import NOTHING_HIDDEN
+from semkb.graph.local import graph_of
+from semkb.sparql.anchoring import anchored, is_anchored_throughout
+from semkb.store import Store
 
 EX = "http://example.org/"
 NODES = [f"{EX}n{number}" for number in range(6)]
@@ -66,7 +70,9 @@ def unrestricted(store, text, variable):
 
 
 def batched(store, query, variable, entities=NODES):
-    owners, terms = query.run(store, entities)[variable]
+    kb = Store()
+    kb.put("facts", store.dump(format=ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph()))
+    owners, terms = query.cells(graph_of(kb), entities, NOTHING_HIDDEN)[variable]
     return Counter((entities[owner], term) for owner, term in zip(owners, terms, strict=True))
 
 
@@ -85,7 +91,7 @@ def test_random_queries_give_their_unrestricted_rows(seed, monkeypatch):
             everything = unrestricted(store, query.text, variable)
             expected = Counter({row: n for row, n in everything.items() if row[0] in entities})
             assert batched(store, query, variable, entities) == expected, query.text
-            anchored_with_rows += bool(expected and anchor_points(query.outline))
+            anchored_with_rows += bool(expected and anchored(query.tree) != query.tree)
     assert anchored_with_rows > 10
 
 
@@ -126,7 +132,6 @@ def test_queries_as_people_write_them(text, monkeypatch):
     ],
 )
 def test_the_batch_reaches_each_part_that_runs_by_itself(where, expected):
-    outline = FeatureQuery(f"SELECT ?entity ?x {{ {where} }}", "query", {"": EX}).outline
-    points = anchor_points(outline)
-    assert len(points) == expected
-    assert is_anchored_throughout(outline, points)
+    query = anchored(FeatureQuery(f"SELECT ?entity ?x {{ {where} }}", "query", {"": EX}).tree)
+    assert len(list(sparql.find(query, sparql.Hole))) == expected
+    assert is_anchored_throughout(query)

@@ -5,13 +5,16 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
 from semkb.errors import InputError, SemkbWarning
+from semkb.features.context import Context
 from semkb.features.queries import feature as query_column
-from semkb.features.queries.feature import QueryColumn, fit_query, query_values
+from semkb.features.queries.feature import QueryColumn, fit_query
+from semkb.features.rows import Rows
 from semkb.graph.hidden import Hidden
 from semkb.store import Store
 
@@ -85,6 +88,10 @@ def test_aggregates(store, property_, aggregate, kind, expected):
     assert column.kind == kind
     assert values.dtype == (object if kind == "category" else np.float64)
     assert_array_equal(values, np.array(expected, dtype=values.dtype))
+
+
+def query_values(store, columns, entities, hidden):
+    return QueryColumn.compute(columns, Rows(entities, pd.DataFrame()), Context(store, hidden))
 
 
 def test_several_names_become_the_columns_seen_in_fit(store):
@@ -186,7 +193,7 @@ def test_shipped_queries_yield_to_local_files(store, tmp_path, monkeypatch):
         ("SELECT ?entity (SAMPLE(?s) AS ?v) { ?entity :score ?s } GROUP BY ?entity", None, "Use MIN or MAX"),
         ("SELECT ?entity (RAND() AS ?v) { ?entity :score ?s }", None, "every run"),
         ("SELECT * FROM <urn:semkb:sources> { ?entity ?p ?v }", None, "default graph"),
-        ("SELECT * { ?s :score ?v FILTERisIRI(?entity) }", None, "put spaces"),
+        ("SELECT * { ?s :score ?v FILTERisIRI(?entity) }", None, "Put spaces"),
         (" ", None, "is empty"),
         ("degre", None, "Did you mean 'degree'"),
         (of("score"), "average", "not an aggregate"),

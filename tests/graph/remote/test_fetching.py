@@ -20,9 +20,10 @@ from semkb import (
     SPARQLFeatures,
     combine,
 )
+from semkb.errors import HubError
 from semkb.estimators.graph_labels import population
-from semkb.features.sources import source_of
-from semkb.graph.remote.facts import HubError
+from semkb.features.paths.feature import path_values
+from semkb.graph.local import graph_of
 
 HUB = "".join(f":fan{n} :admires :pet1 . :fan{n} :size {n} ." for n in range(60))
 SHARED = "".join(f":fan{n} :admires :pet{n * 2} ." for n in range(8)) + ":fan1 :admires :pet2, :pet4 ."
@@ -71,7 +72,7 @@ def test_the_server_computes_a_fitted_feature_through_a_hub(kb_of, endpoint_of):
     expected = miner.transform(PEOPLE)
     miner.kb = endpoint_of(kb, max_degree=50)
     assert_frame_equal(miner.transform(PEOPLE), expected)
-    assert miner.kb.facts.size < 400
+    assert graph_of(miner.kb).facts.size < 400
 
     query = "SELECT ?entity (COUNT(*) AS ?n) { ?entity :owns ?pet . ?fan ?p ?pet } GROUP BY ?entity"
     found, expected = (SPARQLFeatures(each, query, keep="age").fit_transform(PEOPLE) for each in (miner.kb, kb))
@@ -83,13 +84,13 @@ def test_the_server_computes_a_fitted_feature_through_a_hub(kb_of, endpoint_of):
 def test_a_server_never_computes_a_wrong_value(kb_of, endpoint_of):
     kb = kb_of(random_graph(0))
     miner = FeatureMiner(kb, **EVERYTHING).fit(ENTITIES, LABELS)
-    features, remote = random.Random(0).sample(miner.features_, 60), source_of(endpoint_of(kb, max_degree=1))
+    features, remote = random.Random(0).sample(miner.features_, 60), graph_of(endpoint_of(kb, max_degree=1))
     computed = 0
-    for feature, expected in zip(features, source_of(kb).values(ENTITIES, features), strict=True):
+    for feature, expected in zip(features, path_values(graph_of(kb), ENTITIES, features), strict=True):
         with suppress(HubError):
-            np.testing.assert_allclose(remote.values(ENTITIES, [feature])[0], expected, err_msg=feature.name)
+            np.testing.assert_allclose(path_values(remote, ENTITIES, [feature])[0], expected, err_msg=feature.name)
             computed += 1
-    assert computed == len(features) if remote.store.only_server.is_standard else 0 < computed < len(features)
+    assert computed == len(features) if remote.only_server.is_standard else 0 < computed < len(features)
 
 
 def test_blank_nodes_that_are_relabelled_in_each_answer(kb_of, proxied):

@@ -9,9 +9,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import LinearSVC
 
 from semkb import EASVMClassifier, InputError, KSVMClassifier, RuleListClassifier, SemanticClassifier, parse_rules
-from semkb.features.paths.feature import Is, Merging, PathFeature, Step
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.steps import Step
+from semkb.features.paths.value import Is
 from semkb.features.queries.feature import fit_query
 from semkb.graph.hidden import Hidden
+from semkb.graph.merging import Merging
 from semkb.models.explaining.evidence import Evidence
 
 EX = "http://example.org/"

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from semkb import parse_rules
-from semkb.features.patterns import arithmetic
-from semkb.features.patterns import feature as pattern
+from semkb.features.patterns import arithmetic, on_rows
 
 CELLS = [0, 1, 2, 3, 7, 10, -1, -4, 0.1, 0.2, 0.3, 0.5, -2.5, 1e-19, 3e9, 2.0**62, 1e300, np.inf, np.nan]
 OPERATIONS = ["add", "subtract", "multiply", "divide", "pow", "abs", "unaryMinus", "mod"]
@@ -37,7 +36,7 @@ def test_intervals_agree_with_the_engine(seed, monkeypatch):
     table = pd.MultiIndex.from_product([CELLS, CELLS]).to_frame(index=False, name=["a", "b"])
     rules = parse_rules(random_rules(Random(seed)))
     by_engine = rules.evaluate(table).truth
-    monkeypatch.setattr(pattern, "_FEW_ROWS", 0)
+    monkeypatch.setattr(on_rows, "_FEW_ROWS", 0)
     pd.testing.assert_frame_equal(rules.evaluate(table).truth, by_engine)
 
 
@@ -48,7 +47,7 @@ def test_only_close_calls_reach_the_engine(monkeypatch):
         "kg(?x, ?k) ^ m(?x, ?m) ^ swrlb:pow(?s, ?m, 2) ^ swrlb:divide(?b, ?k, ?s) -> bmi(?x, ?b)\nobese :- bmi >= 30."
     )
     seen, verdicts = [], arithmetic.verdicts
-    monkeypatch.setattr(arithmetic, "verdicts", lambda *given: seen.append(verdicts(*given)) or seen[-1])
+    monkeypatch.setattr(on_rows, "verdicts", lambda *given: seen.append(verdicts(*given)) or seen[-1])
     truth = rules.evaluate(table).truth["obese"]
     assert np.flatnonzero(seen[0] == arithmetic.OPEN).tolist() == [0]
     assert truth.drop(1).tolist() == (table["kg"] / table["m"] ** 2 >= 30).drop(1).tolist() and pd.isna(truth[1])

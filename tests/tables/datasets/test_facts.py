@@ -4,7 +4,7 @@ import pytest
 
 from semkb import InputError, KnowledgeBase, SemkbWarning
 from semkb.demo.headache import NAMESPACE as HD
-from semkb.graph.names import matching_terms, resolve_term
+from semkb.graph.terms import matching_terms, resolve_term
 from semkb.resources import shipped
 from semkb.tables.datasets import DatasetColumn, column_properties
 from semkb.vocabulary import LABEL, TYPE, XSD, expand

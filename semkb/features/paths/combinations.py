@@ -1,0 +1,84 @@
+"""The tests that are made of other tests. They come from rules, and are not mined."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+
+from semkb import sparql
+from semkb.features.paths.pattern_writer import PatternWriter
+from semkb.features.paths.steps import NodeTest, TermNames, Tests, passing, patterns_of, witnesses_of, words_of
+from semkb.graph.closure.joins import Triple
+from semkb.graph.nodes import Nodes
+from semkb.graph.witness import Witness
+
+
+@dataclass(frozen=True)
+class Either(NodeTest):
+    """The node passes every test of at least so many of the options."""
+
+    options: tuple[Tests, ...]
+    at_least: int = 1
+
+    def parts(self) -> Iterable[NodeTest]:
+        return chain.from_iterable(self.options)
+
+    def passing(self, nodes: Nodes) -> np.ndarray:
+        return sum((passing(nodes, option) for option in self.options), np.zeros(len(nodes.ids))) >= self.at_least
+
+    def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
+        tests = [sparql.Exists(sparql.Group(patterns_of(option, node, writer))) for option in self.options]
+        return (sparql.Filter(sparql.at_least(self.at_least, tests)),)
+
+    def words(self, names: TermNames) -> str:
+        options = [words_of(option, names) for option in self.options]
+        return f"({' or '.join(options)})" if self.at_least == 1 else f"{self.at_least} of ({', '.join(options)})"
+
+    def witnesses(self, node: int, witness: Witness) -> Iterator[Triple]:
+        passed = (option for option in self.options if passing(witness.at(node), option)[0])
+        for option in islice(passed, self.at_least):
+            yield from witnesses_of(option, node, witness)
+
+
+@dataclass(frozen=True)
+class Called(NodeTest):
+    """The node passes the tests that define a class, and is shown by that name."""
+
+    name: str
+    tests: Tests
+    is_class = True
+
+    def parts(self) -> Iterable[NodeTest]:
+        return self.tests
+
+    def passing(self, nodes: Nodes) -> np.ndarray:
+        return passing(nodes, self.tests)
+
+    def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
+        return patterns_of(self.tests, node, writer)
+
+    def words(self, names: TermNames) -> str:
+        return self.name
+
+    def witnesses(self, node: int, witness: Witness) -> Iterable[Triple]:
+        return witnesses_of(self.tests, node, witness)
+
+
+@dataclass(frozen=True)
+class Fails(NodeTest):
+    """The node does not pass all of these tests."""
+
+    tests: Tests
+
+    def parts(self) -> Iterable[NodeTest]:
+        return self.tests
+
+    def passing(self, nodes: Nodes) -> np.ndarray:
+        return ~passing(nodes, self.tests)
+
+    def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
+        return (sparql.Filter(sparql.negation(sparql.Exists(sparql.Group(patterns_of(self.tests, node, writer))))),)
+
+    def words(self, names: TermNames) -> str:
+        return f"not ({words_of(self.tests, names)})"

@@ -1,0 +1,169 @@
+"""The steps of a path, and what every test of a node provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from semkb import sparql
+from semkb.features.paths.pattern_writer import PatternWriter
+from semkb.graph.closure.joins import Triple
+from semkb.graph.interface import View
+from semkb.graph.nodes import Hop, Nodes, Route
+from semkb.graph.witness import Witness
+
+TermNames = Mapping[str, str]
+"""What to call each IRI."""
+TermRole = Literal["property", "class", "value"]
+
+
+@dataclass(frozen=True)
+class NodeTest(ABC):
+    """A condition on a node. Each kind is a subclass in a module of its own, which `kinds.py` lists.
+
+    A test that holds other tests or a step names them in `parts`, and then needs no `terms` or `fetch` of its own.
+    """
+
+    is_shown: ClassVar[bool] = True
+    is_class: ClassVar[bool] = False
+    """Whether it reads as a class: "has part *some* Wheel"."""
+    is_of_value: ClassVar[bool] = False
+    """Whether an explanation shows the values that fail it, when none passes."""
+    binds_node: ClassVar[bool] = False
+    """Whether its patterns find the nodes that pass, and do not only check given ones."""
+
+    @abstractmethod
+    def passing(self, nodes: Nodes) -> np.ndarray:
+        """Mark the nodes that pass."""
+
+    @abstractmethod
+    def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
+        """Return the SPARQL that matches where the node passes."""
+
+    @abstractmethod
+    def words(self, names: TermNames) -> str:
+        """Return the test as a feature's name shows it. Stored relations know features by these names."""
+
+    def witnesses(self, node: int, witness: Witness) -> Iterable[Triple]:
+        """Return the triples that make a node pass, beside the one that leads to it."""
+        return ()
+
+    def parts(self) -> Iterable["NodeTest | Step"]:
+        return ()
+
+    def terms(self) -> Iterator[tuple[str, TermRole]]:
+        """Yield the IRIs that the test names."""
+        for part in self.parts():
+            yield from part.terms()
+
+    def fetch(self, route: Route, view: View) -> None:
+        """Tell the view what `passing` reads about the nodes at the end of the route."""
+        for part in self.parts():
+            part.fetch(route, view)
+
+
+Tests = tuple[NodeTest, ...]
+
+
+def passing(nodes: Nodes, tests: Iterable[NodeTest]) -> np.ndarray:
+    """Mark the nodes that pass all of the tests."""
+    passed = np.ones(len(nodes.ids), dtype=bool)
+    for test in tests:
+        passed &= test.passing(nodes)
+    return passed
+
+
+def patterns_of(tests: Tests, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
+    return tuple(pattern for test in tests for pattern in test.patterns(node, writer))
+
+
+def words_of(tests: Iterable[NodeTest], names: TermNames) -> str:
+    return " and ".join(test.words(names) for test in tests if test.is_shown)
+
+
+def witnesses_of(tests: Tests, node: int, witness: Witness) -> list[Triple]:
+    return [triple for test in tests for triple in test.witnesses(node, witness)]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One hop along a property, to the nodes that pass every test in `where`."""
+
+    property: str
+    inverse: bool = False
+    transitive: bool = False
+    where: Tests = ()
+
+    def hop(self) -> Hop:
+        return Hop(self.property, self.inverse, self.transitive)
+
+    def bare(self) -> "Step":
+        return Step(self.property, self.inverse, self.transitive) if self.where else self
+
+    def requiring(self, test: NodeTest) -> "Step":
+        return replace(self, where=(*self.where, test))
+
+    def patterns(self, source: sparql.Variable, target: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
+        return writer.edge(source, self.hop(), target), *patterns_of(self.where, target, writer)
+
+    def words(self, names: TermNames) -> str:
+        text = f"{'inverse ' if self.inverse else ''}{names[self.property]}{'+' if self.transitive else ''}"
+        return f"{text} [{tests}]" if (tests := words_of(self.where, names)) else text
+
+    def terms(self) -> Iterator[tuple[str, TermRole]]:
+        yield self.property, "property"
+        for test in self.where:
+            yield from test.terms()
+
+    def fetch(self, route: Route, view: View) -> None:
+        view.follow(route := (*route, self.hop()))
+        for test in self.where:
+            test.fetch(route, view)
+
+
+Path = tuple[Step, ...]
+
+
+def route_of(path: Path) -> Route:
+    return tuple(step.hop() for step in path)
+
+
+def narrowed(path: Path, test: NodeTest) -> Path:
+    """Return the path with one more test on the nodes at its end."""
+    return (*path[:-1], path[-1].requiring(test))
+
+
+def path_words(path: Path, names: TermNames) -> str:
+    return " / ".join(step.words(names) for step in path)
+
+
+def statement_words(path: Path, names: TermNames) -> str:
+    """Say that the path leads somewhere."""
+    match [test for test in path[-1].where if test.is_shown]:
+        case [test] if not any(isinstance(part, Step) for part in test.parts()):
+            way = path_words((*path[:-1], path[-1].bare()), names)
+            return f"{way} {'some ' if test.is_class else ''}{test.words(names)}"
+    return f"{path_words(path, names)} exists"
+
+
+def trails(start: int, path: Path, witness: Witness) -> list[tuple[int, ...]]:
+    """Return the nodes along the path from the start, with one trail for each distinct pair of last two nodes."""
+    found: list[tuple[int, ...]] = [(start,)]
+    for step in path:
+        trail_to = {trail[-1]: trail for trail in reversed(found)}
+        nodes = witness.at(*sorted(trail_to))
+        matrix, reached = nodes.hop(step.hop())
+        rows, columns = matrix.nonzero()
+        kept = passing(reached, step.where)[columns]
+        pairs = zip(nodes.ids[rows[kept]].tolist(), reached.ids[columns[kept]].tolist(), strict=True)
+        found = [(*trail_to[source], target) for source, target in sorted(pairs)]
+    return found
+
+
+def trail_triples(trail: Sequence[int], path: Path, witness: Witness) -> Iterator[Triple]:
+    for (source, target), step in zip(pairwise(trail), path, strict=True):
+        yield from witness.triples(source, step.hop(), target)
+        yield from witnesses_of(step.where, target, witness)

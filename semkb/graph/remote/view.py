@@ -1,0 +1,147 @@
+"""A `View` of remote facts: counts decide what to fetch, and the index is that of an excerpt."""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from semkb import sparql
+from semkb.errors import HubError
+from semkb.graph.index import GraphIndex
+from semkb.graph.interface import HIERARCHIES, Degrees, IsWanted, View, iri_terms
+from semkb.graph.merging import Merging
+from semkb.graph.names import TERM_PATTERNS
+from semkb.graph.nodes import Hop, Route
+from semkb.graph.remote.excerpt import Excerpt
+from semkb.graph.remote.facts import Facts
+from semkb.graph.remote.merged_facts import MergedFacts
+from semkb.graph.remote.parts import ANY, Move, is_node
+from semkb.vocabulary import SEMKB
+
+T = TypeVar("T")
+MARK = f"<{SEMKB}occurs>"
+"""A term of no graph, for the facts that only make an excerpt mention something."""
+_Counts = dict[Move, dict[str, float]]
+
+
+class RemoteView(View):
+    def __init__(self, facts: Facts, entities: Sequence[str | None], merging: Merging | None) -> None:
+        super().__init__(entities, merging)
+        self.facts = MergedFacts(facts, merging.same_as, merging.properties) if merging else facts
+        self._excerpt = Excerpt(self.facts)
+        self._reached: dict[Route, set[str]] = {(): self._excerpt.identify(iri_terms(entities))}
+        self._classified: set[Route] = set()
+        self._too_far: set[Route] = set()
+        self._transitive = set(HIERARCHIES)
+        self._is_wanted: IsWanted = lambda route, hop: True
+        self._indexed: tuple[int, GraphIndex, dict[Any, Any]] | None = None
+
+    def _current(self) -> tuple[int, GraphIndex, dict[Any, Any]]:
+        """Return the excerpt's version, its index, and what is cached on that."""
+        if self._indexed is None or self._indexed[0] != self._excerpt.version:
+            self._indexed = self._excerpt.version, GraphIndex(self._excerpt.store), {}
+        return self._indexed
+
+    @property
+    def stated(self) -> GraphIndex:
+        return self._current()[1]
+
+    def cached(self, build: Callable[[GraphIndex], T]) -> T:
+        if build not in (cache := self._current()[2]):
+            cache[build] = build(self.index)
+        return cache[build]
+
+    def prepare(self, say_what_is_read: Callable[[View], None]) -> None:
+        say_what_is_read(self)
+
+    def _ends(self, route: Route) -> set[str]:
+        if route not in self._reached:
+            nodes, (iri, inverse, transitive) = self._ends(route[:-1]), route[-1]
+            follow = self._excerpt.closure if transitive else self._excerpt.follow
+            self._reached[route] = follow(nodes, Move(iri, inverse))
+        return self._reached[route]
+
+    def follow(self, *routes: Route) -> None:
+        # The last hops of all the routes share their requests.
+        wanted = defaultdict[Move, set[str]](set)
+        for route in set(routes).difference(self._reached):
+            wanted[Move(*route[-1][:2])] |= self._ends(route[:-1])
+        self._excerpt.take(wanted)
+        for route in routes:
+            self._ends(route)
+
+    def classify(self, *routes: Route) -> None:
+        self._excerpt.classify(set[str]().union(*map(self._ends, set(routes) - self._classified)))
+        self._classified.update(routes)
+
+    def identify(self, terms: Iterable[str]) -> None:
+        self._excerpt.identify(terms)
+
+    def confirm_entities(self) -> None:
+        known = self.facts.having((term[1:-1] for term in self._ends(())), TERM_PATTERNS["individual"])
+        self._excerpt.add((f"<{iri}>", MARK, '""') for iri in known)
+
+    def count(self, routes: Sequence[Route], is_wanted: IsWanted) -> None:
+        self._is_wanted, properties = is_wanted, set[str]()
+        for inverse in (False, True):
+            nodes = set[str]().union(*(self._ends(route) for route in routes if is_wanted(route, Hop(ANY, inverse))))
+            degrees = self.facts.degrees(nodes, inverse)
+            properties.update(move.property for node in filter(is_node, nodes) for move in degrees[node])
+        self._transitive |= self.facts.having(properties, sparql.patterns("?term a owl:TransitiveProperty"))
+        # How far a transitive hop leads shows only by following it.
+        for route in routes:
+            for move in self._counts(route):
+                if move.property in self._transitive and is_wanted(route, far := Hop(*move, transitive=True)):
+                    try:
+                        self._ends((*route, far))
+                    except HubError:
+                        self._too_far.add((*route, far))
+
+    def _counts(self, route: Route) -> _Counts:
+        """Return for each move the nodes at the end of the route that have it, and how often."""
+        nodes = sorted(filter(is_node, self._ends(route)))
+        counts: _Counts = defaultdict(dict)
+        for inverse in (False, True):
+            if self._is_wanted(route, Hop(ANY, inverse)):
+                degrees = self.facts.degrees(nodes, inverse)
+                for node in nodes:
+                    for move, size in degrees[node].items():
+                        counts[move][node] = size
+        back = Move(route[-1].property, not route[-1].inverse) if route else None
+        for move, sizes in counts.items() if self.merging else ():
+            # Merged counts are upper bounds, but whether the way back or a transitive hop leads anywhere new
+            # depends on exact ones.
+            decides = (move == back or move.property in self._transitive) and self._is_wanted(route, Hop(*move))
+            if decides and 1 < max(sizes.values()) <= self.facts.max_degree:
+                edges = self.facts.edges({move: nodes})[move]
+                counts[move] = {node: len(edges[node]) for node in sizes}
+        return counts
+
+    def degrees(self, route: Route, nodes: np.ndarray) -> Degrees:
+        counts, positions = self._counts(route), {term: at for at, term in enumerate(self.index.spell(nodes))}
+        moves = [move for move in counts if move.property != ANY and not positions.keys().isdisjoint(counts[move])]
+        moves.sort(key=lambda move: (move.property + ">", move.inverse))  # as an index orders them
+        cells = sorted(
+            (positions[node], column, int(min(size, 2**40)))
+            for column, move in enumerate(moves)
+            for node, size in counts[move].items()
+            if node in positions
+        )
+        hubs = {
+            Hop(*move)
+            for move in moves
+            if max(counts[move].values()) > self.facts.max_degree or Move(ANY, move.inverse) in counts
+        }
+        owners, columns, sizes = np.array(cells, dtype=np.int64).reshape(-1, 3).T
+        return Degrees(owners, columns, sizes, [Hop(*move) for move in moves], hubs)
+
+    def transitive_properties(self) -> Container[str]:
+        return self._transitive
+
+    def is_too_far(self, route: Route) -> bool:
+        return route in self._too_far
+
+    def digests(self, nodes: np.ndarray) -> np.ndarray:
+        return pd.util.hash_array(np.array(self.index.spell(nodes), dtype=object), categorize=False).view(np.int64)

@@ -1,0 +1,69 @@
+"""Finds the stated triples behind a hop from one node to another."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from semkb.graph.closure.joins import Triple
+from semkb.graph.index import GraphIndex
+from semkb.graph.merging import Merging, merged_index
+from semkb.graph.nodes import Hop, Nodes
+from semkb.vocabulary import SAME_AS
+
+MATCHES_SHOWN = 3
+Witnesses = tuple[list[Triple], int]
+"""The triples of a feature's first few matches, and how many matches are left."""
+
+
+class Witness:
+    """Follows hops node by node in `index`, and spells each as the graph states it, before any merging."""
+
+    def __init__(self, stated: GraphIndex, merging: Merging | None = None) -> None:
+        self.stated, self.merging = stated, merging or Merging()
+        self.index = merged_index(stated, merging) if merging else stated
+        self._nodes: dict[tuple[int, ...], Nodes] = {}
+
+    def at(self, *ids: int) -> Nodes:
+        """Rules test the same few nodes many times, and `Nodes` remembers its hops."""
+        if ids not in self._nodes:
+            self._nodes[ids] = Nodes(self.index, np.array(ids, dtype=np.int64), np.inf)
+        return self._nodes[ids]
+
+    def triples(self, source: int, hop: Hop, target: int) -> Iterator[Triple]:
+        for near, far in pairwise(self._chain(source, target, hop) if hop.transitive else (source, target)):
+            yield from self._edge(*((far, near) if hop.inverse else (near, far)), hop.property)
+
+    def _chain(self, source: int, target: int, hop: Hop) -> list[int]:
+        """Return a shortest way of one or more moves."""
+        move, before, frontier = self.index.move(hop.property, hop.inverse), dict[int, int](), [source]
+        while target not in before:
+            owners, reached = self.index.edges(np.array(frontier, dtype=np.int64), move)
+            new = {to: frontier[at] for at, to in zip(owners.tolist(), reached.tolist(), strict=True)}
+            frontier = sorted(set(new).difference(before))
+            before.update((node, new[node]) for node in frontier)
+        chain = [target, before[target]]
+        while chain[-1] != source:
+            chain.append(before[chain[-1]])
+        return chain[::-1]
+
+    def _edge(self, subject: int, value: int, iri: str) -> Iterator[Triple]:
+        """In a merged graph, the fact may be stated of other IRIs and with an equivalent property."""
+        subjects, values = self._aliases(subject), self._aliases(value)
+        group = next((group for group in self.merging.properties if iri in group), (iri,))
+        for each in group:
+            yield from self._stated(subjects, each, values)
+        for aliases in (subjects, values):
+            if len(aliases) > 1:
+                yield from self._stated(aliases, SAME_AS, aliases)
+
+    def _aliases(self, node: int) -> np.ndarray:
+        if not self.merging.same_as:
+            return np.array([node])
+        return np.flatnonzero(self.index.same(np.arange(self.index.n_terms)) == node)
+
+    def _stated(self, subjects: np.ndarray, iri: str, values: np.ndarray) -> Iterator[Triple]:
+        owners, targets = self.stated.edges(subjects, self.stated.move(iri))
+        kept = np.isin(targets, values)
+        for subject, value in zip(*map(self.stated.spell, (subjects[owners[kept]], targets[kept])), strict=True):
+            yield subject, f"<{iri}>", value
