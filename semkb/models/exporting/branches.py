@@ -68,25 +68,28 @@ def _leaves(node: Split | Outcome, met: tuple[Condition, ...]) -> Iterator[Branc
         yield from _leaves(node.otherwise, (*met, fails(node.condition)))
 
 
-def plain(condition: Condition, is_negated: bool = False) -> Condition:
-    """The same condition without tests of a `RuleFeature`, other rules' bodies aside."""
+def plain(condition: Condition, is_exact: bool = False) -> Condition:
+    """Return the condition without tests of a `RuleFeature`, other rules' bodies aside.
+
+    A graded match is never unknown, but its parts may be. With `is_exact`, as under a negation, it stays false there.
+    """
     match condition:
         case Compare(RuleFeature(body=body, kind="boolean"), symbol, value):
             sides = ((1.0, plain(body)), (0.0, negated(plain(body))))
             return any_of(side for truth, side in sides if OPERATORS[symbol](truth, value))
         case Compare(RuleFeature(body=body), "<" | "<=" as symbol, value):
             return fails(Compare(condition.feature, ">=" if symbol == "<" else ">", value))
-        case Compare(RuleFeature()) if is_negated:  # a graded match is never unknown, but its parts may be
+        case Compare(RuleFeature()) if is_exact:
             return negated(fails(condition))
         case Compare(RuleFeature(body=body), symbol, value):
             return any_of(_share(parts, symbol, float(value)) for parts in alternatives(body))
         case Missing(RuleFeature(body=body, kind=kind)):
             return all_of([fails(body), fails(Not(body))]) if kind == "boolean" else NEVER
         case Not(part):
-            return negated(plain(part, not is_negated))
+            return negated(plain(part, is_exact=True))
         case Compare() | Missing() | Among() | Unknown() | Holds():
             return condition
-    return at_least(needed(condition), (plain(part, is_negated) for part in condition.parts))
+    return at_least(needed(condition), (plain(part, is_exact) for part in condition.parts))
 
 
 def _share(parts: tuple[Condition, ...], symbol: str, share: float) -> Condition:

@@ -84,7 +84,7 @@ class ClosedWorld(Heads):
                 return self.expression(inner)
             case Holds(head, body):
                 if condition not in self._heads:
-                    self._heads[condition] = self.define(head, self.expression(plain(body)))
+                    self._heads[condition] = self.define(head, self.expression(plain(body, is_exact=True)))
                 return self._heads[condition]
             case Not(part):
                 inner_expression = self.expression(part)

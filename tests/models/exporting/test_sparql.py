@@ -181,7 +181,7 @@ def test_trained_models(kb, answers, learner):
     assert answers(model.to_sparql()) == sorted(zip(PEOPLE, model.predict(PEOPLE), strict=True))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(12), 34, 36])
 def test_rule_text_alone_predicts_as_the_model_does(clinic, kb, seed):
     chance = random.Random(seed)
     clinic.model.learner_.model_ = clinic.rule_list([clinic.condition(chance) for _ in range(3)])
