@@ -45,7 +45,7 @@ def warn(message: str) -> None:
 
 
 def nearest(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
-    """The candidates that `name` is most likely a slip for, best first."""
+    """The candidates that `name` is most likely a typo for, best first."""
     from rapidfuzz import fuzz, process
 
     ordered = sorted(set(candidates))

@@ -15,7 +15,7 @@ from semkb.errors import InputError, some_of
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.loading import load_model
 from semkb.features.columns import Column
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.patterns.on_rows import RowPattern
 from semkb.features.rows import read_rows
 from semkb.features.stored_column import stored_cells
@@ -74,7 +74,7 @@ class EntityPredictor:
             self.model.entity = self.model.entity_column_ = None
         features = getattr(model, "features_", None) or features_of(model.model_)
         cells = [cells.column for each in features if isinstance(each, RowPattern) for cells in each.cells]
-        columns, context = [*cells, *(each for each in features if isinstance(each, Column))], Context(store)
+        columns, context = [*cells, *(each for each in features if isinstance(each, Column))], FeatureContext(store)
         stored = {column.column: stored_cells(context, column.column, column.name) for column in columns}
         self._table = pd.DataFrame(stored).rename_axis("entity") if stored else None
         self._chances = cache(self._compute)

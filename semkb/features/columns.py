@@ -10,7 +10,7 @@ import pandas as pd
 
 from semkb.errors import InputError, did_you_mean
 from semkb.features.cell_values import as_trained, cell_values, kind_of
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import NotExportable, Slot, Value
 from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
@@ -42,27 +42,27 @@ class Column(Feature):
     reads_graph = False
 
     @classmethod
-    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+    def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
         return column_values(rows.table, features)
 
     def check(self) -> None:
         """Any text is a sound name for a column."""
 
-    def witnesses(self, entity: str, context: Context) -> Witnesses:
+    def witnesses(self, entity: str, context: FeatureContext) -> Witnesses:
         for stored in column_properties(context.kb):
             if stored.column == self.column:
                 iri = column_iri(self.name) if self.position else stored.property
                 return PathFeature((Step(iri),)).witnesses(entity, context)
         return [], 0
 
-    def exported(self, slot: Slot, context: Context) -> Value:
+    def exported(self, slot: Slot, context: FeatureContext) -> Value:
         return self.stored(context).exported(slot)
 
-    def stored(self, context: Context) -> StoredColumn:
+    def stored(self, context: FeatureContext) -> StoredColumn:
         """Find the facts of the store's datasets that give back every cell of this column."""
         return context.cached(self, lambda: self._find_stored(context))
 
-    def _find_stored(self, context: Context) -> StoredColumn:
+    def _find_stored(self, context: FeatureContext) -> StoredColumn:
         tables = required_tables(context, self.column, self.name)
         try:
             cells = np.concatenate([column_values(table, [self])[0] for table in tables])

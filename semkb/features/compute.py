@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.entities import warn_unknown
 from semkb.features.feature import Feature
 from semkb.features.rows import Rows
@@ -21,7 +21,7 @@ def compute(
     store: Store | None, rows: Rows, features: Sequence[Feature], hidden: Hidden, *, warn: bool = True
 ) -> dict[Feature, np.ndarray]:
     """Return each feature's value for each row. With `warn`, say what the graph lacks."""
-    context, by_kind = Context(store, hidden, warn), defaultdict[type[Feature], list[Feature]](list)
+    context, by_kind = FeatureContext(store, hidden, warn), defaultdict[type[Feature], list[Feature]](list)
     for feature in features:
         by_kind[type(feature)].append(feature)
     if warn and not rows.is_linked and any(kind.reads_graph for kind in by_kind):

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Context:
+class FeatureContext:
     """A store, if there is one, and the facts in it that no feature may see. With `warns`, say what the graph lacks."""
 
     store: Store | None = None

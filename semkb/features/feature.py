@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import NotExportable, Slot, Value
 from semkb.features.rows import Rows
 from semkb.graph.literals import to_datetimes
@@ -50,15 +50,15 @@ class Feature:
         return 0.0
 
     @classmethod
-    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+    def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
         """Return the values of some features of this kind, which may share work, with one for each row."""
         raise NotImplementedError
 
-    def exported(self, slot: Slot, context: Context) -> Value:
+    def exported(self, slot: Slot, context: FeatureContext) -> Value:
         """Return the SPARQL that gives what `compute` gives, or raise `NotExportable`."""
         raise NotExportable(self.name, "it has no form in SPARQL.")
 
-    def witnesses(self, entity: str, context: Context) -> Witnesses:
+    def witnesses(self, entity: str, context: FeatureContext) -> Witnesses:
         """Return the stated triples that give an entity its value."""
         return [], 0
 

@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from semkb import sparql
 from semkb.errors import InputError
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import Slot, Value, aggregated, per_entity
 from semkb.features.feature import Kind
 from semkb.features.paths.feature import PathFeature, path_values
@@ -85,14 +85,14 @@ class StoredColumn:
         return self.kind != "boolean" or not any(TRUTHS.get(term.value) for term in self.terms.get(0.0, ()))
 
 
-def stored_tables(context: Context, column: str) -> list[pd.DataFrame]:
+def stored_tables(context: FeatureContext, column: str) -> list[pd.DataFrame]:
     """Return the tables of the store's datasets that have this column, other than as their target."""
     described = [] if context.store is None else context.cached("columns", lambda: column_properties(context.kb))
     names = [each.dataset for each in described if each.column == column and each.role != "target"]
     return [context.cached(("dataset", name), partial(read_dataset, context.kb, name))[0] for name in names]
 
 
-def required_tables(context: Context, column: str, feature_name: str) -> list[pd.DataFrame]:
+def required_tables(context: FeatureContext, column: str, feature_name: str) -> list[pd.DataFrame]:
     if not (tables := stored_tables(context, column)):
         raise InputError(
             f"The feature {feature_name!r} is a column of a table that is not in the store, so a query cannot read "
@@ -101,7 +101,7 @@ def required_tables(context: Context, column: str, feature_name: str) -> list[pd
     return tables
 
 
-def stored_cells(context: Context, column: str, feature_name: str) -> pd.Series:
+def stored_cells(context: FeatureContext, column: str, feature_name: str) -> pd.Series:
     """Return the column's cell for every entity of the datasets that have it."""
     cells = pd.concat([table.rename(columns=str)[column] for table in required_tables(context, column, feature_name)])
     cells = cells[~pd.DataFrame({"entity": cells.index, "cell": cells.astype(str).to_numpy()}).duplicated().to_numpy()]

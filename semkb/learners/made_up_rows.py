@@ -14,18 +14,8 @@ from scipy.special import expit, logit
 from semkb.learners.design import design_of, relevance
 from semkb.learners.training import Training
 from semkb.models.weighted import input_matrix
-from semkb.rules.conditions import (
-    AllOf,
-    AnyOf,
-    AtLeast,
-    Condition,
-    Holds,
-    Not,
-    alternatives,
-    any_of,
-    features_in,
-    needed,
-)
+from semkb.rules import conditions
+from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Condition, Holds, Not, alternatives, any_of, features_in
 from semkb.rules.truth import Evaluator
 
 _ENOUGH_ROWS = 1000
@@ -82,7 +72,7 @@ def _expected(condition: Condition) -> dict[Condition, float]:
     shares = defaultdict[Condition, float](float)
     for part in condition.parts:
         for test, share in _expected(part).items():
-            shares[test] += share * needed(condition) / len(condition.parts)
+            shares[test] += share * conditions.needed(condition) / len(condition.parts)
     return {test: min(share, 1.0) for test, share in shares.items()}
 
 

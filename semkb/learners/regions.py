@@ -16,21 +16,8 @@ from scipy.sparse import csr_array
 from semkb.features.feature import Feature
 from semkb.learners.design import Design
 from semkb.models.weighted import Scaled
-from semkb.rules.conditions import (
-    AllOf,
-    Among,
-    AnyOf,
-    AtLeast,
-    Compare,
-    Condition,
-    Holds,
-    Missing,
-    Not,
-    RuleFeature,
-    Unknown,
-    alternatives,
-    needed,
-)
+from semkb.rules import conditions
+from semkb.rules.conditions import AllOf, Among, AnyOf, AtLeast, Compare, Condition, Holds, Missing, Not, RuleFeature
 
 _ONE = -1
 Sum = dict[int, float]
@@ -114,7 +101,7 @@ class _Builder:
             inner = condition.body if isinstance(condition, Holds) else condition.part
             self._require(inner, holds == isinstance(condition, Holds), degree)
         elif isinstance(condition, AllOf | AnyOf | AtLeast):
-            k = needed(condition, holds)
+            k = conditions.needed(condition, holds)
             if k == len(condition.parts):
                 for part in condition.parts:
                     self._require(part, holds, degree)
@@ -138,7 +125,7 @@ class _Builder:
 
     def _indicator(self, condition: Condition, holds: bool) -> Sum | None:
         """Return the sum of inputs that is 1 exactly where a test holds, or fails; None for a test of a number."""
-        if isinstance(condition, Unknown):
+        if isinstance(condition, conditions.Unknown):
             return {}
         if isinstance(condition, Not):
             return self._indicator(condition.part, not holds)
@@ -171,10 +158,15 @@ class _Builder:
 
     def _tie_matches(self, condition: Condition, holds: bool) -> None:
         """Require that where the rule holds, the inputs for its own truth and graded match say so."""
-        options = alternatives(condition)
+        options = conditions.alternatives(condition)
         for feature, own in self.columns.items():
-            if holds and own and isinstance(feature, RuleFeature) and options[0] in alternatives(feature.body):
-                share = needed(condition) / len(options[0]) if isinstance(condition, AtLeast) else 1
+            if (
+                holds
+                and own
+                and isinstance(feature, RuleFeature)
+                and options[0] in conditions.alternatives(feature.body)
+            ):
+                share = conditions.needed(condition) / len(options[0]) if isinstance(condition, AtLeast) else 1
                 given = self.design.inputs[own[0]]
                 least = (share - given.centre) / given.scale if isinstance(given, Scaled) else 1
                 self.high[own[0]], self.used[feature] = max(self.high[own[0]], least), None

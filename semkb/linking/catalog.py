@@ -97,7 +97,7 @@ class Catalog:
         return {name: [label for label in each if fold(label.text) == fold(name) != ""] for name, each in found.items()}
 
     def near_labels(self, names: Sequence[str]) -> list[list[Label]]:
-        """For each name, the labels that `labels` misses: a slip away or, without an index, with an accent or gap."""
+        """For each name, the labels that `labels` misses: a typo away or, without an index, with an accent or gap."""
         if self.indexed:
             return self.label_index().near([fold(name) for name in names])
         found, distinct = dict[str, list[Label]](), sorted(set(names))

@@ -66,7 +66,7 @@ class Linking:
 class EntityLinker(TransformerMixin, BaseEstimator):
     """Finds the entities of a graph that a column of names stands for.
 
-    Names match labels in any language, whatever their case, accents and punctuation, or with one slip. Namesakes
+    Names match labels in any language, whatever their case, accents and punctuation, or with one typo. Namesakes
     are told apart by the row's other cells, by what the column's entities have in common, and by how much the
     graph says about each. `fit` learns that context, and never reads `y`.
 
@@ -90,7 +90,7 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         A name whose best candidate scores less, or has a close rival, stays unlinked.
     lookup : {"auto", "index", "query"}
         `"index"` reads all labels once. `"query"` only asks for likely spellings, so it suits graphs of any
-        size but finds fewer slips. `"auto"` indexes a local store, and endpoints of up to 500,000 facts.
+        size but finds fewer typos. `"auto"` indexes a local store, and endpoints of up to 500,000 facts.
     language : str
         The language of the names, for `"query"`.
 

@@ -10,23 +10,8 @@ from semkb.features.feature import measure_text
 from semkb.features.paths.feature import PathFeature
 from semkb.models.fitted import Model, Network, Outcome, Preceded, RuleList, Scorecard, Split, Tree, tests_of
 from semkb.models.weighted import Input, Machines, Scaled
-from semkb.rules.conditions import (
-    AllOf,
-    Among,
-    AnyOf,
-    AtLeast,
-    Compare,
-    Condition,
-    Holds,
-    Missing,
-    Not,
-    Rule,
-    RuleFeature,
-    Test,
-    Unknown,
-    alternatives,
-    features_in,
-)
+from semkb.rules import conditions
+from semkb.rules.conditions import AllOf, Among, AnyOf, Compare, Condition, Holds, Missing, Not, Rule, RuleFeature, Test
 
 _WEIGHTS_SHOWN = 10
 
@@ -41,7 +26,7 @@ def condition_text(condition: Condition) -> str:
             return f"{feature} = {value}"
         case Among(feature, values):
             return f"{feature} in {{{some_of(values, 12)}}}"
-        case Holds(name) | Unknown(name):
+        case Holds(name) | conditions.Unknown(name):
             return name
         case Not(part):
             return f"not ({condition_text(part)})"
@@ -49,7 +34,7 @@ def condition_text(condition: Condition) -> str:
             return " and ".join(map(_nested, parts)) or "always"
         case AnyOf(parts):
             return " or ".join(map(_nested, parts)) or "never"
-        case AtLeast(k, parts):
+        case conditions.AtLeast(k, parts):
             return f"at least {k} of ({', '.join(map(_nested, parts))})"
     return _comparison(condition)
 
@@ -75,7 +60,7 @@ def _comparison(test: Compare) -> str:
 
 
 def _graded(feature: RuleFeature, symbol: str, share: float) -> str:
-    options = alternatives(feature.body)
+    options = conditions.alternatives(feature.body)
     sizes = sorted({len(parts) for parts in options})
     rule = feature.name.removeprefix("match of ")
     whose = rule if len(options) == 1 else f"a rule for {rule}"
@@ -120,7 +105,7 @@ def model_text(model: Model, labels: Sequence[str], rules: Sequence[Rule] = ()) 
 def _origins(tests: Sequence[Test], rules: Sequence[Rule]) -> Iterator[str]:
     """Yield lines that name the experts' rules that mention the tested features."""
     tested = dict.fromkeys(test.feature for test in tests if isinstance(test, Compare | Missing))
-    mentions = [(rule.name, set(features_in([rule.body]))) for rule in rules]
+    mentions = [(rule.name, set(conditions.features_in([rule.body]))) for rule in rules]
     sources: dict[tuple[str, ...], list[str]] = {}
     for feature in tested:
         if names := tuple(dict.fromkeys(name for name, features in mentions if feature in features)):

@@ -4,19 +4,8 @@ import numpy as np
 import pandas as pd
 
 from semkb.features.feature import OPERATORS, Feature
-from semkb.rules.conditions import (
-    Among,
-    Compare,
-    Condition,
-    Holds,
-    Missing,
-    Not,
-    RuleFeature,
-    Unknown,
-    Values,
-    alternatives,
-    needed,
-)
+from semkb.rules import conditions
+from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, RuleFeature, Unknown, Values, needed
 
 FALSE, UNKNOWN, TRUE = np.int8(0), np.int8(1), np.int8(2)
 
@@ -78,7 +67,7 @@ class Evaluator:
     def match(self, condition: Condition) -> np.ndarray:
         """Return the share of the parts that are true, in the best alternative."""
         best = np.zeros(self.n_rows)
-        for parts in alternatives(condition):
+        for parts in conditions.alternatives(condition):
             held = np.zeros(self.n_rows, dtype=np.int32)
             for part in parts:
                 held += self.fires(part)

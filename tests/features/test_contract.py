@@ -13,7 +13,7 @@ from semkb import SemanticClassifier, SemkbWarning, parse_rules, sparql
 from semkb.codec import decode, encode
 from semkb.features.columns import Column, read_columns
 from semkb.features.compute import compute
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import Population, Slot
 from semkb.features.feature import Feature
 from semkb.features.kinds import FEATURE_KINDS, NODE_TEST_MODULES
@@ -89,7 +89,7 @@ def read(text, feature, spellings):
 def test_values_equal_the_sparql_on_each_engine(kb, values, engine_with):
     run, people = engine_with(kb), Population(sparql.patterns("VALUES ?entity { $all }", all=iri_terms(PEOPLE)))
     for feature, expected in values.items():
-        value = feature.exported(Slot(people, sparql.Variable("f")), Context(kb, HIDDEN))
+        value = feature.exported(Slot(people, sparql.Variable("f")), FeatureContext(kb, HIDDEN))
         template = (
             "SELECT ?entity ?is_known ?value { $where BIND(IF($known, 1, 0) AS ?is_known) BIND($term AS ?value) }"
         )
@@ -122,7 +122,7 @@ def test_a_feature_survives_saving(kb, rows, values):
 
 
 def test_witnesses_are_stated_and_not_hidden(kb, values):
-    stated, context, shown = set(read_triples(kb.triples())), Context(kb, HIDDEN), set()
+    stated, context, shown = set(read_triples(kb.triples())), FeatureContext(kb, HIDDEN), set()
     for feature in values:
         triples = {triple for person in PEOPLE[:8] for triple in feature.witnesses(person, context)[0]}
         assert triples <= stated and not any(property == f"<{EX}label>" for _, property, _ in triples), feature.name

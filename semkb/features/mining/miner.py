@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from semkb import progress
 from semkb.arguments import Names
 from semkb.errors import InputError
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.entities import as_entities, row_index, warn_unknown
 from semkb.features.feature import to_frame
 from semkb.features.leaks.hiding import find_hidden
@@ -197,7 +197,7 @@ class FeatureMiner(EntityTransformer):
         check_is_fitted(self)
         entities = as_entities(X, self.kb.prefixes)
         warn_unknown(self.kb, entities)
-        rows, context = Rows(entities, pd.DataFrame()), Context(self.kb, self._hidden)
+        rows, context = Rows(entities, pd.DataFrame()), FeatureContext(self.kb, self._hidden)
         return self._table(X, entities, partial(PathFeature.compute, rows=rows, context=context))
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:

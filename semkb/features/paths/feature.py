@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from semkb import sparql
 from semkb.errors import HubError, some_of, warn
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import AGGREGATORS, Slot, Value, aggregated, any_match, distinct_count, per_entity
 from semkb.features.feature import Feature, Kind, with_unique_names
 from semkb.features.paths.has import Has
@@ -112,7 +112,7 @@ class PathFeature(Feature):
         groups = sorted((*merging.properties, *(group for group in own.properties if merged.isdisjoint(group))))
         return replace(self, merging=Merging(own.same_as or merging.same_as, tuple(groups)))
 
-    def _as_run_in(self, context: Context) -> Self:
+    def _as_run_in(self, context: FeatureContext) -> Self:
         """A graph's `owl:sameAs` and equivalences may have come after the mining."""
         return self.merged(context.graph.merging(context.hidden)) if self.mined and context.store is not None else self
 
@@ -125,7 +125,7 @@ class PathFeature(Feature):
             step.fetch(route_of(self.steps[:at]), view)
 
     @classmethod
-    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+    def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
         graph = context.graph
         if any(feature.mined for feature in features) and (merging := graph.merging(context.hidden)):
             features = [feature.merged(merging) if feature.mined else feature for feature in features]
@@ -133,7 +133,7 @@ class PathFeature(Feature):
             _warn_of_absent_properties(graph, features)
         return path_values(graph, rows.iris, features)
 
-    def witnesses(self, entity: str, context: Context) -> Witnesses:
+    def witnesses(self, entity: str, context: FeatureContext) -> Witnesses:
         feature = self._as_run_in(context)
         view = context.cached(("view", entity, feature.merging), lambda: context.graph.view([entity], feature.merging))
         view.prepare(feature.fetch)
@@ -187,7 +187,7 @@ class PathFeature(Feature):
         )
         return sparql.query("SELECT ?entity ($value AS ?value) { $where } GROUP BY ?entity", value=value, where=where)
 
-    def exported(self, slot: Slot, context: Context) -> Value:
+    def exported(self, slot: Slot, context: FeatureContext) -> Value:
         feature, name = self._as_run_in(context), slot.variable
         binds_entity = all(test.binds_node for test in self.start) and not feature.merging
         # The entities' pattern may be the user's, which no pass may change, so it comes in last.

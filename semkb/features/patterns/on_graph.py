@@ -8,7 +8,7 @@ import numpy as np
 import pyoxigraph as ox
 
 from semkb import sparql
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.entities import entity_node
 from semkb.features.export import NotExportable, Population, Slot, Value
 from semkb.features.patterns.pattern import PatternFeature, derived_facts
@@ -20,13 +20,13 @@ from semkb.graph.witness import Witnesses
 @dataclass(frozen=True)
 class GraphPattern(PatternFeature):
     @classmethod
-    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+    def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
         return [feature.values(context, rows.iris) for feature in features]
 
-    def values(self, context: Context, entities: Sequence[str | None]) -> np.ndarray:
+    def values(self, context: FeatureContext, entities: Sequence[str | None]) -> np.ndarray:
         return self.matching(self._facts(context, entities), [str(entity_node(each)) for each in entities])
 
-    def _facts(self, context: Context, entities: Sequence[str | None]) -> ox.Store:
+    def _facts(self, context: FeatureContext, entities: Sequence[str | None]) -> ox.Store:
         """Return the facts that the pattern reads about these entities, with those that its rules derive."""
         if not self.supports:
             return context.graph.facts_for(self.query_for([]), entities)
@@ -38,11 +38,11 @@ class GraphPattern(PatternFeature):
     def terms_read(self) -> list[str]:
         return [iri.value for iri in sparql.find(self.all_patterns(), sparql.Iri)]
 
-    def witnesses(self, entity: str, context: Context) -> Witnesses:
+    def witnesses(self, entity: str, context: FeatureContext) -> Witnesses:
         facts = self._facts(context, [entity])
         return query_witnesses(facts, context.graph.index_of(facts), self.query(), entity)
 
-    def exported(self, slot: Slot, context: Context) -> Value:
+    def exported(self, slot: Slot, context: FeatureContext) -> Value:
         if self.supports and not self._is_stated(slot.population, context):
             raise NotExportable(
                 self.name,
@@ -51,7 +51,7 @@ class GraphPattern(PatternFeature):
             )
         return self.any_match(self.where, slot)
 
-    def _is_stated(self, population: Population, context: Context) -> bool:
+    def _is_stated(self, population: Population, context: FeatureContext) -> bool:
         """Whether the store holds what the rules derive, since a query cannot run rules to their end."""
         if context.store is None or context.store.n_inferred is None:
             return False

@@ -13,7 +13,7 @@ import pyoxigraph as ox
 
 from semkb import sparql
 from semkb.features.columns import Column, column_values
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import NotExportable, Slot, Value
 from semkb.features.feature import SECONDS_PER_DAY
 from semkb.features.patterns.arithmetic import OPEN, YES, verdicts
@@ -45,7 +45,7 @@ class RowPattern(PatternFeature):
     reads_graph = False
 
     @classmethod
-    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+    def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
         return [row_pattern_values(rows.table, feature) for feature in features]
 
     def check(self) -> None:
@@ -53,7 +53,7 @@ class RowPattern(PatternFeature):
         for cells in self.cells:
             sparql.Iri(cells.property)
 
-    def exported(self, slot: Slot, context: Context) -> Value:
+    def exported(self, slot: Slot, context: FeatureContext) -> Value:
         """The pattern runs on the dataset's facts, if it finds there what it finds in the cells."""
         stored = [cells.column.stored(context) for cells in self.cells]
         pairs = reversed(list(zip(self.cells, stored, strict=True)))

@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from semkb import sparql
 from semkb.errors import InputError
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import NotExportable, Slot, Value, any_match
 from semkb.features.feature import Feature, Kind
 from semkb.features.queries.feature_query import BATCH_SIZE
@@ -33,7 +33,7 @@ class PatternFeature(Feature, ABC):
     kind: Kind = field(init=False, default="boolean", compare=False)
 
     @abstractmethod
-    def exported(self, slot: Slot, context: Context) -> Value: ...
+    def exported(self, slot: Slot, context: FeatureContext) -> Value: ...
 
     @property
     def where(self) -> sparql.Patterns:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from semkb import sparql
 from semkb.errors import InputError, did_you_mean, some_of, warn
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.entities import entity_node
 from semkb.features.export import Slot, Value, aggregated, any_match, distinct_count, per_entity
 from semkb.features.feature import Feature, Kind, with_unique_names
@@ -78,7 +78,7 @@ class QueryColumn(Feature):
         return _parsed(self.query, f"the query for {self.name!r}")
 
     @classmethod
-    def compute(cls, features: Sequence[Self], rows: Rows, context: Context) -> list[np.ndarray]:
+    def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
         queries = {column.query: column for column in reversed(features)}
         found = {text: _answers(context.graph, c.parsed(), rows.iris, context.hidden) for text, c in queries.items()}
         return [_values(each, found[each.query][1][each.variable])[found[each.query][0]] for each in features]
@@ -87,13 +87,13 @@ class QueryColumn(Feature):
         if self.variable not in self.parsed().variables or self.aggregate not in AGGREGATES[self.reads]:
             raise ValueError(f"the query for {self.name!r} has no {self.aggregate} of ?{self.variable}")
 
-    def witnesses(self, entity: str, context: Context) -> Witnesses:
+    def witnesses(self, entity: str, context: FeatureContext) -> Witnesses:
         query, graph = self.parsed().tree, context.graph
         narrowed = sparql.fill(anchored(query), anchor=batch_of([str(entity_node(entity))]))
         facts = graph.facts_for(narrowed, [entity], context.hidden)
         return query_witnesses(facts, graph.index_of(facts), query, entity, self.variable, self.value)
 
-    def exported(self, slot: Slot, context: Context) -> Value:
+    def exported(self, slot: Slot, context: FeatureContext) -> Value:
         inner = embedded(self.parsed().tree, self.name, slot.population, context.hidden)
         name, answer = slot.variable, slot.helper("answer")
         template = "{ SELECT ?entity ($own AS $answer) { $inner FILTER(BOUND($own)) } }"

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.arguments import Names
 from semkb.errors import InputError
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.entities import as_entities, row_index, warn_unknown
 from semkb.features.feature import to_frame
 from semkb.features.leaks.hiding import find_hidden
@@ -116,5 +116,7 @@ class SPARQLFeatures(EntityTransformer):
         check_is_fitted(self)
         entities = as_entities(X, self.kb.prefixes)
         warn_unknown(self.kb, entities)
-        values = QueryColumn.compute(self.features_, Rows(entities, pd.DataFrame()), Context(self.kb, self.hidden_))
+        values = QueryColumn.compute(
+            self.features_, Rows(entities, pd.DataFrame()), FeatureContext(self.kb, self.hidden_)
+        )
         return to_frame(self.features_, values, row_index(X, entities), self.dates)

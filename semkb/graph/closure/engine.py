@@ -15,7 +15,7 @@ import pyoxigraph as ox
 
 from semkb import progress, sparql
 from semkb.errors import InputError, SemkbError
-from semkb.graph.closure.joins import A, Facts, Step, Triple, as_lines, join, read_triples, topic
+from semkb.graph.closure.joins import A, Lookup, Triple, TripleSet, as_lines, join, read_triples, topic
 from semkb.graph.closure.shortcuts import Equality, Paths
 from semkb.store.blank_nodes import as_iris
 from semkb.vocabulary import PREFIXES, SEMKB, expand
@@ -150,17 +150,17 @@ class Closure:
         self._given: dict[int, list[Triple]] = defaultdict(list)  # by the position of the rule, as are the next two
         self._latest: dict[int, list[Triple]] = {}
         self._shortcuts: dict[int, Paths | Equality] = {}
-        self._news = Facts()
+        self._news = TripleSet()
         if as_stored:
             self._unstored = read_triples(as_iris(triples))
-            self.facts = Facts(self._unstored)
+            self.facts = TripleSet(self._unstored)
         else:
             self._store.bulk_load(as_iris(triples), _TRIPLES, lenient=True)
 
     @cached_property
-    def facts(self) -> Facts:
+    def facts(self) -> TripleSet:
         """All so far, spelt as the store does."""
-        return Facts(read_triples(self._store.dump(format=_TRIPLES, from_graph=ox.DefaultGraph()) or b""))
+        return TripleSet(read_triples(self._store.dump(format=_TRIPLES, from_graph=ox.DefaultGraph()) or b""))
 
     @property
     def store(self) -> ox.Store:
@@ -209,7 +209,7 @@ class Closure:
             news = [fact for new in found.values() for fact in new]
             facts.add(news)
             self._unstored += news
-            self._round, self._latest, self._news = self._round + 1, found, Facts(news)
+            self._round, self._latest, self._news = self._round + 1, found, TripleSet(news)
             fresh, changed = set(), self._news.topics()
 
     def undone(self) -> list[int]:
@@ -230,10 +230,10 @@ class Closure:
         found = set().union(*(join(body, rule.head, ("?x", "?y") if rule.rest else None) for body in bodies))
         return {fact for fact in found if fact[2][0] != '"'} if rule.rest else found
 
-    def _with_news(self, position: int, whole: list[Step]) -> Iterator[list[Step]]:
+    def _with_news(self, position: int, whole: list[Lookup]) -> Iterator[list[Lookup]]:
         rule, others = self._rules[position], self._news
         if rule.is_idempotent and position in self._latest:
-            others = Facts(fact for giver, new in self._latest.items() if giver != position for fact in new)
+            others = TripleSet(fact for giver, new in self._latest.items() if giver != position for fact in new)
         for at, triple in enumerate(rule.triples):
             if (news := self._news if at < rule.schema else others).count(triple):
                 yield [(triple, news), *whole[:at], *whole[at + 1 :]]

@@ -32,7 +32,7 @@ def as_lines(triples: Iterable[Triple]) -> str:
     return " .\n".join([*map(" ".join, triples), ""])
 
 
-class Facts:
+class TripleSet:
     """Distinct triples. Each index is built when it is first asked for, and catches up when it is asked for again."""
 
     def __init__(self, triples: Iterable[Triple] = ()) -> None:
@@ -85,11 +85,11 @@ def topic(pattern: Triple) -> str:
     return "?" if predicate[0] == "?" else value if predicate == A and value[0] != "?" else predicate
 
 
-Step = tuple[Triple, Facts]
+Lookup = tuple[Triple, TripleSet]
 """A pattern, and the facts to match it against."""
 
 
-def join(body: Sequence[Step], head: Sequence[Triple], distinct: tuple[str, str] | None = None) -> set[Triple]:
+def join(body: Sequence[Lookup], head: Sequence[Triple], distinct: tuple[str, str] | None = None) -> set[Triple]:
     """The head's triples wherever every step matches, and the two `distinct` variables differ.
 
     A row holds the constants and then each matched triple. Rows go on in batches, so only the result takes memory,
@@ -97,7 +97,7 @@ def join(body: Sequence[Step], head: Sequence[Triple], distinct: tuple[str, str]
     """
     found: set[Triple] = set()
 
-    def complete(rows: list[Row], slots: dict[str, int], waiting: list[Step], pair: tuple[str, str] | None) -> None:
+    def complete(rows: list[Row], slots: dict[str, int], waiting: list[Lookup], pair: tuple[str, str] | None) -> None:
         if pair and pair[0] in slots and pair[1] in slots:
             rows, pair = list(_compared(rows, slots[pair[0]], slots[pair[1]], False)), None
         if not waiting:
@@ -119,7 +119,7 @@ def join(body: Sequence[Step], head: Sequence[Triple], distinct: tuple[str, str]
     return found
 
 
-def _cheapest(sample: list[Row], slots: dict[str, int], steps: list[Step]) -> tuple[int, Finder]:
+def _cheapest(sample: list[Row], slots: dict[str, int], steps: list[Lookup]) -> tuple[int, Finder]:
     """Trying a step may build an index, so the first one that does not multiply the rows will do."""
     finders, sizes = [], []
     for pattern, facts in steps:
@@ -131,7 +131,7 @@ def _cheapest(sample: list[Row], slots: dict[str, int], steps: list[Step]) -> tu
     return at, finders[at]
 
 
-def _finder(facts: Facts, known: dict[int, int]) -> Finder:
+def _finder(facts: TripleSet, known: dict[int, int]) -> Finder:
     """Gives for a row the triples that have, in the `known` places, the terms in those slots of the row."""
     if not known:
         return lambda _: facts.having(None)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, product
 
-from semkb.graph.closure.joins import Facts, Triple
+from semkb.graph.closure.joins import Triple, TripleSet
 from semkb.vocabulary import OWL
 
 SAME_AS = f"<{OWL}sameAs>"
@@ -20,7 +20,7 @@ class Paths:
         self._predicate = predicate
         self._after, self._before = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
 
-    def following(self, news: Facts) -> Iterator[Triple]:
+    def following(self, news: TripleSet) -> Iterator[Triple]:
         after, before = self._after, self._before
         for start, predicate, end in news.having(self._predicate):
             if end in after[start]:
@@ -37,11 +37,11 @@ class Paths:
 class Equality:
     """Each fact again, with equal terms in the place of its own."""
 
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: TripleSet) -> None:
         self._facts = facts
         self._groups: dict[str, list[str]] = {}  # the members of a group share one list
 
-    def following(self, news: Facts) -> Iterator[Triple]:
+    def following(self, news: TripleSet) -> Iterator[Triple]:
         groups, facts = self._groups, self._facts
         grown = {term for one, _, other in news.having(SAME_AS) if self._merge(one, other) for term in (one, other)}
         touched = [news.having(None)]

@@ -14,12 +14,12 @@ from semkb import sparql
 from semkb.errors import InputError
 from semkb.graph.interface import Graph
 from semkb.graph.local import graph_of
-from semkb.graph.remote.facts import Facts
+from semkb.graph.remote.facts import RemoteFacts
 from semkb.graph.remote.graph import RemoteGraph
-from semkb.graph.remote.linked_data import Hosts, LinkedDataPart
-from semkb.graph.remote.parts import LocalPart, Part
+from semkb.graph.remote.linked_data import Hosts, LinkedDataProvider
+from semkb.graph.remote.providers import LocalProvider, Provider
 from semkb.graph.remote.queries import checked, run_on_server
-from semkb.graph.remote.server_part import Server, ServerPart
+from semkb.graph.remote.server import Server, ServerProvider
 from semkb.sparql.lexer import tokens
 from semkb.sparql.parser import Parser, parse
 from semkb.sparql.terms import is_iri
@@ -165,9 +165,9 @@ class Combination(Store):
         stale = known and (known.expires < time.monotonic() or known.graph.facts.size > _MOST_REMEMBERED)
         if known is None or stale or known.snapshot is not self._snapshot:
             has_facts = any(self.local.oxigraph.quads_for_pattern(None, None, None, ox.DefaultGraph()))
-            parts: list[Part] = [LocalPart(self.local.oxigraph)] if has_facts else []
-            parts += [*map(ServerPart, self.servers), *map(LinkedDataPart, self.hosts)]
-            facts = Facts(parts, min((server.max_degree for server in self.servers), default=MAX_DEGREE))
+            providers: list[Provider] = [LocalProvider(self.local.oxigraph)] if has_facts else []
+            providers += [*map(ServerProvider, self.servers), *map(LinkedDataProvider, self.hosts)]
+            facts = RemoteFacts(providers, min((server.max_degree for server in self.servers), default=MAX_DEGREE))
             expiry = min(each.cache.expiry for each in self._connections())
             known = self._known = _State(
                 self._snapshot, RemoteGraph(self.local, facts, self.prefixes), time.monotonic() + expiry
@@ -186,12 +186,12 @@ class Combination(Store):
     def __len__(self) -> int:
         """The number of facts, in which one that several sources state counts once for each."""
         count = sparql.query("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }")
-        return sum(int(part.select(count).frame()["n"].sum()) for part in self._current().graph.facts.parts)
+        return sum(int(provider.select(count).frame()["n"].sum()) for provider in self._current().graph.facts.providers)
 
     def __repr__(self) -> str:
         hosts = sorted(name for each in self.hosts for name in each.names)
-        parts = [repr(self.local), *(f"Endpoint({server.client.name!r})" for server in self.servers)]
-        return f"combine({', '.join(parts)}{f', dereference={hosts}' if hosts else ''})"
+        providers = [repr(self.local), *(f"Endpoint({server.client.name!r})" for server in self.servers)]
+        return f"combine({', '.join(providers)}{f', dereference={hosts}' if hosts else ''})"
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_known": None}

@@ -15,7 +15,7 @@ from semkb.graph.remote.combination import MAX_DEGREE, Combination
 from semkb.graph.remote.credentials import Auth, Credentials, web_address
 from semkb.graph.remote.linked_data import Hosts, host_name
 from semkb.graph.remote.presets import PRESETS
-from semkb.graph.remote.server_part import DataModel, Server
+from semkb.graph.remote.server import DataModel, Server
 from semkb.graph.remote.transport import Transport
 from semkb.store import Store
 

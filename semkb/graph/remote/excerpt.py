@@ -7,15 +7,15 @@ import pyoxigraph as ox
 
 from semkb.errors import HubError
 from semkb.graph.remote.answers import store_of
-from semkb.graph.remote.facts import Facts, Wanted
-from semkb.graph.remote.parts import ANY, Move, is_node, node_of
+from semkb.graph.remote.facts import RemoteFacts, Wanted
+from semkb.graph.remote.providers import ANY, Move, is_node, node_of
 from semkb.vocabulary import SUBCLASS_OF, TYPE
 
 
 class Excerpt:
     """It holds all the edges of each (node, move) that was followed, and no promise about any other."""
 
-    def __init__(self, facts: Facts, store: ox.Store | None = None) -> None:
+    def __init__(self, facts: RemoteFacts, store: ox.Store | None = None) -> None:
         self.facts = facts
         self.version = 0
         self._store = ox.Store() if store is None else store

@@ -8,7 +8,7 @@ from functools import cached_property
 from semkb import sparql
 from semkb.errors import EndpointError, HubError
 from semkb.graph.interface import iri_terms
-from semkb.graph.remote.parts import ANY, Move, Part, is_node
+from semkb.graph.remote.providers import ANY, Move, Provider, is_node
 from semkb.vocabulary import SAME_AS
 
 Wanted = Mapping[Move, Collection[str]]
@@ -23,11 +23,11 @@ class _Targets(dict[str, list[str]]):
         return []
 
 
-class Facts:
+class RemoteFacts:
     """Counts come before edges, so that nothing is fetched from a node with over `max_degree` edges of a move."""
 
-    def __init__(self, parts: Sequence[Part], max_degree: int) -> None:
-        self.parts, self.max_degree, self.max_edges = parts, max_degree, _HUBS_PER_STEP * max_degree
+    def __init__(self, providers: Sequence[Provider], max_degree: int) -> None:
+        self.providers, self.max_degree, self.max_edges = providers, max_degree, _HUBS_PER_STEP * max_degree
         self.forget()
 
     def forget(self) -> None:
@@ -43,9 +43,9 @@ class Facts:
         self._names: dict[str | None, dict[str, list[tuple[str, str]]]] = defaultdict(dict)
 
     @cached_property
-    def linking(self) -> "Facts":
+    def linking(self) -> "RemoteFacts":
         """The sources whose `owl:sameAs` facts are followed."""
-        return Facts([part for part in self.parts if part.lists(SAME_AS)], self.max_degree)
+        return RemoteFacts([provider for provider in self.providers if provider.lists(SAME_AS)], self.max_degree)
 
     def identified(self, nodes: Iterable[str]) -> tuple[set[str], list[tuple[str, str, str]]]:
         """The terms under which these nodes have their edges, and the facts that make it so."""
@@ -56,8 +56,8 @@ class Facts:
         known = self._degrees[inverse]
         new: dict[str, dict[Move, float]] = {node: {} for node in sorted(set(nodes).difference(known)) if is_node(node)}
         shared = defaultdict(list)
-        for part in self.parts if new else ():
-            for node, move, count in part.degrees(list(new), inverse):
+        for provider in self.providers if new else ():
+            for node, move, count in provider.degrees(list(new), inverse):
                 if move in (own := new[node]):
                     shared[move].append(node)
                 own[move] = own.get(move, 0) + count
@@ -80,7 +80,7 @@ class Facts:
         counts: dict[tuple[str, Move], float | None] = {}
         for move, nodes in wanted.items():
             held = self._edges[move]
-            if all(part.lists(move.property) for part in self.parts):
+            if all(provider.lists(move.property) for provider in self.providers):
                 # Among thousands of properties, most nodes lack most.
                 nodes = self._owners[move].intersection(nodes) | set(nodes).difference(self._counted[move.inverse])
             counts |= {
@@ -88,8 +88,8 @@ class Facts:
             }
         if count_first and (unknown := [pair for pair, count in counts.items() if count is None]):
             found = dict.fromkeys(unknown, 0.0)
-            for part in self.parts:
-                for node, move, count in part.counts(unknown):
+            for provider in self.providers:
+                for node, move, count in provider.counts(unknown):
                     found[node, move] += count
             self._counts |= found
             counts |= found
@@ -106,8 +106,8 @@ class Facts:
     def stated(self, property: str) -> list[tuple[str, str, str]]:
         """All facts with a property, or with `ANY`."""
         limit, found = self.max_edges, []
-        for part in self.parts:
-            if (facts := part.facts(property, limit)) is None:
+        for provider in self.providers:
+            if (facts := provider.facts(property, limit)) is None:
                 raise HubError(f"The property <{property}>" if property else "The graph", limit)
             found += facts
         return found
@@ -118,8 +118,8 @@ class Facts:
         for pattern in patterns:
             known = self._having[pattern]
             new, found = left.difference(known), set[str]()
-            for part in self.parts:
-                found.update(part.having(sorted(new - found), pattern) if new - found else ())
+            for provider in self.providers:
+                found.update(provider.having(sorted(new - found), pattern) if new - found else ())
             known |= {term: term in found for term in new}
             self.size += len(new)
             left = {term for term in left if not known[term]}
@@ -131,8 +131,8 @@ class Facts:
         new: dict[str, list[tuple[str, str]]] = {term: [] for term in sorted(terms.difference(known))}
         for tag in dict.fromkeys((language, None)):
             unnamed = [term for term, names in new.items() if not names]
-            for part in self.parts if unnamed else ():
-                for term, property, text in part.names(unnamed, tag):
+            for provider in self.providers if unnamed else ():
+                for term, property, text in provider.names(unnamed, tag):
                     new[term].append((property, text))
         known |= new
         return [(term, property, text) for term in terms for property, text in known[term]]
@@ -146,8 +146,8 @@ class Facts:
     def _fetch(self, pairs: dict[tuple[str, Move], float]) -> None:
         """`pairs` gives each count, or 0 if it is not known."""
         found: dict[tuple[str, Move], list[str]] = {pair: [] for pair in pairs}
-        for part in self.parts if pairs else ():
-            for node, move, target in part.edges({pair: count or 1 for pair, count in pairs.items()}):
+        for provider in self.providers if pairs else ():
+            for node, move, target in provider.edges({pair: count or 1 for pair, count in pairs.items()}):
                 found[node, move].append(target)
         for (node, move), targets in found.items():
             if len(targets) < pairs[node, move] < math.inf:

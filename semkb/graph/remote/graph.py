@@ -21,13 +21,13 @@ from semkb.graph.merging import Merging, find_merging
 from semkb.graph.names import TERM_PATTERNS, NameIndex
 from semkb.graph.remote.answers import Answer, store_of
 from semkb.graph.remote.excerpt import Excerpt
-from semkb.graph.remote.facts import Facts
-from semkb.graph.remote.linked_data import LinkedDataPart
+from semkb.graph.remote.facts import RemoteFacts
+from semkb.graph.remote.linked_data import LinkedDataProvider
 from semkb.graph.remote.merged_facts import MergedFacts
 from semkb.graph.remote.names import RemoteNames
-from semkb.graph.remote.parts import IS_PROPERTY, Move
 from semkb.graph.remote.patterns import fetch_for
-from semkb.graph.remote.server_part import ServerPart, precise
+from semkb.graph.remote.providers import IS_PROPERTY, Move
+from semkb.graph.remote.server import ServerProvider, precise
 from semkb.graph.remote.transport import IncompleteError
 from semkb.graph.remote.view import MARK, RemoteView
 from semkb.sparql.anchoring import anchored, batch_of
@@ -42,10 +42,10 @@ class RemoteGraph(Graph):
 
     entities_at_once = 20_000
 
-    def __init__(self, local: Store, facts: Facts, prefixes: Mapping[str, str]) -> None:
+    def __init__(self, local: Store, facts: RemoteFacts, prefixes: Mapping[str, str]) -> None:
         self.local, self.facts = local, facts
-        self.servers = [part for part in facts.parts if isinstance(part, ServerPart)]
-        self.only_server = self.servers[0] if len(self.servers) == len(facts.parts) == 1 else None
+        self.servers = [provider for provider in facts.providers if isinstance(provider, ServerProvider)]
+        self.only_server = self.servers[0] if len(self.servers) == len(facts.providers) == 1 else None
         self._names = RemoteNames(local, facts, prefixes)
         self._axioms, self._visited = Excerpt(facts), set[tuple[Any, bool, Sequence[str]]]()
         self._mergings: dict[frozenset[str], Merging | None] = {}
@@ -115,7 +115,7 @@ class RemoteGraph(Graph):
         if not sources.having([SAME_AS], [IS_PROPERTY]):
             return []
         stray = sparql.query("SELECT ?o { ?s owl:sameAs ?o FILTER(isLiteral(?o)) } LIMIT 1")
-        literals = [row[0] for part in sources.parts for row in part.select(stray).rows]
+        literals = [row[0] for provider in sources.providers for row in provider.select(stray).rows]
         return [(MARK, f"<{SAME_AS}>", min(literals, default=MARK))]
 
     def view(self, entities: Sequence[str | None], merging: Merging | None = None) -> View:
@@ -155,7 +155,7 @@ class RemoteGraph(Graph):
 
     def _answer(self, query: sparql.Select, terms: Iterable[str] | None = None) -> Answer:
         given = None if terms is None else sorted(set(terms))
-        answers = [part.select(query, given).normalised() for part in self.facts.parts]
+        answers = [provider.select(query, given).normalised() for provider in self.facts.providers]
         return Answer(answers[0].variables, list(dict.fromkeys(row for answer in answers for row in answer.rows)))
 
     def select_about(self, query: sparql.Select, entities: Sequence[str | None] | None) -> pd.DataFrame:
@@ -205,7 +205,7 @@ class RemoteGraph(Graph):
         if n_facts not in self._is_small:
             try:
                 self._is_small[n_facts] = not any(
-                    isinstance(part, LinkedDataPart) for part in self.facts.parts
+                    isinstance(provider, LinkedDataProvider) for provider in self.facts.providers
                 ) and all(server.model.listable and not server.has_over(n_facts) for server in self.servers)
             except IncompleteError:
                 self._is_small[n_facts] = False

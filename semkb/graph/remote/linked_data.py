@@ -12,7 +12,7 @@ from semkb.errors import EndpointError, InputError
 from semkb.graph.remote.answers import Answer, store_of
 from semkb.graph.remote.cache import Cache
 from semkb.graph.remote.credentials import web_address
-from semkb.graph.remote.parts import IS_PROPERTY, Degree, Edge, LocalPart, Move, spelt
+from semkb.graph.remote.providers import IS_PROPERTY, Degree, Edge, LocalProvider, Move, spelt
 from semkb.graph.remote.transport import Transport, shown
 
 _ACCEPT = "text/turtle, application/n-triples;q=0.9, application/rdf+xml;q=0.8, application/ld+json;q=0.5"
@@ -38,14 +38,14 @@ def host_name(text: str) -> str:
     return url.netloc.decode()
 
 
-class LinkedDataPart:
+class LinkedDataProvider:
     """Of a document, only what it says about its own IRIs counts, so no result depends on the order of visits.
 
     For the same reason a document gives no backward edges.
     """
 
     def __init__(self, hosts: Hosts) -> None:
-        self.hosts, self._seen = hosts, LocalPart(ox.Store())
+        self.hosts, self._seen = hosts, LocalProvider(ox.Store())
         self._visited: set[str] = set()
         self._last: tuple[str, _BySubject] = ("", {})
 
@@ -74,12 +74,12 @@ class LinkedDataPart:
         return self._visit(terms).names(terms, language)
 
     def select(self, query: sparql.Select, terms: Sequence[str] | None = None) -> Answer:
-        return (self._visit(terms) if terms else LocalPart(ox.Store())).select(query, terms)
+        return (self._visit(terms) if terms else LocalProvider(ox.Store())).select(query, terms)
 
     def lists(self, property: str) -> bool:
         return True
 
-    def _visit(self, nodes: Iterable[str]) -> LocalPart:
+    def _visit(self, nodes: Iterable[str]) -> LocalProvider:
         new = sorted(node for node in set(nodes) - self._visited if node.startswith(("<http://", "<https://")))
         for done, node in enumerate(new):
             try:

@@ -6,21 +6,21 @@ from collections.abc import Iterable, Mapping, Sequence
 import networkx as nx
 
 from semkb import sparql
-from semkb.graph.remote.facts import Facts, Wanted
-from semkb.graph.remote.parts import Move, is_node
+from semkb.graph.remote.facts import RemoteFacts, Wanted
+from semkb.graph.remote.providers import Move, is_node
 from semkb.vocabulary import SAME_AS
 
 _EITHER_WAY = (Move(SAME_AS), Move(SAME_AS, inverse=True))
 
 
-class MergedFacts(Facts):
+class MergedFacts(RemoteFacts):
     """The first of an entity's terms stands for it, and the first of a group of properties, as in a local index.
 
     Counts are upper bounds: only the edges show whether two of them lead to one entity.
     """
 
-    def __init__(self, facts: Facts, same_as: bool, groups: Sequence[Sequence[str]] = ()) -> None:
-        super().__init__(facts.parts, facts.max_degree)
+    def __init__(self, facts: RemoteFacts, same_as: bool, groups: Sequence[Sequence[str]] = ()) -> None:
+        super().__init__(facts.providers, facts.max_degree)
         self.plain, self.same_as = facts, same_as
         self._groups = {iri: group for group in groups for iri in group}
         self._aliases: dict[str, list[str]] = {}

@@ -8,8 +8,8 @@ from semkb.graph.labels import USUAL_LABELS, labels_in
 from semkb.graph.local import graph_of
 from semkb.graph.names import TERM_PATTERNS, NameIndex, without_qualifier
 from semkb.graph.remote.answers import iri_term, store_of
-from semkb.graph.remote.facts import Facts
-from semkb.graph.remote.server_part import ServerPart
+from semkb.graph.remote.facts import RemoteFacts
+from semkb.graph.remote.server import ServerProvider
 from semkb.graph.remote.transport import IncompleteError
 from semkb.store import Store
 from semkb.vocabulary import expand
@@ -23,10 +23,10 @@ class RemoteNames:
     Otherwise a name is tried in each known namespace, and as a label.
     """
 
-    def __init__(self, local: Store, facts: Facts, prefixes: Mapping[str, str]) -> None:
+    def __init__(self, local: Store, facts: RemoteFacts, prefixes: Mapping[str, str]) -> None:
         self.local, self.facts, self.prefixes = local, facts, prefixes
-        self.servers = [part for part in facts.parts if isinstance(part, ServerPart)]
-        self._listed: dict[str, tuple[set[str], list[ServerPart]]] = {}
+        self.servers = [provider for provider in facts.providers if isinstance(provider, ServerProvider)]
+        self._listed: dict[str, tuple[set[str], list[ServerProvider]]] = {}
         self._indexes: dict[tuple[str, str], NameIndex] = {}
 
     def index(self, kind: str, name: str) -> NameIndex:
@@ -38,12 +38,14 @@ class RemoteNames:
         listed, unlisted = self._listed[kind]
         key = kind, name if unlisted else ""
         if key not in self._indexes:
-            guesses = Facts(unlisted, self.facts.max_degree).having(self._guesses(name, unlisted), TERM_PATTERNS[kind])
+            guesses = RemoteFacts(unlisted, self.facts.max_degree).having(
+                self._guesses(name, unlisted), TERM_PATTERNS[kind]
+            )
             iris = listed | guesses
             self._indexes[key] = NameIndex.of_terms(iris, labels_in(store_of(self.facts.names(iris)), iris))
         return self._indexes[key]
 
-    def _list(self, kind: str) -> tuple[set[str], list[ServerPart]]:
+    def _list(self, kind: str) -> tuple[set[str], list[ServerProvider]]:
         listed, unlisted = set(graph_of(self.local).name_index(kind).keys), []
         union = sparql.union((triple,) for triple in TERM_PATTERNS[kind])
         query = sparql.query("SELECT DISTINCT ?term { $union FILTER(isIRI(?term)) }", union=union)
@@ -62,7 +64,7 @@ class RemoteNames:
             listed -= self.index("property", "").keys
         return listed, unlisted
 
-    def _guesses(self, name: str, servers: list[ServerPart]) -> set[str]:
+    def _guesses(self, name: str, servers: list[ServerProvider]) -> set[str]:
         if not (servers and (name := without_qualifier(name).strip())):
             return set()
         guesses = {namespace + name for namespace in self.prefixes.values()}

@@ -10,7 +10,7 @@ from typing import Any
 
 from semkb import sparql
 from semkb.graph.remote.excerpt import Excerpt
-from semkb.graph.remote.parts import ANY, Move
+from semkb.graph.remote.providers import ANY, Move
 
 Bounds = dict[sparql.Node, set[str]]
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from semkb.graph.remote.server_part import DataModel
+from semkb.graph.remote.server import DataModel
 from semkb.vocabulary import OWL, PROV, RDFS, SUBCLASS_OF, TYPE
 
 _WEEK = 7 * 24 * 3600

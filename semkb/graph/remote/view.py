@@ -15,9 +15,9 @@ from semkb.graph.merging import Merging
 from semkb.graph.names import TERM_PATTERNS
 from semkb.graph.nodes import Hop, Route
 from semkb.graph.remote.excerpt import Excerpt
-from semkb.graph.remote.facts import Facts
+from semkb.graph.remote.facts import RemoteFacts
 from semkb.graph.remote.merged_facts import MergedFacts
-from semkb.graph.remote.parts import ANY, Move, is_node
+from semkb.graph.remote.providers import ANY, Move, is_node
 from semkb.vocabulary import SEMKB
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ _Counts = dict[Move, dict[str, float]]
 
 
 class RemoteView(View):
-    def __init__(self, facts: Facts, entities: Sequence[str | None], merging: Merging | None) -> None:
+    def __init__(self, facts: RemoteFacts, entities: Sequence[str | None], merging: Merging | None) -> None:
         super().__init__(entities, merging)
         self.facts = MergedFacts(facts, merging.same_as, merging.properties) if merging else facts
         self._excerpt = Excerpt(self.facts)

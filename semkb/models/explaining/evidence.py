@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import pyoxigraph as ox
 
 from semkb.errors import HubError
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.feature import Feature
 from semkb.graph.closure.joins import Triple, as_lines
 from semkb.graph.hidden import Hidden
@@ -26,7 +26,7 @@ class Evidence:
 
     def __init__(self, store: Store, entity: str, hidden: Hidden, language: str) -> None:
         self.store, self.entity, self.language = store, entity, language
-        self._context = Context(store, hidden)
+        self._context = FeatureContext(store, hidden)
 
     def triples(self, feature: Feature) -> Witnesses:
         try:

@@ -8,18 +8,8 @@ import pandas as pd
 from semkb.features.feature import Feature, measure_text
 from semkb.models.explaining.explanation import Fact, Reason
 from semkb.models.wording import condition_text
-from semkb.rules.conditions import (
-    Among,
-    Compare,
-    Condition,
-    Holds,
-    Missing,
-    Not,
-    RuleFeature,
-    Values,
-    alternatives,
-    parts_of,
-)
+from semkb.rules import conditions
+from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, RuleFeature, Values, alternatives
 from semkb.rules.truth import Evaluator
 
 FactsOf = Callable[[Feature], tuple[tuple[Fact, ...], int]]
@@ -61,7 +51,7 @@ class Reasons:
             return self.of_feature(condition.feature, text, holds)
         if isinstance(condition, Holds):
             return self._of_rule(condition.body, text, holds)
-        return Reason(text, holds, parts=tuple(map(self._reason, parts_of(condition))))
+        return Reason(text, holds, parts=tuple(map(self._reason, conditions.parts_of(condition))))
 
     def _of_rule(self, body: Condition, text: str, holds: bool | None) -> Reason:
         """Return a reason whose parts are the rule's alternative that holds, or else the one that comes nearest."""

@@ -7,27 +7,8 @@ from semkb.features.feature import OPERATORS
 from semkb.features.paths.feature import PathFeature
 from semkb.features.patterns.on_graph import GraphPattern
 from semkb.models.fitted import Model, Network, Outcome, Preceded, RuleList, Scorecard, Split, Tree
-from semkb.rules.conditions import (
-    ALWAYS,
-    NEVER,
-    AllOf,
-    Among,
-    Compare,
-    Condition,
-    Holds,
-    Missing,
-    Not,
-    RuleFeature,
-    Unknown,
-    all_of,
-    alternatives,
-    any_of,
-    at_least,
-    conjunction,
-    descendants,
-    needed,
-    negated,
-)
+from semkb.rules import conditions
+from semkb.rules.conditions import AllOf, Among, Compare, Condition, Holds, Missing, Not, RuleFeature, Unknown, all_of
 
 Branch = tuple[int, Condition]
 
@@ -62,7 +43,7 @@ def _in_order(bodies: list[Condition], classes: list[int]) -> tuple[list[Branch]
 def _leaves(node: Split | Outcome, met: tuple[Condition, ...]) -> Iterator[Branch]:
     if isinstance(node, Outcome):
         body = all_of(met)
-        yield best_of(node), conjunction(body.parts) if isinstance(body, AllOf) else body
+        yield best_of(node), conditions.conjunction(body.parts) if isinstance(body, AllOf) else body
     else:
         yield from _leaves(node.then, (*met, plain(node.condition)))
         yield from _leaves(node.otherwise, (*met, fails(node.condition)))
@@ -75,26 +56,26 @@ def plain(condition: Condition, is_exact: bool = False) -> Condition:
     """
     match condition:
         case Compare(RuleFeature(body=body, kind="boolean"), symbol, value):
-            sides = ((1.0, plain(body)), (0.0, negated(plain(body))))
-            return any_of(side for truth, side in sides if OPERATORS[symbol](truth, value))
+            sides = ((1.0, plain(body)), (0.0, conditions.negated(plain(body))))
+            return conditions.any_of(side for truth, side in sides if OPERATORS[symbol](truth, value))
         case Compare(RuleFeature(body=body), "<" | "<=" as symbol, value):
             return fails(Compare(condition.feature, ">=" if symbol == "<" else ">", value))
         case Compare(RuleFeature()) if is_exact:
-            return negated(fails(condition))
+            return conditions.negated(fails(condition))
         case Compare(RuleFeature(body=body), symbol, value):
-            return any_of(_share(parts, symbol, float(value)) for parts in alternatives(body))
+            return conditions.any_of(_share(parts, symbol, float(value)) for parts in conditions.alternatives(body))
         case Missing(RuleFeature(body=body, kind=kind)):
-            return all_of([fails(body), fails(Not(body))]) if kind == "boolean" else NEVER
+            return all_of([fails(body), fails(Not(body))]) if kind == "boolean" else conditions.NEVER
         case Not(part):
-            return negated(plain(part, is_exact=True))
+            return conditions.negated(plain(part, is_exact=True))
         case Compare() | Missing() | Among() | Unknown() | Holds():
             return condition
-    return at_least(needed(condition), (plain(part, is_exact) for part in condition.parts))
+    return conditions.at_least(conditions.needed(condition), (plain(part, is_exact) for part in condition.parts))
 
 
 def _share(parts: tuple[Condition, ...], symbol: str, share: float) -> Condition:
     enough = (k for k in range(len(parts) + 1) if OPERATORS[symbol](k / len(parts) if parts else 1, share))
-    return at_least(next(enough, len(parts) + 1), map(plain, parts))
+    return conditions.at_least(next(enough, len(parts) + 1), map(plain, parts))
 
 
 def fails(condition: Condition, truth: bool = True) -> Condition:
@@ -106,26 +87,26 @@ def fails(condition: Condition, truth: bool = True) -> Condition:
             above = Compare(condition.feature, ">=" if condition.operator == "<" else ">", condition.value)
             return fails(above, not truth)
         return fails(plain(condition)) if truth else plain(condition)
-    other = negated(condition) if truth else condition
+    other = conditions.negated(condition) if truth else condition
     match condition:
         case Not(part):
             return fails(part, not truth)
         case Unknown():
-            return ALWAYS
+            return conditions.ALWAYS
         case Missing():
             return plain(other)
         case Holds(head, body):
-            if not any(map(_can_be_unknown, descendants([body]))):
+            if not any(map(_can_be_unknown, conditions.descendants([body]))):
                 return other
             return Holds(f"{head} is not {'met' if truth else 'ruled out'}", fails(body, truth))
         case Among(feature, values, others):
             kept = values if truth else tuple(each for each in others or () if each not in values)
             within = Among(feature, values) if others is None and not truth else Not(Among(feature, kept))
-            return any_of([within, Missing(feature)])
+            return conditions.any_of([within, Missing(feature)])
         case Compare(feature):
-            return any_of([other, Missing(feature)]) if _can_be_unknown(condition) else other
+            return conditions.any_of([other, Missing(feature)]) if _can_be_unknown(condition) else other
     parts = [fails(part, truth) for part in condition.parts]
-    return at_least(needed(condition, not truth), parts)
+    return conditions.at_least(conditions.needed(condition, not truth), parts)
 
 
 def _can_be_unknown(condition: Condition) -> bool:

@@ -3,23 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from semkb import sparql
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import Population, Slot, Value
 from semkb.features.feature import OPERATORS, OPPOSITE, Feature, measure_text
 from semkb.graph.measures import moment_term
 from semkb.models.weighted import FARTHEST, Input, Scaled
-from semkb.rules.conditions import (
-    Among,
-    Compare,
-    Condition,
-    Holds,
-    Missing,
-    Not,
-    RuleFeature,
-    Unknown,
-    alternatives,
-    needed,
-)
+from semkb.rules import conditions
+from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, RuleFeature, Unknown, alternatives
 from semkb.sparql.portable import portable_text
 
 _YES, _NO = sparql.expression("1 = 1"), sparql.expression("1 = 0")
@@ -38,7 +28,7 @@ Choice = tuple[list[tuple[sparql.Expression, sparql.Expression]], sparql.Express
 class Scope:
     """Collects the patterns and variables that some expressions about `?entity` need."""
 
-    def __init__(self, context: Context, population: Population, numbers: Iterator[int]) -> None:
+    def __init__(self, context: FeatureContext, population: Population, numbers: Iterator[int]) -> None:
         self.context, self.population, self.numbers = context, population, numbers
         self._joins: list[sparql.Pattern] = []
         self._binds: list[sparql.Pattern] = []
@@ -98,7 +88,7 @@ class Scope:
                 return self._among(feature, [each for each in others if each not in values], True)
         if depth > _DEEPEST:
             return is_set(self.flag(condition, truth=truth))
-        k, parts = needed(condition, truth), [self.test(part, truth, depth + 1) for part in condition.parts]
+        k, parts = conditions.needed(condition, truth), [self.test(part, truth, depth + 1) for part in condition.parts]
         return sparql.at_least(k, parts) if parts else _NO if k > 0 else _YES
 
     def _among(self, feature: Feature, categories: list[str], truth: bool) -> sparql.Expression:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError, warn
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.graph.hidden import Hidden
 from semkb.models.fitted import Model, Network, features_of, learned_part
 from semkb.store import Store
@@ -58,7 +58,7 @@ class Exportable:
         (model, classes), setting = self._exported(), self._setting()
         store = setting.store if kb is None else kb
         population = population_of(entities, store, setting.entity_class, features_of(model))
-        return model_sparql(model, classes, Context(store, setting.hidden), population)
+        return model_sparql(model, classes, FeatureContext(store, setting.hidden), population)
 
     def to_rules(self) -> "RuleSet":
         """The model as rules to print, edit and train from again. Those of a tree or rule list predict as it does."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from semkb.errors import InputError, counted, some_of, warn
 from semkb.features.columns import Column
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.feature import OPERATORS, OPPOSITE, Feature
 from semkb.features.paths.feature import PathFeature
 from semkb.features.stored_column import stored_tables
@@ -33,7 +33,7 @@ def open_world_rules(model: Model, classes: Sequence[Any], store: Store | None, 
     names = [as_text(label) if str(label_node(label))[0] == '"' else short_name(label) for label in classes]
     names = names if len(set(names)) == len(names) else list(map(as_text, classes))
     heads = [owl.Named(name_iri(name)) for name in names]
-    writer = _OpenWorld(heads, Context(store))
+    writer = _OpenWorld(heads, FeatureContext(store))
     ways = [(at, writer.expression(body)) for at, body in branches(model)]
     clauses = [implication(body, heads[at]) for at, body in ways if body not in (owl.NOTHING, owl.THING)]
     reasons = "".join(f"\n  {test}: {why}" for test, why in list(writer.unsaid.items())[:10])
@@ -61,7 +61,7 @@ def open_world_rules(model: Model, classes: Sequence[Any], store: Store | None, 
 class _OpenWorld(Heads):
     """What cannot be said becomes `owl:Nothing`, so an expression never holds where its condition does not."""
 
-    def __init__(self, labels: Sequence[owl.Named], context: Context) -> None:
+    def __init__(self, labels: Sequence[owl.Named], context: FeatureContext) -> None:
         super().__init__(labels)
         self.context = context
         self.unsaid: dict[str, str] = {}

@@ -7,7 +7,7 @@ from typing import Any
 
 from semkb import sparql
 from semkb.errors import InputError
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.export import Population
 from semkb.models.exporting.branches import best_of, exported_rules
 from semkb.models.exporting.conditions import Choice, Scope, chosen, greatest, is_set
@@ -22,7 +22,7 @@ _INPUTS_PER_GROUP = 6
 _VOTE = "IF($margin > 0, 0.5e0, -0.5e0) + $margin / (1 + ABS($margin)) / $divisor"
 
 
-def model_sparql(model: Model, classes: Sequence[Any], context: Context, population: Population) -> str:
+def model_sparql(model: Model, classes: Sequence[Any], context: FeatureContext, population: Population) -> str:
     """Return a SELECT of `?entity` and `?prediction`, with a row for each entity of the population."""
     query = _Query(context, population)
     prediction = sparql.Bind(
@@ -40,7 +40,7 @@ def _label_term(label: Any) -> sparql.Expression:
 class _Query:
     """`start` holds the patterns that bind `?entity`."""
 
-    def __init__(self, context: Context, population: Population) -> None:
+    def __init__(self, context: FeatureContext, population: Population) -> None:
         self._new_scope = partial(Scope, context, population, count(1))
         self.scope = self._new_scope()
         self.start: sparql.Patterns = (population.select,)

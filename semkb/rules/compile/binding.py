@@ -11,38 +11,9 @@ import networkx as nx
 
 from semkb.graph.names import loosely
 from semkb.rules.compile.lexicon import Lexicon
+from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import as_data_range
-from semkb.rules.syntax.clauses import (
-    COMPARISONS,
-    DIFFERENT,
-    NOTHING,
-    SAME,
-    And,
-    Atom,
-    Bound,
-    BuiltIn,
-    Clause,
-    Count,
-    Expression,
-    KOf,
-    Link,
-    Member,
-    Named,
-    OneOf,
-    Only,
-    Or,
-    Reflexive,
-    Role,
-    Some,
-    all_of,
-    any_of,
-    conjuncts,
-    expressions_in,
-    terms_of,
-    variables_of,
-    with_children,
-    with_terms,
-)
+from semkb.rules.syntax.clauses import SAME, Atom, BuiltIn, Clause, Expression, Link, Member, conjuncts, expressions_in
 from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, is_variable, literal, measure, short_name
 from semkb.tables.cells import TRUTHS
 from semkb.vocabulary import NAMES, XSD
@@ -56,7 +27,7 @@ def bind(
     """The enabled clauses, less those that only define classes of values, such as `R :- A`."""
     clauses = [clause for clause in clauses if clause.enabled]
     value_classes, absorbed = _value_classes(clauses)
-    heads = {each.iri for clause in clauses for each in expressions_in(clause.head) if isinstance(each, Named)}
+    heads = {each.iri for clause in clauses for each in expressions_in(clause.head) if isinstance(each, owl.Named)}
     binder = _Binder(lexicon, is_column, value_classes, heads)
     return [binder.clause(clause) for position, clause in enumerate(clauses) if position not in absorbed]
 
@@ -67,15 +38,15 @@ def _value_classes(clauses: Sequence[Clause]) -> tuple[nx.DiGraph, set[int]]:
     values, conditions = set[str](), set[str]()
     for position, clause in enumerate(clauses):
         match clause.body, clause.head:
-            case (Member(body),), (Member(Named(head)),) if is_name(head):
-                options = body.parts if isinstance(body, Or) else (body,)
-                if all(isinstance(each, Named) and is_name(each.iri) for each in options):
+            case (Member(body),), (Member(owl.Named(head)),) if is_name(head):
+                options = body.parts if isinstance(body, owl.Or) else (body,)
+                if all(isinstance(each, owl.Named) and is_name(each.iri) for each in options):
                     edges[position] = [(head, each.iri) for each in options]  # type: ignore[union-attr]
                     continue
         values.update(atom.object[1:-1] for atom in clause.body if isinstance(atom, Link))
         for each in expressions_in(clause.body):
-            values.update(term[1:-1] for term in (each.terms if isinstance(each, OneOf) else ()))
-            conditions.update([each.iri] if isinstance(each, Named) else [])
+            values.update(term[1:-1] for term in (each.terms if isinstance(each, owl.OneOf) else ()))
+            conditions.update([each.iri] if isinstance(each, owl.Named) else [])
     graph = nx.DiGraph([edge for pairs in edges.values() for edge in pairs])
     # Classes that share a member with one in use are of the same family, though no rule uses them.
     families = (group for group in nx.weakly_connected_components(graph) if group & values)
@@ -91,7 +62,7 @@ class _Binder:
         body, head = (tuple(self._atom(a, part is clause.head) for a in part) for part in (clause.body, clause.head))
         for each in body:
             if isinstance(each, Link) and is_variable(each.object) and self.lexicon.is_functional(each.iri):
-                body = body if each.object in variables_of(head) else _split_range(body, each)
+                body = body if each.object in owl.variables_of(head) else _split_range(body, each)
         return replace(clause, body=body, head=head)
 
     def _iri(self, iri: str, kind: str) -> str:
@@ -101,15 +72,15 @@ class _Binder:
 
     def _atom(self, atom: Atom, is_head: bool) -> Atom:
         if isinstance(atom, BuiltIn):
-            return with_terms(atom, lambda term: self._values(term, "")[0])
+            return owl.with_terms(atom, lambda term: self._values(term, "")[0])
         if isinstance(atom, Member):
             return Member(self._expression(atom.expression, ""), self._individual(atom.term))
-        if atom.iri in (SAME, DIFFERENT):
-            return with_terms(atom, self._individual)
+        if atom.iri in (SAME, owl.DIFFERENT):
+            return owl.with_terms(atom, self._individual)
         iri, subject = self._iri(atom.iri, "property"), self._individual(atom.subject)
         if is_head or not atom.object.startswith(f"<{NAMES}"):
             return Link(iri, subject, self._values(atom.object, iri)[0])
-        return Member(Some(Role(iri), self._one_of((atom.object,), iri)), subject)
+        return Member(owl.Some(owl.Role(iri), self._one_of((atom.object,), iri)), subject)
 
     def _individual(self, term: Term) -> Term:
         return f"<{self._iri(term[1:-1], 'individual')}>" if term[0] == "<" else term
@@ -117,26 +88,28 @@ class _Binder:
     def _expression(self, expression: Expression, of: str) -> Expression:
         """`of` is the property whose values the expression describes."""
         match expression:
-            case Named(iri):
+            case owl.Named(iri):
                 found = self._iri(iri, "class")
                 if is_name(found) and iri not in self.heads and not is_name(flag := self._iri(iri, "property")):
-                    return Some(Role(flag), self._one_of((f"<{NAMES}yes>",), flag))
-                return Named(found)
-            case OneOf(terms):
+                    return owl.Some(owl.Role(flag), self._one_of((f"<{NAMES}yes>",), flag))
+                return owl.Named(found)
+            case owl.OneOf(terms):
                 return self._one_of(terms, of)
-            case Reflexive(role):
-                return Reflexive(replace(role, iri=self._iri(role.iri, "property")))
-            case Some(role, filler) | Only(role, filler) | Count(role, filler):
+            case owl.Reflexive(role):
+                return owl.Reflexive(replace(role, iri=self._iri(role.iri, "property")))
+            case owl.Some(role, filler) | owl.Only(role, filler) | owl.Count(role, filler):
                 role = replace(role, iri=self._iri(role.iri, "property"))
                 filler = self._expression(filler, "" if role.inverse else role.iri)
                 parts = conjuncts(filler)
-                if isinstance(expression, Some) and parts and all(map(_is_threshold, parts)):
+                if isinstance(expression, owl.Some) and parts and all(map(_is_threshold, parts)):
                     # One value lies between two bounds if it meets each, and each can be unknown or nearly met.
                     fillers = parts if self.lexicon.is_functional(role.iri) else [filler]
-                    return all_of(Some(role, each) for each in fillers)
+                    return owl.all_of(owl.Some(role, each) for each in fillers)
                 return replace(expression, role=role, filler=filler)
-        bound = with_children(expression, lambda part: self._expression(part, of))
-        return _untyped(bound) if isinstance(bound, And) else _as_k_of(bound) if isinstance(bound, Or) else bound
+        bound = owl.with_children(expression, lambda part: self._expression(part, of))
+        return (
+            _untyped(bound) if isinstance(bound, owl.And) else _as_k_of(bound) if isinstance(bound, owl.Or) else bound
+        )
 
     def _one_of(self, terms: Sequence[Term], of: str) -> Expression:
         """A class stands for its members and subclasses too, and a named SKOS concept for the narrower ones."""
@@ -146,10 +119,10 @@ class _Binder:
             under = sorted(nx.descendants(self.value_classes, iri)) if iri in self.value_classes else []
             for value in (each for name in [*(f"<{each}>" for each in under), term] for each in self._values(name, of)):
                 is_class = value[0] == "<" and self.lexicon.is_class(value[1:-1])
-                classes += [Named(value[1:-1])] if is_class else []
+                classes += [owl.Named(value[1:-1])] if is_class else []
                 widened = is_class or (value[0] == "<" and is_name(iri))
                 values += [f"<{each}>" for each in sorted(self.lexicon.narrower(value[1:-1]))] if widened else [value]
-        return any_of([OneOf(tuple(dict.fromkeys(values))), *classes])
+        return owl.any_of([owl.OneOf(tuple(dict.fromkeys(values))), *classes])
 
     def _values(self, term: Term, of: str) -> list[Term]:
         """What a name means as a value: one that the property has, else an individual, else text."""
@@ -170,40 +143,44 @@ class _Binder:
 
 
 def _is_threshold(expression: Expression) -> bool:
-    return isinstance(expression, Bound) and expression.facet in COMPARISONS and measure(expression.value) is not None
+    return (
+        isinstance(expression, owl.Bound)
+        and expression.facet in owl.COMPARISONS
+        and measure(expression.value) is not None
+    )
 
 
 def _split_range(body: tuple[Atom, ...], single: Link) -> tuple[Atom, ...]:
     """SWRL's `p(?x, ?v)` with several thresholds on `?v`, as one test for each, like `p some [> 1, < 5]`."""
-    tests = [atom for atom in body if atom is not single and single.object in terms_of(atom)]
+    tests = [atom for atom in body if atom is not single and single.object in owl.terms_of(atom)]
     bounds = list[Expression]()
     for atom in tests:
         found = as_data_range(atom) if isinstance(atom, BuiltIn) else None
-        bounds += conjuncts(atom.expression) if isinstance(atom, Member) else [found[1] if found else NOTHING]
+        bounds += conjuncts(atom.expression) if isinstance(atom, Member) else [found[1] if found else owl.NOTHING]
     if len(bounds) < 2 or not all(map(_is_threshold, bounds)) or single.subject == single.object:
         return body
-    whole = Member(all_of(Some(Role(single.iri), bound) for bound in bounds), single.subject)
+    whole = Member(owl.all_of(owl.Some(owl.Role(single.iri), bound) for bound in bounds), single.subject)
     return tuple(whole if atom is single else atom for atom in body if atom not in tests)
 
 
-def _untyped(expression: And) -> Expression:
+def _untyped(expression: owl.And) -> Expression:
     """`xsd:integer[>= 5]` is a threshold on any number, since data seldom has the type that a rule names."""
     if not any(map(_is_threshold, expression.parts)):
         return expression
     parts = list[Expression]()
     for part in expression.parts:
-        if not isinstance(part, Named) or part.iri not in (*NUMBER_TYPES, *DATE_TYPES):
+        if not isinstance(part, owl.Named) or part.iri not in (*NUMBER_TYPES, *DATE_TYPES):
             parts.append(part)
         else:
             limits = zip((">=", "<="), NUMBER_TYPES.get(part.iri, ()), strict=False)
-            parts += [Bound(facet, literal(str(end), XSD + "integer")) for facet, end in limits if end is not None]
-    return all_of(parts)
+            parts += [owl.Bound(facet, literal(str(end), XSD + "integer")) for facet, end in limits if end is not None]
+    return owl.all_of(parts)
 
 
-def _as_k_of(expression: Or) -> Expression:
+def _as_k_of(expression: owl.Or) -> Expression:
     """OWL has to spell "two of these four" as a union of six pairs."""
     options = {frozenset(conjuncts(part)) for part in expression.parts}
     parts = tuple(dict.fromkeys(each for part in expression.parts for each in conjuncts(part)))
     k = len(next(iter(options)))
     is_complete = all(len(option) == k for option in options) and len(options) == comb(len(parts), k)
-    return KOf(k, parts) if is_complete and 1 < k < len(parts) else expression
+    return owl.KOf(k, parts) if is_complete and 1 < k < len(parts) else expression

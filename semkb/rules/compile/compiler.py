@@ -265,7 +265,7 @@ class Compiler:
             self._absent(iri, kind)
 
     def _absent(self, iri: str, kind: str) -> Condition:
-        """A term of an ontology that the table says nothing about is unknown. A bare name is a slip."""
+        """A term of an ontology that the table says nothing about is unknown. A bare name is a typo."""
         for column, reason in self._withheld(iri):
             raise Unusable(f"it reads the column {column!r}, which is hidden: {reason}")
         name = short_name(iri)

@@ -9,22 +9,8 @@ from semkb import sparql
 from semkb.graph.closure.engine import Inference
 from semkb.graph.closure.joins import Triple
 from semkb.rules.compile.sparql import Body, Definitions, SparqlWriter
-from semkb.rules.syntax.clauses import (
-    NOTHING,
-    BuiltIn,
-    Clause,
-    Expression,
-    Link,
-    Named,
-    OneOf,
-    Reflexive,
-    Some,
-    Unusable,
-    conjuncts,
-    link,
-    terms_of,
-    variables_of,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import BuiltIn, Clause, Expression, Link, Unusable, conjuncts, link, variables_of
 from semkb.rules.syntax.dependencies import dependency_graph, reads
 from semkb.rules.syntax.rollup import conclusions
 from semkb.rules.syntax.terms import Term, short_name
@@ -36,7 +22,7 @@ def definitions_of(clauses: Sequence[Clause]) -> Definitions:
     found = defaultdict(list)
     for clause in clauses:
         for subject, concluded in () if clause.is_necessary else conclusions(clause):
-            if isinstance(concluded, Named):
+            if isinstance(concluded, owl.Named):
                 found[concluded.iri].append((subject, clause))
     return found
 
@@ -44,7 +30,7 @@ def definitions_of(clauses: Sequence[Clause]) -> Definitions:
 def head_triples(clause: Clause, node_of: Callable[[Expression], Term] | None = None) -> Iterator[Triple]:
     """The facts that the head states. `node_of` gives the class for an expression that states none itself."""
     if not clause.head:
-        yield (*variables_of(clause.body), f"<{SEMKB}facts>")[0], f"<{TYPE}>", f"<{NOTHING.iri}>"
+        yield (*variables_of(clause.body), f"<{SEMKB}facts>")[0], f"<{TYPE}>", f"<{owl.NOTHING.iri}>"
     for atom in clause.head:
         if isinstance(atom, BuiltIn):
             raise Unusable(f"its head holds the built-in {short_name(atom.iri)}, which states no fact")
@@ -53,12 +39,12 @@ def head_triples(clause: Clause, node_of: Callable[[Expression], Term] | None = 
             continue
         for part in conjuncts(atom.expression):
             match part:
-                case Named(iri):
+                case owl.Named(iri):
                     yield atom.term, f"<{TYPE}>", f"<{iri}>"
-                case Some(role, OneOf((value,))):
-                    start, end = terms_of(link(role, atom.term, value))
+                case owl.Some(role, owl.OneOf((value,))):
+                    start, end = owl.terms_of(link(role, atom.term, value))
                     yield start, f"<{role.iri}>", end
-                case Reflexive(role):
+                case owl.Reflexive(role):
                     yield atom.term, f"<{role.iri}>", atom.term
                 case _ if node_of:
                     yield atom.term, f"<{TYPE}>", node_of(part)

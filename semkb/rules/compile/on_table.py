@@ -13,23 +13,12 @@ from semkb.errors import did_you_mean, some_of
 from semkb.features.columns import Column
 from semkb.features.patterns.on_rows import Cells
 from semkb.graph.names import loosely
+from semkb.rules import conditions
 from semkb.rules.compile.binding import FALSE, TRUE
 from semkb.rules.compile.cell_index import CellIndex, Meaning
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.sparql import SparqlWriter
-from semkb.rules.conditions import (
-    NEVER,
-    Among,
-    Compare,
-    Condition,
-    Missing,
-    Not,
-    Unknown,
-    all_of,
-    any_of,
-    at_least,
-    negated,
-)
+from semkb.rules.conditions import NEVER, Among, Compare, Condition, Missing, Not, Unknown, all_of, any_of, negated
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Expression, Unusable
 from semkb.rules.syntax.terms import NUMBER_TYPES, Term, is_name, literal, measure, plain_literal, term_text
@@ -67,7 +56,7 @@ class MappedColumn:
 
 
 class TableCompiler:
-    """`notes` collects what may well be a slip, but is no error."""
+    """`notes` collects what may well be a typo, but is no error."""
 
     def __init__(self, columns: Mapping[Column, np.ndarray], mapping: TableMapping, lexicon: Lexicon) -> None:
         self.values, self.mapping, self.lexicon = columns, mapping, lexicon
@@ -89,8 +78,8 @@ class TableCompiler:
 
     def note_typos(self, withheld: Iterable[str]) -> None:
         """Note the mapping's names that the ontology lacks, and its columns that the table lacks."""
-        for slip in mapping_typos(self.mapping, self.lexicon.stores):
-            self.note(slip)
+        for typo in mapping_typos(self.mapping, self.lexicon.stores):
+            self.note(typo)
         present = [column.column for column in self.values]
         for name in self.mapping.absent([*present, *withheld]) if present else ():
             self.note(f"The mapping has an entry for {name!r}, which is no column.{did_you_mean(name, present)}")
@@ -139,8 +128,8 @@ class TableCompiler:
         if isinstance(expression, owl.Some):
             return any_of([*tests, *unseen])
         tests = [*self._by_value(columns, tests), *unseen]
-        too_many = NEVER if expression.most is None else at_least(expression.most + 1, tests)
-        return all_of([at_least(expression.least, tests), negated(too_many)])
+        too_many = NEVER if expression.most is None else conditions.at_least(expression.most + 1, tests)
+        return all_of([conditions.at_least(expression.least, tests), negated(too_many)])
 
     def unseen(self, iri: str, filler: Expression = owl.THING) -> list[Condition]:
         """An unknown for each mapped column that is hidden or absent, and could give the property such a value."""
@@ -203,7 +192,7 @@ class TableCompiler:
         is_listed = column.kind in ("category", "boolean") or bool(column.entry.values)
         match filler:
             case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
-                return at_least(owl.parts_needed(filler), (self._test(column, part) for part in parts))
+                return conditions.at_least(owl.parts_needed(filler), (self._test(column, part) for part in parts))
             case owl.Complement(part) | owl.Unless(part):
                 blank = self._where(column, lambda meaning: not meaning.text) if is_listed else NEVER
                 return all_of([negated(blank), negated(self._test(column, part))])

@@ -15,22 +15,8 @@ from semkb.rules.compile.inferences import as_inference, definitions_of, recursi
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.on_table import TableCompiler
 from semkb.rules.compile.sparql import Definitions, SparqlWriter
-from semkb.rules.syntax.clauses import (
-    DIFFERENT,
-    ENTITY,
-    SAME,
-    Atom,
-    BuiltIn,
-    Clause,
-    Link,
-    Member,
-    Named,
-    Unusable,
-    all_of,
-    conjuncts,
-    variables_of,
-    with_terms,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import DIFFERENT, ENTITY, SAME, Atom, BuiltIn, Clause, Link, Member, Unusable, conjuncts
 from semkb.rules.syntax.dependencies import NegationCycle, derives, reads, strata, without_false_cycles
 from semkb.rules.syntax.rollup import conclusions
 from semkb.rules.syntax.terms import Term, short_name
@@ -67,9 +53,9 @@ class PatternCompiler:
     def feature(self, atoms: Sequence[Atom], subject: Term, table: TableCompiler | None) -> GraphPattern | RowPattern:
         positions, terms = self.needs(atoms)
         definitions, supports = self._supports(positions)
-        names = {each: f"{each}_" for each in variables_of(atoms)} | {subject: ENTITY}
+        names = {each: f"{each}_" for each in owl.variables_of(atoms)} | {subject: ENTITY}
         writer = SparqlWriter(definitions, hierarchy=not positions)
-        body = writer.body([with_terms(atom, lambda term: names.get(term, term)) for atom in atoms], [ENTITY])
+        body = writer.body([owl.with_terms(atom, lambda term: names.get(term, term)) for atom in atoms], [ENTITY])
         pattern = sparql.text(body.patterns)
         name = " ^ ".join(map(_ShortWriter(self.lexicon.prefixes).atom, atoms))
         if table is None:
@@ -100,8 +86,8 @@ class PatternCompiler:
         def kept(atom: Atom) -> list[Atom]:
             if not isinstance(atom, Member):
                 return [atom]
-            parts = [p for p in conjuncts(atom.expression) if not (isinstance(p, Named) and self.is_given(p.iri))]
-            return [Member(all_of(parts), atom.term)] if parts else []
+            parts = [p for p in conjuncts(atom.expression) if not (isinstance(p, owl.Named) and self.is_given(p.iri))]
+            return [Member(owl.all_of(parts), atom.term)] if parts else []
 
         return replace(clause, body=tuple(each for atom in clause.body for each in kept(atom)) or clause.body)
 
@@ -116,11 +102,13 @@ def enlarged(clause: Clause, derived: str, lexicon: Lexicon) -> frozenset[str]:
     Otherwise `Hermit = Person and knows max 0 Person` would be a cycle through negation.
     """
     above = lexicon.superclasses(derived)
-    subjects = [subject for subject, head in conclusions(clause) if head == Named(derived)]
+    subjects = [subject for subject, head in conclusions(clause) if head == owl.Named(derived)]
     if len(above) == 1 or len(subjects) != 1:
         return above
     about = (atom.expression for atom in clause.body if isinstance(atom, Member) and atom.term == subjects[0])
-    asked = (lexicon.superclasses(part.iri) for each in about for part in conjuncts(each) if isinstance(part, Named))
+    asked = (
+        lexicon.superclasses(part.iri) for each in about for part in conjuncts(each) if isinstance(part, owl.Named)
+    )
     return above.difference(*asked) | {derived}
 
 

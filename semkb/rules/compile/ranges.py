@@ -5,19 +5,8 @@ from contextlib import suppress
 from semkb.rules.compile.compiler import Compiler
 from semkb.rules.compile.data import Data
 from semkb.rules.conditions import Among, Compare, Condition, atomic_tests
-from semkb.rules.syntax.clauses import (
-    ENTITY,
-    THING,
-    Bound,
-    Named,
-    OneOf,
-    Role,
-    Some,
-    Unusable,
-    all_of,
-    implication,
-    subexpressions,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import ENTITY, Unusable, implication, subexpressions
 from semkb.rules.syntax.read_owl import OwlReader
 from semkb.rules.syntax.terms import NUMBER_TYPES, literal
 from semkb.store import Store
@@ -33,13 +22,13 @@ def range_limits(ontology: Store | None, data: Data) -> list[Condition]:
             with suppress(Unusable):
                 values = reader.expression(node)
                 reader.checked()
-                if isinstance(values, Named):
+                if isinstance(values, owl.Named):
                     ends = zip((">=", "<="), NUMBER_TYPES.get(values.iri, ()), strict=False)
-                    values = all_of(
-                        Bound(facet, literal(str(end), XSD + "integer")) for facet, end in ends if end is not None
+                    values = owl.all_of(
+                        owl.Bound(facet, literal(str(end), XSD + "integer")) for facet, end in ends if end is not None
                     )
-                if any(isinstance(each, Bound | OneOf) for each in subexpressions(values)):
-                    clauses.append(implication(Some(Role(iri.value), values), THING))
+                if any(isinstance(each, owl.Bound | owl.OneOf) for each in subexpressions(values)):
+                    clauses.append(implication(owl.Some(owl.Role(iri.value), values), owl.THING))
     compiler = Compiler(sorted(clauses, key=repr), ontology or data.store, Data(data.columns, data.mapping)).define()
     found = filter(None, (compiler.rule(clause, ENTITY) for clause in compiler.clauses))
     return [

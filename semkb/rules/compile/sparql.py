@@ -9,42 +9,9 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from semkb import sparql
+from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import applied, built_in_patterns, comparison, operand
-from semkb.rules.syntax.clauses import (
-    COMPARISONS,
-    DIFFERENT,
-    SAME,
-    And,
-    Atom,
-    Bound,
-    BuiltIn,
-    Clause,
-    Complement,
-    Count,
-    Expression,
-    KOf,
-    Link,
-    Member,
-    Named,
-    OneOf,
-    Only,
-    Or,
-    Reflexive,
-    Role,
-    Some,
-    Unless,
-    Unusable,
-    children,
-    conjuncts,
-    is_anything,
-    is_data_range,
-    is_datatype,
-    link,
-    parts_needed,
-    terms_of,
-    variables_of,
-    with_terms,
-)
+from semkb.rules.syntax.clauses import SAME, Atom, BuiltIn, Clause, Expression, Link, Member, Unusable, is_anything
 from semkb.rules.syntax.rollup import parts_of
 from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_literal, is_variable, measure, short_name
 from semkb.sparql.portable import MEMBER_OF
@@ -87,7 +54,7 @@ class Body:
 def threshold_of(expression: Expression) -> tuple[str, float] | None:
     """The kind and value, if this tests a property against one threshold. That is unknown without a value."""
     match expression:
-        case Some(_, Bound(facet, value)) if facet in COMPARISONS:
+        case owl.Some(_, owl.Bound(facet, value)) if facet in owl.COMPARISONS:
             return measure(value)
     return None
 
@@ -111,15 +78,17 @@ class SparqlWriter:
         body = Body(bound=set(given))
         tests: list[tuple[Expression, Term]] = []
         waiting: list[Link | BuiltIn] = []
-        for atom in sorted(atoms, key=lambda atom: isinstance(atom, Member) and not isinstance(atom.expression, Named)):
+        for atom in sorted(
+            atoms, key=lambda atom: isinstance(atom, Member) and not isinstance(atom.expression, owl.Named)
+        ):
             if isinstance(atom, Member):
                 self._describe(atom.expression, atom.term, body, tests)
-            elif isinstance(atom, BuiltIn) or atom.iri in (SAME, DIFFERENT):
+            elif isinstance(atom, BuiltIn) or atom.iri in (SAME, owl.DIFFERENT):
                 waiting.append(atom)
             else:
                 self._link(atom, body)
         for expression, term in tests:
-            if is_variable(term) and term not in body.bound and not is_data_range(expression):
+            if is_variable(term) and term not in body.bound and not owl.is_data_range(expression):
                 choices = self._candidates(expression, term) or sparql.patterns(_INDIVIDUALS, node=term, own=_OWN_TERMS)
                 body.rest.append(sparql.query("SELECT DISTINCT $term { $choices }", term=term, choices=choices))
                 body.bound.add(term)
@@ -144,21 +113,21 @@ class SparqlWriter:
         value = atom.object
         if measure(value):  # 5 and 5.0 are one value
             body.rest.append(sparql.Filter(comparison(value := self._fresh(), "=", atom.object)))
-        body.triples.append(_edge(Role(atom.iri), atom.subject, value))
+        body.triples.append(_edge(owl.Role(atom.iri), atom.subject, value))
         body.bound.update(filter(is_variable, (atom.subject, value)))
 
     def _describe(self, expression: Expression, term: Term, body: Body, tests: list[tuple[Expression, Term]]) -> None:
         """Add what binds the term to the body. Further `some`s become tests, since joins multiply the solutions."""
-        parts = conjuncts(expression)
-        for part in sorted(parts, key=lambda part: not isinstance(part, Named)) or [expression]:
+        parts = owl.conjuncts(expression)
+        for part in sorted(parts, key=lambda part: not isinstance(part, owl.Named)) or [expression]:
             match part:
-                case Named(iri) if not is_datatype(iri) and parts:
+                case owl.Named(iri) if not owl.is_datatype(iri) and parts:
                     body.triples.append(self._membership(term, iri))
                     body.bound.add(term)
-                case Some(role, OneOf((value,))) if not (role.inverse and is_literal(value)):
-                    self._link(link(role, term, value), body)
-                case Some(role, filler) if is_variable(term) and term not in body.bound:
-                    self._link(link(role, term, value := self._fresh()), body)
+                case owl.Some(role, owl.OneOf((value,))) if not (role.inverse and is_literal(value)):
+                    self._link(owl.link(role, term, value), body)
+                case owl.Some(role, filler) if is_variable(term) and term not in body.bound:
+                    self._link(owl.link(role, term, value := self._fresh()), body)
                     body.rest += self._filter(filler, value)
                 case _ if parts or term not in body.bound:
                     tests.append((part, term))
@@ -169,15 +138,15 @@ class SparqlWriter:
     def _candidates(self, expression: Expression, term: Term) -> sparql.Patterns:
         """Return patterns that find at least the expression's members, or none if only all individuals would."""
         match expression:
-            case Named(iri) if not is_anything(expression):
+            case owl.Named(iri) if not is_anything(expression):
                 return (self._membership(term, iri),)
-            case OneOf(terms):
+            case owl.OneOf(terms):
                 return sparql.patterns("VALUES $term { $terms }", term=term, terms=terms)
-            case Some(role) | Reflexive(role) | Count(role) if getattr(expression, "least", 1):
+            case owl.Some(role) | owl.Reflexive(role) | owl.Count(role) if getattr(expression, "least", 1):
                 return (_edge(role, term, self._fresh()),)
-            case And(parts) | Or(parts) | KOf(_, parts):
+            case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
                 found = list(filter(None, (self._candidates(part, term) for part in parts)))
-                enough = len(parts) - parts_needed(expression) + 1
+                enough = len(parts) - owl.parts_needed(expression) + 1
                 return (sparql.union(found[:enough]),) if 0 < enough <= len(found) else ()
         return ()
 
@@ -190,7 +159,7 @@ class SparqlWriter:
             body.computes |= bool(found[1])
             body.bound.update(found[1])
             return True
-        ends, free = {"one": atom.subject, "other": atom.object}, set(variables_of([atom])) - body.bound
+        ends, free = {"one": atom.subject, "other": atom.object}, set(owl.variables_of([atom])) - body.bound
         if atom.iri == SAME:
             way = sparql.PathOperation("*" if free else "+", (sparql.path("owl:sameAs|^owl:sameAs"),))
             stated, test = sparql.patterns("$one $way $other", way=way, **ends), "$one = $other || EXISTS { $stated }"
@@ -206,21 +175,23 @@ class SparqlWriter:
     def test(self, expression: Expression, term: Term, surely: bool = True) -> sparql.Expression:
         """Test whether the expression is surely, or else possibly, true of the entity that a rule is about."""
         match expression:
-            case And(parts) | Or(parts) | KOf(_, parts):
-                return sparql.at_least(parts_needed(expression), [self.test(part, term, surely) for part in parts])
-            case Complement(part) | Unless(part) if not is_data_range(part):
+            case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
+                return sparql.at_least(owl.parts_needed(expression), [self.test(part, term, surely) for part in parts])
+            case owl.Complement(part) | owl.Unless(part) if not owl.is_data_range(part):
                 return sparql.negation(self.test(part, term, not surely))
         holds = self._two_valued(expression, term)
         if surely or not self.may_be_unknown(expression):
             return holds
-        if isinstance(expression, Named):
+        if isinstance(expression, owl.Named):
             return sparql.joined("||", [holds, *self._possibly_derived(expression.iri, term)])
-        assert isinstance(expression, Some) and isinstance(expression.filler, Bound)
-        any_value = Or(tuple(Bound(facet, expression.filler.value) for facet in ("<", ">=")))
-        return sparql.joined("||", [holds, sparql.negation(self._two_valued(Some(expression.role, any_value), term))])
+        assert isinstance(expression, owl.Some) and isinstance(expression.filler, owl.Bound)
+        any_value = owl.Or(tuple(owl.Bound(facet, expression.filler.value) for facet in ("<", ">=")))
+        return sparql.joined(
+            "||", [holds, sparql.negation(self._two_valued(owl.Some(expression.role, any_value), term))]
+        )
 
     def may_be_unknown(self, expression: Expression) -> bool:
-        if isinstance(expression, Named):
+        if isinstance(expression, owl.Named):
             if expression.iri not in self._doubtful:
                 self._doubtful[expression.iri] = True  # while in doubt, as in a cycle
                 self._doubtful[expression.iri] = any(
@@ -229,9 +200,9 @@ class SparqlWriter:
                     for part in parts_of(clause.body, subject)
                 )
             return self._doubtful[expression.iri]
-        if isinstance(expression, Some | Only | Count):
+        if isinstance(expression, owl.Some | owl.Only | owl.Count):
             return threshold_of(expression) is not None
-        return any(map(self.may_be_unknown, children(expression)))
+        return any(map(self.may_be_unknown, owl.children(expression)))
 
     def _possibly_derived(self, iri: str, term: Term) -> Iterator[sparql.Expression]:
         if iri in self._open:
@@ -251,43 +222,43 @@ class SparqlWriter:
             self._open.pop()
 
     def _exists(self, atoms: Sequence[Atom], subject: Term, term: Term) -> sparql.Expression:
-        names = {each: self._fresh() for each in variables_of(atoms)} | {subject: term}
-        return _exists(*self.body([with_terms(atom, lambda t: names.get(t, t)) for atom in atoms], [term]).patterns)
+        names = {each: self._fresh() for each in owl.variables_of(atoms)} | {subject: term}
+        return _exists(*self.body([owl.with_terms(atom, lambda t: names.get(t, t)) for atom in atoms], [term]).patterns)
 
     def _two_valued(self, expression: Expression, term: Term) -> sparql.Expression:
         """Return a test that is true or false for any node, and never unknown or an error."""
         match expression:
-            case Named(iri):
+            case owl.Named(iri):
                 if is_anything(expression):
                     return sparql.TRUE
-                return _datatype_test(iri, term) if is_datatype(iri) else _exists(self._membership(term, iri))
-            case OneOf(terms):
+                return _datatype_test(iri, term) if owl.is_datatype(iri) else _exists(self._membership(term, iri))
+            case owl.OneOf(terms):
                 return sparql.joined("||", (_or_false(_is_value(term, value)) for value in terms))
-            case Bound(facet, value) if facet in _FACETS:
+            case owl.Bound(facet, value) if facet in _FACETS:
                 return _or_false(applied(_FACETS[facet], sparql.term(term), operand(value)))
-            case Bound(facet, value):
+            case owl.Bound(facet, value):
                 return _or_false(comparison(term, facet, value))
-            case And(parts) | Or(parts) | KOf(_, parts):
-                return sparql.at_least(parts_needed(expression), [self._two_valued(part, term) for part in parts])
-            case Complement(part) | Unless(part):
+            case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
+                return sparql.at_least(owl.parts_needed(expression), [self._two_valued(part, term) for part in parts])
+            case owl.Complement(part) | owl.Unless(part):
                 return sparql.negation(self._two_valued(part, term))
-            case Reflexive(role):
+            case owl.Reflexive(role):
                 return _exists(_edge(role, term, term))
-            case Some(role, filler):
+            case owl.Some(role, filler):
                 return self._at_least(1, role, filler, term)
-            case Only(role, filler):
-                return sparql.negation(self._at_least(1, role, Complement(filler), term))
+            case owl.Only(role, filler):
+                return sparql.negation(self._at_least(1, role, owl.Complement(filler), term))
         enough = self._at_least(expression.least, expression.role, expression.filler, term)
         if expression.most is None:
             return enough
         too_many = self._at_least(expression.most + 1, expression.role, expression.filler, term)
         return sparql.joined("&&", [enough, sparql.negation(too_many)])
 
-    def _at_least(self, least: int, role: Role, filler: Expression, term: Term) -> sparql.Expression:
+    def _at_least(self, least: int, role: owl.Role, filler: Expression, term: Term) -> sparql.Expression:
         match least, filler:
             case 0, _:
                 return sparql.TRUE
-            case 1, OneOf((constant,)) if not is_literal(constant):
+            case 1, owl.OneOf((constant,)) if not is_literal(constant):
                 return _exists(_edge(role, term, constant))
         where = _edge(role, term, value := self._fresh()), *self._filter(filler, value)
         if least == 1:
@@ -299,7 +270,7 @@ class SparqlWriter:
         return _exists(replace(query, having=(enough,)))
 
 
-def _edge(role: Role, start: Term, end: Term) -> sparql.Triple:
+def _edge(role: owl.Role, start: Term, end: Term) -> sparql.Triple:
     subject, value = (end, start) if role.inverse else (start, end)
     return sparql.Triple(sparql.term(subject), sparql.Iri(role.iri), sparql.term(value))
 
@@ -335,5 +306,5 @@ def _datatype_test(iri: str, term: Term) -> sparql.Expression:
 
 
 def _stuck(waiting: Sequence[Link | BuiltIn]) -> Link | BuiltIn:
-    inputs = ", ".join(filter(is_variable, terms_of(waiting[0])))
+    inputs = ", ".join(filter(is_variable, owl.terms_of(waiting[0])))
     raise Unusable(f"{short_name(waiting[0].iri)} needs values for {inputs} that no other atom gives")

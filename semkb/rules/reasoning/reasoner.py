@@ -14,22 +14,8 @@ from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.sparql import SparqlWriter
 from semkb.rules.reasoning.inconsistencies import Inconsistency, inconsistencies
 from semkb.rules.reasoning.owl_rl import lists_of, owl_rules
-from semkb.rules.syntax.clauses import (
-    DIFFERENT,
-    Clause,
-    Complement,
-    Count,
-    Expression,
-    Link,
-    Member,
-    OneOf,
-    Only,
-    Problem,
-    Unless,
-    Unusable,
-    children,
-    is_data_range,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import Clause, Expression, Link, Member, Problem, Unusable, children, is_data_range
 from semkb.rules.syntax.dependencies import NegationCycle, derives, reads, strata
 from semkb.rules.syntax.read_rdf import read_clauses
 from semkb.rules.syntax.terms import is_name, short_name
@@ -144,7 +130,7 @@ def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:
 
 def _differences(clause: Clause, writer: SparqlWriter) -> Iterator[Inference]:
     """Members of disjoint classes differ. That is stated only of the pairs that a rule asks about."""
-    asked = [atom for atom in clause.body if isinstance(atom, Link) and atom.iri == DIFFERENT]
+    asked = [atom for atom in clause.body if isinstance(atom, Link) and atom.iri == owl.DIFFERENT]
     body = tuple(atom for atom in clause.body if atom not in asked)
     for atom, (c, d) in product(asked, permutations(("?_one", "?_other"))):
         with suppress(Unusable):  # the other atoms do not give the pair
@@ -176,15 +162,15 @@ def _cycle_error(clauses: list[Clause], implied: list[tuple[str, str]], undone: 
 
 def _open_questions(expression: Expression) -> Iterator[str]:
     """The parts that hold in OWL only if proved. A value that differs from a named one is taken as another."""
-    if isinstance(expression, Unless) or is_data_range(expression):
+    if isinstance(expression, owl.Unless) or is_data_range(expression):
         return
-    if isinstance(expression, Complement) and not any(
-        isinstance(each, OneOf) for each in (expression.part, *children(expression.part))
+    if isinstance(expression, owl.Complement) and not any(
+        isinstance(each, owl.OneOf) for each in (expression.part, *children(expression.part))
     ):
         yield "a complement"
-    elif isinstance(expression, Only):
+    elif isinstance(expression, owl.Only):
         yield "`only`"
-    elif isinstance(expression, Count) and (
+    elif isinstance(expression, owl.Count) and (
         expression.most is not None or (expression.least > 1 and not is_data_range(expression.filler))
     ):
         yield "a cardinality"

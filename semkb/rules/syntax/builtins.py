@@ -7,16 +7,8 @@ from semkb import sparql
 from semkb.errors import counted
 from semkb.graph.literals import lexical_form
 from semkb.graph.measures import compared
-from semkb.rules.syntax.clauses import (
-    COMPARISONS,
-    Bound,
-    BuiltIn,
-    Complement,
-    Expression,
-    OneOf,
-    Unusable,
-    is_data_range,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import COMPARISONS, BuiltIn, Expression, Unusable, is_data_range
 from semkb.rules.syntax.terms import Term, datatype_of, is_literal, is_variable, measure, short_name
 from semkb.sparql.functions import MATH, XPATH
 from semkb.vocabulary import SWRLB, XSD
@@ -155,16 +147,16 @@ def as_data_range(atom: BuiltIn) -> tuple[Term, Expression] | None:
     if is_variable(value):
         subject, value, symbol = value, subject, symbol.translate(_MIRRORED)
     if symbol in COMPARISONS:
-        return subject, Bound(symbol, value)
-    return subject, OneOf((value,)) if symbol == "=" else Complement(OneOf((value,)))
+        return subject, owl.Bound(symbol, value)
+    return subject, owl.OneOf((value,)) if symbol == "=" else owl.Complement(owl.OneOf((value,)))
 
 
 def as_built_in(expression: Expression, term: Term) -> BuiltIn | None:
     """The reverse of `as_data_range`."""
     match expression:
-        case Bound(symbol, value) if symbol in COMPARISONS:
+        case owl.Bound(symbol, value) if symbol in COMPARISONS:
             pass
-        case Complement(OneOf((value,))) if is_data_range(expression):
+        case owl.Complement(owl.OneOf((value,))) if is_data_range(expression):
             symbol = "!="
         case _:
             return None

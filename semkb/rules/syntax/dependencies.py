@@ -5,25 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import networkx as nx
 
 from semkb.errors import InputError
-from semkb.rules.syntax.clauses import (
-    Atom,
-    Clause,
-    Complement,
-    Count,
-    Expression,
-    Link,
-    Member,
-    Named,
-    OneOf,
-    Only,
-    Reflexive,
-    Some,
-    Unless,
-    children,
-    conjuncts,
-    is_anything,
-    is_data_range,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import Atom, Clause, Expression, Link, Member, children, conjuncts, is_anything
 from semkb.rules.syntax.terms import short_name
 
 
@@ -41,13 +24,13 @@ def reads(atoms: Iterable[Atom]) -> Iterator[tuple[str, bool]]:
 
 
 def _reads(expression: Expression, negated: bool) -> Iterator[tuple[str, bool]]:
-    if is_data_range(expression) or is_anything(expression):
+    if owl.is_data_range(expression) or is_anything(expression):
         return
-    negated |= isinstance(expression, Unless | Complement | Only)
-    negated |= isinstance(expression, Count) and expression.most is not None
-    if isinstance(expression, Named):
+    negated |= isinstance(expression, owl.Unless | owl.Complement | owl.Only)
+    negated |= isinstance(expression, owl.Count) and expression.most is not None
+    if isinstance(expression, owl.Named):
         yield expression.iri, negated
-    elif isinstance(expression, Some | Only | Count | Reflexive):
+    elif isinstance(expression, owl.Some | owl.Only | owl.Count | owl.Reflexive):
         yield expression.role.iri, negated
     for child in children(expression):
         yield from _reads(child, negated)
@@ -65,11 +48,11 @@ def derives(clause: Clause) -> Iterator[str]:
 def _derives(expression: Expression) -> Iterator[str]:
     for part in conjuncts(expression):
         match part:
-            case Named(iri):
+            case owl.Named(iri):
                 yield iri
-            case Some(role, OneOf((_,))) | Reflexive(role):
+            case owl.Some(role, owl.OneOf((_,))) | owl.Reflexive(role):
                 yield role.iri
-            case Only(_, filler):
+            case owl.Only(_, filler):
                 yield from _derives(filler)
 
 

@@ -2,23 +2,8 @@
 
 import re
 
-from semkb.rules.syntax.clauses import (
-    COMPARISONS,
-    THING,
-    Bound,
-    Clause,
-    Complement,
-    Expression,
-    KOf,
-    Named,
-    OneOf,
-    Role,
-    Some,
-    Unless,
-    all_of,
-    any_of,
-    implication,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import COMPARISONS, Clause, Expression, implication
 from semkb.rules.syntax.terms import Term, measure, name_iri, plain_literal, short_name
 from semkb.rules.syntax.tokens import Token, Tokens
 
@@ -31,7 +16,7 @@ def starts_horn_rule(tokens: Tokens, ahead: int = 0) -> bool:
 
 
 def horn_rule(tokens: Tokens) -> Clause:
-    head = Named(tokens.iri())
+    head = owl.Named(tokens.iri())
     tokens.expect(":-")
     body = _alternatives(tokens)
     if not tokens.accept(".") and not tokens.on_new_line():
@@ -41,7 +26,7 @@ def horn_rule(tokens: Tokens) -> Clause:
 
 def _alternatives(tokens: Tokens) -> Expression:
     with tokens:
-        return any_of(tokens.separated(lambda: all_of(_conditions(tokens)), ";"))
+        return owl.any_of(tokens.separated(lambda: owl.all_of(_conditions(tokens)), ";"))
 
 
 def _conditions(tokens: Tokens) -> list[Expression]:
@@ -58,20 +43,20 @@ def _condition(tokens: Tokens) -> list[Expression]:
     if is_not or first.text == "¬":
         tokens.take()
         with tokens:
-            return [Unless(all_of(_condition(tokens)))]
+            return [owl.Unless(owl.all_of(_condition(tokens)))]
     if first.text.lower() == "missing" and second.text == "(":
         tokens.position += 2
-        role = Role(tokens.iri())
+        role = owl.Role(tokens.iri())
         tokens.expect(")")
-        return [Unless(Some(role, THING))]
+        return [owl.Unless(owl.Some(role, owl.THING))]
     if second.text.lower() == "of" and tokens.peek(2).text == "(":
         return [_k_of(tokens)]
     if second.text in COMPARISONS and _is_number(first) and not _is_number(tokens.peek(2)):
         low, symbol = _threshold(tokens), tokens.take().text
-        role, bounds = Role(tokens.iri()), [Bound(_MIRRORED[symbol], low)]
+        role, bounds = owl.Role(tokens.iri()), [owl.Bound(_MIRRORED[symbol], low)]
         if tokens.accept(*COMPARISONS):
-            bounds.append(Bound(tokens.peek(-1).text, _threshold(tokens)))
-        return [Some(role, all_of(bounds))]
+            bounds.append(owl.Bound(tokens.peek(-1).text, _threshold(tokens)))
+        return [owl.Some(role, owl.all_of(bounds))]
     if first.text.isdecimal() and second.text in (".", ",", ")", "") and _is_number(tokens.peek(-2)):
         tokens.fail(f"`{tokens.peek(-2).text},{first.text}` is no number. Use a decimal point, and no other separator.")
     return _test(tokens)
@@ -81,7 +66,7 @@ def _is_number(token: Token) -> bool:
     return token.kind == "word" and measure(plain_literal(token.text) or '""') is not None
 
 
-def _k_of(tokens: Tokens) -> KOf:
+def _k_of(tokens: Tokens) -> owl.KOf:
     k = tokens.whole_number()
     tokens.position += 2
     with tokens:
@@ -90,30 +75,30 @@ def _k_of(tokens: Tokens) -> KOf:
     if not 1 <= k <= len(parts):
         tokens.fail(f"`{k} of` has {len(parts)} conditions to choose from. Use a number from 1 to {len(parts)}.")
     tokens.expect(")")
-    return KOf(k, tuple(parts))
+    return owl.KOf(k, tuple(parts))
 
 
 def _test(tokens: Tokens) -> list[Expression]:
     if starts_horn_rule(tokens):
         tokens.fail("a new rule starts where a condition should be. End the rule before it with a full stop.")
     iri = tokens.iri("a condition")
-    role, symbol = Role(iri), tokens.peek().text
+    role, symbol = owl.Role(iri), tokens.peek().text
     if tokens.peek().kind == "sequence":
         return _sequence(tokens, short_name(iri))
     if symbol in _OPERATORS:
         tokens.take()
         if symbol in COMPARISONS:
-            return [Some(role, Bound(symbol, _threshold(tokens)))]
-        value = OneOf((tokens.constant(strings_are_names=True),))
-        return [Some(role, value if symbol == "=" else Complement(value))]
+            return [owl.Some(role, owl.Bound(symbol, _threshold(tokens)))]
+        value = owl.OneOf((tokens.constant(strings_are_names=True),))
+        return [owl.Some(role, value if symbol == "=" else owl.Complement(value))]
     negated = symbol == "not"
     ahead = 1 if negated else 0
     if tokens.peek(ahead).text == "in" and tokens.peek(ahead + 1).text == "{":
         tokens.position += ahead + 2
-        values = OneOf(tuple(tokens.separated(lambda: tokens.constant(strings_are_names=True), ",")))
+        values = owl.OneOf(tuple(tokens.separated(lambda: tokens.constant(strings_are_names=True), ",")))
         tokens.expect("}")
-        return [Some(role, Complement(values) if negated else values)]
-    return [Named(iri)]
+        return [owl.Some(role, owl.Complement(values) if negated else values)]
+    return [owl.Named(iri)]
 
 
 def _threshold(tokens: Tokens) -> Term:
@@ -131,6 +116,6 @@ def _sequence(tokens: Tokens, start: str) -> list[Expression]:
     letters = tokens.take().text[1:-1]
     numbers = [n for n in range(int(found[2]), int(found[2]) + len(letters) + 1) if n or int(found[2]) == 0]
     return [
-        Some(Role(name_iri(f"{found[1]}{number}")), OneOf((f"<{name_iri(letter)}>",)))
+        owl.Some(owl.Role(name_iri(f"{found[1]}{number}")), owl.OneOf((f"<{name_iri(letter)}>",)))
         for number, letter in zip(numbers, letters, strict=False)
     ]

@@ -1,34 +1,8 @@
 """Parses SWRL as Protégé shows it, with class expressions in Manchester syntax."""
 
+from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import BUILT_IN_NAMES, is_built_in_iri
-from semkb.rules.syntax.clauses import (
-    COMPARISONS,
-    DIFFERENT,
-    SAME,
-    THING,
-    Atom,
-    Bound,
-    BuiltIn,
-    Clause,
-    Complement,
-    Count,
-    Expression,
-    KOf,
-    Link,
-    Member,
-    Named,
-    OneOf,
-    Only,
-    Reflexive,
-    Role,
-    Some,
-    Unless,
-    all_of,
-    any_of,
-    is_anything,
-    is_datatype,
-    link,
-)
+from semkb.rules.syntax.clauses import COMPARISONS, DIFFERENT, SAME, Atom, BuiltIn, Clause, Expression, Link, Member
 from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, short_name, variable
 from semkb.rules.syntax.tokens import Tokens
 from semkb.vocabulary import SWRLB, XSD
@@ -65,7 +39,7 @@ def _atoms(tokens: Tokens) -> tuple[Atom, ...]:
 def _atom(tokens: Tokens) -> Atom:
     if tokens.peek().text == "inverse" and tokens.peek(2).kind != "variable":
         role = _role(tokens)
-        return link(role, *_arguments(tokens, 2))
+        return owl.link(role, *_arguments(tokens, 2))
     is_call = tokens.at_name() and tokens.peek(1).text == "(" and tokens.peek().text not in ("not", "unless")
     if not is_call:
         if tokens.at_name() and tokens.peek(1).text not in ("[", "(", "of") and tokens.peek().text != "not":
@@ -78,7 +52,7 @@ def _atom(tokens: Tokens) -> Atom:
     if is_built_in_iri(iri) or len(arguments) > 2:
         return BuiltIn(iri, arguments)
     if len(arguments) == 1:
-        return Member(Named(iri), arguments[0])
+        return Member(owl.Named(iri), arguments[0])
     return Link(_EQUALITIES.get(name.lower(), iri), *arguments)
 
 
@@ -95,15 +69,15 @@ def _arguments(tokens: Tokens, count: int | None = None) -> tuple[Term, ...]:
 
 def _expression(tokens: Tokens) -> Expression:
     def conjunction() -> Expression:
-        return all_of(tokens.separated(lambda: _primary(tokens), "and", "that"))
+        return owl.all_of(tokens.separated(lambda: _primary(tokens), "and", "that"))
 
-    return any_of(tokens.separated(conjunction, "or"))
+    return owl.any_of(tokens.separated(conjunction, "or"))
 
 
 def _primary(tokens: Tokens) -> Expression:
     with tokens:
         if tokens.accept("not", "unless"):
-            return (Complement if tokens.peek(-1).text == "not" else Unless)(_primary(tokens))
+            return (owl.Complement if tokens.peek(-1).text == "not" else owl.Unless)(_primary(tokens))
         if tokens.accept("("):
             inner = _expression(tokens)
             tokens.expect(")")
@@ -111,13 +85,13 @@ def _primary(tokens: Tokens) -> Expression:
         if tokens.accept("{"):
             terms = tokens.separated(tokens.constant, ",")
             tokens.expect("}")
-            return OneOf(tuple(terms))
+            return owl.OneOf(tuple(terms))
         if tokens.peek(1).text == "of" and tokens.peek(2).text == "(":
             k = tokens.whole_number()
             tokens.position += 2
             parts = tokens.separated(lambda: _expression(tokens), ",")
             tokens.expect(")")
-            return KOf(k, tuple(parts))
+            return owl.KOf(k, tuple(parts))
         if tokens.peek().text == "inverse" or tokens.peek(1).text in _QUANTIFIERS:
             return _restriction(tokens)
         return _named(tokens)
@@ -127,19 +101,19 @@ def _named(tokens: Tokens) -> Expression:
     has_facets = tokens.peek(1).text == "["
     iri = XSD + tokens.text() if has_facets and tokens.peek().text in _BARE_DATATYPES else tokens.iri("a class")
     if not has_facets:
-        return Named(iri)
-    if not is_datatype(iri) and not is_anything(Named(iri)):
+        return owl.Named(iri)
+    if not owl.is_datatype(iri) and not owl.is_anything(owl.Named(iri)):
         tokens.fail(f"only a datatype such as xsd:integer takes facets, and {short_name(iri)} is none.")
     tokens.expect("[")
-    bounds = tokens.separated(lambda: Bound(tokens.one_of(_FACETS), tokens.constant()), ",")
+    bounds = tokens.separated(lambda: owl.Bound(tokens.one_of(_FACETS), tokens.constant()), ",")
     tokens.expect("]")
-    return all_of([Named(iri), *bounds])
+    return owl.all_of([owl.Named(iri), *bounds])
 
 
-def _role(tokens: Tokens) -> Role:
+def _role(tokens: Tokens) -> owl.Role:
     inverse = tokens.accept("inverse")
     bracketed = inverse and tokens.accept("(")
-    role = Role(tokens.iri("a property"), inverse)
+    role = owl.Role(tokens.iri("a property"), inverse)
     if bracketed:
         tokens.expect(")")
     return role
@@ -149,11 +123,11 @@ def _restriction(tokens: Tokens) -> Expression:
     role = _role(tokens)
     match word := tokens.one_of(_QUANTIFIERS):
         case "Self":
-            return Reflexive(role)
+            return owl.Reflexive(role)
         case "value":
-            return Some(role, OneOf((tokens.constant(),)))
+            return owl.Some(role, owl.OneOf((tokens.constant(),)))
         case "some" | "only":
-            return (Some if word == "some" else Only)(role, _primary(tokens))
+            return (owl.Some if word == "some" else owl.Only)(role, _primary(tokens))
     number = tokens.whole_number()
-    filler = THING if tokens.peek().text in (")", ",", "and", "or") else _primary(tokens)
-    return Count(role, filler, 0 if word == "max" else number, None if word == "min" else number)
+    filler = owl.THING if tokens.peek().text in (")", ",", "and", "or") else _primary(tokens)
+    return owl.Count(role, filler, 0 if word == "max" else number, None if word == "min" else number)

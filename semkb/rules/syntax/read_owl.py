@@ -6,25 +6,8 @@ from typing import Any
 import pyoxigraph as ox
 
 from semkb.errors import nearest
-from semkb.rules.syntax.clauses import (
-    NOTHING,
-    THING,
-    Bound,
-    Complement,
-    Count,
-    Expression,
-    KOf,
-    Named,
-    OneOf,
-    Only,
-    Reflexive,
-    Role,
-    Some,
-    Unless,
-    Unusable,
-    all_of,
-    any_of,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import Expression, Unusable
 from semkb.rules.syntax.owl_terms import FACETS, OWL_TERMS, RDFS_TERMS
 from semkb.rules.syntax.terms import Term, measure, short_name
 from semkb.rules.syntax.tokens import MAX_NESTING
@@ -55,9 +38,9 @@ class OwlReader:
         self._faults: list[str] = []
         self._depth = self._size = 0
 
-    def fault(self, message: str) -> Named:
+    def fault(self, message: str) -> owl.Named:
         self._faults.append(message)
-        return NOTHING
+        return owl.NOTHING
 
     def checked(self) -> None:
         faults, self._faults, self._size = list(dict.fromkeys(self._faults)), [], 0
@@ -98,16 +81,16 @@ class OwlReader:
             self.fault("it names an individual that has no IRI")
         return str(node)
 
-    def role(self, node: Any) -> Role:
+    def role(self, node: Any) -> owl.Role:
         inverse = not isinstance(node, ox.NamedNode)
         named = self.one(self.about(node), OWL + "inverseOf") if inverse else node
         if not isinstance(named, ox.NamedNode):
-            return Role(self.fault("a property has no IRI").iri)
-        return Role(named.value, inverse)
+            return owl.Role(self.fault("a property has no IRI").iri)
+        return owl.Role(named.value, inverse)
 
     def expression(self, node: Any) -> Expression:
         if isinstance(node, ox.NamedNode):
-            return self._datatype(node) or Named(node.value)
+            return self._datatype(node) or owl.Named(node.value)
         if not isinstance(node, ox.BlankNode):
             return self.fault(f"{node} stands where a class should")
         return self.described(self.about(node))
@@ -135,24 +118,24 @@ class OwlReader:
             return self.fault(invented_term(invented[0]))
         if about[OWL + "onProperty"] or any(about[iri] for iri in _RESTRICTIONS):
             return self._restriction(about)
-        for name, combine in (("intersectionOf", all_of), ("unionOf", any_of)):
+        for name, combine in (("intersectionOf", owl.all_of), ("unionOf", owl.any_of)):
             if about[OWL + name]:
                 return combine(map(self.expression, self.members(about, OWL + name)))
         for iri, negate in (
-            (OWL + "complementOf", Complement),
-            (OWL + "datatypeComplementOf", Complement),
-            (SEMKB + "unless", Unless),
+            (OWL + "complementOf", owl.Complement),
+            (OWL + "datatypeComplementOf", owl.Complement),
+            (SEMKB + "unless", owl.Unless),
         ):
             if about[iri]:
                 return negate(self.expression(self.one(about, iri)))
         if about[OWL + "oneOf"]:
-            return OneOf(tuple(map(self.term, self.members(about, OWL + "oneOf"))))
+            return owl.OneOf(tuple(map(self.term, self.members(about, OWL + "oneOf"))))
         if about[OWL + "onDatatype"]:
             facets = map(self._facet, self.members(about, OWL + "withRestrictions"))
-            return all_of([self.expression(self.one(about, OWL + "onDatatype")), *facets])
+            return owl.all_of([self.expression(self.one(about, OWL + "onDatatype")), *facets])
         if about[SEMKB + "atLeast"]:
             parts = tuple(map(self.expression, self.members(about, SEMKB + "of")))
-            return KOf(self._whole_number(about, SEMKB + "atLeast"), parts)
+            return owl.KOf(self._whole_number(about, SEMKB + "atLeast"), parts)
         return self.fault("a list stands where a class should" if about[RDF + "first"] else "a class has no definition")
 
     def _restriction(self, about: Description) -> Expression:
@@ -163,21 +146,25 @@ class OwlReader:
                 if "qualified" in iri.lower() and not qualifiers:
                     self.fault(f"{_curie(iri)} has no owl:onClass")
                 number, bound = self._whole_number(about, iri), _CARDINALITIES[iri]
-                filler = self.expression(qualifiers[0]) if qualifiers else THING
-                parts.append(Count(role, filler, 0 if bound == "max" else number, None if bound == "min" else number))
+                filler = self.expression(qualifiers[0]) if qualifiers else owl.THING
+                parts.append(
+                    owl.Count(role, filler, 0 if bound == "max" else number, None if bound == "min" else number)
+                )
             elif iri == OWL + "hasValue":
-                parts.append(Some(role, OneOf((self.term(self.one(about, iri)),))))
+                parts.append(owl.Some(role, owl.OneOf((self.term(self.one(about, iri)),))))
             elif iri == OWL + "hasSelf":
-                parts.append(Reflexive(role))
+                parts.append(owl.Reflexive(role))
             else:
-                parts.append((Some if "some" in iri else Only)(role, self.expression(self.one(about, iri))))
-        return all_of(parts) if parts else self.fault(f"the restriction on {short_name(role.iri)} restricts nothing")
+                parts.append((owl.Some if "some" in iri else owl.Only)(role, self.expression(self.one(about, iri))))
+        return (
+            owl.all_of(parts) if parts else self.fault(f"the restriction on {short_name(role.iri)} restricts nothing")
+        )
 
     def _facet(self, node: Any) -> Expression:
         stated = [(iri, value) for iri, values in self.about(node).items() for value in values if iri != TYPE]
         if unknown := [short_name(iri) for iri, _ in stated if iri not in FACETS]:
             return self.fault(f"the facet {unknown[0]} is not supported")
-        return all_of(Bound(FACETS[iri], self.term(value)) for iri, value in sorted(stated, key=str))
+        return owl.all_of(owl.Bound(FACETS[iri], self.term(value)) for iri, value in sorted(stated, key=str))
 
     def _whole_number(self, about: Description, iri: str) -> int:
         number = measure(str(self.one(about, iri)))

@@ -7,25 +7,10 @@ from typing import Any
 import pyoxigraph as ox
 
 from semkb import sparql
+from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.amendments import amended
 from semkb.rules.syntax.builtins import is_built_in_iri
-from semkb.rules.syntax.clauses import (
-    DIFFERENT,
-    NOTHING,
-    SAME,
-    Atom,
-    BuiltIn,
-    Clause,
-    Expression,
-    Link,
-    Member,
-    Named,
-    Problem,
-    Unusable,
-    implication,
-    is_data_range,
-    link,
-)
+from semkb.rules.syntax.clauses import DIFFERENT, Atom, BuiltIn, Clause, Expression, Link, Member, Problem, Unusable
 from semkb.rules.syntax.owl_terms import OWL_TERMS
 from semkb.rules.syntax.parse_text import with_names
 from semkb.rules.syntax.read_owl import CONSTRUCTORS, Description, OwlReader, invented_term
@@ -40,7 +25,7 @@ _AXIOMS = """SELECT ?left ?right ?both {
 _DESCRIBED = "SELECT DISTINCT ?class { VALUES ?p { $constructors } ?class ?p ?o FILTER(isIRI(?class)) }"
 _IN_USE = """SELECT DISTINCT ?term { { SELECT DISTINCT ?term { { ?s ?term ?o } UNION { ?s a ?term } } }
   FILTER(STRSTARTS(STR(?term), STR(owl:))) }"""
-_EQUALITIES = {"SameIndividualAtom": SAME, "DifferentIndividualsAtom": DIFFERENT}
+_EQUALITIES = {"SameIndividualAtom": owl.SAME, "DifferentIndividualsAtom": DIFFERENT}
 
 
 def read_clauses(facts: ox.Store, in_use: Iterable[str] | None = None) -> tuple[list[Clause], list[Problem]]:
@@ -107,7 +92,7 @@ class _RuleReader(OwlReader):
                 return Link(_EQUALITIES[short_name(kind.value)], first, second)
         role = self.role(self.one(about, SWRL + "propertyPredicate"))
         # From Manchester syntax, a built-in with two arguments arrives as a property.
-        return BuiltIn(role.iri, (first, second)) if is_built_in_iri(role.iri) else link(role, first, second)
+        return BuiltIn(role.iri, (first, second)) if is_built_in_iri(role.iri) else owl.link(role, first, second)
 
     def _argument(self, node: Any) -> Term:
         if node not in self._declared and not str(node).startswith("<urn:swrl"):
@@ -124,7 +109,7 @@ class _RuleReader(OwlReader):
             yield from self._axiom(self.expression(left), self.expression(right), both.value == "true", [left, right])
         for (node,) in self.select(_DESCRIBED, constructors=map(sparql.Iri, CONSTRUCTORS)):
             about: Description = self.about(node)
-            yield from self._axiom(Named(node.value), self.described(about), True, [node])
+            yield from self._axiom(owl.Named(node.value), self.described(about), True, [node])
 
     def _axiom(self, left: Expression, right: Expression, both: bool, nodes: list[Any]) -> Iterator[Clause]:
         try:
@@ -134,6 +119,6 @@ class _RuleReader(OwlReader):
             self.problems.append(Problem(named[0] if named else "a class axiom", str(error)))
             return
         for body, head in [(left, right), (right, left)][: 1 + both]:
-            is_plain = isinstance(body, Named) and isinstance(head, Named)
-            if not is_plain and not is_data_range(body) and body != NOTHING:
-                yield replace(implication(body, head), origin="axiom")
+            is_plain = isinstance(body, owl.Named) and isinstance(head, owl.Named)
+            if not is_plain and not owl.is_data_range(body) and body != owl.NOTHING:
+                yield replace(owl.implication(body, head), origin="axiom")

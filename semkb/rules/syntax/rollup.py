@@ -2,25 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import as_data_range
-from semkb.rules.syntax.clauses import (
-    DIFFERENT,
-    SAME,
-    Atom,
-    BuiltIn,
-    Clause,
-    Expression,
-    Link,
-    Member,
-    OneOf,
-    Reflexive,
-    Role,
-    Some,
-    all_of,
-    conjuncts,
-    terms_of,
-    variables_of,
-)
+from semkb.rules.syntax.clauses import DIFFERENT, Atom, BuiltIn, Clause, Expression, Link, Member, conjuncts, terms_of
 from semkb.rules.syntax.terms import Term, is_variable
 
 Part = Expression | tuple[Atom, ...]
@@ -46,7 +30,7 @@ def parts_of(body: Sequence[Atom], subject: Term) -> list[Part]:
 
 def as_expression(body: Sequence[Atom], subject: Term) -> Expression | None:
     parts = parts_of(body, subject)
-    return None if any(isinstance(part, tuple) for part in parts) else all_of(parts)  # type: ignore[arg-type]
+    return None if any(isinstance(part, tuple) for part in parts) else owl.all_of(parts)  # type: ignore[arg-type]
 
 
 def conclusions(clause: Clause) -> Iterator[tuple[Term, Expression]]:
@@ -57,13 +41,13 @@ def conclusions(clause: Clause) -> Iterator[tuple[Term, Expression]]:
         elif isinstance(atom, Link) and is_variable(atom.subject) != is_variable(atom.object):
             inverse = is_variable(atom.object)
             subject, value = (atom.object, atom.subject) if inverse else (atom.subject, atom.object)
-            yield subject, Some(Role(atom.iri, inverse), OneOf((value,)))
+            yield subject, owl.Some(owl.Role(atom.iri, inverse), owl.OneOf((value,)))
 
 
 def _groups(body: Sequence[Atom], subject: Term) -> list[list[Atom]]:
     groups: list[tuple[set[Term], list[int]]] = []
     for position, atom in enumerate(body):
-        variables = set(variables_of([atom])) - {subject}
+        variables = set(owl.variables_of([atom])) - {subject}
         joined = [group for group in groups if group[0] & variables]
         groups = [group for group in groups if not group[0] & variables]
         groups.append((variables.union(*(v for v, _ in joined)), [p for _, ps in joined for p in ps] + [position]))
@@ -76,7 +60,7 @@ def _rolled(left: list[Atom], node: Term, seen: set[Term], only_one: bool = Fals
     if (only_one and len(mine) > 1) or len(seen) > 50:
         raise _NotATree
     left[:] = [atom for atom in left if node not in terms_of(atom)]
-    return all_of(_about(atom, node, left, seen) for atom in mine)
+    return owl.all_of(_about(atom, node, left, seen) for atom in mine)
 
 
 def _about(atom: Atom, node: Term, left: list[Atom], seen: set[Term]) -> Expression:
@@ -86,15 +70,15 @@ def _about(atom: Atom, node: Term, left: list[Atom], seen: set[Term]) -> Express
         if (found := as_data_range(atom)) is None:
             raise _NotATree
         return found[1]
-    if atom.iri in (SAME, DIFFERENT):
+    if atom.iri in (owl.SAME, DIFFERENT):
         raise _NotATree
-    role = Role(atom.iri, atom.subject != node)
+    role = owl.Role(atom.iri, atom.subject != node)
     other = atom.subject if role.inverse else atom.object
     if other == node:
-        return Reflexive(role)
+        return owl.Reflexive(role)
     if not is_variable(other):
-        return Some(role, OneOf((other,)))
+        return owl.Some(role, owl.OneOf((other,)))
     if other in seen:
         raise _NotATree
     seen.add(other)
-    return Some(role, _rolled(left, other, seen))
+    return owl.Some(role, _rolled(left, other, seen))

@@ -3,55 +3,28 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
+from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import as_built_in
-from semkb.rules.syntax.clauses import (
-    DIFFERENT,
-    SAME,
-    And,
-    Atom,
-    Bound,
-    BuiltIn,
-    Clause,
-    Complement,
-    Count,
-    Expression,
-    KOf,
-    Link,
-    Member,
-    Named,
-    OneOf,
-    Only,
-    Or,
-    Reflexive,
-    Role,
-    Some,
-    Unless,
-    conjuncts,
-    has_facets,
-    is_anything,
-    is_data_range,
-    link,
-    variables_of,
-)
+from semkb.rules.syntax.clauses import Atom, BuiltIn, Clause, Expression, Link, Member, has_facets, is_data_range, link
 from semkb.rules.syntax.owl_terms import FACETS
 from semkb.rules.syntax.terms import Term, is_literal, is_name, is_variable, literal
 from semkb.vocabulary import LABEL, OWL, RDF, RDFS, SEMKB, SUBCLASS_OF, SWRL, SWRLA, TYPE, XSD, is_built_in
 
 _FACET_IRIS = {facet: iri for iri, facet in FACETS.items()}
-_EQUALITIES = {SAME: "SameIndividualAtom", DIFFERENT: "DifferentIndividualsAtom"}
+_EQUALITIES = {owl.SAME: "SameIndividualAtom", owl.DIFFERENT: "DifferentIndividualsAtom"}
 _TRUE, _FALSE = (literal(text, XSD + "boolean") for text in ("true", "false"))
 
 
 def plain_atoms(atoms: Sequence[Atom]) -> list[Atom]:
     """Return the same body with as few class expressions as possible, since few tools take those as atoms."""
-    taken = set(variables_of(atoms))
+    taken = set(owl.variables_of(atoms))
     fresh = (name for number in count(1) if (name := f"?v{number}") not in taken)
 
     def plain(expression: Expression, term: Term) -> Iterator[Atom]:
-        for part in (expression,) if has_facets(expression) else conjuncts(expression):
-            if isinstance(part, Some) and isinstance(part.filler, OneOf) and len(part.filler.terms) == 1:
+        for part in (expression,) if has_facets(expression) else owl.conjuncts(expression):
+            if isinstance(part, owl.Some) and isinstance(part.filler, owl.OneOf) and len(part.filler.terms) == 1:
                 yield link(part.role, term, part.filler.terms[0])
-            elif isinstance(part, Some):
+            elif isinstance(part, owl.Some):
                 yield link(part.role, term, value := next(fresh))
                 yield from plain(part.filler, value)
             else:
@@ -104,7 +77,7 @@ class RdfWriter:
 
     def _axiom(self, clause: Clause, both: bool) -> None:
         sub, sup = (atom.expression for atom in (*clause.body, *clause.head))  # type: ignore[union-attr]
-        if not both or (not isinstance(sub, Named), repr(sub)) < (not isinstance(sup, Named), repr(sup)):
+        if not both or (not isinstance(sub, owl.Named), repr(sub)) < (not isinstance(sup, owl.Named), repr(sup)):
             self.add(self.expression(sub), OWL + "equivalentClass" if both else SUBCLASS_OF, self.expression(sup))
 
     def _rule(self, clause: Clause) -> str:
@@ -131,7 +104,7 @@ class RdfWriter:
         ends = (SWRL + "argument1", self._argument(atom.subject)), (SWRL + "argument2", self._argument(atom.object))
         if atom.iri in _EQUALITIES:
             return self.node(SWRL + _EQUALITIES[atom.iri], *ends)
-        role = self._role(Role(atom.iri), is_literal(atom.object) or atom.object in values)
+        role = self._role(owl.Role(atom.iri), is_literal(atom.object) or atom.object in values)
         self._links.append((node := self.node(None, (SWRL + "propertyPredicate", role), *ends), atom.iri))
         return node
 
@@ -148,7 +121,7 @@ class RdfWriter:
             self.add(f"<{iri}>", TYPE, f"<{SEMKB}Name>")
         return f"<{iri}>"
 
-    def _role(self, role: Role, has_literals: bool) -> str:
+    def _role(self, role: owl.Role, has_literals: bool) -> str:
         self._properties.add(role.iri)
         if has_literals:
             self._data_properties.add(role.iri)
@@ -163,39 +136,41 @@ class RdfWriter:
     def expression(self, expression: Expression) -> str:
         kind = RDFS + "Datatype" if is_data_range(expression) else OWL + "Class"
         match expression:
-            case Named(iri):
+            case owl.Named(iri):
                 return self._term(iri, "Class")
-            case OneOf(terms):
+            case owl.OneOf(terms):
                 return self.node(kind, (OWL + "oneOf", self._list([self._argument(term) for term in terms])))
-            case Bound():
+            case owl.Bound():
                 return self._facets(RDFS + "Literal", [expression])
-            case And((Named(iri), *rest)) if has_facets(expression):
+            case owl.And((owl.Named(iri), *rest)) if has_facets(expression):
                 return self._facets(iri, rest)  # type: ignore[arg-type]
-            case And(parts) | Or(parts):
-                name = "intersectionOf" if isinstance(expression, And) else "unionOf"
+            case owl.And(parts) | owl.Or(parts):
+                name = "intersectionOf" if isinstance(expression, owl.And) else "unionOf"
                 return self.node(kind, (OWL + name, self._list([self.expression(part) for part in parts])))
-            case KOf(k, parts):
+            case owl.KOf(k, parts):
                 members = (SEMKB + "of", self._list([self.expression(part) for part in parts]))
                 return self.node(kind, (SEMKB + "atLeast", literal(str(k), XSD + "integer")), members)
-            case Complement(part):
+            case owl.Complement(part):
                 name = "datatypeComplementOf" if is_data_range(part) else "complementOf"
                 return self.node(kind, (OWL + name, self.expression(part)))
-            case Unless(part):
+            case owl.Unless(part):
                 return self.node(kind, (SEMKB + "unless", self.expression(part)))
-        has_literals = not isinstance(expression, Reflexive) and is_data_range(expression.filler)
+        has_literals = not isinstance(expression, owl.Reflexive) and is_data_range(expression.filler)
         role = (OWL + "onProperty", self._role(expression.role, has_literals))
         return self.node(OWL + "Restriction", role, *self._restriction(expression, has_literals))
 
-    def _restriction(self, expression: Some | Only | Count | Reflexive, has_literals: bool) -> list[tuple[str, str]]:
+    def _restriction(
+        self, expression: owl.Some | owl.Only | owl.Count | owl.Reflexive, has_literals: bool
+    ) -> list[tuple[str, str]]:
         match expression:
-            case Reflexive():
+            case owl.Reflexive():
                 return [(OWL + "hasSelf", _TRUE)]
-            case Some(_, OneOf((term,))):
+            case owl.Some(_, owl.OneOf((term,))):
                 return [(OWL + "hasValue", self._argument(term))]
-            case Some(_, filler) | Only(_, filler):
-                name = "someValuesFrom" if isinstance(expression, Some) else "allValuesFrom"
+            case owl.Some(_, filler) | owl.Only(_, filler):
+                name = "someValuesFrom" if isinstance(expression, owl.Some) else "allValuesFrom"
                 return [(OWL + name, self.expression(filler))]
-        qualified = not is_anything(expression.filler)
+        qualified = not owl.is_anything(expression.filler)
         least, most = expression.least, expression.most
         bound = "min" if most is None else "" if least == most else "max"
         name = bound + ("QualifiedCardinality" if qualified else "Cardinality")
@@ -203,6 +178,6 @@ class RdfWriter:
         on = OWL + ("onDataRange" if has_literals else "onClass")
         return [number, (on, self.expression(expression.filler))] if qualified else [number]
 
-    def _facets(self, datatype: str, bounds: Sequence[Bound]) -> str:
+    def _facets(self, datatype: str, bounds: Sequence[owl.Bound]) -> str:
         facets = self._list([self.node(None, (_FACET_IRIS[bound.facet], bound.value)) for bound in bounds])
         return self.node(RDFS + "Datatype", (OWL + "onDatatype", f"<{datatype}>"), (OWL + "withRestrictions", facets))

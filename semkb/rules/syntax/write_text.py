@@ -6,32 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from semkb.graph.literals import lexical_form
-from semkb.rules.syntax.clauses import (
-    COMPARISONS,
-    DIFFERENT,
-    SAME,
-    And,
-    Atom,
-    Bound,
-    BuiltIn,
-    Clause,
-    Complement,
-    Count,
-    Expression,
-    KOf,
-    Member,
-    Named,
-    OneOf,
-    Only,
-    Or,
-    Reflexive,
-    Role,
-    Some,
-    Unless,
-    has_facets,
-    is_anything,
-    terms_of,
-)
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import COMPARISONS, DIFFERENT, Atom, BuiltIn, Clause, Expression, Member, has_facets
 from semkb.rules.syntax.parse_text import with_names
 from semkb.rules.syntax.rollup import as_expression
 from semkb.rules.syntax.terms import (
@@ -84,7 +60,7 @@ class TextWriter:
 
     def clause(self, clause: Clause, horn: bool = True) -> str:
         match clause.head:
-            case (Member(Named(iri), subject),) if horn and is_name(iri) and is_variable(subject):
+            case (Member(owl.Named(iri), subject),) if horn and is_name(iri) and is_variable(subject):
                 body = as_expression(clause.body, subject)
                 try:
                     if body is not None:
@@ -115,77 +91,80 @@ class TextWriter:
     def atom(self, atom: Atom) -> str:
         if isinstance(atom, Member):
             predicate = self._nested(atom.expression)
-        elif isinstance(atom, BuiltIn) or atom.iri not in (SAME, DIFFERENT):
+        elif isinstance(atom, BuiltIn) or atom.iri not in (owl.SAME, DIFFERENT):
             predicate = self.iri(atom.iri)
         else:
             predicate = short_name(atom.iri)
-        return f"{predicate}({', '.join(map(self.term, terms_of(atom)))})"
+        return f"{predicate}({', '.join(map(self.term, owl.terms_of(atom)))})"
 
     def expression(self, expression: Expression) -> str:
         match expression:
-            case Named(iri):
+            case owl.Named(iri):
                 return self.iri(iri)
-            case OneOf(terms):
+            case owl.OneOf(terms):
                 return f"{{{', '.join(map(self.term, terms))}}}" if terms else "owl:Nothing"
-            case Bound():
+            case owl.Bound():
                 return f"rdfs:Literal[{self._facet(expression)}]"
-            case And((Named(iri), *rest)) if has_facets(expression):
+            case owl.And((owl.Named(iri), *rest)) if has_facets(expression):
                 return f"{self.iri(iri)}[{', '.join(map(self._facet, rest))}]"  # type: ignore[arg-type]
-            case And(parts) | Or(parts):
-                return (" and " if isinstance(expression, And) else " or ").join(map(self._nested, parts))
-            case KOf(k, parts):
+            case owl.And(parts) | owl.Or(parts):
+                return (" and " if isinstance(expression, owl.And) else " or ").join(map(self._nested, parts))
+            case owl.KOf(k, parts):
                 return f"{k} of ({', '.join(map(self.expression, parts))})"
-            case Complement(part) | Unless(part):
-                return f"{'not' if isinstance(expression, Complement) else 'unless'} {self._nested(part)}"
-            case Some(role, OneOf((term,))):
+            case owl.Complement(part) | owl.Unless(part):
+                return f"{'not' if isinstance(expression, owl.Complement) else 'unless'} {self._nested(part)}"
+            case owl.Some(role, owl.OneOf((term,))):
                 return f"{self._role(role)} value {self.term(term)}"
-            case Some(role, filler) | Only(role, filler):
-                return f"{self._role(role)} {'some' if isinstance(expression, Some) else 'only'} {self._nested(filler)}"
-            case Count(role, filler, least, most):
+            case owl.Some(role, filler) | owl.Only(role, filler):
+                word = "some" if isinstance(expression, owl.Some) else "only"
+                return f"{self._role(role)} {word} {self._nested(filler)}"
+            case owl.Count(role, filler, least, most):
                 word = "min" if most is None else "exactly" if least == most else "max"
                 return f"{self._role(role)} {word} {least if most is None else most} {self._nested(filler)}"
-            case Reflexive(role):
+            case owl.Reflexive(role):
                 return f"{self._role(role)} Self"
         raise AssertionError(expression)
 
     def _nested(self, expression: Expression) -> str:
         text = self.expression(expression)
-        return text if has_facets(expression) or isinstance(expression, Named | OneOf | Bound) else f"({text})"
+        return (
+            text if has_facets(expression) or isinstance(expression, owl.Named | owl.OneOf | owl.Bound) else f"({text})"
+        )
 
-    def _facet(self, bound: Bound) -> str:
+    def _facet(self, bound: owl.Bound) -> str:
         return f"{bound.facet} {self.term(bound.value)}"
 
-    def _role(self, role: Role) -> str:
+    def _role(self, role: owl.Role) -> str:
         return f"inverse {self.iri(role.iri)}" if role.inverse else self.iri(role.iri)
 
     def _horn(self, expression: Expression, top: bool = False) -> str:
         match expression:
-            case Named(iri):
+            case owl.Named(iri):
                 return self.iri(iri)
-            case And(parts) | Or(parts):
-                text = (", " if isinstance(expression, And) else "; ").join(map(self._horn, parts))
+            case owl.And(parts) | owl.Or(parts):
+                text = (", " if isinstance(expression, owl.And) else "; ").join(map(self._horn, parts))
                 return text if top else f"({text})"
-            case KOf(k, parts) if 1 <= k <= len(parts):
+            case owl.KOf(k, parts) if 1 <= k <= len(parts):
                 return f"{k} of ({', '.join(map(self._horn, parts))})"
-            case Unless(Some(Role(iri, False), filler)) if is_anything(filler):
+            case owl.Unless(owl.Some(owl.Role(iri, False), filler)) if owl.is_anything(filler):
                 return f"missing({self.iri(iri)})"
-            case Unless(part):
+            case owl.Unless(part):
                 return f"not({self._horn(part, top=True)})"
-            case Some(Role(iri, False), filler):
+            case owl.Some(owl.Role(iri, False), filler):
                 return self._horn_test(self.iri(iri), filler)
         raise _NotHorn
 
     def _horn_test(self, name: str, filler: Expression) -> str:
         match filler:
-            case Bound(facet, value) if facet in COMPARISONS and measure(value):
+            case owl.Bound(facet, value) if facet in COMPARISONS and measure(value):
                 return f"{name} {facet} {self.term(value)}"
-            case And((Bound(">" | ">=" as facet, low), Bound("<" | "<=") as high)) if measure(low):
+            case owl.And((owl.Bound(">" | ">=" as facet, low), owl.Bound("<" | "<=") as high)) if measure(low):
                 if plain_literal(lexical_form(low)) == low:
                     return f"{self.term(low)} {_FROM_BELOW[facet]} {self._horn_test(name, high)}"
-            case OneOf(terms) | Complement(OneOf(terms)) if terms:
+            case owl.OneOf(terms) | owl.Complement(owl.OneOf(terms)) if terms:
                 # In Horn text a plain string would be read back as a name.
                 values = [self.term(term) + ("^^xsd:string" if term.endswith('"') else "") for term in terms]
-                negated = isinstance(filler, Complement)
+                negated = isinstance(filler, owl.Complement)
                 if len(values) == 1:
                     return f"{name} {'!=' if negated else '='} {values[0]}"
                 return f"{name} {'not in' if negated else 'in'} {{{', '.join(values)}}}"

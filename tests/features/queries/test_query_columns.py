@@ -11,7 +11,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from semkb.errors import InputError, SemkbWarning
-from semkb.features.context import Context
+from semkb.features.context import FeatureContext
 from semkb.features.queries import feature as query_column
 from semkb.features.queries.feature import QueryColumn, fit_query
 from semkb.features.rows import Rows
@@ -91,7 +91,7 @@ def test_aggregates(store, property_, aggregate, kind, expected):
 
 
 def query_values(store, columns, entities, hidden):
-    return QueryColumn.compute(columns, Rows(entities, pd.DataFrame()), Context(store, hidden))
+    return QueryColumn.compute(columns, Rows(entities, pd.DataFrame()), FeatureContext(store, hidden))
 
 
 def test_several_names_become_the_columns_seen_in_fit(store):

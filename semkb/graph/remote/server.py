@@ -11,7 +11,7 @@ from semkb.errors import EndpointError
 from semkb.graph.labels import LABEL_WORDS, STANDARD_LABELS, label_rank
 from semkb.graph.remote.answers import VIRTUOSO_NODE, Answer, Row, iri_term, store_of
 from semkb.graph.remote.client import Client
-from semkb.graph.remote.parts import ANY, Degree, Edge, LocalPart, Move, having_query
+from semkb.graph.remote.providers import ANY, Degree, Edge, LocalProvider, Move, having_query
 from semkb.graph.remote.transport import IncompleteError
 from semkb.vocabulary import XSD
 
@@ -45,7 +45,7 @@ class Server:
     blank_nodes: bool
 
 
-class ServerPart:
+class ServerProvider:
     """A blank node cannot be named in a later query, except on Virtuoso.
 
     Elsewhere, all facts with a blank node are fetched in one answer when the first is met, and read locally.
@@ -56,7 +56,7 @@ class ServerPart:
         self._standard = {f"<{own}>": f"<{standard}>" for standard, own in self.model.aliases.items()}
         self._own_blank = f"_:{self.client.scope}"
         self._virtuoso_blank = self._own_blank + VIRTUOSO_NODE.encode().hex()
-        self._blank_facts: LocalPart | None = None
+        self._blank_facts: LocalProvider | None = None
         self._aliases = {sparql.Iri(standard): sparql.Iri(own) for standard, own in self.model.aliases.items()}
         self._guard = () if server.blank_nodes else sparql.patterns("FILTER(!isBlank(?o))")
 
@@ -207,7 +207,7 @@ class ServerPart:
         edge = _edge(self._own(move.property), move.inverse, name)
         return bool(self.client.whole(_beyond((edge,), self.server.max_degree)).rows)
 
-    def _blanks(self) -> LocalPart:
+    def _blanks(self) -> LocalProvider:
         if self._blank_facts is None:
             query = "SELECT DISTINCT ?s ?p ?o { ?s ?p ?o FILTER(isBlank(?s) || isBlank(?o)) } LIMIT $most"
             try:
@@ -219,7 +219,7 @@ class ServerPart:
                     f"{error} Facts with blank nodes must come in one answer, since no query can name such a node. "
                     "Give the nodes IRIs, or leave those facts out with `blank_nodes=False`."
                 ) from None
-            self._blank_facts = LocalPart(store_of((s, self._standard.get(p, p), o) for s, p, o in rows))
+            self._blank_facts = LocalProvider(store_of((s, self._standard.get(p, p), o) for s, p, o in rows))
         return self._blank_facts
 
     @cached_property

@@ -29,7 +29,7 @@ Degree = tuple[str, Move, float]
 Edge = tuple[str, Move, str]
 
 
-class Part(Protocol):
+class Provider(Protocol):
     def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterable[Degree]:
         """The number of edges of each move in one direction. A hub too large to count has infinitely many of `ANY`."""
 
@@ -68,7 +68,7 @@ def node_of(term: str) -> Any:
         return next(ox.parse(f"{term} {term} {term} .", ox.RdfFormat.N_TRIPLES, lenient=True)).subject
 
 
-class LocalPart:
+class LocalProvider:
     def __init__(self, store: ox.Store) -> None:
         self.store = store
 
