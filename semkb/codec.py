@@ -7,10 +7,7 @@ from math import isfinite
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from semkb.features import (
-    columns,  # noqa: F401
-    kinds,  # noqa: F401  # a file may name only the subclasses that are imported
-)
+from semkb.features import kinds  # noqa: F401  # a file may name only the subclasses that are imported
 
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
@@ -35,8 +32,8 @@ def decode(data: Any, annotation: Any) -> Any:
                 return option(**parts)  # type: ignore[operator]
         elif origin in (tuple, frozenset):
             if isinstance(data, list):
-                kinds = arguments if origin is tuple and ... not in arguments else arguments[:1] * len(data)
-                return origin(decode(item, kind) for item, kind in zip(data, kinds, strict=True))
+                item_types = arguments if origin is tuple and ... not in arguments else arguments[:1] * len(data)
+                return origin(decode(item, kind) for item, kind in zip(data, item_types, strict=True))
         elif origin is Literal:
             if data in arguments:
                 return data

@@ -16,8 +16,7 @@ from semkb.cluster.shards import SHARD_SIZE, PathLike, Shard, check_parquet, cut
 from semkb.errors import InputError
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.predictions import prediction_table
-from semkb.features.compute import compute
-from semkb.features.feature import Feature, to_frame
+from semkb.features.feature import Feature, compute, to_frame
 from semkb.features.rows import ENTITY, Rows, read_rows
 from semkb.features.transformer import EntityTransformer
 from semkb.graph.hidden import Hidden

@@ -23,8 +23,7 @@ from semkb.estimators.feature_set import FeatureSet, Naming, gather
 from semkb.estimators.foreign import ForeignLearner, ForeignSelector
 from semkb.estimators.linked import LinkParameters, fit_linking, linked
 from semkb.features.columns import Column
-from semkb.features.compute import compute, reads_graph
-from semkb.features.feature import Feature
+from semkb.features.feature import Feature, compute, reads_graph
 from semkb.features.mining.miner import FeatureMiner
 from semkb.features.paths.near_misses import near_misses
 from semkb.features.rows import Rows, read_rows

@@ -17,8 +17,7 @@ from semkb.estimators.examples import Examples, check_classes, check_graph, chec
 from semkb.estimators.feature_set import FeatureSet
 from semkb.estimators.foreign import ForeignLearner, ForeignSampler
 from semkb.estimators.linked import describe_unlinked
-from semkb.features.compute import compute, reads_graph
-from semkb.features.feature import Feature
+from semkb.features.feature import Feature, compute, reads_graph
 from semkb.features.rows import ENTITY
 from semkb.graph.hidden import Hidden
 from semkb.learners.base import Learner

@@ -15,7 +15,7 @@ from semkb.errors import InputError, some_of
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.loading import load_model
 from semkb.features.columns import Column
-from semkb.features.context import FeatureContext
+from semkb.features.feature import FeatureContext
 from semkb.features.patterns.on_rows import RowPattern
 from semkb.features.rows import read_rows
 from semkb.features.stored_column import stored_cells

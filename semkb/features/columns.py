@@ -1,4 +1,4 @@
-"""The kind of feature that is a table's own column."""
+"""The kind of feature that is a table's own column, and how its cells become values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,22 +9,27 @@ import numpy as np
 import pandas as pd
 
 from semkb.errors import InputError, did_you_mean
-from semkb.features.cell_values import as_trained, cell_values, kind_of
-from semkb.features.context import FeatureContext
 from semkb.features.export import NotExportable, Slot, Value
-from semkb.features.feature import Feature
+from semkb.features.feature import Feature, FeatureContext, Kind
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.steps import Step
 from semkb.features.rows import Rows
 from semkb.features.stored_column import StoredColumn, required_tables
+from semkb.graph.literals import to_seconds
 from semkb.graph.witness import Witnesses
-from semkb.tables.cells import letter_codes, without_gaps
+from semkb.tables.cells import as_text, letter_codes, without_gaps
 from semkb.tables.column_names import refuse_repeated_columns
 from semkb.tables.datasets.mapping import TableMapping
 from semkb.tables.datasets.minting import column_iri
 from semkb.tables.datasets.records import column_properties
 
 _ROWS_SEEN, _MOST_SPELLINGS = 100_000, 1000
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty", "timedelta64"], "number"),
+    **dict.fromkeys(["datetime64", "datetime", "date"], "date"),
+    "boolean": "boolean",
+}
+_TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
 
 
 @dataclass(frozen=True)
@@ -100,7 +105,7 @@ def read_columns(table: pd.DataFrame, mapping: TableMapping | None = None) -> di
                 for at, letter in enumerate(letters)
             ]
         else:
-            kind = kind_of(without_gaps(cells, mapped.missing))
+            kind = _kind_of(without_gaps(cells, mapped.missing))
             columns.append(Column(str(name), None, mapped.missing, name=str(name), kind=kind))
     found = {}
     for column, values in zip(columns, column_values(table, columns), strict=True):
@@ -132,9 +137,63 @@ def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.nda
 
     def values(feature: Column) -> np.ndarray:
         if feature.position is None:
-            return cell_values(cells(feature.column, feature.gaps), feature.kind, feature.categories)
+            return _cell_values(cells(feature.column, feature.gaps), feature.kind, feature.categories)
         codes, distinct = pd.factorize(letters(feature.column, feature.gaps, feature.position[1])[feature.position[0]])
         texts = [chr(code) if code and chr(code) not in feature.gaps else "" for code in distinct.tolist()]
-        return as_trained(texts, "category", feature.categories)[codes]
+        return _as_trained(texts, "category", feature.categories)[codes]
 
     return [values(feature) for feature in columns]
+
+
+def _as_trained(texts: list[str], kind: Kind, categories: Sequence[str]) -> np.ndarray:
+    """Return the texts as the training rows spelt them, and then None. `kind` is what a reader took them for.
+
+    The code "1.10" is text beside "V2", but 1.1 in a file that happens to hold only such codes.
+    """
+    spelling = {text: text for text in categories}
+    if categories and not spelling.keys() >= set(texts):
+        known = pd.Series(categories, dtype=object)
+        read = known
+        if kind == "number":
+            read = pd.to_numeric(known, errors="coerce")
+        elif kind == "date":
+            read = pd.to_datetime(known, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
+        keys = pd.Series([as_text(value).strip().casefold() for value in read])
+        alike = dict(zip(keys[~keys.duplicated(keep=False)], known[~keys.duplicated(keep=False)], strict=True))
+        spelling = {text: alike.get(text.strip().casefold(), text) for text in texts} | spelling
+    return np.array([*(spelling.get(text, text) or None for text in texts), None], dtype=object)
+
+
+def _kind_of(cells: pd.Series) -> Kind:
+    if cells.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {cells.name!r}. Use its real part or its size.")
+    return _KINDS.get(pd.api.types.infer_dtype(cells, skipna=True), "category")
+
+
+def _cell_values(cells: pd.Series, kind: Kind, categories: Sequence[str]) -> np.ndarray:
+    if kind == "category":
+        codes, distinct = pd.factorize(cells.map(str, na_action="ignore") if _holds_containers(cells) else cells)
+        return _as_trained([as_text(cell) for cell in distinct], _kind_of(pd.Series(distinct)), categories)[codes]
+    if kind == "date":
+        is_number = cells.dtype.kind in "iuf"
+        moments = pd.to_datetime(cells.mask([is_number] * len(cells)), format="ISO8601", utc=True, errors="coerce")
+        values = to_seconds(moments)
+    elif cells.dtype.kind == "m":
+        return (cells / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+    elif cells.dtype.kind in "biuf":
+        return cells.to_numpy(float, na_value=np.nan)
+    elif kind == "boolean":
+        values = cells.map(lambda cell: _TRUTH.get(as_text(cell).lower(), np.nan)).to_numpy(float)
+    else:
+        values = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
+    unreadable = np.flatnonzero(np.isnan(values) & cells.notna().to_numpy() & (cells.astype(object) != ""))
+    if len(unreadable):
+        raise InputError(
+            f"Column {str(cells.name)!r}, row {unreadable[0] + 1}: {as_text(cells.iloc[unreadable[0]])!r} is not a "
+            f"{kind}, as the column's values were in training. Correct the cell or leave it empty."
+        )
+    return values
+
+
+def _holds_containers(cells: pd.Series) -> bool:
+    return cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))

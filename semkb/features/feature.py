@@ -1,22 +1,28 @@
-"""What every feature has in common, and how feature values become a table.
+"""What every feature has in common, how features of all kinds are computed, and how their values become a table.
 
 Inside semkb a feature's values are one array: floats with NaN for unknown (0 or 1 for a boolean,
 seconds since 1970 UTC for a date), or, for a category, strings with None for unknown.
 """
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from semkb.features.context import FeatureContext
+from semkb.errors import InputError
+from semkb.features.entities import warn_unknown
 from semkb.features.export import NotExportable, Slot, Value
 from semkb.features.rows import Rows
+from semkb.graph.hidden import NOTHING_HIDDEN, Hidden
+from semkb.graph.interface import Graph
 from semkb.graph.literals import to_datetimes
+from semkb.graph.local import graph_of
 from semkb.graph.witness import Witnesses
+from semkb.store import Store
 
 Kind = Literal["boolean", "count", "number", "date", "category"]
 Operator = Literal["<", "<=", ">", ">=", "=", "!="]
@@ -30,6 +36,37 @@ OPERATORS = {
 }
 OPPOSITE: dict[str, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 SECONDS_PER_DAY = 86_400
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class FeatureContext:
+    """A store, if there is one, and the facts in it that no feature may see. With `warns`, say what the graph lacks."""
+
+    store: Store | None = None
+    hidden: Hidden = NOTHING_HIDDEN
+    warns: bool = False
+    _cache: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def kb(self) -> Store:
+        """The store, for a feature that cannot do without one."""
+        if self.store is None:
+            raise InputError(
+                "This model reads features from a graph. Give it one: `load_model(path, kb)`, or a store or "
+                "RDF file after the model on the command line."
+            )
+        return self.store
+
+    @property
+    def graph(self) -> Graph:
+        return graph_of(self.kb)
+
+    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+        """Return `build()`, remembered for the other features of the same piece of work."""
+        if key not in self._cache:
+            self._cache[key] = build()
+        return self._cache[key]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +112,25 @@ class Feature:
 
 
 AnyFeature = TypeVar("AnyFeature", bound=Feature)
+
+
+def reads_graph(features: Sequence[Feature]) -> bool:
+    return any(feature.reads_graph for feature in features)
+
+
+def compute(
+    store: Store | None, rows: Rows, features: Sequence[Feature], hidden: Hidden, *, warn: bool = True
+) -> dict[Feature, np.ndarray]:
+    """Return each feature's value for each row. With `warn`, say what the graph lacks."""
+    context, by_kind = FeatureContext(store, hidden, warn), defaultdict[type[Feature], list[Feature]](list)
+    for feature in features:
+        by_kind[type(feature)].append(feature)
+    if warn and not rows.is_linked and any(kind.reads_graph for kind in by_kind):
+        warn_unknown(context.kb, rows.iris)
+    values: dict[Feature, np.ndarray] = {}
+    for kind, own in by_kind.items():
+        values.update(zip(own, kind.compute(own, rows, context), strict=True))
+    return values
 
 
 def with_unique_names(features: Iterable[AnyFeature]) -> list[AnyFeature]:

@@ -10,9 +10,8 @@ import pyoxigraph as ox
 
 from semkb import sparql
 from semkb.errors import InputError
-from semkb.features.context import FeatureContext
 from semkb.features.export import Slot, Value, aggregated, per_entity
-from semkb.features.feature import Kind
+from semkb.features.feature import FeatureContext, Kind
 from semkb.features.paths.feature import PathFeature, path_values
 from semkb.features.paths.steps import Step
 from semkb.graph.local import graph_of

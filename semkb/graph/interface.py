@@ -11,11 +11,10 @@ import pyoxigraph as ox
 
 from semkb import sparql
 from semkb.graph.hidden import NOTHING_HIDDEN, Hidden
-from semkb.graph.index import GraphIndex
+from semkb.graph.index import GraphIndex, Hop, Route
 from semkb.graph.labels import LabelsByIri
 from semkb.graph.merging import Merging, merged_index
 from semkb.graph.names import NameIndex
-from semkb.graph.nodes import Hop, Route
 from semkb.sparql.terms import is_iri
 from semkb.vocabulary import INFERRED, SKOS, SUBCLASS_OF
 

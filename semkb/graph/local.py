@@ -15,12 +15,11 @@ import pyoxigraph as ox
 
 from semkb import progress, sparql
 from semkb.graph.hidden import NOTHING_HIDDEN, Hidden
-from semkb.graph.index import NOWHERE, GraphIndex
+from semkb.graph.index import NOWHERE, GraphIndex, Hop, Route
 from semkb.graph.interface import HIERARCHIES, Degrees, Graph, View, iri_terms, stated_only
 from semkb.graph.labels import LabelsByIri, TermLabel, labels_in
 from semkb.graph.merging import Merging, find_merging
 from semkb.graph.names import TERM_PATTERNS, NameIndex
-from semkb.graph.nodes import Hop, Route
 from semkb.graph.sparse import compact, scrambled
 from semkb.sparql.terms import is_iri
 from semkb.store import Store

@@ -6,9 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from semkb.graph.closure.joins import Triple
-from semkb.graph.index import GraphIndex
+from semkb.graph.index import GraphIndex, Hop, Nodes
 from semkb.graph.merging import Merging, merged_index
-from semkb.graph.nodes import Hop, Nodes
 from semkb.vocabulary import SAME_AS
 
 MATCHES_SHOWN = 3

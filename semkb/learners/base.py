@@ -15,8 +15,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from semkb.codec import decode, encode
 from semkb.errors import InputError, warn
 from semkb.features.columns import read_columns
-from semkb.features.compute import compute, reads_graph
-from semkb.features.feature import Feature
+from semkb.features.feature import Feature, compute, reads_graph
 from semkb.features.rows import Rows
 from semkb.graph.hidden import Hidden
 from semkb.learners.labels import encode_labels, with_classes

@@ -9,9 +9,8 @@ import pandas as pd
 
 from semkb.errors import InputError, counted, some_of, warn
 from semkb.features.columns import read_columns
-from semkb.features.compute import compute
 from semkb.features.entities import row_index, warn_unknown
-from semkb.features.feature import Feature
+from semkb.features.feature import Feature, compute
 from semkb.features.rows import Rows, read_rows
 from semkb.graph.remote.endpoint import as_store
 from semkb.rules.compile.compiler import Compiler

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semkb.errors import did_you_mean
-from semkb.features.compute import compute
-from semkb.features.feature import Feature
+from semkb.features.feature import Feature, compute
 from semkb.features.paths.near_misses import near_misses
 from semkb.features.rows import Rows
 from semkb.graph.names import loosely

@@ -12,10 +12,8 @@ from visits import EX, HIDDEN, PATHS, PEOPLE, QUERIES, REARRANGED, visits_kb
 from semkb import SemanticClassifier, SemkbWarning, parse_rules, sparql
 from semkb.codec import decode, encode
 from semkb.features.columns import Column, read_columns
-from semkb.features.compute import compute
-from semkb.features.context import FeatureContext
 from semkb.features.export import Population, Slot
-from semkb.features.feature import Feature
+from semkb.features.feature import Feature, FeatureContext, compute
 from semkb.features.kinds import FEATURE_KINDS, NODE_TEST_MODULES
 from semkb.features.paths.feature import PathFeature, named
 from semkb.features.paths.steps import NodeTest, Step

@@ -18,8 +18,8 @@ from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts
 from semkb.features.paths.steps import Path, Step
 from semkb.graph.hidden import Hidden
+from semkb.graph.index import Hop, Route
 from semkb.graph.interface import View
-from semkb.graph.nodes import Hop, Route
 from semkb.vocabulary import OWL, RDF, RDFS, SWRL, TYPE
 
 _FIRST_SAMPLE = 1000

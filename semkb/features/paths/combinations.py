@@ -7,10 +7,18 @@ from itertools import chain, islice
 import numpy as np
 
 from semkb import sparql
-from semkb.features.paths.pattern_writer import PatternWriter
-from semkb.features.paths.steps import NodeTest, TermNames, Tests, passing, patterns_of, witnesses_of, words_of
+from semkb.features.paths.steps import (
+    NodeTest,
+    PatternWriter,
+    TermNames,
+    Tests,
+    passing,
+    patterns_of,
+    witnesses_of,
+    words_of,
+)
 from semkb.graph.closure.joins import Triple
-from semkb.graph.nodes import Nodes
+from semkb.graph.index import Nodes
 from semkb.graph.witness import Witness
 
 

@@ -13,10 +13,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from semkb import sparql
 from semkb.features.paths.frontier import Counts, Frontier
-from semkb.features.paths.pattern_writer import PatternWriter
-from semkb.features.paths.steps import NodeTest, TermNames
-from semkb.graph.index import GraphIndex
-from semkb.graph.nodes import Nodes
+from semkb.features.paths.steps import NodeTest, PatternWriter, TermNames
+from semkb.graph.index import GraphIndex, Nodes
 from semkb.graph.sparse import binary, compact, ranges
 
 _WORD = re.compile(r"[^\W\d_]{3,}")

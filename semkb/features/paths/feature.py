@@ -10,19 +10,19 @@ import pyarrow as pa
 
 from semkb import sparql
 from semkb.errors import HubError, some_of, warn
-from semkb.features.context import FeatureContext
 from semkb.features.export import AGGREGATORS, Slot, Value, aggregated, any_match, distinct_count, per_entity
-from semkb.features.feature import Feature, Kind, with_unique_names
+from semkb.features.feature import Feature, FeatureContext, Kind, with_unique_names
 from semkb.features.paths.has import Has
-from semkb.features.paths.pattern_writer import PatternWriter, not_literal
 from semkb.features.paths.single import SingleWalk
 from semkb.features.paths.steps import (
     NodeTest,
     Path,
+    PatternWriter,
     Step,
     TermNames,
     TermRole,
     Tests,
+    not_literal,
     passing,
     path_words,
     patterns_of,
@@ -36,8 +36,7 @@ from semkb.features.paths.walk import DIGITS_OF_A_SUM, Aggregate, Request, Walk,
 from semkb.features.rows import Rows
 from semkb.graph.index import NOWHERE
 from semkb.graph.interface import Graph, View
-from semkb.graph.literals import Literals
-from semkb.graph.measures import MEASURE, measured
+from semkb.graph.literals import MEASURE, Literals, measured
 from semkb.graph.merging import Merging
 from semkb.graph.terms import term_labels
 from semkb.graph.witness import MATCHES_SHOWN, Witness, Witnesses

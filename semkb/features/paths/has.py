@@ -6,10 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from semkb import sparql
-from semkb.features.paths.pattern_writer import PatternWriter, not_literal
-from semkb.features.paths.steps import NodeTest, Step, TermNames, passing, statement_words, trail_triples, trails
+from semkb.features.paths.steps import (
+    NodeTest,
+    PatternWriter,
+    Step,
+    TermNames,
+    not_literal,
+    passing,
+    statement_words,
+    trail_triples,
+    trails,
+)
 from semkb.graph.closure.joins import Triple
-from semkb.graph.nodes import Nodes
+from semkb.graph.index import Nodes
 from semkb.graph.witness import Witness
 
 

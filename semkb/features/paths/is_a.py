@@ -7,12 +7,19 @@ import numpy as np
 
 from semkb import sparql
 from semkb.features.paths.frontier import Counts, Frontier
-from semkb.features.paths.pattern_writer import ALIASES, PatternWriter
-from semkb.features.paths.steps import NodeTest, Step, TermNames, TermRole, trail_triples, trails
+from semkb.features.paths.steps import (
+    ALIASES,
+    NodeTest,
+    PatternWriter,
+    Step,
+    TermNames,
+    TermRole,
+    trail_triples,
+    trails,
+)
 from semkb.graph.closure.joins import Triple
-from semkb.graph.index import GraphIndex
+from semkb.graph.index import GraphIndex, Nodes, Route
 from semkb.graph.interface import View
-from semkb.graph.nodes import Nodes, Route
 from semkb.graph.witness import Witness
 from semkb.sparql.portable import MEMBER_OF
 from semkb.vocabulary import SUBCLASS_OF, TYPE

@@ -7,8 +7,7 @@ import numpy as np
 
 from semkb.features.paths.steps import NodeTest, Path, passing
 from semkb.features.paths.walk import DIGITS_OF_A_SUM, Request
-from semkb.graph.index import GraphIndex
-from semkb.graph.nodes import Nodes
+from semkb.graph.index import GraphIndex, Nodes
 from semkb.graph.sparse import OverBudget
 
 _MOST_BYTES = 200_000_000

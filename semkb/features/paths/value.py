@@ -9,12 +9,11 @@ from semkb import sparql
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts, Frontier
 from semkb.features.paths.has import Has
-from semkb.features.paths.pattern_writer import ALIASES, PatternWriter
-from semkb.features.paths.steps import NodeTest, TermNames, TermRole, narrowed
+from semkb.features.paths.steps import ALIASES, NodeTest, PatternWriter, TermNames, TermRole, narrowed
+from semkb.graph.index import Nodes, Route
 from semkb.graph.interface import View, iri_terms
 from semkb.graph.labels import shortened
 from semkb.graph.literals import language_of, lexical_form
-from semkb.graph.nodes import Nodes, Route
 
 # A numeric property with this few values is a code, so each value is a candidate as well.
 _MOST_CODES = 12

@@ -8,8 +8,7 @@ from scipy.sparse import csr_array
 
 from semkb.features.paths.has import Has
 from semkb.features.paths.steps import Path, Tests, narrowed, passing
-from semkb.graph.index import NOWHERE, GraphIndex
-from semkb.graph.nodes import Nodes
+from semkb.graph.index import NOWHERE, GraphIndex, Nodes
 from semkb.graph.sparse import OverBudget, compact, compose, reduce_rows, relation, rows_of
 
 Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]

@@ -6,10 +6,9 @@ import numpy as np
 
 from semkb import sparql
 from semkb.features.feature import OPERATORS, Operator, measure_text
-from semkb.features.paths.pattern_writer import PatternWriter
-from semkb.features.paths.steps import NodeTest, TermNames
-from semkb.graph.measures import compared
-from semkb.graph.nodes import Nodes
+from semkb.features.paths.steps import NodeTest, PatternWriter, TermNames
+from semkb.graph.index import Nodes
+from semkb.graph.literals import compared
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 import pyoxigraph as ox
 
 from semkb import sparql
-from semkb.features.context import FeatureContext
 from semkb.features.entities import entity_node
 from semkb.features.export import NotExportable, Population, Slot, Value
+from semkb.features.feature import FeatureContext
 from semkb.features.patterns.pattern import PatternFeature, derived_facts
 from semkb.features.queries.witnesses import query_witnesses
 from semkb.features.rows import Rows

@@ -13,9 +13,8 @@ import pyoxigraph as ox
 
 from semkb import sparql
 from semkb.features.columns import Column, column_values
-from semkb.features.context import FeatureContext
 from semkb.features.export import NotExportable, Slot, Value
-from semkb.features.feature import SECONDS_PER_DAY
+from semkb.features.feature import SECONDS_PER_DAY, FeatureContext
 from semkb.features.patterns.arithmetic import OPEN, YES, verdicts
 from semkb.features.patterns.on_graph import GraphPattern
 from semkb.features.patterns.pattern import PatternFeature, derived_facts

@@ -10,9 +10,8 @@ import pyoxigraph as ox
 
 from semkb import sparql
 from semkb.errors import InputError
-from semkb.features.context import FeatureContext
 from semkb.features.export import NotExportable, Slot, Value, any_match
-from semkb.features.feature import Feature, Kind
+from semkb.features.feature import Feature, FeatureContext, Kind
 from semkb.features.queries.feature_query import BATCH_SIZE
 from semkb.graph.closure.engine import SUBCLASS_RULES, Closure, Inference, as_patterns
 from semkb.sparql.functions import FUNCTIONS

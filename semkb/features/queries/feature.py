@@ -1,6 +1,6 @@
 """The kind of feature that is a column of a user's SPARQL query. `fit_query` proposes the columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
@@ -10,24 +10,32 @@ import pandas as pd
 
 from semkb import sparql
 from semkb.errors import InputError, did_you_mean, some_of, warn
-from semkb.features.context import FeatureContext
 from semkb.features.entities import entity_node
-from semkb.features.export import Slot, Value, aggregated, any_match, distinct_count, per_entity
-from semkb.features.feature import Feature, Kind, with_unique_names
+from semkb.features.export import (
+    NotExportable,
+    Population,
+    Slot,
+    Value,
+    aggregated,
+    any_match,
+    distinct_count,
+    per_entity,
+)
+from semkb.features.feature import Feature, FeatureContext, Kind, with_unique_names
 from semkb.features.queries.aggregates import AGGREGATES, BLANK_NODE, SYNONYMS, Answers
-from semkb.features.queries.embedding import embedded
 from semkb.features.queries.feature_query import FeatureQuery, QuerySource, find_query
 from semkb.features.queries.witnesses import query_witnesses
 from semkb.features.rows import Rows
 from semkb.graph.hidden import Hidden
 from semkb.graph.interface import Graph
+from semkb.graph.literals import MEASURE, measured
 from semkb.graph.local import graph_of
-from semkb.graph.measures import MEASURE, measured
 from semkb.graph.terms import term_labels
 from semkb.graph.witness import Witnesses
 from semkb.sparql.anchoring import anchored, batch_of
 from semkb.sparql.portable import portable_text
 from semkb.store import Store
+from semkb.vocabulary import TYPE
 
 Aggregate = str | Mapping[str, str] | None
 
@@ -94,7 +102,7 @@ class QueryColumn(Feature):
         return query_witnesses(facts, graph.index_of(facts), query, entity, self.variable, self.value)
 
     def exported(self, slot: Slot, context: FeatureContext) -> Value:
-        inner = embedded(self.parsed().tree, self.name, slot.population, context.hidden)
+        inner = _embedded(self.parsed().tree, self.name, slot.population, context.hidden)
         name, answer = slot.variable, slot.helper("answer")
         template = "{ SELECT ?entity ($own AS $answer) { $inner FILTER(BOUND($own)) } }"
         rows = sparql.patterns(template, own=sparql.Variable(self.variable), answer=answer, inner=inner)
@@ -277,3 +285,47 @@ def _values(column: QueryColumn, found: Answers) -> np.ndarray:
         )
     values = found.reduced(column.reads, column.aggregate)
     return np.nan_to_num(values) if "count" in (column.reads, column.kind) else values
+
+
+def _embedded(query: sparql.Select, name: str, population: Population, hidden: Hidden) -> sparql.Select:
+    """Return a user's query as a subquery of an exported one, in which it sees no hidden fact."""
+    if any(block.keyword == "LATERAL" for block in sparql.find(query, sparql.Block)):
+        raise NotExportable(name, "its query uses LATERAL, which SPARQL 1.1 lacks. Rewrite the query without it.")
+
+    def guarded(group: sparql.Node) -> sparql.Node:
+        if not isinstance(group, sparql.Group):
+            return group
+        triples = (pattern for pattern in group.patterns if isinstance(pattern, sparql.Triple))
+        guards = (sparql.Filter(test) for triple in triples for test in _guards(name, triple, hidden))
+        return sparql.Group((*group.patterns, *guards))
+
+    query = sparql.rewrite(anchored(query), guarded) if hidden.may_match(query) else anchored(query)
+    return sparql.fill(query, anchor=population.select)
+
+
+def _guards(name: str, triple: sparql.Triple, hidden: Hidden) -> Iterator[sparql.Expression]:
+    """Yield the tests under which a triple pattern matches what it would if the hidden facts were not there."""
+    subject, path, value = triple.subject, triple.predicate, triple.object
+    properties, classes = (tuple(map(sparql.Iri, sorted(iris))) for iris in (hidden.properties, hidden.classes))
+    passed, is_named = set(sparql.find(path, sparql.Iri)), isinstance(value, sparql.Variable | sparql.Iri)
+    if isinstance(path, sparql.Variable) and properties:
+        yield sparql.In(path, properties, negated=True)
+    elif path in properties:
+        yield sparql.expression("1 = 0")
+    elif passed.intersection(properties) or any(
+        each.operator == "!" for each in sparql.find(path, sparql.PathOperation)
+    ):
+        raise NotExportable(name, "a property path in its query can pass through hidden facts. Spell its steps out.")
+    if not classes or not (isinstance(path, sparql.Variable) or sparql.Iri(TYPE) in passed):
+        return
+    match path:
+        case sparql.Variable() | sparql.Iri() if is_named:
+            template = "$path != rdf:type || $value NOT IN ($classes)"
+            yield sparql.expression(template, path=path, value=value, classes=classes)
+        case sparql.PathOperation("/", (sparql.Iri(first), sparql.PathOperation("*" | "+" | "?") as up)) if (
+            first == TYPE and is_named and isinstance(subject, sparql.Variable)
+        ):
+            template = "EXISTS { $subject a ?_type . ?_type $up $value FILTER(?_type NOT IN ($classes)) }"
+            yield sparql.expression(template, subject=subject, up=up, value=value, classes=classes)
+        case _ if not isinstance(value, sparql.Literal):
+            raise NotExportable(name, "its query can match a hidden class in a path or as `[]`. Use variables there.")

@@ -10,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.arguments import Names
 from semkb.errors import InputError
-from semkb.features.context import FeatureContext
 from semkb.features.entities import as_entities, row_index, warn_unknown
-from semkb.features.feature import to_frame
+from semkb.features.feature import FeatureContext, to_frame
 from semkb.features.leaks.hiding import find_hidden
 from semkb.features.queries.feature import Aggregate, QueryColumn, fit_query
 from semkb.features.queries.feature_query import QuerySource

@@ -1,7 +1,7 @@
 """A local store and remote sources, read as one graph."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -11,28 +11,30 @@ import pandas as pd
 import pyoxigraph as ox
 
 from semkb import sparql
-from semkb.errors import InputError
+from semkb.errors import EndpointError, InputError
 from semkb.graph.interface import Graph
 from semkb.graph.local import graph_of
+from semkb.graph.remote.client import CappedError, Client
 from semkb.graph.remote.facts import RemoteFacts
 from semkb.graph.remote.graph import RemoteGraph
 from semkb.graph.remote.linked_data import Hosts, LinkedDataProvider
 from semkb.graph.remote.providers import LocalProvider, Provider
-from semkb.graph.remote.queries import checked, run_on_server
 from semkb.graph.remote.server import Server, ServerProvider
-from semkb.sparql.lexer import tokens
+from semkb.sparql.checks import undeclared_prefixes
+from semkb.sparql.lexer import keywords, tokens
 from semkb.sparql.parser import Parser, parse
 from semkb.sparql.terms import is_iri
 from semkb.store import LoadReport, Store
 from semkb.store.loading import Change
-from semkb.store.query import read_query, run_query
+from semkb.store.query import evaluate, read_query, run_query
 from semkb.store.snapshot import Snapshot
 from semkb.store.store import PathLike
-from semkb.vocabulary import SEMKB, expand
+from semkb.vocabulary import SEMKB, expand, prefix_lines
 
 T = TypeVar("T")
 MAX_DEGREE = 10_000
 _MOST_REMEMBERED = 3_000_000
+_PLACEHOLDER = "$VALUES"
 
 
 @dataclass
@@ -81,11 +83,11 @@ class Combination(Store):
         """
         text, file = read_query(query)
         name = name or file or "query"
-        declared, graph = checked(text, self.prefixes, name), self._current().graph
+        declared, graph = _checked(text, self.prefixes, name), self._current().graph
         if any(one.text == "GRAPH" and other.text.startswith(f"<{SEMKB}") for one, other in pairwise(tokens(text))):
             return self.local.query(text, name=name)
         if graph.only_server:
-            return run_on_server(graph.only_server.client, declared)
+            return _run_on_server(graph.only_server.client, declared)
         return run_query(graph.facts_for(sparql.parse_query(text, self.prefixes, name)), text, self.prefixes, name=name)
 
     def query_each(self, query: str, terms: Iterable[str] | None = None) -> pd.DataFrame:
@@ -98,7 +100,7 @@ class Combination(Store):
         terms : iterable of str, optional
             IRIs, CURIEs, or literals as SPARQL spells them. They replace `$VALUES`, a batch at a time.
         """
-        parsed = sparql.parse_query(checked(query, self.prefixes, "query"), {})
+        parsed = sparql.parse_query(_checked(query, self.prefixes, "query"), {})
         if not all(select.columns for select in sparql.find(parsed, sparql.Select)):
             raise InputError("query: name the variables instead of `*`, so that all sources give the same columns.")
         return self._current().graph.select(parsed, None if terms is None else map(self._spelt, terms))
@@ -203,3 +205,27 @@ class Combination(Store):
 @graph_of.register
 def _remote_graph(store: Combination) -> Graph:
     return store._current().graph
+
+
+def _checked(text: str, prefixes: Mapping[str, str], name: str) -> str:
+    """Return the query with every prefix declared, if it only reads and gives a table or a truth."""
+    if isinstance(evaluate(ox.Store(), text.replace(_PLACEHOLDER, ""), prefixes, name=name), ox.QueryTriples):
+        raise InputError(
+            f"{name}: a graph that a server has cut short looks like a whole one, so CONSTRUCT and DESCRIBE are not "
+            "run on endpoints. Use SELECT."
+        )
+    return prefix_lines(prefixes, sorted(undeclared_prefixes(text).keys() & prefixes.keys())) + text
+
+
+def _run_on_server(client: Client, text: str) -> pd.DataFrame | bool:
+    try:
+        answer = client.insisting(text)
+    except CappedError as error:
+        # Pages come in an order of their own, and from a subquery, which takes no FROM.
+        if keywords(text) & {"ORDER", "FROM", "LIMIT", "OFFSET"}:
+            raise EndpointError(
+                f"{error} Ask for fewer rows, or take out ORDER BY, FROM and LIMIT for it to be paged."
+            ) from None
+        answer = client.paged(sparql.parse_query(text, {}), error.variables)
+    # An old Virtuoso answers ASK with a table.
+    return bool(answer.rows) if "ASK" in keywords(text) else answer.frame()

@@ -9,11 +9,10 @@ import pandas as pd
 
 from semkb import sparql
 from semkb.errors import HubError
-from semkb.graph.index import GraphIndex
+from semkb.graph.index import GraphIndex, Hop, Route
 from semkb.graph.interface import HIERARCHIES, Degrees, IsWanted, View, iri_terms
 from semkb.graph.merging import Merging
 from semkb.graph.names import TERM_PATTERNS
-from semkb.graph.nodes import Hop, Route
 from semkb.graph.remote.excerpt import Excerpt
 from semkb.graph.remote.facts import RemoteFacts
 from semkb.graph.remote.merged_facts import MergedFacts

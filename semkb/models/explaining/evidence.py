@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 import pyoxigraph as ox
 
 from semkb.errors import HubError
-from semkb.features.context import FeatureContext
-from semkb.features.feature import Feature
+from semkb.features.feature import Feature, FeatureContext
 from semkb.graph.closure.joins import Triple, as_lines
 from semkb.graph.hidden import Hidden
 from semkb.graph.literals import lexical_form

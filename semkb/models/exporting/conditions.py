@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from semkb import sparql
-from semkb.features.context import FeatureContext
 from semkb.features.export import Population, Slot, Value
-from semkb.features.feature import OPERATORS, OPPOSITE, Feature, measure_text
-from semkb.graph.measures import moment_term
+from semkb.features.feature import OPERATORS, OPPOSITE, Feature, FeatureContext, measure_text
+from semkb.graph.literals import moment_term
 from semkb.models.weighted import FARTHEST, Input, Scaled
 from semkb.rules import conditions
 from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, RuleFeature, Unknown, alternatives

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError, warn
-from semkb.features.context import FeatureContext
+from semkb.features.feature import FeatureContext
 from semkb.graph.hidden import Hidden
 from semkb.models.fitted import Model, Network, features_of, learned_part
 from semkb.store import Store

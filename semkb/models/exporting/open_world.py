@@ -6,8 +6,7 @@ from typing import Any
 
 from semkb.errors import InputError, counted, some_of, warn
 from semkb.features.columns import Column
-from semkb.features.context import FeatureContext
-from semkb.features.feature import OPERATORS, OPPOSITE, Feature
+from semkb.features.feature import OPERATORS, OPPOSITE, Feature, FeatureContext
 from semkb.features.paths.feature import PathFeature
 from semkb.features.stored_column import stored_tables
 from semkb.models.exporting.branches import branches, plain

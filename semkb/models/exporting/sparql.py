@@ -7,8 +7,8 @@ from typing import Any
 
 from semkb import sparql
 from semkb.errors import InputError
-from semkb.features.context import FeatureContext
 from semkb.features.export import Population
+from semkb.features.feature import FeatureContext
 from semkb.models.exporting.branches import best_of, exported_rules
 from semkb.models.exporting.conditions import Choice, Scope, chosen, greatest, is_set
 from semkb.models.exporting.expressions import label_node

@@ -14,14 +14,13 @@ from semkb.graph.local import graph_of
 from semkb.graph.names import loosely
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.data import Data
-from semkb.rules.compile.learned import learned_test
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.on_graph import GraphCompiler
 from semkb.rules.compile.on_table import NoForm, TableCompiler
 from semkb.rules.compile.patterns import PatternCompiler, enlarged
 from semkb.rules.conditions import ALWAYS, NEVER, Compare, Condition, Holds, Unknown, all_of, any_of, at_least, negated
 from semkb.rules.conditions import parts_of as children
-from semkb.rules.feature_iris import FEATURES
+from semkb.rules.feature_iris import FEATURES, learned_test
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Atom, Clause, Expression, Member, Named, OneOf, Problem, Some, Unusable
 from semkb.rules.syntax.dependencies import derives, reads

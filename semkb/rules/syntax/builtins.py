@@ -5,8 +5,7 @@ from functools import partial
 
 from semkb import sparql
 from semkb.errors import counted
-from semkb.graph.literals import lexical_form
-from semkb.graph.measures import compared
+from semkb.graph.literals import compared, lexical_form
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import COMPARISONS, BuiltIn, Expression, Unusable, is_data_range
 from semkb.rules.syntax.terms import Term, datatype_of, is_literal, is_variable, measure, short_name

@@ -11,7 +11,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from semkb.errors import InputError, SemkbWarning
-from semkb.features.context import FeatureContext
+from semkb.features.feature import FeatureContext
 from semkb.features.queries import feature as query_column
 from semkb.features.queries.feature import QueryColumn, fit_query
 from semkb.features.rows import Rows
