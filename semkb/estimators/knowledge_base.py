@@ -16,7 +16,7 @@ from semkb.vocabulary import PREDICT, PROBABILITY
 if TYPE_CHECKING:
     import pandas as pd
 
-    from semkb.rules.reasoning.inferred import Reasoning
+    from semkb.rules.reasoning.reasoner import Reasoning
     from semkb.rules.rule_set import RuleSet
     from semkb.store.files import Document
     from semkb.store.parsing import Parsed

@@ -197,9 +197,10 @@ class Graph(ABC):
         """Return what to call the source of a fact that no local source states; "" if there is no such fact."""
         return ""
 
-    def iris(self, template: str, **holes: Any) -> set[str]:
-        """Return the IRIs that `?term` takes in a graph pattern, which is given as for `sparql.patterns`."""
-        query = sparql.query("SELECT DISTINCT ?term { $where }", where=sparql.patterns(template, **holes))
+    def iris(self, pattern: str | sparql.Pattern, **holes: Any) -> set[str]:
+        """Return the IRIs that `?term` takes in a graph pattern, or in a template as for `sparql.patterns`."""
+        where = sparql.patterns(pattern, **holes) if isinstance(pattern, str) else pattern
+        query = sparql.query("SELECT DISTINCT ?term { $where }", where=where)
         return {term.value for (term,) in sparql.run(self.facts_for(query), query) if isinstance(term, ox.NamedNode)}
 
 

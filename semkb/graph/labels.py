@@ -74,6 +74,11 @@ def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "..."
 
 
+def curies(iri: str, prefixes: Mapping[str, str]) -> list[str]:
+    """Return the IRI as each of the prefixes can abbreviate it."""
+    return [f"{prefix}:{iri.removeprefix(start)}" for prefix, start in prefixes.items() if iri.startswith(start)]
+
+
 def told_apart(name: str, iris: Sequence[str]) -> dict[str, str]:
     """Return a distinct name for each of the terms that share this one, by adding its IRI's end or its whole IRI."""
     if len(iris) == 1:

@@ -64,8 +64,7 @@ class LocalGraph(Graph):
         return neighbours_in(self.store.oxigraph, node, properties, inverse)
 
     def members(self, iri: str, among: Sequence[str | None] | None = None, inferred: bool = True) -> list[str]:
-        typed = sparql.patterns("?entity a ?class")
-        typed = typed if inferred or self.store.n_inferred is None else stated_only(typed)
+        typed = membership_pattern(self.store, inferred)
         template = "SELECT DISTINCT ?entity { ?class rdfs:subClassOf* $iri . $typed }"
         return self.select(sparql.query(template, iri=sparql.Iri(iri), typed=typed))["entity"].tolist()
 
@@ -80,7 +79,7 @@ class LocalGraph(Graph):
 
     def name_index(self, kind: str, name: str = "") -> NameIndex:
         def build() -> NameIndex:
-            iris = set().union(*(self.iris("$triple", triple=triple) for triple in TERM_PATTERNS[kind]))
+            iris = set().union(*(self.iris(pattern) for pattern in TERM_PATTERNS[kind]))
             if kind == "individual":
                 iris -= self.name_index("property").keys
             return NameIndex.of_terms(iris, self.labels(iris))
@@ -182,6 +181,11 @@ def labels_of_aliases(facts: ox.Store, iris: Iterable[str]) -> LabelsByIri:
     for iri, alias in pairs:
         found[iri] += labels.get(alias, ())
     return found
+
+
+def membership_pattern(store: Store, inferred: bool) -> sparql.Patterns:
+    typed = sparql.patterns("?entity a ?class")
+    return typed if inferred or store.n_inferred is None else stated_only(typed)
 
 
 def values_query(property: str, limit: int) -> sparql.Select:

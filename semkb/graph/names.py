@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import Any, Self
 
 from semkb import sparql
 from semkb.graph.labels import LabelsByIri, all_names
@@ -44,14 +44,25 @@ def without_qualifier(name: str) -> str:
 class NameIndex:
     """Finds things, such as IRIs or a table's columns, by their names."""
 
-    def __init__(self, names: Mapping[str, Iterable[str]]) -> None:
-        self.keys = set(names)
-        self.exact: dict[str, set[str]] = defaultdict(set)
-        self._loose: dict[str, set[str]] = defaultdict(set)
-        for key, own in names.items():
+    def __init__(self, names: Mapping[str, Iterable[str]] | None = None) -> None:
+        self.keys = set(names or ())
+        self.exact: dict[str, list[Any]] = defaultdict(list)
+        self._loose: dict[str, list[Any]] = defaultdict(list)
+        for key, own in (names or {}).items():
             for name in own:
-                self.exact[name].add(key)
-                self._loose[loosely(name)].add(key)
+                self.add(key, name)
+
+    def add(self, thing: Any, name: str, *iris: str) -> None:
+        """Let the thing be found by the name, however it is spelt, and by the exact IRIs that the name stands for."""
+        self._loose[loosely(name)].append(thing)
+        for spelling in (name, *iris):
+            self.exact[spelling].append(thing)
+
+    def lookup(self, exact: Iterable[str] = (), loose: Iterable[str] = ()) -> list[Any]:
+        """Return the things with one of the `exact` names, and then those with any spelling of a `loose` one."""
+        found = [thing for name in exact for thing in self.exact.get(name, ())]
+        found += [thing for name in loose for thing in self._loose.get(loosely(name), ())]
+        return list(dict.fromkeys(found))
 
     @classmethod
     def of_terms(cls, iris: Iterable[str], labels: LabelsByIri) -> Self:
@@ -59,10 +70,10 @@ class NameIndex:
 
     def spellings(self, name: str) -> tuple[set[str], set[str]]:
         """Return the things with exactly this name, and those that have it when case and spacing are ignored."""
-        exact = self.exact.get(name) or self.exact.get(name.strip(), set())
-        loose = self._loose.get(loosely(name) or " ", set())
+        exact = set(self.exact.get(name) or self.exact.get(name.strip(), []))
+        loose = set(self._loose.get(loosely(name) or " ", ()))
         if not loose and (found := _TOLD_APART.fullmatch(name.strip())):
-            loose = {key for key in self._loose.get(loosely(found[1]), ()) if found[2] in (key, local_name(key))}
+            loose = {key for key in self.lookup(loose=[found[1]]) if found[2] in (key, local_name(key))}
         return exact, loose
 
     def find(self, name: str) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from semkb import sparql
+from semkb.graph.labels import curies
 from semkb.graph.local import graph_of
 from semkb.store.imports import bare
 from semkb.store.store import Store
@@ -14,8 +15,7 @@ _PROPERTY_TYPES = (OWL + "ObjectProperty", OWL + "DatatypeProperty", RDF + "Prop
 
 
 def _curie(iri: str, prefixes: Mapping[str, str]) -> str:
-    forms = (f"{prefix}:{iri[len(start) :]}" for prefix, start in prefixes.items() if iri.startswith(start))
-    return min((form for form in forms if not {"/", "#"} & set(form)), key=len, default=iri)
+    return min((form for form in curies(iri, prefixes) if not {"/", "#"} & set(form)), key=len, default=iri)
 
 
 def _counts(store: Store, use: str, declared_as: tuple[str, ...]) -> list[dict[str, Any]]:

@@ -33,21 +33,9 @@ def matching_terms(store: Store, name: str, kinds: Sequence[str] = ("property", 
 
 
 def resolve_term(store: Store, name: str, kinds: Sequence[str] = ("property", "class")) -> str:
-    """Return the IRI of the one term that `name` means.
+    """Return the IRI of the one term of these kinds that an IRI, a CURIE, a local name or a label means.
 
-    Parameters
-    ----------
-    store : Store
-        Its declared and used terms are the candidates.
-    name : str
-        An IRI, a CURIE, a local name or a label.
-    kinds : sequence of {"property", "class", "individual"}
-        What to look among.
-
-    Raises
-    ------
-    InputError
-        With the nearest names if nothing matches, or the candidates if several do.
+    Raise `InputError` with the nearest names if nothing matches, or with the candidates if several do.
     """
     found = matching_terms(store, name, kinds)
     if len(found) == 1:

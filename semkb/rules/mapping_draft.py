@@ -8,6 +8,7 @@ from itertools import filterfalse
 import pandas as pd
 
 from semkb.errors import some_of
+from semkb.graph.labels import curies
 from semkb.graph.local import graph_of
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.lexicon import Lexicon
@@ -71,8 +72,7 @@ class _Drafter:
     def spelt(self, term: str) -> str:
         if term[0] != "<" or is_name(iri := term[1:-1]):
             return term_text(term)
-        forms = (f"{key}:{iri[len(start) :]}" for key, start in self.lexicon.prefixes.items() if iri.startswith(start))
-        return min(forms, key=len, default=iri)
+        return min(curies(iri, self.lexicon.prefixes), key=len, default=iri)
 
     def _names(self, terms: Iterable[str]) -> dict[str, list[str]]:
         found = {term: [*self.lexicon.names(term[1:-1])] if term[0] == "<" else [term_text(term)] for term in terms}

@@ -9,4 +9,4 @@ from semkb.sparql.terms import term
 from semkb.sparql.tree import Bind, Blank, Block, Call, Comment, Construct, Exists, Filter, Group, Hole, In, Iri
 from semkb.sparql.tree import Literal, Operation, PathOperation, QuotedTriple, Row, Select, Triple, Union, Values
 from semkb.sparql.tree import Expression, Node, Path, Pattern, Patterns, Term, Variable
-from semkb.sparql.tree import children, find, in_scope, renamed, rewrite
+from semkb.sparql.tree import children, find, in_scope, renamed, rewrite, rewrite_groups

@@ -28,28 +28,22 @@ def is_counted(count: tree.Variable) -> tree.Expression:
 def with_iris_in_edges(given: tree.Patterns, kept: tree.Variable | None) -> tree.Patterns:
     """Write a node that must be one IRI, and has no other use, as that IRI, where an index can find it."""
     uses = Counter(tree.find(tree.Group(given), tree.Variable))
+    replaceable = {variable for variable, n_uses in uses.items() if n_uses == 2} - {kept, ENTITY}
 
-    def change(group: tree.Node) -> tree.Node:
-        if not isinstance(group, tree.Group):
-            return group
+    def change(group: tree.Patterns) -> list[tree.Pattern]:
         written: list[tree.Pattern] = []
-        for pattern in group.patterns:
+        for pattern in group:
             match [*written[-1:], pattern]:
                 case [tree.Triple() as edge, tree.Filter(tree.Call("SAMETERM", (node, tree.Iri() as iri)))]:
                     # A repeated property mostly leads up a hierarchy, so it is walked in its own direction.
                     ends = (edge.subject, edge.object) if isinstance(edge.predicate, tree.Iri) else (edge.subject,)
-                    if (
-                        isinstance(node, tree.Variable)
-                        and node in ends
-                        and node not in (kept, ENTITY)
-                        and uses[node] == 2
-                    ):
+                    if node in ends and node in replaceable:
                         written[-1] = tree.renamed(edge, {node: iri})
                         continue
             written.append(pattern)
-        return tree.Group(tuple(written))
+        return written
 
-    return tree.rewrite(tree.Group(given), change).patterns
+    return tree.rewrite_groups(tree.Group(given), change).patterns
 
 
 def without_exists(given: tree.Patterns, stem: str) -> tree.Patterns:
@@ -118,11 +112,9 @@ def for_virtuoso(given: tree.Patterns, stem: str) -> tree.Patterns:
                 return _spelt_as(variable, value)
         return node
 
-    def with_subqueries(group: tree.Node) -> tree.Node:
-        if not isinstance(group, tree.Group):
-            return group
+    def with_subqueries(group: tree.Patterns) -> tree.Patterns:
         written, apart = list[tree.Pattern](), list[tree.Pattern]()
-        for pattern in group.patterns:
+        for pattern in group:
             match pattern:
                 case tree.Triple(tree.Variable() as node, way, tree.Iri() as iri) if way == MEMBER_OF:
                     written += patterns("$node a $kind", node=node, kind=(kind := next(fresh)))
@@ -133,12 +125,10 @@ def for_virtuoso(given: tree.Patterns, stem: str) -> tree.Patterns:
                     written.append(pattern)
         # Subqueries go after the triples, since rdflib scans the whole graph for a triple that follows one.
         at = next((at for at, each in enumerate(written) if isinstance(each, tree.Block)), len(written))
-        return tree.Group((*written[:at], *apart, *written[at:]))
+        return *written[:at], *apart, *written[at:]
 
-    group = tree.Group(given)
-    for change in (in_exists, with_subqueries, with_open_end):
-        group = tree.rewrite(group, change)
-    return group.patterns
+    group = tree.rewrite_groups(tree.rewrite(tree.Group(given), in_exists), with_subqueries)
+    return tree.rewrite(group, with_open_end).patterns
 
 
 def _ends_repeated(way: tree.Path) -> bool:

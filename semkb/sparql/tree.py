@@ -222,6 +222,11 @@ def rewrite(tree: AnyNode, change: Callable[[Any], Any]) -> AnyNode:
     return change(tree if isinstance(tree, Variable | Iri | Literal | Hole) else type(tree)(*fields))
 
 
+def rewrite_groups(tree: AnyNode, change: Callable[[Patterns], Iterable[Pattern]]) -> AnyNode:
+    """Return the tree with `change` applied to the patterns of each group, innermost first."""
+    return rewrite(tree, lambda node: Group(tuple(change(node.patterns))) if isinstance(node, Group) else node)
+
+
 def renamed(tree: AnyNode, names: dict[Any, Any]) -> AnyNode:
     """Return the tree with each IRI, variable or blank node in `names` replaced by its value there."""
     if not names:

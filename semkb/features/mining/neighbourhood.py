@@ -15,11 +15,14 @@ from semkb.features.paths.steps import Path, Step, route_of
 from semkb.features.paths.value import NoneOf
 from semkb.features.paths.walk import Walk, walked_values
 from semkb.graph.hidden import Hidden
-from semkb.graph.interface import IsWanted, View
+from semkb.graph.index import Hop, Route
+from semkb.graph.interface import View
 from semkb.graph.sparse import OverBudget, product_size, relation
-from semkb.vocabulary import OWL, TYPE
+from semkb.vocabulary import OWL, RDF, RDFS, SWRL, TYPE
 
 _PROPOSERS = [module.propose for module in NODE_TEST_MODULES if hasattr(module, "propose")]
+# These describe the ontology itself, not its individuals.
+_SCHEMA = (OWL, SWRL, RDFS + "domain", RDFS + "range", RDFS + "subPropertyOf", RDFS + "isDefinedBy")
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,8 @@ class StepCount:
 class Neighbourhood:
     """Rows of results follow the view's entities. A level of the search is counted, then fetched, then surveyed."""
 
-    def __init__(self, view: View, hidden: Hidden, max_pairs: int, is_wanted: IsWanted) -> None:
+    def __init__(self, view: View, hidden: Hidden, max_pairs: int) -> None:
         self.view, self.hidden, self.max_pairs = view, hidden, max_pairs
-        self._is_wanted: IsWanted = lambda route, hop: hop.property not in hidden.properties and is_wanted(route, hop)
         self._walk: Walk | None = None
         view.prepare(PathFeature((), start=(IsA(OWL + "Thing"), NoneOf(tuple(hidden.classes)))).fetch)
 
@@ -52,6 +54,14 @@ class Neighbourhood:
         if self._walk is None or self._walk.index is not index:
             self._walk = Walk(index, index.iri_ids(self.view.entities), self.max_pairs)
         return self._walk
+
+    def _is_wanted(self, route: Route, hop: Hop) -> bool:
+        """Return whether the hop is not hidden and stays with the data. Tests of a class cover the class hierarchy."""
+        if hop.property in self.hidden.properties or (hop.property in (TYPE, RDF + "first") and hop.inverse):
+            return False
+        if route and route[-1].property == TYPE:
+            return not hop.inverse and not hop.property.startswith((RDF, RDFS, OWL, SWRL))
+        return hop.property == OWL + "sameAs" or not hop.property.startswith(_SCHEMA)
 
     def count(self, paths: Sequence[Path]) -> None:
         """Prepare `next_steps` for all of a level's paths at once."""
@@ -67,20 +77,11 @@ class Neighbourhood:
         reaching = pairs @ relation(owners, columns, (len(nodes.ids), len(hops)))
         totals = [np.bincount(columns, weights, len(hops)) for weights in (None, sizes, sizes * visitors[owners])]
         entities, transitive = np.bincount(reaching.indices, minlength=len(hops)), self.view.transitive_properties()
+        unhidden = (NoneOf(tuple(sorted(self.hidden.classes))),) if self.hidden.classes else ()
         for hop, n_entities, n_nodes, edges, cost in zip(hops, entities.tolist(), *totals, strict=True):
             if self._is_wanted(route, hop):
-                where = (
-                    (NoneOf(tuple(sorted(self.hidden.classes))),)
-                    if hop.property == TYPE and self.hidden.classes
-                    else ()
-                )
-                once = StepCount(
-                    Step(hop.property, hop.inverse, where=where),
-                    n_entities,
-                    int(n_nodes),
-                    int(edges),
-                    np.inf if hop in hubs else cost,
-                )
+                step = Step(hop.property, hop.inverse, where=unhidden if hop.property == TYPE else ())
+                once = StepCount(step, n_entities, int(n_nodes), int(edges), np.inf if hop in hubs else cost)
                 yield once
                 if hop.property in transitive and hop not in hubs and (far := self._repeated(path, once)).pairs > cost:
                     yield far
@@ -118,9 +119,8 @@ class Neighbourhood:
         index, (pairs, nodes) = self.view.index, self.walk.reach(())
         owners, ranks, classes = visible_classes(self.view, self.hidden, nodes.ids)
         values = pairs @ relation(owners, ranks, (len(nodes.ids), len(classes)))
-        return Counts(
-            values, np.full(len(classes), -1), lambda at, _: PathFeature((), start=(class_test(index, classes[at]),))
-        )
+        no_step = np.full(len(classes), -1)
+        return Counts(values, no_step, lambda at, _: PathFeature((), start=(class_test(index, classes[at]),)))
 
     def fingerprint(self, path: Path) -> Hashable:
         """Return a value that is equal for paths that reach the same nodes; None if they reach only literals."""

@@ -18,14 +18,8 @@ from semkb.features.paths.frontier import Counts
 from semkb.features.paths.is_a import IsA
 from semkb.graph.sparse import binary, scrambled
 
-
-@dataclass(frozen=True)
-class Limits:
-    """What a candidate must meet, in entities of the sample."""
-
-    min_support: int
-    min_known: int
-    significance: float
+Screening = tuple[np.ndarray, np.ndarray]
+"""The gain of each of a block's candidates, and the position of its step."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +30,15 @@ class _Entry:
     build: Callable[[], PathFeature]
 
 
-@dataclass(frozen=True)
-class Screening:
-    """The gains of one block's candidates, with each one's step."""
-
-    gains: np.ndarray
-    steps: np.ndarray
-
-
 class Pool:
-    """The best candidates so far. Of several with the same values, the first to arrive stays."""
+    """Keeps the best `size` candidates so far. Of several with the same values, the first to arrive stays.
 
-    def __init__(self, n_entities: int, limits: Limits, size: int | None) -> None:
-        self.limits, self.size = limits, size
-        self._weights = scrambled(np.arange(n_entities))
+    A count must be above 0 for `min_support` entities, and a measure must be known for `min_known`.
+    """
+
+    def __init__(self, n_rows: int, min_support: int, min_known: int, significance: float, size: int | None) -> None:
+        self.min_support, self.min_known, self.significance, self.size = min_support, min_known, significance, size
+        self._weights = scrambled(np.arange(n_rows))
         self._seen: set[int] = set()
         self._entries: list[_Entry] = []
         self._floor = -np.inf
@@ -60,7 +49,7 @@ class Pool:
             return self._screen_measures(block, gain, level)
         n_entities = block.values.shape[0]
         support = np.bincount(block.values.indices, minlength=block.values.shape[1])
-        common = np.flatnonzero(support >= self.limits.min_support)
+        common = np.flatnonzero(support >= self.min_support)
         _prune(level, summary.RARE, np.count_nonzero(support) - len(common), new=True)
         counts = block.values[:, common]
         exists, counted, cuts = gain.of_counts(counts)
@@ -80,7 +69,7 @@ class Pool:
         )
 
     def _screen_measures(self, block: Measures, gain: Gain, level: summary.Level) -> Screening:
-        common = np.flatnonzero((~np.isnan(block.values)).sum(axis=0) >= self.limits.min_known)
+        common = np.flatnonzero((~np.isnan(block.values)).sum(axis=0) >= self.min_known)
         _prune(level, summary.RARE, block.values.shape[1] - len(common), new=True)
         values = block.values[:, common]
         varies = np.fmin.reduce(values, axis=0) < np.fmax.reduce(values, axis=0)
@@ -88,15 +77,8 @@ class Pool:
         values, columns, feature = values[:, varies], common[varies], block.feature
         gains, cuts = gain.of_measures(values)
         digests = self._weights @ scrambled(np.nan_to_num(values + 0.0, nan=np.inf).view(np.int64))
-        return self._admit(
-            gains,
-            cuts,
-            digests,
-            block.steps[columns],
-            lambda position: feature(int(columns[position])),
-            gain,
-            level,
-        )
+        steps = block.steps[columns]
+        return self._admit(gains, cuts, digests, steps, lambda position: feature(int(columns[position])), gain, level)
 
     def _admit(
         self,
@@ -112,7 +94,7 @@ class Pool:
         # Trying several thresholds flatters a gain; neighbouring ones are far from independent.
         fair = gains - np.log(np.maximum(cuts, 1)) / 2
         # Each level has many times the candidates of the last, and so as many more lucky ones.
-        chance = self.limits.significance / (level.depth**2 if self.limits.significance < 1 else 1)
+        chance = self.significance / (level.depth**2 if self.significance < 1 else 1)
         related = np.flatnonzero(fair >= least_gain(chance, len(gain.totals)))
         _prune(level, summary.UNRELATED, len(gains) - len(related))
         related = related[np.argsort(-fair[related], kind="stable")]
@@ -137,7 +119,7 @@ class Pool:
         if self.size and len(self._entries) >= self.size:
             self._trim(self.size)
             self._floor = self._entries[-1].priority
-        return Screening(fair, steps)
+        return fair, steps
 
     def _trim(self, size: int) -> None:
         self._entries.sort(key=lambda entry: -entry.priority)
@@ -149,7 +131,7 @@ class Pool:
         """The features to keep, best first."""
         self._trim(self.size or len(self._entries))
         built = {entry.build(): entry for entry in self._entries}
-        for feature in _redundant(built, around, self.limits.min_support):
+        for feature in _redundant(built, around, self.min_support):
             _prune(built.pop(feature).level, summary.REDUNDANT, 1)
         for entry in built.values():
             entry.level.kept += 1

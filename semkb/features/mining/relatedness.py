@@ -2,26 +2,26 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 from urllib.parse import unquote
 
 from semkb.errors import InputError, counted, warn
 from semkb.features.paths.steps import Path
 from semkb.graph.hidden import Hidden
+from semkb.graph.index import Hop, Route
 from semkb.linking.candidates import by_label
 from semkb.linking.catalog import MAIN_LABELS, OTHER_LABELS, Catalog, Description, sample_of
 from semkb.linking.spelling import without_accents
 from semkb.sparql.terms import is_iri
+from semkb.store import Store
 from semkb.vocabulary import RDFS, SKOS, expand, local_name
 
 _SAMPLE = 30
 # A branch is skipped if it scores less than this share of the best of the entities and their neighbours.
 _SHARE = 0.25
 _FILLERS = {"the", "and", "for", "with", "from", "has", "that", "are", "any", "its", "not"}
+_LABELS = (*MAIN_LABELS, *OTHER_LABELS)
 _COMMENTS = (RDFS + "comment", SKOS + "definition", "http://schema.org/description")
-
-# Properties, each with whether it is followed backward.
-_Route = tuple[tuple[str, bool], ...]
 
 
 class Measure(Protocol):
@@ -61,9 +61,7 @@ class Vocabulary:
         self.graph = graph
         self._words: dict[str, set[str]] = {}
 
-    def of(
-        self, iris: Iterable[str], properties: Sequence[str] = (*MAIN_LABELS, *OTHER_LABELS, *_COMMENTS)
-    ) -> set[str]:
+    def of(self, iris: Iterable[str], properties: Sequence[str] = (*_LABELS, *_COMMENTS)) -> set[str]:
         iris = set(iris)
         texts = self.graph.texts(new := iris - self._words.keys(), properties)
         self._words |= {iri: stems(" ".join([unquote(local_name(iri)), *texts[iri]])) for iri in new}
@@ -77,7 +75,7 @@ class TextMeasure:
         self.vocabulary, self.wanted = Vocabulary(graph), stems(concept)
         # Words that name one term stand for that term, synonyms included.
         if len(iris := concept_iris(graph, concept)) == 1:
-            self.wanted = Vocabulary(graph).of(iris, (*MAIN_LABELS, *OTHER_LABELS))
+            self.wanted = Vocabulary(graph).of(iris, _LABELS)
 
     def __call__(self, nodes: dict[str, Description], property_: str | None) -> float:
         terms = [
@@ -97,7 +95,7 @@ class Pruner:
 
     def __init__(
         self,
-        store: Any,
+        store: Store,
         concept: str,
         entities: Sequence[str | None],
         hidden: Hidden,
@@ -105,19 +103,19 @@ class Pruner:
     ) -> None:
         self.graph, self.concept = Catalog(store, hidden=hidden.properties | hidden.classes), concept
         self.measure = (measure or TextMeasure)(self.graph, concept)
-        self._reached: dict[_Route, list[str]] = {(): sample_of(filter(None, entities), _SAMPLE)}
+        self._reached: dict[Route, list[str]] = {(): sample_of(filter(None, entities), _SAMPLE)}
         self._described: dict[str, Description] = {}
-        self._scores: dict[_Route, float | None] = {}
+        self._scores: dict[Route, float | None] = {}
         self._skipped: set[Path] = set()
         own = self._describe(self._reached[()]).values()
-        first = {((edge.removeprefix("^"), edge.startswith("^")),) for about in own for edge in about.edges}
+        first = {(Hop(edge.removeprefix("^"), edge.startswith("^")),) for about in own for edge in about.edges}
         self.best = max(self._score(route) or 0 for route in [(), *sorted(first)])
         if not self.best:
             warn(self.account())
 
     def __call__(self, path: Path) -> bool:
         """Whether the path is unrelated to the concept."""
-        score = self._score(tuple((step.property, step.inverse) for step in path)) if self.best else None
+        score = self._score(tuple(Hop(step.property, step.inverse) for step in path)) if self.best else None
         if unrelated := score is not None and score < _SHARE * self.best:
             self._skipped.add(path)
         return unrelated
@@ -130,15 +128,17 @@ class Pruner:
             )
         return f"Relatedness pruning skipped {counted(len(self._skipped), 'path')} unrelated to {self.concept!r}."
 
-    def _score(self, route: _Route) -> float | None:
+    def _score(self, route: Route) -> float | None:
         if route not in self._scores:
             nodes = self._describe(self._ends(route))
-            self._scores[route] = self.measure(nodes, route[-1][0] if route else None) if nodes else None
+            self._scores[route] = self.measure(nodes, route[-1].property if route else None) if nodes else None
         return self._scores[route]
 
-    def _ends(self, route: _Route) -> list[str]:
+    def _ends(self, route: Route) -> list[str]:
         if route not in self._reached:
-            self._reached[route] = self.graph.ends(self._ends(route[:-1]), *route[-1], _SAMPLE)
+            self._reached[route] = self.graph.ends(
+                self._ends(route[:-1]), route[-1].property, route[-1].inverse, _SAMPLE
+            )
         return self._reached[route]
 
     def _describe(self, iris: list[str]) -> dict[str, Description]:

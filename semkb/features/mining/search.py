@@ -11,16 +11,14 @@ from semkb.errors import counted
 from semkb.features.mining import summary
 from semkb.features.mining.gain import Gain
 from semkb.features.mining.neighbourhood import Neighbourhood, StepCount
-from semkb.features.mining.pool import Limits, Pool, least_gain
+from semkb.features.mining.pool import Pool, least_gain
 from semkb.features.mining.target import Clusters, sample_order
 from semkb.features.paths.aggregates import Measures
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts
 from semkb.features.paths.steps import Path, Step
 from semkb.graph.hidden import Hidden
-from semkb.graph.index import Hop, Route
 from semkb.graph.interface import View
-from semkb.vocabulary import OWL, RDF, RDFS, SWRL, TYPE
 
 _FIRST_SAMPLE = 1000
 _CONFIDENCE = 0.95
@@ -28,8 +26,6 @@ _BYTES_PER_PAIR = 64
 _MOST_SUPPORT = 20
 # A step passes through a hub if it gives the average entity this many edges, and entities mostly share them.
 _HUB_EDGES, _HUB_SHARING = 200, 10
-# These describe the ontology itself, not its individuals.
-_SCHEMA = (OWL, SWRL, RDFS + "domain", RDFS + "range", RDFS + "subPropertyOf", RDFS + "isDefinedBy")
 
 
 @dataclass(frozen=True)
@@ -71,7 +67,7 @@ def search(
     while True:
         rows = np.sort(order[:size])
         attempt = _Search(view_of([entities[row] for row in rows]), hidden, settings, len(entities), is_unrelated)
-        target = Clusters(len(rows), attempt.limits.min_support, seed) if classes is None else classes[rows]
+        target = Clusters(len(rows), attempt.pool.min_support, seed) if classes is None else classes[rows]
         if found := attempt.run(target):
             return found
         size *= 2
@@ -89,12 +85,11 @@ class _Search:
         self.sample, self.settings = (sample := view.entities), settings
         self.is_unrelated = is_unrelated
         self.max_pairs = int(settings.memory_mb * 2**20 / _BYTES_PER_PAIR)
-        self.around = Neighbourhood(view, hidden, self.max_pairs, _is_about_individuals)
+        self.around = Neighbourhood(view, hidden, self.max_pairs)
         share = min(settings.min_support * len(sample), _MOST_SUPPORT)
         support = int(settings.min_support) if settings.min_support >= 1 else max(2, ceil(share))
         known = max(support, min(ceil((1 - settings.max_missing) * len(sample) - 1e-9), len(sample)))
-        self.limits = Limits(support, known, settings.significance)
-        self.pool = Pool(len(sample), self.limits, settings.max_features)
+        self.pool = Pool(len(sample), support, known, settings.significance, settings.max_features)
         self.summary = summary.MiningSummary(n_entities, len(sample))
         self.too_large: list[Path] = []
         self.reaches: set[Hashable] = {self.around.fingerprint(())}
@@ -147,7 +142,7 @@ class _Search:
         return batches
 
     def _reason_to_skip(self, path: Path, count: StepCount) -> str | None:
-        if count.entities < self.limits.min_support:
+        if count.entities < self.pool.min_support:
             return summary.FEW_ENTITIES
         goes_back = path and path[-1].bare() == Step(count.step.property, not count.step.inverse)
         if goes_back and count.edges == count.nodes:
@@ -165,7 +160,7 @@ class _Search:
     ) -> Iterator[tuple[int, Counts | Measures]]:
         for done, (path, steps) in enumerate(plan):
             progress.report(f"Mining level {level.depth}", done, len(plan))
-            for block in self.around.survey(path, steps, self.limits.min_known):
+            for block in self.around.survey(path, steps, self.pool.min_known):
                 yield done, block
 
     def _score(
@@ -175,9 +170,9 @@ class _Search:
         # The last place of each batch takes the entity's own classes, whose step is -1.
         bests, gains = [np.zeros(len(steps) + 1) for _, steps in plan], [np.zeros(0)]
         for batch, block in self._survey(plan, level):
-            screening = self.pool.screen(block, gain, level)
-            gains.append(screening.gains)
-            np.maximum.at(bests[batch], screening.steps, screening.gains)
+            screened, positions = self.pool.screen(block, gain, level)
+            gains.append(screened)
+            np.maximum.at(bests[batch], positions, screened)
         merits = {
             (*path, step): merit
             for (path, steps), best in zip(plan, bests, strict=True)
@@ -207,12 +202,3 @@ class _Search:
                 self.reaches.add(reach)
                 chosen.add(path)
         return [path for path in merits if path in chosen]
-
-
-def _is_about_individuals(route: Route, hop: Hop) -> bool:
-    """Whether the hop stays with the data. Tests of a class already cover the class hierarchy."""
-    if hop.property in (TYPE, RDF + "first") and hop.inverse:
-        return False
-    if route and route[-1].property == TYPE:
-        return not hop.inverse and not hop.property.startswith((RDF, RDFS, OWL, SWRL))
-    return hop.property == OWL + "sameAs" or not hop.property.startswith(_SCHEMA)

@@ -32,7 +32,7 @@ from semkb.features.paths.steps import (
     trails,
     witnesses_of,
 )
-from semkb.features.paths.walk import DIGITS_OF_A_SUM, Aggregate, Request, Walk, walked_values
+from semkb.features.paths.walk import DIGITS_OF_A_SUM, KINDS, Aggregate, Request, Walk, walked_values
 from semkb.features.rows import Rows
 from semkb.graph.index import NOWHERE
 from semkb.graph.interface import Graph, View
@@ -44,7 +44,6 @@ from semkb.sparql.anchoring import ANCHOR
 from semkb.sparql.portable import for_virtuoso, with_iris_in_edges, without_exists
 from semkb.store import Store
 
-_KINDS: dict[str, Kind] = {"exists": "boolean", "count": "count", "earliest": "date", "latest": "date"}
 _PAIRS_PER_BATCH = 10_000_000
 
 
@@ -68,7 +67,7 @@ class PathFeature(Feature):
     kind: Kind = field(init=False, default="number", compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "kind", _KINDS.get(self.aggregate, "number"))
+        object.__setattr__(self, "kind", KINDS.get(self.aggregate, "number"))
 
     @property
     def complexity(self) -> float:

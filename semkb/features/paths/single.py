@@ -6,7 +6,7 @@ from math import floor, log10, nan
 import numpy as np
 
 from semkb.features.paths.steps import NodeTest, Path, passing
-from semkb.features.paths.walk import DIGITS_OF_A_SUM, Request
+from semkb.features.paths.walk import DIGITS_OF_A_SUM, KINDS, Request
 from semkb.graph.index import GraphIndex, Nodes
 from semkb.graph.sparse import OverBudget
 
@@ -43,8 +43,7 @@ class SingleWalk:
             elif how == "count":
                 found[at] = len(set(ends.tolist()))
             else:
-                measures = self.index.measures(ends, "date" if how in ("earliest", "latest") else "number")
-                found[at] = _aggregate(measures.tolist(), how)
+                found[at] = _aggregate(self.index.measures(ends, KINDS.get(how, "number")).tolist(), how)
         return list(found)
 
     def _reach(self, leg: _Leg | None, reached: dict[_Leg | None, np.ndarray]) -> np.ndarray:

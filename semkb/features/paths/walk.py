@@ -6,12 +6,15 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
+from semkb.features.feature import Kind
 from semkb.features.paths.has import Has
 from semkb.features.paths.steps import Path, Tests, narrowed, passing
 from semkb.graph.index import NOWHERE, GraphIndex, Nodes
 from semkb.graph.sparse import OverBudget, compact, compose, reduce_rows, relation, rows_of
 
 Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]
+KINDS: dict[str, Kind] = {"exists": "boolean", "count": "count", "earliest": "date", "latest": "date"}
+"""The kind of value that an aggregate gives, unless that is a number."""
 DIGITS_OF_A_SUM = 12
 
 
@@ -62,7 +65,7 @@ class Walk:
         else:
             pairs, nodes, passed = self._ends(path[:-1])
             matrix, reached = nodes.hop(path[-1].hop())
-            measures = self.index.measures(reached.ids, "date" if how in ("earliest", "latest") else "number")
+            measures = self.index.measures(reached.ids, KINDS.get(how, "number"))
             measures[~passing(reached, path[-1].where)] = np.nan
             owners = rows_of(matrix)
             values = aggregate(pairs, owners, np.where(passed[owners], measures[matrix.indices], np.nan), how)

@@ -148,26 +148,7 @@ def fit_query(
 ) -> tuple[list[QueryColumn], list[np.ndarray]]:
     """Decide a query's columns from what it says about the training entities.
 
-    Parameters
-    ----------
-    store : Store
-    query : str or path
-        SPARQL text, a `.rq` file, or the name of a query that ships with semkb.
-    entities : sequence of str
-        IRIs, one for each row.
-    hidden : Hidden
-        The facts that the query must not see.
-    aggregate : str or dict, optional
-        One aggregate for every variable that it suits, or one for each variable named. It overrides the
-        query's `# aggregate:` comments.
-    language : str
-        The language of the labels in the names of indicator columns.
-
-    Returns
-    -------
-    columns : list of QueryColumn
-    values : list of ndarray
-        For each column, a value for each row.
+    Return the columns, and the values of each for these entities. `SPARQLFeatures` documents the arguments.
     """
     checked = FeatureQuery(*find_query(query), store.prefixes)
     stated = _stated_aggregates(checked, aggregate)
@@ -292,14 +273,11 @@ def _embedded(query: sparql.Select, name: str, population: Population, hidden: H
     if any(block.keyword == "LATERAL" for block in sparql.find(query, sparql.Block)):
         raise NotExportable(name, "its query uses LATERAL, which SPARQL 1.1 lacks. Rewrite the query without it.")
 
-    def guarded(group: sparql.Node) -> sparql.Node:
-        if not isinstance(group, sparql.Group):
-            return group
-        triples = (pattern for pattern in group.patterns if isinstance(pattern, sparql.Triple))
-        guards = (sparql.Filter(test) for triple in triples for test in _guards(name, triple, hidden))
-        return sparql.Group((*group.patterns, *guards))
+    def guarded(group: sparql.Patterns) -> sparql.Patterns:
+        triples = (pattern for pattern in group if isinstance(pattern, sparql.Triple))
+        return *group, *(sparql.Filter(test) for triple in triples for test in _guards(name, triple, hidden))
 
-    query = sparql.rewrite(anchored(query), guarded) if hidden.may_match(query) else anchored(query)
+    query = sparql.rewrite_groups(anchored(query), guarded) if hidden.may_match(query) else anchored(query)
     return sparql.fill(query, anchor=population.select)
 
 

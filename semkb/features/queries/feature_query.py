@@ -60,12 +60,7 @@ def find_query(query: QuerySource) -> tuple[str, str]:
 class FeatureQuery:
     """A SELECT of `?entity` and at least one more variable, which gives the same rows on every run.
 
-    Attributes
-    ----------
-    text : str
-        The query, with the PREFIX lines that it needs.
-    variables : list of str
-        The selected variables other than `entity`, without their `?`.
+    `text` has the PREFIX lines that the query needs. `variables` are its columns other than `entity`, without `?`.
     """
 
     def __init__(self, text: str, name: str, prefixes: Mapping[str, str]) -> None:

@@ -134,11 +134,7 @@ class Closure:
     """The facts and what follows from them. Blank nodes are IRIs in here, so that queries can name them.
 
     Triples that are `as_stored`, that is, as a store has written them, enter Oxigraph only if a query needs them.
-
-    Attributes
-    ----------
-    derived : dict
-        For each rule's name, the facts that it was the first to give.
+    `derived` holds, under each rule's name, the facts that it was the first to give.
     """
 
     def __init__(self, triples: bytes, max_rounds: int = MAX_ROUNDS, *, as_stored: bool = False) -> None:

@@ -14,7 +14,6 @@ import pyoxigraph as ox
 
 from semkb.errors import EndpointError, warn
 from semkb.graph.remote.transport import IncompleteError, Reply, shown
-from semkb.sparql.terms import is_iri
 from semkb.store.frames import typed_frame
 from semkb.vocabulary import XSD
 
@@ -53,11 +52,6 @@ def store_of(facts: Iterable[Row], store: ox.Store | None = None) -> ox.Store:
     text = "\n".join([f"{subject} {property_} {value} ." for subject, property_, value in facts])
     store.bulk_extend(ox.parse(text.encode(errors="replace"), ox.RdfFormat.N_TRIPLES, lenient=True))
     return store
-
-
-def iri_term(iri: str | None) -> str | None:
-    """The IRI in angle brackets, or None if no query can name it."""
-    return f"<{iri}>" if iri and is_iri(iri) else None
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from typing import Any, Self
 import httpx
 
 from semkb.errors import InputError
-from semkb.graph.remote.answers import iri_term
 from semkb.graph.remote.cache import Cache, Folder
 from semkb.graph.remote.client import Client
 from semkb.graph.remote.combination import MAX_DEGREE, Combination
@@ -17,6 +16,7 @@ from semkb.graph.remote.linked_data import Hosts, host_name
 from semkb.graph.remote.presets import PRESETS
 from semkb.graph.remote.server import DataModel, Server
 from semkb.graph.remote.transport import Transport
+from semkb.sparql.terms import is_iri
 from semkb.store import Store
 
 _HOUR = 3600
@@ -105,7 +105,7 @@ class Endpoint(Combination):
             raise InputError(f"`retries` must be a whole number from 0 up, not {retries!r}.")
         graphs = [graph] if isinstance(graph, str) else list(graph or ())
         for iri in (*graphs, *(prefixes or {}).values()):
-            if not iri_term(iri):
+            if not is_iri(iri):
                 raise InputError(f"{iri!r} is not an IRI. Give graphs and namespaces in full, without brackets.")
         if graphs:
             parameters[_DEFAULT_GRAPH] = graphs

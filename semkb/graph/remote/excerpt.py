@@ -6,21 +6,22 @@ from collections.abc import Collection, Iterable, Mapping
 import pyoxigraph as ox
 
 from semkb.errors import HubError
+from semkb.graph.index import Hop
 from semkb.graph.remote.answers import store_of
 from semkb.graph.remote.facts import RemoteFacts, Wanted
-from semkb.graph.remote.providers import ANY, Move, is_node, node_of
+from semkb.graph.remote.providers import ANY, is_node, node_of
 from semkb.vocabulary import SUBCLASS_OF, TYPE
 
 
 class Excerpt:
-    """It holds all the edges of each (node, move) that was followed, and no promise about any other."""
+    """It holds all the edges of each (node, hop) that was followed, and no promise about any other."""
 
     def __init__(self, facts: RemoteFacts, store: ox.Store | None = None) -> None:
         self.facts = facts
         self.version = 0
         self._store = ox.Store() if store is None else store
         self._pending: list[tuple[str, str, str]] = []
-        self._held: dict[Move, set[str]] = defaultdict(set)
+        self._held: dict[Hop, set[str]] = defaultdict(set)
 
     @property
     def store(self) -> ox.Store:
@@ -40,47 +41,47 @@ class Excerpt:
         self.add(links)
         return terms
 
-    def take(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Move, Mapping[str, list[str]]]:
-        """Add the edges of these moves from these nodes."""
+    def take(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Hop, Mapping[str, list[str]]]:
+        """Add the edges of these hops from these nodes."""
         edges = self.facts.edges(wanted, count_first=count_first)
-        for move, nodes in wanted.items():
-            targets, iri = edges[move], f"<{move.property}>"
-            new = (targets.keys() & nodes) - self._held[move]
-            self._held[move] |= new
-            self.add((o, iri, n) if move.inverse else (n, iri, o) for n in new for o in targets[n])
+        for hop, nodes in wanted.items():
+            targets, iri = edges[hop], f"<{hop.property}>"
+            new = (targets.keys() & nodes) - self._held[hop]
+            self._held[hop] |= new
+            self.add((o, iri, n) if hop.inverse else (n, iri, o) for n in new for o in targets[n])
         return edges
 
-    def follow(self, nodes: Collection[str], *moves: Move, count_first: bool = True) -> set[str]:
-        """Add the edges of the moves, and give their targets."""
-        edges = self.take(dict.fromkeys(moves, nodes), count_first=count_first)
-        return {target for move in moves for node in nodes for target in edges[move].get(node, ())}
+    def follow(self, nodes: Collection[str], *hops: Hop, count_first: bool = True) -> set[str]:
+        """Add the edges of the hops, and give their targets."""
+        edges = self.take(dict.fromkeys(hops, nodes), count_first=count_first)
+        return {target for hop in hops for node in nodes for target in edges[hop].get(node, ())}
 
     def follow_any(self, nodes: Collection[str], inverse: bool, *, skip_hubs: bool = False) -> set[str]:
-        """As `follow`, for every move in one direction."""
+        """As `follow`, for every hop in one direction."""
         degrees, wanted, hubs = self.facts.degrees(nodes, inverse), defaultdict(list), set()
         for node in filter(is_node, nodes):
-            for move, count in degrees[node].items():
-                if move.property == ANY and not skip_hubs:
+            for hop, count in degrees[node].items():
+                if hop.property == ANY and not skip_hubs:
                     raise HubError(node, self.facts.max_degree)
-                wanted[move].append(node)
+                wanted[hop].append(node)
                 if skip_hubs and count > self.facts.max_degree:
-                    hubs.add(move)
-        kept = {move: some for move, some in wanted.items() if move not in hubs}
+                    hubs.add(hop)
+        kept = {hop: some for hop, some in wanted.items() if hop not in hubs}
         edges = self.take(kept)
-        return {target for move, some in kept.items() for node in some for target in edges[move][node]}
+        return {target for hop, some in kept.items() for node in some for target in edges[hop][node]}
 
-    def closure(self, nodes: Collection[str], move: Move, *, bounded: bool = True) -> set[str]:
-        """As `follow`, for one or more moves."""
+    def closure(self, nodes: Collection[str], hop: Hop, *, bounded: bool = True) -> set[str]:
+        """As `follow`, for one or more hops."""
         reached: set[str] = set()
-        while nodes := self.follow(nodes, move, count_first=bounded) - reached:
+        while nodes := self.follow(nodes, hop, count_first=bounded) - reached:
             reached |= nodes
             if bounded and len(reached) > self.facts.max_edges:
-                raise HubError(f"Following <{move.property}> to its end", self.facts.max_edges)
+                raise HubError(f"Following <{hop.property}> to its end", self.facts.max_edges)
         return reached
 
     def classify(self, nodes: Collection[str]) -> None:
         """Add the nodes' classes, and all that lies above those."""
-        self.closure(self.follow(nodes, Move(TYPE), count_first=False), Move(SUBCLASS_OF), bounded=False)
+        self.closure(self.follow(nodes, Hop(TYPE), count_first=False), Hop(SUBCLASS_OF), bounded=False)
 
     def mention(self, nodes: Iterable[str]) -> None:
         """Add some fact about each node that has one: a path of no steps matches only nodes that occur."""
@@ -95,6 +96,6 @@ class Excerpt:
         for inverse in (False, True):
             degrees = self.facts.degrees(absent, inverse)
             for node in [node for node in absent if degrees[node]]:
-                wanted[min((count, move) for move, count in degrees[node].items())[1]].append(node)
+                wanted[min((count, hop) for hop, count in degrees[node].items())[1]].append(node)
                 absent.remove(node)
         self.take(wanted)

@@ -7,24 +7,25 @@ from functools import cached_property
 
 from semkb import sparql
 from semkb.errors import EndpointError, HubError
+from semkb.graph.index import Hop
 from semkb.graph.interface import iri_terms
-from semkb.graph.remote.providers import ANY, Move, Provider, is_node
+from semkb.graph.remote.providers import ANY, Provider, is_node
 from semkb.vocabulary import SAME_AS
 
-Wanted = Mapping[Move, Collection[str]]
+Wanted = Mapping[Hop, Collection[str]]
 # A step that no entity anchors, or a transitive one, may fetch as many edges as this many hubs have.
 _HUBS_PER_STEP = 10
 
 
 class _Targets(dict[str, list[str]]):
-    """A move's targets by node. It leaves out the nodes that were counted to have none."""
+    """A hop's targets by node. It leaves out the nodes that were counted to have none."""
 
     def __missing__(self, node: str) -> list[str]:
         return []
 
 
 class RemoteFacts:
-    """Counts come before edges, so that nothing is fetched from a node with over `max_degree` edges of a move."""
+    """Counts come before edges, so that nothing is fetched from a node with over `max_degree` edges of a hop."""
 
     def __init__(self, providers: Sequence[Provider], max_degree: int) -> None:
         self.providers, self.max_degree, self.max_edges = providers, max_degree, _HUBS_PER_STEP * max_degree
@@ -34,11 +35,11 @@ class RemoteFacts:
         """Frees what was fetched."""
         vars(self).pop("linking", None)
         self.size = 0
-        self._degrees: dict[bool, dict[str, dict[Move, float]]] = {False: {}, True: {}}
-        self._counts: dict[tuple[str, Move], float] = {}
-        self._edges: dict[Move, dict[str, list[str]]] = defaultdict(_Targets)
+        self._degrees: dict[bool, dict[str, dict[Hop, float]]] = {False: {}, True: {}}
+        self._counts: dict[tuple[str, Hop], float] = {}
+        self._edges: dict[Hop, dict[str, list[str]]] = defaultdict(_Targets)
         self._counted: dict[bool, set[str]] = {False: set(), True: set()}
-        self._owners: dict[Move, set[str]] = defaultdict(set)
+        self._owners: dict[Hop, set[str]] = defaultdict(set)
         self._having: dict[sparql.Pattern, dict[str, bool]] = defaultdict(dict)
         self._names: dict[str | None, dict[str, list[tuple[str, str]]]] = defaultdict(dict)
 
@@ -51,55 +52,53 @@ class RemoteFacts:
         """The terms under which these nodes have their edges, and the facts that make it so."""
         return set(nodes), []
 
-    def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Move, float]]:
-        """For these nodes and maybe more, how many edges each move in one direction has."""
+    def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Hop, float]]:
+        """For these nodes and maybe more, how many edges each hop in one direction has."""
         known = self._degrees[inverse]
-        new: dict[str, dict[Move, float]] = {node: {} for node in sorted(set(nodes).difference(known)) if is_node(node)}
+        new: dict[str, dict[Hop, float]] = {node: {} for node in sorted(set(nodes).difference(known)) if is_node(node)}
         shared = defaultdict(list)
         for provider in self.providers if new else ():
-            for node, move, count in provider.degrees(list(new), inverse):
-                if move in (own := new[node]):
-                    shared[move].append(node)
-                own[move] = own.get(move, 0) + count
+            for node, hop, count in provider.degrees(list(new), inverse):
+                if hop in (own := new[node]):
+                    shared[hop].append(node)
+                own[hop] = own.get(hop, 0) + count
         # Two sources may state the same fact, and only the facts themselves tell.
-        small = {move: [n for n in some if new[n][move] <= self.max_degree] for move, some in shared.items()}
-        self._fetch({(node, move): 0 for move, some in small.items() for node in some})
-        for move, some in small.items():
+        small = {hop: [n for n in some if new[n][hop] <= self.max_degree] for hop, some in shared.items()}
+        self._fetch({(node, hop): 0 for hop, some in small.items() for node in some})
+        for hop, some in small.items():
             for node in some:
-                new[node][move] = len(self._edges[move][node])
+                new[node][hop] = len(self._edges[hop][node])
         for node, own in new.items():
-            for move in own:
-                self._owners[move].add(node)
-        self._counted[inverse].update(node for node, own in new.items() if Move(ANY, inverse) not in own)
+            for hop in own:
+                self._owners[hop].add(node)
+        self._counted[inverse].update(node for node, own in new.items() if Hop(ANY, inverse) not in own)
         known |= new
         self.size += len(new)
         return known
 
-    def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Move, Mapping[str, list[str]]]:
-        """For these moves and nodes and maybe more, the targets. Raises `HubError` before fetching a hub's."""
-        counts: dict[tuple[str, Move], float | None] = {}
-        for move, nodes in wanted.items():
-            held = self._edges[move]
-            if all(provider.lists(move.property) for provider in self.providers):
+    def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Hop, Mapping[str, list[str]]]:
+        """For these hops and nodes and maybe more, the targets. Raises `HubError` before fetching a hub's."""
+        counts: dict[tuple[str, Hop], float | None] = {}
+        for hop, nodes in wanted.items():
+            held = self._edges[hop]
+            if all(provider.lists(hop.property) for provider in self.providers):
                 # Among thousands of properties, most nodes lack most.
-                nodes = self._owners[move].intersection(nodes) | set(nodes).difference(self._counted[move.inverse])
+                nodes = self._owners[hop].intersection(nodes) | set(nodes).difference(self._counted[hop.inverse])
             counts |= {
-                (node, move): self._count(node, move) for node in sorted(nodes) if node not in held and is_node(node)
+                (node, hop): self._count(node, hop) for node in sorted(nodes) if node not in held and is_node(node)
             }
         if count_first and (unknown := [pair for pair, count in counts.items() if count is None]):
             found = dict.fromkeys(unknown, 0.0)
             for provider in self.providers:
-                for node, move, count in provider.counts(unknown):
-                    found[node, move] += count
+                for node, hop, count in provider.counts(unknown):
+                    found[node, hop] += count
             self._counts |= found
             counts |= found
-        for (node, move), size in counts.items():
+        for (node, hop), size in counts.items():
             if size == 0:
-                self._edges[move][node] = []
+                self._edges[hop][node] = []
             elif size and size > self.max_degree and count_first:
-                raise HubError(
-                    f"The property <{move.property}> {'to' if move.inverse else 'of'} {node}", self.max_degree
-                )
+                raise HubError(f"The property <{hop.property}> {'to' if hop.inverse else 'of'} {node}", self.max_degree)
         self._fetch({pair: size or 0 for pair, size in counts.items() if size != 0})
         return self._edges
 
@@ -137,23 +136,23 @@ class RemoteFacts:
         known |= new
         return [(term, property, text) for term in terms for property, text in known[term]]
 
-    def _count(self, node: str, move: Move) -> float | None:
-        own = self._degrees[move.inverse].get(node)
-        if own is not None and move in own:
-            return own[move]
-        return self._counts.get((node, move))
+    def _count(self, node: str, hop: Hop) -> float | None:
+        own = self._degrees[hop.inverse].get(node)
+        if own is not None and hop in own:
+            return own[hop]
+        return self._counts.get((node, hop))
 
-    def _fetch(self, pairs: dict[tuple[str, Move], float]) -> None:
+    def _fetch(self, pairs: dict[tuple[str, Hop], float]) -> None:
         """`pairs` gives each count, or 0 if it is not known."""
-        found: dict[tuple[str, Move], list[str]] = {pair: [] for pair in pairs}
+        found: dict[tuple[str, Hop], list[str]] = {pair: [] for pair in pairs}
         for provider in self.providers if pairs else ():
-            for node, move, target in provider.edges({pair: count or 1 for pair, count in pairs.items()}):
-                found[node, move].append(target)
-        for (node, move), targets in found.items():
-            if len(targets) < pairs[node, move] < math.inf:
+            for node, hop, target in provider.edges({pair: count or 1 for pair, count in pairs.items()}):
+                found[node, hop].append(target)
+        for (node, hop), targets in found.items():
+            if len(targets) < pairs[node, hop] < math.inf:
                 raise EndpointError(
-                    f"The endpoint counted {pairs[node, move]:,.0f} facts of {node} with <{move.property}>, but sent "
+                    f"The endpoint counted {pairs[node, hop]:,.0f} facts of {node} with <{hop.property}>, but sent "
                     f"{len(targets):,}. Its answer is partial, or its data has changed. Try again without the cache."
                 )
-            self._edges[move][node] = list(dict.fromkeys(targets)) if len(targets) > 1 else targets
+            self._edges[hop][node] = list(dict.fromkeys(targets)) if len(targets) > 1 else targets
             self.size += len(targets)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,10 +14,10 @@ import pyoxigraph as ox
 from semkb import sparql
 from semkb.errors import InputError
 from semkb.graph.hidden import NOTHING_HIDDEN, Hidden
-from semkb.graph.index import GraphIndex
-from semkb.graph.interface import TERMS, Graph, View, iri_terms, stated_only
+from semkb.graph.index import GraphIndex, Hop
+from semkb.graph.interface import TERMS, Graph, View, iri_terms
 from semkb.graph.labels import LabelsByIri, labels_in
-from semkb.graph.local import labels_of_aliases, neighbours_in, values_query
+from semkb.graph.local import labels_of_aliases, membership_pattern, neighbours_in, values_query
 from semkb.graph.merging import Merging, find_merging
 from semkb.graph.names import TERM_PATTERNS, NameIndex
 from semkb.graph.remote.answers import Answer, store_of
@@ -26,7 +27,7 @@ from semkb.graph.remote.linked_data import LinkedDataProvider
 from semkb.graph.remote.merged_facts import MergedFacts
 from semkb.graph.remote.names import RemoteNames
 from semkb.graph.remote.patterns import fetch_for
-from semkb.graph.remote.providers import IS_PROPERTY, Move
+from semkb.graph.remote.providers import IS_PROPERTY
 from semkb.graph.remote.server import ServerProvider, precise
 from semkb.graph.remote.transport import IncompleteError
 from semkb.graph.remote.view import MARK, RemoteView
@@ -46,7 +47,7 @@ class RemoteGraph(Graph):
         self.local, self.facts = local, facts
         self.servers = [provider for provider in facts.providers if isinstance(provider, ServerProvider)]
         self.only_server = self.servers[0] if len(self.servers) == len(facts.providers) == 1 else None
-        self._names = RemoteNames(local, facts, prefixes)
+        self._names = RemoteNames(local, facts, self.servers, prefixes)
         self._axioms, self._visited = Excerpt(facts), set[tuple[Any, bool, Sequence[str]]]()
         self._mergings: dict[frozenset[str], Merging | None] = {}
         self._is_small: dict[int, bool] = {}
@@ -67,17 +68,16 @@ class RemoteGraph(Graph):
 
     def neighbours(self, node: Any, properties: Sequence[str], inverse: bool, soon: Sequence[str]) -> list[Any]:
         if (node, inverse, soon) not in self._visited:
-            moves = [Move(iri, inverse) for iri in self.used_properties(soon)]
-            self._axioms.follow([str(node)], *moves, count_first=False)
+            hops = [Hop(iri, inverse) for iri in self.used_properties(soon)]
+            self._axioms.follow([str(node)], *hops, count_first=False)
             self._visited.add((node, inverse, soon))
         return neighbours_in(self._axioms.store, node, properties, inverse)
 
     def _subclasses(self, iri: str) -> set[str]:
-        return Excerpt(self.facts).closure([f"<{iri}>"], Move(SUBCLASS_OF, inverse=True)) | {f"<{iri}>"}
+        return Excerpt(self.facts).closure([f"<{iri}>"], Hop(SUBCLASS_OF, inverse=True)) | {f"<{iri}>"}
 
     def members(self, iri: str, among: Sequence[str | None] | None = None, inferred: bool = True) -> list[str]:
-        typed = sparql.patterns("?entity a ?class")
-        typed = typed if inferred or self.local.n_inferred is None else stated_only(typed)
+        typed = membership_pattern(self.local, inferred)
         classes = {term[1:-1] if term[0] == "<" else term for term in self._subclasses(iri)}
         if among is None:
             query = sparql.query("SELECT ?entity { VALUES ?class { $VALUES } $typed }", typed=typed)
@@ -203,12 +203,10 @@ class RemoteGraph(Graph):
 
     def has_at_most(self, n_facts: int) -> bool:
         if n_facts not in self._is_small:
-            try:
-                self._is_small[n_facts] = not any(
-                    isinstance(provider, LinkedDataProvider) for provider in self.facts.providers
-                ) and all(server.model.listable and not server.has_over(n_facts) for server in self.servers)
-            except IncompleteError:
-                self._is_small[n_facts] = False
+            self._is_small[n_facts] = False
+            if not any(isinstance(provider, LinkedDataProvider) for provider in self.facts.providers):
+                with suppress(IncompleteError):
+                    self._is_small[n_facts] = all(server.can_list(n_facts) for server in self.servers)
         return self._is_small[n_facts]
 
     def forget(self) -> None:

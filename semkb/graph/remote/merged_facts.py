@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import networkx as nx
 
 from semkb import sparql
+from semkb.graph.index import Hop
 from semkb.graph.remote.facts import RemoteFacts, Wanted
-from semkb.graph.remote.providers import Move, is_node
+from semkb.graph.remote.providers import is_node
 from semkb.vocabulary import SAME_AS
 
-_EITHER_WAY = (Move(SAME_AS), Move(SAME_AS, inverse=True))
+_EITHER_WAY = (Hop(SAME_AS), Hop(SAME_AS, inverse=True))
 
 
 class MergedFacts(RemoteFacts):
@@ -32,10 +33,10 @@ class MergedFacts(RemoteFacts):
         while frontier and self.same_as:
             edges = self.plain.linking.edges(dict.fromkeys(_EITHER_WAY, frontier), count_first=False)
             links = [
-                (other, node) if move.inverse else (node, other)
-                for move in _EITHER_WAY
+                (other, node) if hop.inverse else (node, other)
+                for hop in _EITHER_WAY
                 for node in frontier
-                for other in edges[move].get(node, ())
+                for other in edges[hop].get(node, ())
             ]
             self._same.add_edges_from(links)
             frontier = {end for link in links for end in link} - new
@@ -50,32 +51,32 @@ class MergedFacts(RemoteFacts):
         links = self._same.subgraph(alias for node in nodes for alias in aliases[node]).edges
         return {aliases[node][0] for node in nodes}, [(a, f"<{SAME_AS}>", b) for a, b in links]
 
-    def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Move, float]]:
+    def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Hop, float]]:
         known = self._degrees[inverse]
         aliases = self.aliases(new := set(filter(is_node, nodes)).difference(known))
         plain = self.plain.degrees((alias for node in new for alias in aliases[node]), inverse)
         for node in new:
-            own = defaultdict[Move, float](float)
-            for move, count in (pair for alias in aliases[node] for pair in plain.get(alias, {}).items()):
-                if not (self.same_as and move.property == SAME_AS):
-                    own[self._moves(move)[0]] += count
+            own = defaultdict[Hop, float](float)
+            for hop, count in (pair for alias in aliases[node] for pair in plain.get(alias, {}).items()):
+                if not (self.same_as and hop.property == SAME_AS):
+                    own[self._hops(hop)[0]] += count
             known[node] = dict(own)
         return known
 
-    def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Move, Mapping[str, list[str]]]:
-        pairs = [(node, move) for move, nodes in wanted.items() for node in nodes if node not in self._edges[move]]
+    def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Hop, Mapping[str, list[str]]]:
+        pairs = [(node, hop) for hop, nodes in wanted.items() for node in nodes if node not in self._edges[hop]]
         aliases, asked = self.aliases(node for node, _ in pairs), defaultdict(set)
-        for node, move in pairs:
-            for each in self._moves(move):
+        for node, hop in pairs:
+            for each in self._hops(hop):
                 asked[each].update(aliases[node])
         plain = self.plain.edges(asked, count_first=count_first)
         found = [
-            [end for each in self._moves(move) for alias in aliases[node] for end in plain[each].get(alias, ())]
-            for node, move in pairs
+            [end for each in self._hops(hop) for alias in aliases[node] for end in plain[each].get(alias, ())]
+            for node, hop in pairs
         ]
         self.aliases(end for ends in found for end in ends)
-        for (node, move), ends in zip(pairs, found, strict=True):
-            self._edges[move][node] = list({aliases[end][0] for end in ends})
+        for (node, hop), ends in zip(pairs, found, strict=True):
+            self._edges[hop][node] = list({aliases[end][0] for end in ends})
         return self._edges
 
     def having(self, iris: Iterable[str | None], patterns: Iterable[sparql.Pattern]) -> set[str]:
@@ -87,5 +88,5 @@ class MergedFacts(RemoteFacts):
         others = {end[1:-1] for link in links for end in link[::2] if end.startswith("<")}
         return self.plain.names(iris | others, language) + links
 
-    def _moves(self, move: Move) -> list[Move]:
-        return [Move(iri, move.inverse) for iri in self._groups.get(move.property, [move.property])]
+    def _hops(self, hop: Hop) -> list[Hop]:
+        return [Hop(iri, hop.inverse) for iri in self._groups.get(hop.property, [hop.property])]

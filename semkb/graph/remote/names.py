@@ -7,14 +7,16 @@ from semkb.errors import warn
 from semkb.graph.labels import USUAL_LABELS, labels_in
 from semkb.graph.local import graph_of
 from semkb.graph.names import TERM_PATTERNS, NameIndex, without_qualifier
-from semkb.graph.remote.answers import iri_term, store_of
+from semkb.graph.remote.answers import store_of
 from semkb.graph.remote.facts import RemoteFacts
 from semkb.graph.remote.server import ServerProvider
 from semkb.graph.remote.transport import IncompleteError
+from semkb.sparql.terms import is_iri
 from semkb.store import Store
 from semkb.vocabulary import expand
 
 _FEW_FACTS = 50_000
+Servers = list[ServerProvider]
 
 
 class RemoteNames:
@@ -23,34 +25,31 @@ class RemoteNames:
     Otherwise a name is tried in each known namespace, and as a label.
     """
 
-    def __init__(self, local: Store, facts: RemoteFacts, prefixes: Mapping[str, str]) -> None:
-        self.local, self.facts, self.prefixes = local, facts, prefixes
-        self.servers = [provider for provider in facts.providers if isinstance(provider, ServerProvider)]
-        self._listed: dict[str, tuple[set[str], list[ServerProvider]]] = {}
+    def __init__(self, local: Store, facts: RemoteFacts, servers: Servers, prefixes: Mapping[str, str]) -> None:
+        self.local, self.facts, self.servers, self.prefixes = local, facts, servers, prefixes
+        self._listed: dict[str, tuple[set[str], Servers]] = {}
         self._indexes: dict[tuple[str, str], NameIndex] = {}
 
     def index(self, kind: str, name: str) -> NameIndex:
         """An index with at least the terms that `name` may mean."""
-        if iri_term(iri := expand(name, self.prefixes)):
+        if is_iri(iri := expand(name, self.prefixes)):
             return NameIndex.of_terms(self.facts.having([iri], TERM_PATTERNS[kind]), {})
         if kind not in self._listed:
             self._listed[kind] = self._list(kind)
         listed, unlisted = self._listed[kind]
         key = kind, name if unlisted else ""
         if key not in self._indexes:
-            guesses = RemoteFacts(unlisted, self.facts.max_degree).having(
-                self._guesses(name, unlisted), TERM_PATTERNS[kind]
-            )
-            iris = listed | guesses
+            guesses = self._guesses(name, unlisted)
+            iris = listed | RemoteFacts(unlisted, self.facts.max_degree).having(guesses, TERM_PATTERNS[kind])
             self._indexes[key] = NameIndex.of_terms(iris, labels_in(store_of(self.facts.names(iris)), iris))
         return self._indexes[key]
 
-    def _list(self, kind: str) -> tuple[set[str], list[ServerProvider]]:
+    def _list(self, kind: str) -> tuple[set[str], Servers]:
         listed, unlisted = set(graph_of(self.local).name_index(kind).keys), []
         union = sparql.union((triple,) for triple in TERM_PATTERNS[kind])
         query = sparql.query("SELECT DISTINCT ?term { $union FILTER(isIRI(?term)) }", union=union)
         for server in self.servers:
-            if not server.model.listable or (kind == "individual" and server.has_over(_FEW_FACTS)):
+            if not (server.can_list(_FEW_FACTS) if kind == "individual" else server.model.listable):
                 unlisted.append(server)
                 continue
             try:
@@ -59,12 +58,12 @@ class RemoteNames:
                 unlisted.append(server)
                 warn(f"{error} So it cannot list its terms, and a {kind} may have to be given by its IRI.")
             else:
-                listed.update(row[0][1:-1] for row in rows if iri_term(row[0][1:-1]))
+                listed.update(row[0][1:-1] for row in rows if is_iri(row[0][1:-1]))
         if kind == "individual":
             listed -= self.index("property", "").keys
         return listed, unlisted
 
-    def _guesses(self, name: str, servers: list[ServerProvider]) -> set[str]:
+    def _guesses(self, name: str, servers: Servers) -> set[str]:
         if not (servers and (name := without_qualifier(name).strip())):
             return set()
         guesses = {namespace + name for namespace in self.prefixes.values()}

@@ -9,8 +9,9 @@ from itertools import groupby
 from typing import Any
 
 from semkb import sparql
+from semkb.graph.index import Hop
 from semkb.graph.remote.excerpt import Excerpt
-from semkb.graph.remote.providers import ANY, Move
+from semkb.graph.remote.providers import ANY
 
 Bounds = dict[sparql.Node, set[str]]
 
@@ -132,7 +133,7 @@ class _Fetcher:
     def _along(self, nodes: set[str], path: sparql.Path, inverse: bool) -> set[str]:
         match path:
             case sparql.Iri(iri):
-                return self.excerpt.follow(nodes, Move(iri, inverse))
+                return self.excerpt.follow(nodes, Hop(iri, inverse))
             case sparql.PathOperation("^", (inner,)):
                 return self._along(nodes, inner, not inverse)
             case sparql.PathOperation("|", parts):
@@ -148,7 +149,7 @@ class _Fetcher:
 
     def _repeated(self, nodes: set[str], path: sparql.Path, repetition: str, inverse: bool) -> set[str]:
         if repetition != "?" and isinstance(path, sparql.Iri):
-            reached = self.excerpt.closure(nodes, Move(path.value, inverse))
+            reached = self.excerpt.closure(nodes, Hop(path.value, inverse))
         else:
             reached = frontier = self._along(nodes, path, inverse)
             while repetition != "?" and (frontier := self._along(frontier, path, inverse) - reached):

@@ -5,39 +5,31 @@ Terms are spelt as in N-Triples.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import pyoxigraph as ox
 
 from semkb import sparql
+from semkb.graph.index import Hop
 from semkb.graph.labels import label_rank
 from semkb.graph.names import TERM_PATTERNS
 from semkb.graph.remote.answers import Answer
 
 ANY = ""
 IS_PROPERTY = TERM_PATTERNS["property"][0]
-
-
-class Move(NamedTuple):
-    """A property, forward or backward."""
-
-    property: str
-    inverse: bool = False
-
-
-Degree = tuple[str, Move, float]
-Edge = tuple[str, Move, str]
+Degree = tuple[str, Hop, float]
+Edge = tuple[str, Hop, str]
 
 
 class Provider(Protocol):
     def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterable[Degree]:
-        """The number of edges of each move in one direction. A hub too large to count has infinitely many of `ANY`."""
+        """The number of edges of each hop in one direction. A hub too large to count has infinitely many of `ANY`."""
 
-    def counts(self, pairs: Sequence[tuple[str, Move]]) -> Iterable[Degree]:
-        """The number of edges of these moves from these nodes."""
+    def counts(self, pairs: Sequence[tuple[str, Hop]]) -> Iterable[Degree]:
+        """The number of edges of these hops from these nodes."""
 
-    def edges(self, pairs: dict[tuple[str, Move], float]) -> Iterable[Edge]:
-        """The edges of these moves from these nodes, each of which comes with their likely number."""
+    def edges(self, pairs: dict[tuple[str, Hop], float]) -> Iterable[Edge]:
+        """The edges of these hops from these nodes, each of which comes with their likely number."""
 
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]] | None:
         """The facts with a property, or with `ANY`; None if over `limit` would have to be fetched."""
@@ -74,16 +66,16 @@ class LocalProvider:
 
     def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterator[Degree]:
         for node in nodes:
-            counts = Counter(fact.predicate.value for fact in self._around(node, Move(ANY, inverse)))
-            yield from ((node, Move(iri, inverse), count) for iri, count in counts.items())
+            counts = Counter(fact.predicate.value for fact in self._around(node, Hop(ANY, inverse)))
+            yield from ((node, Hop(iri, inverse), count) for iri, count in counts.items())
 
-    def counts(self, pairs: Sequence[tuple[str, Move]]) -> Iterator[Degree]:
-        return ((node, move, sum(1 for _ in self._around(node, move))) for node, move in pairs)
+    def counts(self, pairs: Sequence[tuple[str, Hop]]) -> Iterator[Degree]:
+        return ((node, hop, sum(1 for _ in self._around(node, hop))) for node, hop in pairs)
 
-    def edges(self, pairs: dict[tuple[str, Move], float]) -> Iterator[Edge]:
-        for node, move in pairs:
-            for fact in self._around(node, move):
-                yield node, move, str(fact.subject) if move.inverse else spelt(fact.object)
+    def edges(self, pairs: dict[tuple[str, Hop], float]) -> Iterator[Edge]:
+        for node, hop in pairs:
+            for fact in self._around(node, hop):
+                yield node, hop, str(fact.subject) if hop.inverse else spelt(fact.object)
 
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]]:
         found = self.store.quads_for_pattern(None, _predicate(property), None, ox.DefaultGraph())
@@ -94,7 +86,7 @@ class LocalProvider:
 
     def names(self, terms: Sequence[str], language: str | None) -> Iterator[tuple[str, str, str]]:
         for term in terms:
-            facts = (fact for fact in self._around(term, Move(ANY)) if label_rank(fact.predicate.value) is not None)
+            facts = (fact for fact in self._around(term, Hop(ANY)) if label_rank(fact.predicate.value) is not None)
             yield from ((term, str(fact.predicate), spelt(fact.object)) for fact in facts)
 
     def select(self, query: sparql.Select, terms: Sequence[str] | None = None) -> Answer:
@@ -105,9 +97,9 @@ class LocalProvider:
     def lists(self, property: str) -> bool:
         return True
 
-    def _around(self, node: str, move: Move) -> Iterator[ox.Quad]:
-        subject, object_ = (None, node_of(node)) if move.inverse else (node_of(node), None)
-        return self.store.quads_for_pattern(subject, _predicate(move.property), object_, ox.DefaultGraph())
+    def _around(self, node: str, hop: Hop) -> Iterator[ox.Quad]:
+        subject, object_ = (None, node_of(node)) if hop.inverse else (node_of(node), None)
+        return self.store.quads_for_pattern(subject, _predicate(hop.property), object_, ox.DefaultGraph())
 
 
 def having_query(pattern: sparql.Pattern) -> sparql.Select:

@@ -8,11 +8,13 @@ from typing import Any
 
 from semkb import sparql
 from semkb.errors import EndpointError
+from semkb.graph.index import Hop
 from semkb.graph.labels import LABEL_WORDS, STANDARD_LABELS, label_rank
-from semkb.graph.remote.answers import VIRTUOSO_NODE, Answer, Row, iri_term, store_of
+from semkb.graph.remote.answers import VIRTUOSO_NODE, Answer, Row, store_of
 from semkb.graph.remote.client import Client
-from semkb.graph.remote.providers import ANY, Degree, Edge, LocalProvider, Move, having_query
+from semkb.graph.remote.providers import ANY, Degree, Edge, LocalProvider, having_query
 from semkb.graph.remote.transport import IncompleteError
+from semkb.sparql.terms import is_iri
 from semkb.vocabulary import XSD
 
 _FEW_NODES = 100
@@ -65,30 +67,30 @@ class ServerProvider:
         rows = self.client.batched(
             list(self._nameable(nodes)),
             _counting(["?n", "?p"], where + self._followed()),
-            failed=lambda node: [(node, "<>", '"inf"')] if self._is_hub(node, Move(ANY, inverse)) else None,
+            failed=lambda node: [(node, "<>", '"inf"')] if self._is_hub(node, Hop(ANY, inverse)) else None,
         )
-        moves = {iri: Move(self._standard.get(iri, iri)[1:-1], inverse) for iri in {row[1] for row in rows}}
-        yield from ((node, moves[iri], _number(count)) for node, iri, count in rows)
+        hops = {iri: Hop(self._standard.get(iri, iri)[1:-1], inverse) for iri in {row[1] for row in rows}}
+        yield from ((node, hops[iri], _number(count)) for node, iri, count in rows)
         if self._blank_facts:
             yield from self._blank_facts.degrees([node for node in nodes if node.startswith("_:")], inverse)
 
-    def counts(self, pairs: Sequence[tuple[str, Move]]) -> Iterator[Degree]:
-        for node, move, cells in self._about(dict.fromkeys(pairs, 1), _counting, hubs=True):
-            yield node, move, _number(cells[0])
+    def counts(self, pairs: Sequence[tuple[str, Hop]]) -> Iterator[Degree]:
+        for node, hop, cells in self._about(dict.fromkeys(pairs, 1), _counting, hubs=True):
+            yield node, hop, _number(cells[0])
         if self._blank_facts:
             yield from self._blank_facts.counts([pair for pair in pairs if pair[0].startswith("_:")])
 
-    def edges(self, pairs: dict[tuple[str, Move], float]) -> Iterator[Edge]:
+    def edges(self, pairs: dict[tuple[str, Hop], float]) -> Iterator[Edge]:
         def query(keys: list[str], where: sparql.Patterns) -> sparql.Select:
             template = "SELECT DISTINCT $keys ?o $digits { $where }"
             return sparql.query(template, keys=keys, digits=self.digits_of([_OBJECT]), where=where)
 
         unnamed = {pair: 1.0 for pair in (pairs if self._blank_facts else ()) if pair[0].startswith(self._own_blank)}
-        for node, move, cells in self._about(pairs, query):
+        for node, hop, cells in self._about(pairs, query):
             if cells[0][0] == "_" and not cells[0].startswith(self._virtuoso_blank):
-                unnamed[node, move] = 1
+                unnamed[node, hop] = 1
             else:
-                yield node, move, precise(*cells) if len(cells) > 1 else cells[0]
+                yield node, hop, precise(*cells) if len(cells) > 1 else cells[0]
         if unnamed:
             yield from (edge for edge in self._blanks().edges(unnamed) if "_" in (edge[0][0], edge[2][0]))
 
@@ -122,8 +124,9 @@ class ServerProvider:
         found = {row[0] for row in self.select(having_query(pattern), list(dict.fromkeys(own.values()))).rows}
         return [term for term in terms if own[term] in found]
 
-    def has_over(self, n_facts: int) -> bool:
-        return bool(self.client.whole(_beyond(sparql.patterns("?s ?p ?o"), n_facts)).rows)
+    def can_list(self, most_facts: int) -> bool:
+        """Return whether the server can list its terms, and has no more facts than this."""
+        return self.model.listable and not self.client.whole(_beyond(sparql.patterns("?s ?p ?o"), most_facts)).rows
 
     def names(self, terms: Sequence[str], language: str | None) -> Iterator[tuple[str, str, str]]:
         where = sparql.patterns(
@@ -160,39 +163,39 @@ class ServerProvider:
         return iri.startswith(self.model.follow or "") and not iri.startswith(self.model.ignore)
 
     def _about(
-        self, pairs: Mapping[tuple[str, Move], float], query: _Question, *, hubs: bool = False
-    ) -> Iterator[tuple[str, Move, Row]]:
-        """A move that many nodes take gets queries of its own. The others share theirs."""
-        by_move = defaultdict(list)
-        for node, move in pairs:
-            by_move[move].append(node)
-        shared: dict[bool, dict[Any, tuple[str, Move]]] = {False: {}, True: {}}
-        for move, nodes in sorted(by_move.items()):
-            named, predicate = self._nameable(sorted(nodes)), self._own(move.property)
+        self, pairs: Mapping[tuple[str, Hop], float], query: _Question, *, hubs: bool = False
+    ) -> Iterator[tuple[str, Hop, Row]]:
+        """A hop that many nodes take gets queries of its own. The others share theirs."""
+        by_hop = defaultdict(list)
+        for node, hop in pairs:
+            by_hop[hop].append(node)
+        shared: dict[bool, dict[Any, tuple[str, Hop]]] = {False: {}, True: {}}
+        for hop, nodes in sorted(by_hop.items()):
+            named, predicate = self._nameable(sorted(nodes)), self._own(hop.property)
             if len(named) < _FEW_NODES and predicate not in self._standard:
                 cells = {name: (sparql.term(name), sparql.term(predicate)) for name in named}
-                shared[move.inverse] |= {sparql.Row(cells[name]): (node, move) for name, node in named.items()}
+                shared[hop.inverse] |= {sparql.Row(cells[name]): (node, hop) for name, node in named.items()}
             else:
-                asked = {name: (node, move) for name, node in named.items()}
-                rows = self._rows(asked, pairs, query, ["?n"], _edge(predicate, move.inverse), hubs)
-                yield from ((row[0], move, row[1:]) for row in rows)
+                asked = {name: (node, hop) for name, node in named.items()}
+                rows = self._rows(asked, pairs, query, ["?n"], _edge(predicate, hop.inverse), hubs)
+                yield from ((row[0], hop, row[1:]) for row in rows)
         for inverse, asked in shared.items():
             for row in self._rows(asked, pairs, query, ["?n", "?p"], _edge("?p", inverse), hubs):
-                yield row[0], Move(row[1][1:-1], inverse), row[2:]
+                yield row[0], Hop(row[1][1:-1], inverse), row[2:]
 
     def _rows(
         self,
-        asked: dict[Any, tuple[str, Move]],
-        sizes: Mapping[tuple[str, Move], float],
+        asked: dict[Any, tuple[str, Hop]],
+        sizes: Mapping[tuple[str, Hop], float],
         query: _Question,
         keys: list[str],
         edge: sparql.Triple,
         hubs: bool,
     ) -> list[Row]:
         def failed(item: Any) -> list[Row] | None:
-            node, move = asked[item]
-            row = (node, self._own(move.property))[: len(keys)]
-            return [(*row, '"inf"')] if hubs and self._is_hub(self._name(node) or node, move) else None
+            node, hop = asked[item]
+            row = (node, self._own(hop.property))[: len(keys)]
+            return [(*row, '"inf"')] if hubs and self._is_hub(self._name(node) or node, hop) else None
 
         where = sparql.patterns("VALUES ($keys) { $VALUES } $edge", keys=keys, edge=edge) + self._guard
         return self.client.batched(
@@ -202,9 +205,9 @@ class ServerProvider:
             failed=failed,
         )
 
-    def _is_hub(self, name: str, move: Move) -> bool:
+    def _is_hub(self, name: str, hop: Hop) -> bool:
         """Whether a count that did not finish had a reason not to."""
-        edge = _edge(self._own(move.property), move.inverse, name)
+        edge = _edge(self._own(hop.property), hop.inverse, name)
         return bool(self.client.whole(_beyond((edge,), self.server.max_degree)).rows)
 
     def _blanks(self) -> LocalProvider:
@@ -254,9 +257,10 @@ class ServerProvider:
         return term[0] == "_" and not term.startswith(self._virtuoso_blank)
 
     def _name(self, node: str) -> str | None:
+        """Return the term by which a query can name the node, if there is one."""
         if node.startswith(self._virtuoso_blank):
-            return iri_term(bytes.fromhex(node.removeprefix(self._own_blank)).decode())
-        return iri_term(node[1:-1]) if node[0] == "<" else None
+            node = f"<{bytes.fromhex(node.removeprefix(self._own_blank)).decode()}>"
+        return node if node[0] == "<" and is_iri(node[1:-1]) else None
 
     def _nameable(self, nodes: Iterable[str]) -> dict[str, str]:
         return {name: node for node in nodes if (name := self._name(node))}

@@ -16,13 +16,13 @@ from semkb.graph.names import TERM_PATTERNS
 from semkb.graph.remote.excerpt import Excerpt
 from semkb.graph.remote.facts import RemoteFacts
 from semkb.graph.remote.merged_facts import MergedFacts
-from semkb.graph.remote.providers import ANY, Move, is_node
+from semkb.graph.remote.providers import ANY, is_node
 from semkb.vocabulary import SEMKB
 
 T = TypeVar("T")
 MARK = f"<{SEMKB}occurs>"
 """A term of no graph, for the facts that only make an excerpt mention something."""
-_Counts = dict[Move, dict[str, float]]
+_Counts = dict[Hop, dict[str, float]]
 
 
 class RemoteView(View):
@@ -59,14 +59,14 @@ class RemoteView(View):
         if route not in self._reached:
             nodes, (iri, inverse, transitive) = self._ends(route[:-1]), route[-1]
             follow = self._excerpt.closure if transitive else self._excerpt.follow
-            self._reached[route] = follow(nodes, Move(iri, inverse))
+            self._reached[route] = follow(nodes, Hop(iri, inverse))
         return self._reached[route]
 
     def follow(self, *routes: Route) -> None:
         # The last hops of all the routes share their requests.
-        wanted = defaultdict[Move, set[str]](set)
+        wanted = defaultdict[Hop, set[str]](set)
         for route in set(routes).difference(self._reached):
-            wanted[Move(*route[-1][:2])] |= self._ends(route[:-1])
+            wanted[route[-1]._replace(transitive=False)] |= self._ends(route[:-1])
         self._excerpt.take(wanted)
         for route in routes:
             self._ends(route)
@@ -87,54 +87,51 @@ class RemoteView(View):
         for inverse in (False, True):
             nodes = set[str]().union(*(self._ends(route) for route in routes if is_wanted(route, Hop(ANY, inverse))))
             degrees = self.facts.degrees(nodes, inverse)
-            properties.update(move.property for node in filter(is_node, nodes) for move in degrees[node])
+            properties.update(hop.property for node in filter(is_node, nodes) for hop in degrees[node])
         self._transitive |= self.facts.having(properties, sparql.patterns("?term a owl:TransitiveProperty"))
         # How far a transitive hop leads shows only by following it.
         for route in routes:
-            for move in self._counts(route):
-                if move.property in self._transitive and is_wanted(route, far := Hop(*move, transitive=True)):
+            for hop in self._counts(route):
+                if hop.property in self._transitive and is_wanted(route, far := hop._replace(transitive=True)):
                     try:
                         self._ends((*route, far))
                     except HubError:
                         self._too_far.add((*route, far))
 
     def _counts(self, route: Route) -> _Counts:
-        """Return for each move the nodes at the end of the route that have it, and how often."""
+        """Return for each hop the nodes at the end of the route that have it, and how often."""
         nodes = sorted(filter(is_node, self._ends(route)))
         counts: _Counts = defaultdict(dict)
         for inverse in (False, True):
             if self._is_wanted(route, Hop(ANY, inverse)):
                 degrees = self.facts.degrees(nodes, inverse)
                 for node in nodes:
-                    for move, size in degrees[node].items():
-                        counts[move][node] = size
-        back = Move(route[-1].property, not route[-1].inverse) if route else None
-        for move, sizes in counts.items() if self.merging else ():
+                    for hop, size in degrees[node].items():
+                        counts[hop][node] = size
+        back = Hop(route[-1].property, not route[-1].inverse) if route else None
+        for hop, sizes in counts.items() if self.merging else ():
             # Merged counts are upper bounds, but whether the way back or a transitive hop leads anywhere new
             # depends on exact ones.
-            decides = (move == back or move.property in self._transitive) and self._is_wanted(route, Hop(*move))
+            decides = (hop == back or hop.property in self._transitive) and self._is_wanted(route, hop)
             if decides and 1 < max(sizes.values()) <= self.facts.max_degree:
-                edges = self.facts.edges({move: nodes})[move]
-                counts[move] = {node: len(edges[node]) for node in sizes}
+                edges = self.facts.edges({hop: nodes})[hop]
+                counts[hop] = {node: len(edges[node]) for node in sizes}
         return counts
 
     def degrees(self, route: Route, nodes: np.ndarray) -> Degrees:
         counts, positions = self._counts(route), {term: at for at, term in enumerate(self.index.spell(nodes))}
-        moves = [move for move in counts if move.property != ANY and not positions.keys().isdisjoint(counts[move])]
-        moves.sort(key=lambda move: (move.property + ">", move.inverse))  # as an index orders them
+        hops = [hop for hop in counts if hop.property != ANY and not positions.keys().isdisjoint(counts[hop])]
+        hops.sort(key=lambda hop: (hop.property + ">", hop.inverse))  # as an index orders them
         cells = sorted(
             (positions[node], column, int(min(size, 2**40)))
-            for column, move in enumerate(moves)
-            for node, size in counts[move].items()
+            for column, hop in enumerate(hops)
+            for node, size in counts[hop].items()
             if node in positions
         )
-        hubs = {
-            Hop(*move)
-            for move in moves
-            if max(counts[move].values()) > self.facts.max_degree or Move(ANY, move.inverse) in counts
-        }
+        too_large = (hop for hop in hops if max(counts[hop].values()) > self.facts.max_degree)
+        hubs = {*too_large, *(hop for hop in hops if Hop(ANY, hop.inverse) in counts)}
         owners, columns, sizes = np.array(cells, dtype=np.int64).reshape(-1, 3).T
-        return Degrees(owners, columns, sizes, [Hop(*move) for move in moves], hubs)
+        return Degrees(owners, columns, sizes, hops, hubs)
 
     def transitive_properties(self) -> Container[str]:
         return self._transitive

@@ -12,7 +12,7 @@ import networkx as nx
 from semkb.graph.names import loosely
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.syntax import clauses as owl
-from semkb.rules.syntax.builtins import as_data_range
+from semkb.rules.syntax.builtins import as_data_range, limits_of
 from semkb.rules.syntax.clauses import SAME, Atom, BuiltIn, Clause, Expression, Link, Member, conjuncts, expressions_in
 from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, is_variable, literal, measure, short_name
 from semkb.tables.cells import TRUTHS
@@ -169,11 +169,10 @@ def _untyped(expression: owl.And) -> Expression:
         return expression
     parts = list[Expression]()
     for part in expression.parts:
-        if not isinstance(part, owl.Named) or part.iri not in (*NUMBER_TYPES, *DATE_TYPES):
-            parts.append(part)
+        if isinstance(part, owl.Named) and part.iri in (*NUMBER_TYPES, *DATE_TYPES):
+            parts += limits_of(part.iri)
         else:
-            limits = zip((">=", "<="), NUMBER_TYPES.get(part.iri, ()), strict=False)
-            parts += [owl.Bound(facet, literal(str(end), XSD + "integer")) for facet, end in limits if end is not None]
+            parts.append(part)
     return owl.all_of(parts)
 
 

@@ -269,7 +269,7 @@ class Compiler:
             raise Unusable(f"it reads the column {column!r}, which is hidden: {reason}")
         name = short_name(iri)
         if is_name(iri):
-            known = [*self.table.names(), *(short_name(_term(head)) for head in self.definers)]
+            known = [*self.table.names.exact, *(short_name(_term(head)) for head in self.definers)]
             what = "is no column, rule's head or term of the ontology"
             kinds = ("class", "property") if kind == "class" else (kind,)
             raise Unusable(self.lexicon.why_unknown(name, kinds, known, what), is_mistake=True)

@@ -6,6 +6,7 @@ from itertools import combinations
 from math import comb
 
 from semkb.errors import InputError
+from semkb.features.feature import OPPOSITE
 from semkb.rules.compile.inferences import definitions_of, recursive_clauses
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.sparql import threshold_of
@@ -17,7 +18,6 @@ from semkb.rules.syntax.terms import is_name, name_iri, short_name
 from semkb.tables.datasets.minting import is_minted
 
 MAX_UNION = 1000
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def expanded(clauses: Sequence[Clause], lexicon: Lexicon) -> list[Clause]:
@@ -123,7 +123,7 @@ class _Expander:
             case owl.Some(role, owl.Bound(facet, value)) if threshold_of(expression) and self.lexicon.is_functional(
                 role.iri
             ):
-                return owl.Some(role, owl.Bound(_OPPOSITE[facet], value))
+                return owl.Some(role, owl.Bound(OPPOSITE[facet], value))
             case owl.Some(role, filler) if (is_name(role.iri) or is_minted(role.iri)) and not owl.is_anything(filler):
                 return owl.Some(role, filler.part if isinstance(filler, owl.Complement) else owl.Complement(filler))
         term = getattr(expression, "role", expression)

@@ -1,18 +1,15 @@
 """Decides which label, if any, a rule's conclusion stands for."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from semkb.errors import InputError, did_you_mean, some_of
-from semkb.graph.names import loosely
+from semkb.graph.names import NameIndex
 from semkb.rules.compile.on_table import TableCompiler
 from semkb.rules.syntax.clauses import Expression, Named, OneOf, Some
 from semkb.rules.syntax.terms import is_name, short_name, term_text
 from semkb.tables.cells import TRUTHS
 from semkb.vocabulary import expand, local_name
-
-_Index = dict[str, list[tuple[int, str]]]
 
 
 class Labels:
@@ -36,19 +33,15 @@ class Labels:
             self._ties.append((targets[0], truths.get(True, default)))
         self._tied, self._spelt = (self._index(pairs) for pairs in (self._ties, zip(labels, labels, strict=True)))
 
-    def _keys(self, name: str) -> set[str]:
-        return {expand(name, self.lexicon.prefixes), f" {loosely(name)}"}
-
-    def _index(self, pairs: Iterable[tuple[str, str]]) -> _Index:
-        """Index (name, label) pairs by each key of the name."""
-        found: _Index = defaultdict(list)
+    def _index(self, pairs: Iterable[tuple[str, str]]) -> NameIndex:
+        """Index (name, label) pairs by the name. Each label comes after its position, which keeps them in order."""
+        index = NameIndex()
         for at, (name, label) in enumerate(pairs):
-            for key in self._keys(name):
-                found[key].append((at, label))
-        return found
+            index.add((at, label), name, expand(name, self.lexicon.prefixes))
+        return index
 
     @cached_property
-    def _names(self) -> _Index:
+    def _names(self) -> NameIndex:
         """The labels by their names. A label that is an IRI is also found by its local name and its ontology labels."""
 
         def names(label: str) -> Iterator[str]:
@@ -59,7 +52,7 @@ class Labels:
         return self._index((name, label) for label in self.labels for name in names(label))
 
     def _named(self, name: str) -> list[str]:
-        return _found(self._names, self._keys(name))
+        return _found(self._names, [expand(name, self.lexicon.prefixes)], [name])
 
     def _label(self, given: str) -> str:
         found = self._named(given)
@@ -78,7 +71,7 @@ class Labels:
                     taken = {} if self._names_target(role.iri) else dict(self.table.mapping.labels)
                     return self._of_term(value[1:-1], exactly, taken) or self._new(role.iri, value[1:-1])
                 text = term_text(value)
-                tied, alike = _found(self._tied, [f" {loosely(text)}"]), self._named(text)
+                tied, alike = _found(self._tied, [], [text]), self._named(text)
                 truth = TRUTHS.get(text.lower())
                 agreeing = [label for label in self.labels if truth is not None and TRUTHS.get(label.lower()) == truth]
                 best = text if text in alike else next(iter(tied + alike + agreeing), None)
@@ -101,9 +94,9 @@ class Labels:
 
     def _labels_meant_by(self, iri: str) -> tuple[list[str], list[str]]:
         """Return the labels tied to the term, and those named like it, exact spellings first."""
-        keys = [iri, *(f" {loosely(name)}" for name in self.lexicon.names(iri))]
-        alike = _found(self._spelt, keys) + (self._named(short_name(iri)) if is_name(iri) else [])
-        return _found(self._tied, keys), sorted(alike, key=lambda label: label not in (iri, short_name(iri)))
+        names = self.lexicon.names(iri)
+        alike = _found(self._spelt, [iri], names) + (self._named(short_name(iri)) if is_name(iri) else [])
+        return _found(self._tied, [iri], names), sorted(alike, key=lambda label: label not in (iri, short_name(iri)))
 
     def _is_target(self, iri: str) -> bool:
         if self._names_target(iri):
@@ -125,5 +118,5 @@ class Labels:
                 self.table.note(f"The mapping ties the label {label!r} to {name!r}, which is no head.{hint}")
 
 
-def _found(index: _Index, keys: Iterable[str]) -> list[str]:
-    return [label for _, label in sorted({pair for key in keys for pair in index.get(key, ())})]
+def _found(index: NameIndex, exact: Iterable[str], loose: Iterable[str]) -> list[str]:
+    return [label for _, label in sorted(index.lookup(exact, loose))]

@@ -12,7 +12,7 @@ import pandas as pd
 from semkb.errors import did_you_mean, some_of
 from semkb.features.columns import Column
 from semkb.features.patterns.on_rows import Cells
-from semkb.graph.names import loosely
+from semkb.graph.names import NameIndex, loosely
 from semkb.rules import conditions
 from semkb.rules.compile.binding import FALSE, TRUE
 from semkb.rules.compile.lexicon import Lexicon
@@ -96,13 +96,13 @@ class TableCompiler:
     def __init__(self, columns: Mapping[Column, np.ndarray], mapping: TableMapping, lexicon: Lexicon) -> None:
         self.values, self.mapping, self.lexicon = columns, mapping, lexicon
         self.notes: dict[str, None] = {}
-        self._by_name: dict[str, list[MappedColumn]] = defaultdict(list)
+        self.names = NameIndex()
         for column in (MappedColumn(each, entry) for each in columns for entry in mapping.entries(each.column)):
-            mapped, is_first = column.entry.property, column.entry is mapping.of(column.feature.column)
-            for name in dict.fromkeys([column.name] * (is_first or not mapped) + [mapped or column.name]):
-                iri = lexicon.resolve(name, "property") if name == mapped else None
-                for key in {name, f" {loosely(name)}", expand(name, lexicon.prefixes), iri or name}:
-                    self._by_name[key].append(column)
+            if not (mapped := column.entry.property) or column.entry is mapping.of(column.feature.column):
+                self.names.add(column, column.name, expand(column.name, lexicon.prefixes))
+            if mapped:
+                iri = lexicon.resolve(mapped, "property") or mapped
+                self.names.add(column, mapped, expand(mapped, lexicon.prefixes), iri)
         present = {mapping.of(column.column).column for column in columns}
         self._absent = [entry for entry in mapping.columns if entry.property and entry.column not in present]
         self.columns_of, self._cells = cache(self._columns_of), cache(self._cells_of)
@@ -119,18 +119,15 @@ class TableCompiler:
         for name in self.mapping.absent([*present, *withheld]) if present else ():
             self.note(f"The mapping has an entry for {name!r}, which is no column.{did_you_mean(name, present)}")
 
-    def names(self) -> list[str]:
-        return [name for name in self._by_name if name[:1] != " "]
-
     def has(self, name: str) -> bool:
-        return name in self._by_name or f" {loosely(name)}" in self._by_name
+        return bool(self.names.lookup([name], [name]))
 
     def _columns_of(self, iri: str) -> list[MappedColumn]:
         """The columns that give values of the property."""
         names = self.lexicon.names(iri)
-        for keys in ([iri], names, [f" {loosely(name)}" for name in names]):
-            found = list(dict.fromkeys(column for key in keys for column in self._by_name.get(key, ())))
-            if not is_name(iri) and keys != [iri]:
+        for exact, loose in (([iri], []), (names, []), ([], names)):
+            found = self.names.lookup(exact, loose)
+            if not is_name(iri) and exact != [iri]:
                 found = [each for each in found if not self._means_another(each, iri)]
             if len(found) > 1 and not all(column.entry.property for column in found):
                 raise Unusable(

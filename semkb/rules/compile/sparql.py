@@ -10,10 +10,19 @@ from itertools import count
 
 from semkb import sparql
 from semkb.rules.syntax import clauses as owl
-from semkb.rules.syntax.builtins import applied, built_in_patterns, comparison, operand
+from semkb.rules.syntax.builtins import applied, built_in_patterns, comparison, limits_of, operand
 from semkb.rules.syntax.clauses import SAME, Atom, BuiltIn, Clause, Expression, Link, Member, Unusable, is_anything
 from semkb.rules.syntax.rollup import parts_of
-from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_literal, is_variable, measure, short_name
+from semkb.rules.syntax.terms import (
+    DATE_TYPES,
+    NUMBER_TYPES,
+    WHOLE_TYPES,
+    Term,
+    is_literal,
+    is_variable,
+    measure,
+    short_name,
+)
 from semkb.sparql.portable import MEMBER_OF
 from semkb.vocabulary import OWL, RDF, RDFS, SEMKB, SKOS, SWRL, SWRLA, TYPE, XSD
 
@@ -295,10 +304,8 @@ def _datatype_test(iri: str, term: Term) -> sparql.Expression:
     """Any number counts as a decimal, float or double, and any whole one as an integer."""
     node = sparql.term(term)
     if iri in NUMBER_TYPES or iri.startswith(OWL):
-        is_whole = iri in NUMBER_TYPES and short_name(iri) not in ("decimal", "float", "double")
-        limits = zip((">=", "<="), NUMBER_TYPES.get(iri, ()), strict=False)
-        tests = [sparql.Operation(symbol, (node, sparql.term(limit))) for symbol, limit in limits if limit is not None]
-        is_number = applied("isNumeric($0) && $0 = FLOOR($0)" if is_whole else "isNumeric($0)", node)
+        tests = [sparql.Operation(limit.facet, (node, sparql.term(limit.value))) for limit in limits_of(iri)]
+        is_number = applied("isNumeric($0) && $0 = FLOOR($0)" if iri in WHOLE_TYPES else "isNumeric($0)", node)
         return _or_false(sparql.joined("&&", [is_number, *tests]))
     same = [XSD + "string", RDF + "langString"] if iri in (XSD + "string", RDF + "PlainLiteral") else [iri]
     same = [XSD + "dateTime"] if iri in DATE_TYPES and "Time" in iri else same

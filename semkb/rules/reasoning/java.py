@@ -12,13 +12,13 @@ from semkb.errors import InputError, SemkbError
 from semkb.graph.closure.engine import Closure
 from semkb.rules.reasoning.inconsistencies import Inconsistency
 from semkb.rules.reasoning.owl_rl import owl_rules
-from semkb.rules.reasoning.reasoner import Derived, new_facts
+from semkb.rules.reasoning.reasoner import Reasoning, new_facts
 from semkb.store import Store
 from semkb.store.interop import source_of
 from semkb.vocabulary import OWL, SEMKB, SUBCLASS_OF
 
 
-def derive_with_java(store: Store, engine: str) -> Derived:
+def derive_with_java(store: Store, engine: str) -> Reasoning:
     """`store` holds asserted facts only."""
     if list(store.local_rows("ASK { { ?s a semkb:Name } UNION { ?s semkb:unless|semkb:atLeast ?o } }")):
         raise InputError(
@@ -41,28 +41,20 @@ def derive_with_java(store: Store, engine: str) -> Derived:
             else:
                 owlready2.sync_reasoner_pellet(ontology.world, True, True, debug=0)
     except owlready2.OwlReadyInconsistentOntologyError:
-        return Derived(
-            inconsistencies=[Inconsistency(f"{engine} finds the facts inconsistent, and so derives nothing")]
-        )
+        return Reasoning({}, [Inconsistency(f"{engine} finds the facts inconsistent, and so derives nothing")], [])
     except owlready2.OwlReadyJavaError as error:
         raise SemkbError(f"{engine} failed: {_explained(str(error))}") from None
     found = (quad for quad in ox.parse(source_of(inferred).quads(), ox.RdfFormat.N_QUADS) if quad not in store.oxigraph)
-    named = [
-        q
-        for q in found
-        if not isinstance(q.object, ox.BlankNode) and not q.subject.value.startswith(SEMKB + "inferences")
-    ]
+    named = [quad for quad in found if not isinstance(quad.object, ox.BlankNode)]
+    named = [quad for quad in named if not quad.subject.value.startswith(SEMKB + "inferences")]
     lines = sorted(f"{quad.triple} .\n" for quad in named if quad.object.value != OWL + "Thing")
-    empty = (
-        q.subject.value
-        for q in named
-        if q.object == ox.NamedNode(OWL + "Nothing") and q.predicate.value in (SUBCLASS_OF, OWL + "equivalentClass")
-    )
+    placings = (quad for quad in named if quad.predicate.value in (SUBCLASS_OF, OWL + "equivalentClass"))
+    empty = (quad.subject.value for quad in placings if quad.object == ox.NamedNode(OWL + "Nothing"))
     unsatisfiable = [Inconsistency(f"the class {iri} can have no members", (iri,)) for iri in sorted(set(empty))]
     # owlready2 passes on only the most specific classes, and no equalities.
     closure = Closure(store.triples() + (direct := "".join(lines).encode()))
     closure.extend(list(owl_rules(closure)))
-    return Derived(({engine: direct} if direct else {}) | new_facts(closure), unsatisfiable)
+    return Reasoning(({engine: direct} if direct else {}) | new_facts(closure), unsatisfiable, [])
 
 
 def _explained(message: str) -> str:

@@ -1,11 +1,15 @@
-"""Runs a store's axioms and rules to a fixed point."""
+"""Runs a store's axioms and rules to a fixed point, and reports what follows."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import filterfalse, permutations, product
 
-from semkb.errors import some_of
+import pandas as pd
+import pyoxigraph as ox
+
+from semkb.errors import counted, some_of
 from semkb.graph.closure.engine import Closure, Inference
 from semkb.graph.closure.joins import A, Triple
 from semkb.rules.compile.binding import bind
@@ -34,16 +38,55 @@ _UNNAMED = f"<{ANONYMOUS}"
 _UNNAMED_OR_ALL = (_UNNAMED, f"<{OWL}Thing>", f"<{RDFS}Resource>")
 
 
-@dataclass
-class Derived:
-    """The new facts as N-Triples under the name of the first rule that gave each, and what went wrong."""
+@dataclass(frozen=True)
+class Reasoning:
+    """What one run of a reasoner found. `len` counts the new facts.
 
-    facts: dict[str, bytes] = field(default_factory=dict)
-    inconsistencies: list[Inconsistency] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    Attributes
+    ----------
+    counts : dict
+        For each rule or kind of axiom, how many facts it was the first to give.
+    facts : DataFrame
+        Those facts: `rule`, `subject`, `predicate` and `object`.
+    inconsistencies : list of Inconsistency
+    problems : list of Problem
+        The rules and definitions that were not used, each with the reason.
+    """
+
+    triples: dict[str, bytes] = field(repr=False)
+    inconsistencies: list[Inconsistency]
+    problems: list[Problem]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counts = {name: text.count(b"\n") for name, text in self.triples.items()}
+        return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair)))
+
+    @cached_property
+    def facts(self) -> pd.DataFrame:
+        rows = [
+            (name, *(str(term) if isinstance(term, ox.BlankNode | ox.Triple) else term.value for term in quad.triple))
+            for name in self.counts
+            for quad in ox.parse(self.triples[name], ox.RdfFormat.N_TRIPLES)
+        ]
+        return pd.DataFrame(rows, columns=["rule", "subject", "predicate", "object"])
+
+    def __len__(self) -> int:
+        return sum(self.counts.values())
+
+    def remarks(self, limit: int | None = 10) -> Iterator[str]:
+        """The inconsistencies and the problems, as lines of text."""
+        for title, items in (("Inconsistent", self.inconsistencies), ("Not used", self.problems)):
+            yield from (f"{title}: {item}" for item in items[:limit])
+            if limit and len(items) > limit:
+                yield f"{title}: {len(items) - limit:,} more."
+
+    def __str__(self) -> str:
+        by_rule = (f"{n:>9,}  {name}" for name, n in self.counts.items())
+        return "\n".join([f"Inferred {counted(len(self), 'fact')}.", *by_rule, *self.remarks()])
 
 
-def derive(store: Store, max_rounds: int, closed_world: bool) -> Derived:
+def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
     """`store` holds asserted facts only."""
     clauses, problems = read_clauses(store.oxigraph)
     lexicon = Lexicon([store])
@@ -90,7 +133,7 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Derived:
         if groups in tried or len(tried) > sum(rule.negates for group in groups for rule in group):
             raise _cycle_error(usable, implied, undone)
         closure = Closure(store.triples() + nodes.triples(), max_rounds)
-    return Derived(new_facts(closure), inconsistencies(closure, store), problems)
+    return Reasoning(new_facts(closure), inconsistencies(closure, store), problems)
 
 
 def new_facts(closure: Closure) -> dict[str, bytes]:

@@ -8,7 +8,16 @@ from semkb.errors import counted
 from semkb.graph.literals import compared, lexical_form
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import COMPARISONS, BuiltIn, Expression, Unusable, is_data_range
-from semkb.rules.syntax.terms import Term, datatype_of, is_literal, is_variable, measure, short_name
+from semkb.rules.syntax.terms import (
+    NUMBER_TYPES,
+    Term,
+    datatype_of,
+    is_literal,
+    is_variable,
+    literal,
+    measure,
+    short_name,
+)
 from semkb.sparql.functions import MATH, XPATH
 from semkb.vocabulary import SWRLB, XSD
 
@@ -160,6 +169,12 @@ def as_built_in(expression: Expression, term: Term) -> BuiltIn | None:
         case _:
             return None
     return BuiltIn(SWRLB + next(name for name in _SYMBOLS if _SYMBOLS[name] == symbol), (term, value))
+
+
+def limits_of(datatype: str) -> list[owl.Bound]:
+    """Return the bounds that a type of number, such as `xsd:positiveInteger`, sets by its sign."""
+    ends = zip((">=", "<="), NUMBER_TYPES.get(datatype, ()), strict=False)
+    return [owl.Bound(facet, literal(str(end), XSD + "integer")) for facet, end in ends if end is not None]
 
 
 def operand(term: Term) -> sparql.Term:

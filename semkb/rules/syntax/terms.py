@@ -8,21 +8,17 @@ import pyarrow as pa
 import pyoxigraph as ox
 
 from semkb.graph.literals import Literals, lexical_form
+from semkb.sparql.terms import BARE_FORMS
 from semkb.vocabulary import NAMES, XSD, local_name
 
 Term = str
 
-_NUMBERS = {
-    "integer": re.compile(r"[+-]?[0-9]+"),
-    "decimal": re.compile(r"[+-]?[0-9]*\.[0-9]+"),
-    "double": re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)[eE][+-]?[0-9]{1,2}"),
+_PLAIN = BARE_FORMS | {
+    XSD + "double": re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)[eE][+-]?[0-9]{1,2}"),  # a code such as 1E234 is none
+    XSD + "date": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}"),
+    XSD + "dateTime": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9:]{5})?"),
 }
-_PLAIN = {
-    **_NUMBERS,
-    "boolean": re.compile("true|false"),
-    "date": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}"),
-    "dateTime": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9:]{5})?"),
-}
+_NUMBERS = [_PLAIN[XSD + name] for name in ("integer", "decimal", "double")]
 # Each type of number, with its least and greatest value where it has a sign.
 NUMBER_TYPES: dict[str, tuple[int | None, int | None]] = {
     **{XSD + name: (None, None) for name in ("decimal", "double", "float", "integer", "long", "int", "short", "byte")},
@@ -32,6 +28,7 @@ NUMBER_TYPES: dict[str, tuple[int | None, int | None]] = {
     XSD + "nonPositiveInteger": (None, 0),
     XSD + "negativeInteger": (None, -1),
 }
+WHOLE_TYPES = NUMBER_TYPES.keys() - {XSD + name for name in ("decimal", "double", "float")}
 DATE_TYPES = {XSD + name for name in ("date", "dateTime", "dateTimeStamp", "gYear")}
 
 
@@ -64,8 +61,7 @@ def term_text(term: Term) -> str:
 
 def literal(text: str, datatype: str = XSD + "string") -> Term:
     """A literal, spelt as the store spells its type."""
-    is_whole = datatype in NUMBER_TYPES and local_name(datatype) not in ("decimal", "double", "float")
-    stored = XSD + "integer" if is_whole else datatype.replace("#dateTimeStamp", "#dateTime")
+    stored = XSD + "integer" if datatype in WHOLE_TYPES else datatype.replace("#dateTimeStamp", "#dateTime")
     return str(ox.Literal(text, datatype=ox.NamedNode(stored)))
 
 
@@ -73,7 +69,7 @@ def plain_literal(word: str) -> Term | None:
     """The number, boolean or date that a bare word spells. `007` is a code, and spells none."""
     if re.match(r"0[0-9]+$", word):
         return None
-    return next((literal(word, XSD + name) for name, form in _PLAIN.items() if form.fullmatch(word)), None)
+    return next((literal(word, datatype) for datatype, form in _PLAIN.items() if form.fullmatch(word)), None)
 
 
 def datatype_of(term: Term) -> str:
@@ -86,7 +82,7 @@ def measure(term: Term) -> tuple[str, float] | None:
     datatype = datatype_of(term)
     if datatype in NUMBER_TYPES:
         text = lexical_form(term).strip()
-        is_number = any(form.fullmatch(text.removesuffix(".")) for form in _NUMBERS.values())
+        is_number = any(form.fullmatch(text.removesuffix(".")) for form in _NUMBERS)
         return ("number", float(text)) if is_number else None
     if datatype in DATE_TYPES and not np.isnan(seconds := Literals(pa.array([term])).dates[0]):
         return "date", float(seconds)
