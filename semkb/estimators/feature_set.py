@@ -9,7 +9,6 @@ import numpy as np
 
 from semkb.errors import InputError, did_you_mean
 from semkb.features.columns import Column, read_columns
-from semkb.features.entities import warn_unknown
 from semkb.features.feature import Feature, with_unique_names
 from semkb.features.leaks.hiding import find_hidden
 from semkb.features.leaks.suspects import COPY, IDENTIFIER, copies_label, is_identifier, text_among_numbers
@@ -17,7 +16,7 @@ from semkb.features.mining.miner import FeatureMiner
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.is_a import IsA
 from semkb.features.queries.feature import QueryColumn, fit_query
-from semkb.features.rows import Rows
+from semkb.features.rows import Rows, warn_unknown
 from semkb.graph.hidden import EXCLUDED, Hidden
 from semkb.graph.local import graph_of
 from semkb.graph.names import NameIndex

@@ -10,7 +10,7 @@ import pandas as pd
 from semkb import sparql
 from semkb.errors import InputError, some_of, warn
 from semkb.estimators.entity_lists import listed_entities
-from semkb.features.entities import with_near_miss
+from semkb.features.rows import with_near_miss
 from semkb.graph.axioms import Axioms
 from semkb.graph.interface import stated_only
 from semkb.graph.local import graph_of

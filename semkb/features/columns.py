@@ -73,9 +73,8 @@ class Column(Feature):
             cells = np.concatenate([column_values(table, [self])[0] for table in tables])
         except InputError as error:
             raise NotExportable(self.name, f"a stored dataset has other values in that column. {error}") from None
-        own = tuple(
-            dict.fromkeys(each.property for each in column_properties(context.kb) if each.column == self.column)
-        )
+        stated = (each.property for each in column_properties(context.kb) if each.column == self.column)
+        own = tuple(dict.fromkeys(stated))
         ways: list[tuple[tuple[str, ...], int | None]] = [(own, None)]
         if self.position:
             ways = [((column_iri(self.name),), None), (own, self.position[0])]
@@ -172,11 +171,12 @@ def _kind_of(cells: pd.Series) -> Kind:
 
 def _cell_values(cells: pd.Series, kind: Kind, categories: Sequence[str]) -> np.ndarray:
     if kind == "category":
-        codes, distinct = pd.factorize(cells.map(str, na_action="ignore") if _holds_containers(cells) else cells)
+        holds_containers = cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))
+        codes, distinct = pd.factorize(cells.map(str, na_action="ignore") if holds_containers else cells)
         return _as_trained([as_text(cell) for cell in distinct], _kind_of(pd.Series(distinct)), categories)[codes]
     if kind == "date":
-        is_number = cells.dtype.kind in "iuf"
-        moments = pd.to_datetime(cells.mask([is_number] * len(cells)), format="ISO8601", utc=True, errors="coerce")
+        is_number = np.full(len(cells), cells.dtype.kind in "iuf")
+        moments = pd.to_datetime(cells.mask(is_number), format="ISO8601", utc=True, errors="coerce")
         values = to_seconds(moments)
     elif cells.dtype.kind == "m":
         return (cells / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
@@ -193,7 +193,3 @@ def _cell_values(cells: pd.Series, kind: Kind, categories: Sequence[str]) -> np.
             f"{kind}, as the column's values were in training. Correct the cell or leave it empty."
         )
     return values
-
-
-def _holds_containers(cells: pd.Series) -> bool:
-    return cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))

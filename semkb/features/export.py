@@ -20,12 +20,9 @@ class NotExportable(InputError):
 class Value:
     """A feature's value in a query.
 
-    Attributes
-    ----------
-    patterns : what to add after `?entity` is bound.
-    term : the value, which is an error where it is not `known`. A category is text.
-    known : a test that never fails, or None if there always is a value.
-    spellings : for a category that the store spells otherwise, each text with the category that it stands for.
+    The `patterns` follow those that bind `?entity`. `term` is the value, which is text for a category. It is an error
+    where the test `known` is false; that test never fails, and is None if there always is a value. `spellings` maps
+    each text that the store has for a category to that category.
     """
 
     patterns: sparql.Patterns

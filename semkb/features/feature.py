@@ -14,9 +14,8 @@ import numpy as np
 import pandas as pd
 
 from semkb.errors import InputError
-from semkb.features.entities import warn_unknown
 from semkb.features.export import NotExportable, Slot, Value
-from semkb.features.rows import Rows
+from semkb.features.rows import Rows, warn_unknown
 from semkb.graph.hidden import NOTHING_HIDDEN, Hidden
 from semkb.graph.interface import Graph
 from semkb.graph.literals import to_datetimes

@@ -69,10 +69,7 @@ class Axioms:
                     for predicate in self._objects(atom, *_PREDICATES_OF_ATOMS):
                         yield from self._asserted_by(predicate)
             equivalent = (OWL + "equivalentClass", OWL + "equivalentProperty")
-            for implied in (
-                *self._objects(node, SUBCLASS_OF, *equivalent),
-                *self._subjects(node, *equivalent),
-            ):
+            for implied in (*self._objects(node, SUBCLASS_OF, *equivalent), *self._subjects(node, *equivalent)):
                 if implied not in seen:
                     for term in self._asserted_by(implied):
                         if isinstance(term, ox.NamedNode) and is_uninformative(term.value):

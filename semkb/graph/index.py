@@ -231,10 +231,8 @@ class Nodes:
     def hop(self, hop: Hop) -> tuple[csr_array, "Nodes"]:
         """Return the matrix from these nodes to those that the hop reaches, and those nodes."""
         if hop not in self._hops:
-            move = self.index.move(hop.property, hop.inverse)
-            matrix, reached = (
-                self.index.closure(self.ids, move, self.limit) if hop.transitive else self.index.hop(self.ids, move)
-            )
+            index, move = self.index, self.index.move(hop.property, hop.inverse)
+            matrix, reached = index.closure(self.ids, move, self.limit) if hop.transitive else index.hop(self.ids, move)
             self._hops[hop] = matrix, Nodes(self.index, reached, self.limit)
         return self._hops[hop]
 
@@ -263,14 +261,8 @@ def _read_columns(facts: ox.Store) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
         line_ends, spaces = np.flatnonzero(block == ord("\n")), np.flatnonzero(block == ord(" "))
         line_starts = np.append(0, line_ends[:-1] + 1)
         gap = np.searchsorted(spaces, line_starts)
-        cuts = [
-            line_starts,
-            spaces[gap],
-            spaces[gap] + 1,
-            spaces[gap + 1],
-            spaces[gap + 1] + 1,
-            line_ends - 2,
-        ]
+        first, second = spaces[gap], spaces[gap + 1]
+        cuts = [line_starts, first, first + 1, second, second + 1, line_ends - 2]
         offsets = np.column_stack(cuts).ravel()
         pieces = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(block))
         for position, column in enumerate(columns):

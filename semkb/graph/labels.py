@@ -12,7 +12,6 @@ import pyoxigraph as ox
 from semkb.sparql.terms import is_iri
 from semkb.vocabulary import LABEL, SKOS, TYPE, XSD, local_name
 
-_LONGEST_LABEL = 60
 _WORD_BREAK = re.compile(r"(?<=[a-z])([A-Z])(?=[a-z])")
 STANDARD_LABELS = (SKOS + "prefLabel", LABEL)
 USUAL_LABELS = (*STANDARD_LABELS, "http://xmlns.com/foaf/0.1/name", "http://schema.org/name", "https://schema.org/name")
@@ -69,9 +68,9 @@ def shown_name(iri: str, labels: Sequence[TermLabel], language: str, is_property
     return shortened(_WORD_BREAK.sub(lambda m: " " + m[1].lower(), name).replace("_", " ") if is_property else name)
 
 
-def shortened(text: str) -> str:
+def shortened(text: str, longest: int = 60) -> str:
     text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "..."
+    return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
 def curies(iri: str, prefixes: Mapping[str, str]) -> list[str]:

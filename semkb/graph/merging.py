@@ -85,9 +85,8 @@ class MergedIndex(GraphIndex):
         kept = (moves % 2 == 0) & ((moves != index.move(SAME_AS)) | (not merging.same_as))
         owners, objects = index.edges(subjects[kept], moves[kept])
         renumbered = np.array([self._property_ids[iri] for iri in self.properties], dtype=np.int64)
-        facts = np.stack(
-            [self._first[subjects[kept][owners]], renumbered[moves[kept][owners] // 2], self._first[objects]]
-        )
+        subjects, properties = subjects[kept][owners], renumbered[moves[kept][owners] // 2]
+        facts = np.stack([self._first[subjects], properties, self._first[objects]])
         facts = facts[:, np.lexsort(facts)]
         self._group_edges(*facts[:, np.diff(facts, prepend=-1).any(axis=0)])
 

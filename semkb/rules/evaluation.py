@@ -9,9 +9,8 @@ import pandas as pd
 
 from semkb.errors import InputError, counted, some_of, warn
 from semkb.features.columns import read_columns
-from semkb.features.entities import row_index, warn_unknown
 from semkb.features.feature import Feature, compute
-from semkb.features.rows import Rows, read_rows
+from semkb.features.rows import Rows, read_rows, row_index, warn_unknown
 from semkb.graph.remote.endpoint import as_store
 from semkb.rules.compile.compiler import Compiler
 from semkb.rules.compile.data import Data, mapping_for

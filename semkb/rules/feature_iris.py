@@ -51,9 +51,8 @@ def learned_test(expression: Expression, check: Callable[[str, str], None]) -> C
     try:
         feature = feature_at(iri)
     except ValueError:
-        raise Unusable(
-            f"the @prefix line of {short_name(iri)} is damaged. Export the model again", is_mistake=True
-        ) from None
+        reason = f"the @prefix line of {short_name(iri)} is damaged. Export the model again"
+        raise Unusable(reason, is_mistake=True) from None
     for term in feature.terms_read():
         check(term, "property")
     return _test(feature, expression.filler) if isinstance(expression, owl.Some) else Compare(feature, "=", 1.0)
@@ -61,14 +60,10 @@ def learned_test(expression: Expression, check: Callable[[str, str], None]) -> C
 
 def _test(feature: Feature, values: Expression) -> Condition:
     def number(term: str) -> float:
-        if (
-            feature.kind == "category"
-            or not (found := measure(term))
-            or (found[0] == "date") != (feature.kind == "date")
-        ):
-            raise Unusable(
-                f"{feature} is a {feature.kind}, so it cannot be compared with {term_text(term)}", is_mistake=True
-            )
+        found = None if feature.kind == "category" else measure(term)
+        if not found or (found[0] == "date") != (feature.kind == "date"):
+            reason = f"{feature} is a {feature.kind}, so it cannot be compared with {term_text(term)}"
+            raise Unusable(reason, is_mistake=True)
         return found[1]
 
     match values:

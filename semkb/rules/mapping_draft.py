@@ -50,9 +50,8 @@ class _Drafter:
             for iri in filter(lambda iri: not is_built_in(iri), graph_of(store).name_index("property").keys):
                 ranges = lexicon.select("$iri rdfs:range ?term", iri=f"<{iri}>")
                 self.values[iri] |= {f"<{each}>" for kind in ranges for each in lexicon.members(kind)}
-                self.values[iri] |= {
-                    t for terms in lexicon.values_by_name(iri).values() for t in terms if not measure(t)
-                }
+                stated = (term for terms in lexicon.values_by_name(iri).values() for term in terms)
+                self.values[iri].update(term for term in stated if not measure(term))
             # Also where a restriction is malformed, and so gave no clause.
             for iri, term in store.local_rows(_LISTED):
                 self.values[iri.value].add(str(term))
@@ -96,10 +95,8 @@ class _Drafter:
             found = [(*self.best(name, self.values[iri]), len(self.values[iri]), iri) for iri in self._holders([name])]
             near, term, _, iri = max(found, default=(0.0, "", 0, ""))
             if near > score:
-                cells_seen = distinct + [
-                    each for each in ("yes", "no") if {*distinct} <= {"yes", "no"} and each not in distinct
-                ]
-                meant = tuple((cell, self.spelt(term) if TRUTHS[cell.lower()] else "") for cell in cells_seen)
+                unseen = [each for each in ("yes", "no") if {*distinct} <= {"yes", "no"} and each not in distinct]
+                meant = tuple((cell, self.spelt(term) if TRUTHS[cell.lower()] else "") for cell in distinct + unseen)
                 self._doubt((name,), near)
                 return ColumnMapping(name, self.spelt(f"<{iri}>"), meant)
         listed = distinct if cells.dtype.kind == "O" and len(distinct) <= _MOST_LISTED else []
@@ -121,7 +118,8 @@ class _Drafter:
     def pairs(self, cells: Iterable[str], terms: Collection[str], column: str) -> tuple[tuple[str, str], ...]:
         found = {cell: self.best(cell, terms, column) for cell in cells}
         is_done = all(term for _, term in found.values())
-        options = "" if is_done else some_of(sorted(map(self.spelt, terms)), 6) or "a number or a range" * bool(column)
+        fallback = "a number or a range" if column else ""
+        options = "" if is_done else some_of(sorted(map(self.spelt, terms)), 6) or fallback
         for cell, (score, term) in found.items():
             self._doubt((column, cell), score)
             if not term:
@@ -138,7 +136,8 @@ class _Drafter:
         lowest = min((int(found[2]) for found in numbered), default=1)
         first = 1 if lowest > 0 else min(-(length // 2), lowest)
         self.remarks[column,] = f"a guess: check where the {length} letters start"
-        return f"{prefix}{first}..{prefix}{first + length - (first > 0 or first + length <= 0)}"
+        last = first + length if first <= 0 < first + length else first + length - 1  # there is no position 0
+        return f"{prefix}{first}..{prefix}{last}"
 
 
 def draft_mapping(table: pd.DataFrame, rules: RuleSet, target: str | None = None) -> str:

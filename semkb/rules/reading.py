@@ -69,8 +69,7 @@ def stored_rules(store: Store, by_index: bool = False) -> RuleSet:
 
     def in_use() -> list[str]:
         index = LocalGraph(store).index
-        classes = np.unique(index.facts(TYPE)[1])
-        return [*index.properties, *index.iris(classes[index.is_iri(classes)])]
+        return [*index.properties, *index.iris(np.unique(index.facts(TYPE)[1]))]
 
     def read() -> RuleSet:
         is_indexed = by_index and store.local is store

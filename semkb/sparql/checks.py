@@ -34,7 +34,7 @@ def in_written_order(names: list[str], text: str) -> list[str]:
     if not any(token.text == "*" for token in head):
         return names
     written = [token.text[1:] for token in tokens(text) if token.kind == "variable"]
-    return sorted(names, key=[*written, *names].index)
+    return sorted(names, key=lambda name: written.index(name) if name in written else len(written))
 
 
 def _position(text: str, offset: int) -> str:

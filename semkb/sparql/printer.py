@@ -84,9 +84,8 @@ class _Printer:
             case tree.Union(groups):
                 return " UNION ".join(map(self.group, groups))
             case tree.Block(keyword, group, graph):
-                return (
-                    f"{keyword} {self.term(graph)} {self.group(group)}" if graph else f"{keyword} {self.group(group)}"
-                )
+                opening = f"{keyword} {self.term(graph)}" if graph else keyword
+                return f"{opening} {self.group(group)}"
             case tree.Select():
                 return f"{{ {self.select(node)} }}"
             case tree.Values((variable,), rows) if not any(isinstance(row, tree.Row) for row in rows):

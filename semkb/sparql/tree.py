@@ -184,7 +184,7 @@ Expression = Term | Operation | Call | In | Exists
 Pattern = Triple | Group | Union | Block | Filter | Bind | Values | Select | Comment | Hole
 Patterns = tuple[Pattern, ...]
 AnyNode = TypeVar("AnyNode", bound=Node)
-Kind = TypeVar("Kind")
+T = TypeVar("T")
 
 
 def children(node: Node) -> Iterator[Node]:
@@ -193,7 +193,7 @@ def children(node: Node) -> Iterator[Node]:
         yield from (part for part in (value if type(value) is tuple else (value,)) if isinstance(part, Node))
 
 
-def find(tree: Node, kind: type[Kind]) -> Iterator[Kind]:
+def find(tree: Node, kind: type[T]) -> Iterator[T]:
     """Yield the nodes of a kind, at any depth, each before those inside it."""
     waiting = [tree]
     while waiting:

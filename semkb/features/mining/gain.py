@@ -17,7 +17,8 @@ class Gain:
     def __init__(self, classes: np.ndarray) -> None:
         self.classes = np.unique(classes, return_inverse=True)[1]
         self.totals = np.bincount(self.classes)
-        self._x_log_x = xlogy(*[np.arange(len(classes) + 1)] * 2)
+        sizes = np.arange(len(classes) + 1)
+        self._x_log_x = xlogy(sizes, sizes)
         self.entropy = float(self._spread(self.totals))
 
     def of_counts(self, counts: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -15,14 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 from semkb import progress
 from semkb.arguments import Names
 from semkb.errors import InputError
-from semkb.features.entities import as_entities, row_index, warn_unknown
 from semkb.features.feature import FeatureContext, to_frame
 from semkb.features.leaks.hiding import find_hidden
 from semkb.features.mining.relatedness import Pruner
 from semkb.features.mining.search import Settings, search
 from semkb.features.mining.target import target_classes
 from semkb.features.paths.feature import PathFeature, named, path_values
-from semkb.features.rows import Rows
+from semkb.features.rows import Rows, as_entities, row_index, warn_unknown
 from semkb.features.transformer import EntityTransformer
 from semkb.graph.hidden import Hidden
 from semkb.graph.local import graph_of

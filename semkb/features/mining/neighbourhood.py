@@ -23,6 +23,8 @@ from semkb.vocabulary import OWL, RDF, RDFS, SWRL, TYPE
 _PROPOSERS = [module.propose for module in NODE_TEST_MODULES if hasattr(module, "propose")]
 # These describe the ontology itself, not its individuals.
 _SCHEMA = (OWL, SWRL, RDFS + "domain", RDFS + "range", RDFS + "subPropertyOf", RDFS + "isDefinedBy")
+Plan = Sequence[tuple[Path, Sequence[Step]]]
+"""The paths of a level, each with a batch of the steps to take from it."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Neighbourhood:
                 return replace(once, step=step, edges=matrix.nnz, pairs=float(product_size(pairs, matrix)))
         return replace(once, step=step, pairs=np.inf)
 
-    def fetch(self, plan: Sequence[tuple[Path, Sequence[Step]]]) -> None:
+    def fetch(self, plan: Plan) -> None:
         """Prepare `survey` for the steps that a level takes from each of its paths."""
 
         def say_what_is_read(view: View) -> None:

@@ -10,7 +10,7 @@ from semkb import progress
 from semkb.errors import counted
 from semkb.features.mining import summary
 from semkb.features.mining.gain import Gain
-from semkb.features.mining.neighbourhood import Neighbourhood, StepCount
+from semkb.features.mining.neighbourhood import Neighbourhood, Plan, StepCount
 from semkb.features.mining.pool import Pool, least_gain
 from semkb.features.mining.target import Clusters, sample_order
 from semkb.features.paths.aggregates import Measures
@@ -155,17 +155,13 @@ class _Search:
             return summary.OFF_TOPIC
         return None
 
-    def _survey(
-        self, plan: list[tuple[Path, list[Step]]], level: summary.Level
-    ) -> Iterator[tuple[int, Counts | Measures]]:
+    def _survey(self, plan: Plan, level: summary.Level) -> Iterator[tuple[int, Counts | Measures]]:
         for done, (path, steps) in enumerate(plan):
             progress.report(f"Mining level {level.depth}", done, len(plan))
             for block in self.around.survey(path, steps, self.pool.min_known):
                 yield done, block
 
-    def _score(
-        self, plan: list[tuple[Path, list[Step]]], gain: Gain, level: summary.Level
-    ) -> tuple[dict[Path, float], np.ndarray]:
+    def _score(self, plan: Plan, gain: Gain, level: summary.Level) -> tuple[dict[Path, float], np.ndarray]:
         """Screen the level's candidates. Gives each new path's best gain, and all the gains."""
         # The last place of each batch takes the entity's own classes, whose step is -1.
         bests, gains = [np.zeros(len(steps) + 1) for _, steps in plan], [np.zeros(0)]
@@ -186,9 +182,8 @@ class _Search:
             return False
         shares = gains / gain.entropy
         bound = sqrt(log(1 / (1 - _CONFIDENCE)) / (2 * len(self.sample)))
-        return not self.settings.tolerance or bool(
-            ((shares <= bound) & (shares + bound > self.settings.tolerance)).any()
-        )
+        is_open = (shares <= bound) & (shares + bound > self.settings.tolerance)
+        return not self.settings.tolerance or bool(is_open.any())
 
     def _extend(self, merits: dict[Path, float], level: summary.Level) -> list[Path]:
         """The most promising paths that end in nodes which no other path reaches in the same way."""

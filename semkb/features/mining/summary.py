@@ -68,9 +68,8 @@ class MiningSummary:
             explored = f"{counted(level.paths, 'path')}, {counted(level.candidates, 'candidate')}"
             lines.append(f"Level {level.depth}: {explored}, {level.kept:,} kept")
             for what, reasons in (("feature", level.pruned), ("path", level.pruned_paths)):
-                lines += [
-                    f"  {n:>9,} {what}{'s' if n > 1 else ''}: {reason}" for reason, n in reasons.most_common() if n
-                ]
+                pruned = ((reason, n) for reason, n in reasons.most_common() if n)
+                lines += [f"  {n:>9,} {what}{'s' if n > 1 else ''}: {reason}" for reason, n in pruned]
         lines.append(f"Stopped: {self.stopped}.")
         lines.append(self.pruning or "Relatedness pruning is off: no concept was given.")
         if self.too_large:

@@ -12,7 +12,6 @@ from semkb.features.paths.frontier import Frontier
 from semkb.features.paths.is_a import class_test
 from semkb.features.paths.steps import Path, Step, narrowed
 from semkb.features.paths.walk import Aggregate, aggregate
-from semkb.graph.index import GraphIndex
 from semkb.graph.sparse import ranges, relation, rows_of
 
 _AGGREGATES: dict[str, tuple[Aggregate, ...]] = {
@@ -40,6 +39,8 @@ def propose_aggregates(frontier: Frontier, min_support: int) -> Iterator[Measure
         if not len(measured):
             continue
         cells, classes = _by_class(frontier, min_support)
+        # All the nodes at the end of the path come first, and then those of each class.
+        paths = [frontier.path, *(narrowed(frontier.path, class_test(frontier.index, each)) for each in classes)]
         for position in np.unique(frontier.edge_steps[measured]).tolist():
             edges = measured[frontier.edge_steps[measured] == position]
             owners = frontier.owners[edges]
@@ -47,23 +48,14 @@ def propose_aggregates(frontier: Frontier, min_support: int) -> Iterator[Measure
             used = aggregates[:1] if single.all() else aggregates
             values = np.stack([aggregate(cells, owners, per_edge[edges], how) for how in used], axis=1)
             values = values.reshape(n_entities, -1)
-            feature = partial(_feature, frontier.index, frontier.path, frontier.steps[position], used, classes, single)
+            feature = partial(_feature, paths, frontier.steps[position], used, single)
             yield Measures(values, np.full(values.shape[1], position), feature)
 
 
-def _feature(
-    index: GraphIndex,
-    path: Path,
-    step: Step,
-    used: Sequence[Aggregate],
-    classes: np.ndarray,
-    single: np.ndarray,
-    at: int,
-) -> PathFeature:
-    """Make the feature of a column. All nodes come first, and then each class; in each, every aggregate."""
+def _feature(paths: Sequence[Path], step: Step, used: Sequence[Aggregate], single: np.ndarray, at: int) -> PathFeature:
+    """Make the feature of a column. Each of the paths has a column for every aggregate that is used."""
     group, how = divmod(at, len(used))
-    path = narrowed(path, class_test(index, classes[group - 1])) if group else path
-    return PathFeature((*path, step), used[how], single=bool(single[group]))
+    return PathFeature((*paths[group], step), used[how], single=bool(single[group]))
 
 
 def _by_class(frontier: Frontier, min_support: int) -> tuple[csr_array, np.ndarray]:

@@ -45,6 +45,7 @@ from semkb.sparql.portable import for_virtuoso, with_iris_in_edges, without_exis
 from semkb.store import Store
 
 _PAIRS_PER_BATCH = 10_000_000
+_MAGNITUDES = range(-6, 12)
 
 
 @dataclass(frozen=True)
@@ -179,10 +180,8 @@ class PathFeature(Feature):
         where, last = self.patterns()
         if self.aggregate == "exists":
             return sparql.query("SELECT DISTINCT ?entity (true AS ?value) { $where }", where=where)
-        is_count = self.aggregate == "count"
-        value = (
-            sparql.Call("COUNT", (last,), True) if is_count else sparql.Call(AGGREGATORS[self.aggregate], (MEASURE,))
-        )
+        function, argument = ("COUNT", last) if self.aggregate == "count" else (AGGREGATORS[self.aggregate], MEASURE)
+        value = sparql.Call(function, (argument,), distinct=function == "COUNT")
         return sparql.query("SELECT ?entity ($value AS ?value) { $where } GROUP BY ?entity", value=value, where=where)
 
     def exported(self, slot: Slot, context: FeatureContext) -> Value:
@@ -277,19 +276,14 @@ def _rounded_sum(where: sparql.Patterns, is_mean: bool, slot: Slot) -> Value:
     """A path's sum has 12 digits, so that the order of adding cannot carry it over a threshold."""
     holes: dict[str, Any] = {name: slot.helper(name) for name in ("sum", "size", "n", "scale")}
     parts = {"sum": "SUM(?measure)", "size": "SUM(ABS(?measure))", "n": "COUNT(?measure)"}
-    scales = (
-        sparql.expression(
-            "IF($size < $bound, $factor, ?none)", bound=f"1e{at}", factor=f"1e{DIGITS_OF_A_SUM - at}", **holes
-        )
-        for at in range(-6, 12)
-    )
+    scale = "IF($size < $bound, $factor, ?none)"
+    scales = (sparql.expression(scale, bound=f"1e{n}", factor=f"1e{DIGITS_OF_A_SUM - n}", **holes) for n in _MAGNITUDES)
     rounding = "IF($n > 1 && $size >= 1e-7 && $size < 1e12, FLOOR($sum * $scale + 0.5e0) / $scale, $sum)"
     total = sparql.expression(rounding, **holes)
+    mean = sparql.expression("$total / ($n * 1e0)", total=total, **holes)
     patterns = (
         *per_entity({holes[name]: sparql.expression(part) for name, part in parts.items()}, where),
         sparql.Bind(sparql.expression("COALESCE($scales, 1e0)", scales=scales), holes["scale"]),
-        sparql.Bind(
-            sparql.expression("$total / ($n * 1e0)", total=total, **holes) if is_mean else total, slot.variable
-        ),
+        sparql.Bind(mean if is_mean else total, slot.variable),
     )
     return Value(patterns, slot.variable, sparql.Call("BOUND", (holes["sum"],)))

@@ -32,9 +32,8 @@ class Walk:
         self.forget()
 
     def forget(self) -> None:
-        self._reached: dict[Path, tuple[csr_array, Nodes]] = {
-            (): (self._start, Nodes(self.index, self._ids, self.limit))
-        }
+        entities = Nodes(self.index, self._ids, self.limit)
+        self._reached: dict[Path, tuple[csr_array, Nodes]] = {(): (self._start, entities)}
         self._held = 0
 
     def reach(self, path: Path) -> tuple[csr_array, Nodes]:

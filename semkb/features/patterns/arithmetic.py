@@ -91,9 +91,8 @@ class _Evaluator:
     def _test(self, test: sparql.Node, row: sparql.Node, scope: Scope) -> Any:
         match test:
             case sparql.Operation("&&" | "||" as operator, parts):
-                return reduce(
-                    np.minimum if operator == "&&" else np.maximum, (self._test(p, row, scope) for p in parts)
-                )
+                truths = (self._test(part, row, scope) for part in parts)
+                return reduce(np.minimum if operator == "&&" else np.maximum, truths)
             case sparql.Operation("!", (part,)):
                 return YES - self._test(part, row, scope)
             case sparql.Call("COALESCE", (first, *_)):

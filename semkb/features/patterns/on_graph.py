@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 import pyoxigraph as ox
 
 from semkb import sparql
-from semkb.features.entities import entity_node
 from semkb.features.export import NotExportable, Population, Slot, Value
 from semkb.features.feature import FeatureContext
 from semkb.features.patterns.pattern import PatternFeature, derived_facts
 from semkb.features.queries.witnesses import query_witnesses
-from semkb.features.rows import Rows
+from semkb.features.rows import Rows, entity_node
 from semkb.graph.witness import Witnesses
 
 
@@ -30,10 +30,8 @@ class GraphPattern(PatternFeature):
         """Return the facts that the pattern reads about these entities, with those that its rules derive."""
         if not self.supports:
             return context.graph.facts_for(self.query_for([]), entities)
-        needed_by = f"The condition `{self}` reads facts that other rules derive"
-        return context.kb.cached(
-            ("derived", self.supports), lambda: derived_facts(context.graph.all_facts(needed_by), self.supports)
-        )
+        stated = partial(context.graph.all_facts, f"The condition `{self}` reads facts that other rules derive")
+        return context.kb.cached(("derived", self.supports), lambda: derived_facts(stated(), self.supports))
 
     def terms_read(self) -> list[str]:
         return [iri.value for iri in sparql.find(self.all_patterns(), sparql.Iri)]

@@ -40,9 +40,7 @@ class PatternFeature(Feature, ABC):
 
     def all_patterns(self) -> sparql.Group:
         """Return its own patterns and those of its rules. Reading them checks them."""
-        rules = (
-            as_patterns(rule.head + rule.triples) + sparql.parse_patterns(rule.rest) for rule in chain(*self.supports)
-        )
+        rules = (as_patterns(r.head + r.triples) + sparql.parse_patterns(r.rest) for r in chain(*self.supports))
         return sparql.Group(tuple(chain(self.where, *rules)))
 
     def check(self) -> None:
@@ -52,18 +50,16 @@ class PatternFeature(Feature, ABC):
         """Return 1 for each of these terms for which the pattern matches, and else 0."""
         distinct, found = list(dict.fromkeys(nodes)), set[str]()
         for start in range(0, len(distinct), BATCH_SIZE):
+            batch = distinct[start : start + BATCH_SIZE]
             try:
-                found.update(
-                    str(row[0]) for row in sparql.run(facts, self.query_for(distinct[start : start + BATCH_SIZE]))
-                )
+                found.update(str(row[0]) for row in sparql.run(facts, self.query_for(batch)))
             except (SyntaxError, RuntimeError) as error:
                 raise InputError(f"The condition `{self}` cannot be run: {str(error)[:200]}") from None
         return np.array([node in found for node in nodes], dtype=float)
 
     def query_for(self, nodes: Iterable[str]) -> sparql.Select:
-        return sparql.query(
-            "SELECT DISTINCT ?entity { VALUES ?entity { $nodes } $where }", nodes=nodes, where=self.where
-        )
+        template = "SELECT DISTINCT ?entity { VALUES ?entity { $nodes } $where }"
+        return sparql.query(template, nodes=nodes, where=self.where)
 
     def any_match(self, where: sparql.Patterns, slot: Slot) -> Value:
         for call in sparql.find(sparql.Group(where), sparql.Call):

@@ -10,7 +10,6 @@ import pandas as pd
 
 from semkb import sparql
 from semkb.errors import InputError, did_you_mean, some_of, warn
-from semkb.features.entities import entity_node
 from semkb.features.export import (
     NotExportable,
     Population,
@@ -25,7 +24,7 @@ from semkb.features.feature import Feature, FeatureContext, Kind, with_unique_na
 from semkb.features.queries.aggregates import AGGREGATES, BLANK_NODE, SYNONYMS, Answers
 from semkb.features.queries.feature_query import FeatureQuery, QuerySource, find_query
 from semkb.features.queries.witnesses import query_witnesses
-from semkb.features.rows import Rows
+from semkb.features.rows import Rows, entity_node
 from semkb.graph.hidden import Hidden
 from semkb.graph.interface import Graph
 from semkb.graph.literals import MEASURE, measured
@@ -37,7 +36,7 @@ from semkb.sparql.portable import portable_text
 from semkb.store import Store
 from semkb.vocabulary import TYPE
 
-Aggregate = str | Mapping[str, str] | None
+Aggregation = str | Mapping[str, str] | None
 
 MAX_INDICATOR_CELLS = 50_000_000
 _AS_TRUTH = 'FILTER(DATATYPE($answer) = xsd:boolean) BIND(IF(STR($answer) IN ("true", "1"), 1, 0) AS $measure)'
@@ -49,13 +48,7 @@ _MIDDLE = """{ SELECT ?entity ?measure {
     2 * SUM(IF(?other <= ?measure, ?times, 0)) >= SUM(?times)
     && 2 * SUM(IF(?other >= ?measure, ?times, 0)) >= SUM(?times)
 ) }"""
-_PLURALS = {
-    "number": "numbers",
-    "count": "counts",
-    "date": "dates",
-    "boolean": "booleans",
-    "category": "text",
-}
+_PLURALS = {"number": "numbers", "count": "counts", "date": "dates", "boolean": "booleans", "category": "text"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,16 +101,14 @@ class QueryColumn(Feature):
         rows = sparql.patterns(template, own=sparql.Variable(self.variable), answer=answer, inner=inner)
         text = sparql.expression("IF(isBlank($it), $blank, STR($it))", it=answer, blank=sparql.Literal(BLANK_NODE))
         if self.aggregate == "each":
-            return any_match(
-                rows + sparql.patterns("FILTER($text = $value)", text=text, value=portable_text(self.value)), name
-            )
+            has_value = sparql.patterns("FILTER($text = $value)", text=text, value=portable_text(self.value))
+            return any_match(rows + has_value, name)
         if self.aggregate == "count":
             return distinct_count(rows, answer, name)
         if self.aggregate == "only":
             aggregates = {name: sparql.Call("MIN", (text,)), slot.helper("n"): sparql.Call("COUNT", (text,), True)}
-            return Value(
-                per_entity(aggregates, rows), name, sparql.expression("COALESCE($n, 0) = 1", n=slot.helper("n"))
-            )
+            is_single = sparql.expression("COALESCE($n, 0) = 1", n=slot.helper("n"))
+            return Value(per_entity(aggregates, rows), name, is_single)
 
         def measures(into: sparql.Variable) -> sparql.Patterns:
             if self.reads == "boolean":
@@ -143,7 +134,7 @@ def fit_query(
     query: QuerySource,
     entities: Sequence[str | None],
     hidden: Hidden,
-    aggregate: Aggregate = None,
+    aggregate: Aggregation = None,
     language: str = "en",
 ) -> tuple[list[QueryColumn], list[np.ndarray]]:
     """Decide a query's columns from what it says about the training entities.
@@ -195,7 +186,7 @@ def _answers(
     return rows, {variable: Answers(*pairs, len(distinct)) for variable, pairs in found.items()}
 
 
-def _stated_aggregates(query: FeatureQuery, aggregate: Aggregate) -> dict[str | None, str]:
+def _stated_aggregates(query: FeatureQuery, aggregate: Aggregation) -> dict[str | None, str]:
     stated = query.stated_aggregates()
     if isinstance(aggregate, Mapping):
         stated |= {str(variable).lstrip("?$"): name for variable, name in aggregate.items()}
@@ -290,9 +281,7 @@ def _guards(name: str, triple: sparql.Triple, hidden: Hidden) -> Iterator[sparql
         yield sparql.In(path, properties, negated=True)
     elif path in properties:
         yield sparql.expression("1 = 0")
-    elif passed.intersection(properties) or any(
-        each.operator == "!" for each in sparql.find(path, sparql.PathOperation)
-    ):
+    elif passed.intersection(properties) or "!" in {each.operator for each in sparql.find(path, sparql.PathOperation)}:
         raise NotExportable(name, "a property path in its query can pass through hidden facts. Spell its steps out.")
     if not classes or not (isinstance(path, sparql.Variable) or sparql.Iri(TYPE) in passed):
         return

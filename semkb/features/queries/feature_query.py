@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from semkb import progress, sparql
 from semkb.errors import HubError, InputError, did_you_mean, some_of, warn
-from semkb.features.entities import entity_node
+from semkb.features.rows import entity_node
 from semkb.graph.hidden import Hidden
 from semkb.graph.interface import Graph
 from semkb.resources import shipped
@@ -94,9 +94,8 @@ class FeatureQuery:
         store.warn_of_ambiguous(self._borrowed)
         if any(block.keyword == "GRAPH" for block in sparql.find(self.tree, sparql.Block)):
             warn(f"{self.name}: GRAPH matches nothing, since all facts live in the default graph.")
-        if named := sorted(
-            {iri.value for iri in sparql.find(self.tree, sparql.Iri)} & (hidden.properties | hidden.classes)
-        ):
+        iris = {iri.value for iri in sparql.find(self.tree, sparql.Iri)}
+        if named := sorted(iris & (hidden.properties | hidden.classes)):
             reasons = dict(hidden.reasons)
             terms = some_of(f"{iri} ({reasons[iri]})" if iri in reasons else iri for iri in named)
             warn(
@@ -138,13 +137,11 @@ class FeatureQuery:
             rows: Iterable[tuple[int, Sequence[str]]] | None
             rows = self._rows(graph.facts_for(self.tree, entities, hidden), entities)
         except HubError:
-            columns = sparql.Select(
-                tuple(map(sparql.Variable, ("entity", *self.variables))), sparql.Group((self.tree,))
-            )
-            if (
-                hidden.may_match(self.tree)
-                or (rows := graph.rows_at_source(columns, entities, needs_booleans=True)) is None
-            ):
+            if hidden.may_match(self.tree):
+                raise
+            columns = tuple(map(sparql.Variable, ("entity", *self.variables)))
+            query = sparql.Select(columns, sparql.Group((self.tree,)))
+            if (rows := graph.rows_at_source(query, entities, needs_booleans=True)) is None:
                 raise
         found: dict[str, tuple[list[int], list[str]]] = {variable: ([], []) for variable in self.variables}
         for position, row in rows:

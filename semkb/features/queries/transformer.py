@@ -10,12 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.arguments import Names
 from semkb.errors import InputError
-from semkb.features.entities import as_entities, row_index, warn_unknown
 from semkb.features.feature import FeatureContext, to_frame
 from semkb.features.leaks.hiding import find_hidden
-from semkb.features.queries.feature import Aggregate, QueryColumn, fit_query
+from semkb.features.queries.feature import Aggregation, QueryColumn, fit_query
 from semkb.features.queries.feature_query import QuerySource
-from semkb.features.rows import Rows
+from semkb.features.rows import Rows, as_entities, row_index, warn_unknown
 from semkb.features.transformer import EntityTransformer
 from semkb.graph.remote.endpoint import GraphParameter
 from semkb.store import Store
@@ -81,7 +80,7 @@ class SPARQLFeatures(EntityTransformer):
         kb: Store,
         query: QuerySource,
         *,
-        aggregate: Aggregate = None,
+        aggregate: Aggregation = None,
         target: Names = None,
         exclude: Names = None,
         keep: Names = None,
@@ -115,7 +114,6 @@ class SPARQLFeatures(EntityTransformer):
         check_is_fitted(self)
         entities = as_entities(X, self.kb.prefixes)
         warn_unknown(self.kb, entities)
-        values = QueryColumn.compute(
-            self.features_, Rows(entities, pd.DataFrame()), FeatureContext(self.kb, self.hidden_)
-        )
+        rows, context = Rows(entities, pd.DataFrame()), FeatureContext(self.kb, self.hidden_)
+        values = QueryColumn.compute(self.features_, rows, context)
         return to_frame(self.features_, values, row_index(X, entities), self.dates)

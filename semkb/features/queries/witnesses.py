@@ -8,8 +8,8 @@ from typing import Any
 import pyoxigraph as ox
 
 from semkb import sparql
-from semkb.features.entities import entity_node
 from semkb.features.paths.steps import Path, Step, trail_triples, trails
+from semkb.features.rows import entity_node
 from semkb.graph.closure.joins import Triple
 from semkb.graph.index import NOWHERE, GraphIndex
 from semkb.graph.witness import MATCHES_SHOWN, Witness, Witnesses
@@ -79,9 +79,8 @@ def _ways(path: sparql.Path) -> list[Path]:
         case sparql.PathOperation("^", (inner,)):
             return [tuple(replace(step, inverse=not step.inverse) for step in way[::-1]) for way in _ways(inner)]
         case sparql.PathOperation("*" | "+" | "?" as repetition, (inner,)):
-            ways: list[Path] = [
-                (replace(way[0], transitive=repetition != "?"),) for way in _ways(inner) if len(way) == 1
-            ]
+            steps = (way[0] for way in _ways(inner) if len(way) == 1)
+            ways: list[Path] = [(replace(step, transitive=repetition != "?"),) for step in steps]
             return ways if repetition == "+" else [(), *ways]
         case sparql.PathOperation("/", parts):
             return [sum(ways, ()) for ways in product(*map(_ways, parts))]

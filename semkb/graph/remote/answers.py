@@ -80,7 +80,7 @@ def read_answer(reply: Reply, scope: str) -> Answer:
         raise IncompleteError(f"{shown(reply.url)} sent an answer that is cut off, or has an error in it.") from None
     try:
         if "boolean" in content:
-            return Answer([], [()] * (content["boolean"] is True))
+            return Answer([], [()] if content["boolean"] is True else [])
         names, bindings = content["head"]["vars"], content["results"]["bindings"]
         columns = [_column([row.get(name) for row in bindings], scope) for name in names]
         return Answer(names, list(zip(*columns, strict=True)) if names else [()] * len(bindings))

@@ -128,7 +128,7 @@ class Client:
             page = self.insisting(replace(ordered, limit=limit, offset=offset, base=query.base)).rows
             if rows and page[:1] != rows[-1:]:
                 break
-            rows += page[bool(rows) :]
+            rows += page[1:] if rows else page
             if len(page) < size:
                 return Answer(variables, rows)
         raise EndpointError(

@@ -170,10 +170,8 @@ class Combination(Store):
             providers: list[Provider] = [LocalProvider(self.local.oxigraph)] if has_facts else []
             providers += [*map(ServerProvider, self.servers), *map(LinkedDataProvider, self.hosts)]
             facts = RemoteFacts(providers, min((server.max_degree for server in self.servers), default=MAX_DEGREE))
-            expiry = min(each.cache.expiry for each in self._connections())
-            known = self._known = _State(
-                self._snapshot, RemoteGraph(self.local, facts, self.prefixes), time.monotonic() + expiry
-            )
+            expires = time.monotonic() + min(each.cache.expiry for each in self._connections())
+            known = self._known = _State(self._snapshot, RemoteGraph(self.local, facts, self.prefixes), expires)
         return known
 
     def __getattr__(self, name: str) -> Any:

@@ -111,9 +111,8 @@ class Endpoint(Combination):
             parameters[_DEFAULT_GRAPH] = graphs
         address = web_address(url)
         transport = Transport(Credentials(address, auth, headers), timeout or 60, deadline, retries, rate, contact)
-        client = Client(
-            address.copy_with(userinfo=b""), transport, Cache(cache, expiry), parameters, batch_size, max_rows
-        )
+        address = address.copy_with(userinfo=b"")
+        client = Client(address, transport, Cache(cache, expiry), parameters, batch_size, max_rows)
         model = replace(model, prefixes={**model.prefixes, **(prefixes or {})})
         super().__init__(Store(), [Server(client, model, max_degree, blank_nodes)])
 
@@ -197,4 +196,5 @@ class GraphParameter:
 def _require_positive(kind: type, **settings: Any) -> None:
     for name, value in settings.items():
         if value is not None and not (isinstance(value, kind) and value > 0):  # type: ignore[operator]
-            raise InputError(f"`{name}` must be a {'whole ' * (kind is Integral)}number above 0, not {value!r}.")
+            noun = "whole number" if kind is Integral else "number"
+            raise InputError(f"`{name}` must be a {noun} above 0, not {value!r}.")

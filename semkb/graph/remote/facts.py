@@ -84,9 +84,8 @@ class RemoteFacts:
             if all(provider.lists(hop.property) for provider in self.providers):
                 # Among thousands of properties, most nodes lack most.
                 nodes = self._owners[hop].intersection(nodes) | set(nodes).difference(self._counted[hop.inverse])
-            counts |= {
-                (node, hop): self._count(node, hop) for node in sorted(nodes) if node not in held and is_node(node)
-            }
+            new = (node for node in sorted(nodes) if node not in held and is_node(node))
+            counts |= {(node, hop): self._count(node, hop) for node in new}
         if count_first and (unknown := [pair for pair, count in counts.items() if count is None]):
             found = dict.fromkeys(unknown, 0.0)
             for provider in self.providers:

@@ -89,10 +89,10 @@ class _Fetcher:
             waiting.remove(side := min(waiting, key=lambda side: not _is_anchored(side, known)))
             if _applies_to_earlier(side[-1]):
                 own |= self._sequence(side, known)
+            elif isinstance(side[0], sparql.Triple):
+                own |= self._triples(side, known)
             else:
-                own |= (
-                    self._triples(side, known) if isinstance(side[0], sparql.Triple) else self.pattern(side[0], known)
-                )
+                own |= self.pattern(side[0], known)
         return own
 
     def _expression(self, node: sparql.Node, bounds: Bounds) -> None:
@@ -170,9 +170,7 @@ def _properties(path: sparql.Path) -> set[str]:
 
 
 def _applies_to_earlier(pattern: sparql.Pattern) -> bool:
-    return isinstance(pattern, sparql.Bind) or (
-        isinstance(pattern, sparql.Block) and pattern.keyword in ("OPTIONAL", "MINUS")
-    )
+    return isinstance(pattern, sparql.Bind) or getattr(pattern, "keyword", "") in ("OPTIONAL", "MINUS")
 
 
 def _reads_no_fact(patterns: Iterable[sparql.Pattern]) -> bool:

@@ -95,27 +95,16 @@ class ServerProvider:
             yield from (edge for edge in self._blanks().edges(unnamed) if "_" in (edge[0][0], edge[2][0]))
 
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]] | None:
-        subject_guard = sparql.renamed(sparql.Group(self._guard), {_OBJECT: sparql.Variable("n")}).patterns
-        where = (
-            _edge(self._own(property), False),
-            *self._guard,
-            *subject_guard,
-            *(() if property else self._followed()),
-        )
+        where = (_edge(self._own(property), False), *self._guard)
+        where += sparql.renamed(sparql.Group(self._guard), {_OBJECT: sparql.Variable("n")}).patterns
+        where += () if property else self._followed()
         if self.client.select(_beyond(where, limit)).rows:
             return None
         columns = ["?n", "?o", *(() if property else ["?p"]), *self.digits_of([_OBJECT])]
-        rows = self.client.select(
-            sparql.query("SELECT DISTINCT $columns { $where }", columns=columns, where=where)
-        ).rows
-        found = [
-            (
-                row[0],
-                f"<{property}>" if property else self._standard.get(row[2], row[2]),
-                precise(row[1], row[-1]) if self.rounds_doubles else row[1],
-            )
-            for row in rows
-        ]
+        query, found = sparql.query("SELECT DISTINCT $columns { $where }", columns=columns, where=where), []
+        for subject, value, *more in self.client.select(query).rows:
+            predicate = f"<{property}>" if property else self._standard.get(more[0], more[0])
+            found.append((subject, predicate, precise(value, more[-1]) if self.rounds_doubles else value))
         named = [fact for fact in found if not any(map(self._is_unnameable, fact))]
         return named if len(named) == len(found) else named + self._blanks().facts(property, limit)
 
@@ -198,12 +187,8 @@ class ServerProvider:
             return [(*row, '"inf"')] if hubs and self._is_hub(self._name(node) or node, hop) else None
 
         where = sparql.patterns("VALUES ($keys) { $VALUES } $edge", keys=keys, edge=edge) + self._guard
-        return self.client.batched(
-            list(asked),
-            query(keys, where),
-            rows_of=lambda item: sizes[asked[item]],
-            failed=failed,
-        )
+        batched = query(keys, where)
+        return self.client.batched(list(asked), batched, rows_of=lambda item: sizes[asked[item]], failed=failed)
 
     def _is_hub(self, name: str, hop: Hop) -> bool:
         """Whether a count that did not finish had a reason not to."""
@@ -244,11 +229,10 @@ class ServerProvider:
             tests = (sparql.expression("STRSTARTS(STR(?p), $start)", start=sparql.Literal(each)) for each in prefixes)
             return sparql.joined("||", tests)
 
-        tests = [
-            (self.model.follow, starts(self.model.follow)),
-            (self.model.ignore, sparql.negation(starts(self.model.ignore))),
-        ]
-        return tuple(sparql.Filter(test) for prefixes, test in tests if prefixes)
+        tests = [starts(self.model.follow)] if self.model.follow else []
+        if self.model.ignore:
+            tests.append(sparql.negation(starts(self.model.ignore)))
+        return tuple(map(sparql.Filter, tests))
 
     def _own(self, property: str) -> str:
         return f"<{self.model.aliases.get(property, property)}>" if property else "?p"

@@ -126,7 +126,8 @@ class Transport:
                     if reply.status not in _BUSY or (asked is None and _TIMED_OUT.search(reply.body[:2000])):
                         return reply
                     trouble = f"is busy (status {reply.status})"
-                pause = asked if asked is not None else _FIRST_WAIT * 2**attempt * (attempt < self.retries)
+                backoff = _FIRST_WAIT * 2**attempt if attempt < self.retries else 0
+                pause = backoff if asked is None else asked
                 turn.not_before = max(turn.not_before, time.monotonic() + pause)
         raise EndpointError(f"{shown(url)} {trouble}, also after {self.retries} retries. Check the URL, or try later.")
 
@@ -139,11 +140,9 @@ class Transport:
         body, content = bytearray(), None if form is None else form_encoded(form)
         headers = headers | {"Accept": accept} | ({} if form is None else {"Content-Type": _FORM})
         try:
-            with self._http.stream(
-                method, url, content=content, headers=headers, auth=auth, timeout=seconds
-            ) as response:
+            with self._http.stream(method, url, content=content, headers=headers, auth=auth, timeout=seconds) as answer:
                 try:
-                    for chunk in response.iter_bytes():
+                    for chunk in answer.iter_bytes():
                         body += chunk
                         if time.monotonic() > end:  # httpx times each read, which a slow drip outlives
                             raise late
@@ -153,7 +152,7 @@ class Transport:
                     raise IncompleteError(f"{shown(url)} broke off its answer.") from None
         except (httpx.ReadTimeout, httpx.WriteTimeout):
             raise late from None
-        return Reply(response.status_code, response.headers, bytes(body), url)
+        return Reply(answer.status_code, answer.headers, bytes(body), url)
 
     @cached_property
     def _http(self) -> httpx.Client:

@@ -8,6 +8,7 @@ from semkb.errors import HubError
 from semkb.features.feature import Feature, FeatureContext
 from semkb.graph.closure.joins import Triple, as_lines
 from semkb.graph.hidden import Hidden
+from semkb.graph.labels import shortened
 from semkb.graph.literals import lexical_form
 from semkb.graph.local import graph_of
 from semkb.graph.terms import term_label, term_labels
@@ -41,18 +42,13 @@ class Evidence:
         def words(term: str, verbs: dict[str, str]) -> str:
             if _is_iri(term):
                 return verbs.get(term[1:-1]) or labels[term[1:-1]]
-            text = " ".join(lexical_form(term).split()) if term.startswith('"') else "(unnamed)"
-            return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."
+            return shortened(lexical_form(term), _LONGEST_TEXT) if term.startswith('"') else "(unnamed)"
 
         remote = graph_of(self.store).remote_name()
         stating = sources_of(self.store.sources(), wanted, is_all=not remote)
         elsewhere = (remote,) if remote else ()
-        return {
-            (s, p, o): Fact(
-                s, p, o, f"{words(s, {})} - {words(p, _VERBS)} - {words(o, {})}", stating[s, p, o] or elsewhere
-            )
-            for s, p, o in wanted
-        }
+        texts = {(s, p, o): f"{words(s, {})} - {words(p, _VERBS)} - {words(o, {})}" for s, p, o in wanted}
+        return {triple: Fact(*triple, text, stating[triple] or elsewhere) for triple, text in texts.items()}
 
     def name(self) -> str:
         return term_label(self.store, self.entity, self.language)

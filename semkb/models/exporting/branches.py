@@ -112,9 +112,8 @@ def fails(condition: Condition, truth: bool = True) -> Condition:
 def _can_be_unknown(condition: Condition) -> bool:
     if not isinstance(condition, Compare):
         return isinstance(condition, Among | Unknown)
-    return not (
-        isinstance(condition.feature, PathFeature | GraphPattern) and condition.feature.kind in ("boolean", "count")
-    )
+    feature = condition.feature
+    return not (isinstance(feature, PathFeature | GraphPattern) and feature.kind in ("boolean", "count"))
 
 
 def exported_rules(model: Network) -> RuleList:

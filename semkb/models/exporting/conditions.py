@@ -54,9 +54,8 @@ class Scope:
             return self.flag(given)
         value = self._value(given.feature, is_compared=False)
         term = _seconds(value.term) if given.feature.kind == "date" else value.term
-        scaled = sparql.expression(
-            "($term - $centre) / $scale", term=term, centre=float(given.centre), scale=float(given.scale)
-        )
+        centre, scale = float(given.centre), float(given.scale)
+        scaled = sparql.expression("($term - $centre) / $scale", term=term, centre=centre, scale=scale)
         raw = self.bind(sparql.Call("IF", (value.known, scaled, sparql.term(0.0))) if value.known else scaled, "x")
         return sparql.expression("IF(ABS($x) > $most, IF($x > 0, 1, -1) * $most, $x)", x=raw, most=float(FARTHEST))
 
@@ -155,6 +154,5 @@ def _if_known(value: Value, test: sparql.Expression) -> sparql.Expression:
 
 
 def _seconds(time: sparql.Expression) -> sparql.Expression:
-    return sparql.expression(
-        _SECONDS, time=time, year=sparql.expression("YEAR($time) - IF(MONTH($time) < 3, 1, 0)", time=time)
-    )
+    year = sparql.expression("YEAR($time) - IF(MONTH($time) < 3, 1, 0)", time=time)
+    return sparql.expression(_SECONDS, time=time, year=year)

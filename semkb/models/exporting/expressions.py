@@ -19,6 +19,7 @@ from semkb.graph.literals import to_datetimes
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Expression, Role
 from semkb.rules.syntax.terms import Term, literal, name_iri, plain_literal
+from semkb.sparql.terms import is_iri
 from semkb.vocabulary import XSD, looks_like_iri
 
 
@@ -28,9 +29,8 @@ class Unsayable(Exception):
 
 def constant(value: float, is_date: bool) -> Term:
     if is_date:
-        return literal(
-            f"{np.datetime_as_string(to_datetimes(np.array(value)))}Z".replace(".000000", ""), XSD + "dateTime"
-        )
+        moment = str(np.datetime_as_string(to_datetimes(np.array(value))))
+        return literal(moment.removesuffix(".000000") + "Z", XSD + "dateTime")
     return plain_literal(measure_text(value, False)) or literal(repr(float(value)), XSD + "double")
 
 
@@ -96,9 +96,6 @@ def _test(test: NodeTest) -> Expression:
 def label_node(label: Any) -> ox.NamedNode | ox.Literal:
     """Return a label as the term that a query gives back as that label."""
     label = label.item() if isinstance(label, np.generic) else label
-    if isinstance(label, str) and looks_like_iri(label):
-        try:
-            return ox.NamedNode(label)
-        except ValueError:
-            return ox.Literal(label)
+    if isinstance(label, str) and looks_like_iri(label) and is_iri(label):
+        return ox.NamedNode(label)
     return ox.Literal(label if isinstance(label, str | int | float) else str(label))

@@ -6,7 +6,7 @@ from typing import Any
 
 from semkb.errors import InputError, counted, some_of, warn
 from semkb.features.columns import Column
-from semkb.features.feature import OPERATORS, OPPOSITE, Feature, FeatureContext
+from semkb.features.feature import OPERATORS, OPPOSITE, FeatureContext
 from semkb.features.paths.feature import PathFeature
 from semkb.features.stored_column import stored_tables
 from semkb.models.exporting.branches import branches, plain
@@ -72,10 +72,8 @@ class _OpenWorld(Heads):
             return self.expression(condition.part, not truth)
         if isinstance(condition, Holds):
             if (condition, truth) not in self._heads:
-                body, name = (
-                    self.expression(plain(condition.body), truth),
-                    condition.head if truth else f"not {condition.head}",
-                )
+                body = self.expression(plain(condition.body), truth)
+                name = condition.head if truth else f"not {condition.head}"
                 self._heads[condition, truth] = body if isinstance(body, owl.Named) else self.define(name, body)
             return self._heads[condition, truth]
         if isinstance(condition, Unknown):
@@ -134,8 +132,7 @@ class _OpenWorld(Heads):
             terms = [named(as_text(bool(value)) if column.kind == "boolean" else value) for value in values]
         return owl.Some(self._role(column), owl.OneOf(tuple(terms))) if terms else owl.NOTHING
 
-    def _role(self, column: Feature) -> Role:
-        assert isinstance(column, Column)
+    def _role(self, column: Column) -> Role:
         if stored_tables(self.context, column.column):
             return Role(column.stored(self.context).properties[0])
         return Role(name_iri(column.name if column.position else column.column))

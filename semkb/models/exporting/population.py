@@ -11,9 +11,9 @@ from pyoxigraph import Store as OxigraphStore
 from semkb import sparql
 from semkb.errors import InputError
 from semkb.features.columns import Column
-from semkb.features.entities import as_entities
 from semkb.features.export import Population
 from semkb.features.feature import Feature
+from semkb.features.rows import as_entities
 from semkb.graph.hidden import Hidden
 from semkb.graph.local import graph_of
 from semkb.graph.terms import matching_terms, resolve_term

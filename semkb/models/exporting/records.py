@@ -41,10 +41,8 @@ def write_predictions(store: Store, name: str, model: str, rows: Iterable[tuple[
         (graph, SEMKB + "modelDigest", Literal(digest_of(read_model(store, model).encode()))),
     ]
     for entity, label, chance in rows:
-        statements += [
-            (entity, SEMKB + "prediction", label_node(label)),
-            (entity, SEMKB + "probability", Literal(chance)),
-        ]
+        statements.append((entity, SEMKB + "prediction", label_node(label)))
+        statements.append((entity, SEMKB + "probability", Literal(chance)))
     _put(store, graph, statements)
 
 
@@ -60,11 +58,8 @@ def read_model(store: Store, name: str) -> str:
         raise InputError(f"Two sources of the store have different models called {name!r}. Remove one of them.")
     if not found:
         names = model_names(store)
-        known = (
-            f" It has {some_of(map(repr, names))}."
-            if names
-            else " Add one with `kb.add_model` or `semkb export --store`."
-        )
+        way_out = " Add one with `kb.add_model` or `semkb export --store`."
+        known = f" It has {some_of(map(repr, names))}." if names else way_out
         raise InputError(f"The store has no model called {name!r}.{did_you_mean(name, names) or known}")
     return found[0].object.value
 

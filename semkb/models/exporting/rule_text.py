@@ -87,10 +87,8 @@ class ClosedWorld(Heads):
                     self._heads[condition] = self.define(head, self.expression(plain(body, is_exact=True)))
                 return self._heads[condition]
             case Not(part):
-                inner_expression = self.expression(part)
-                return (
-                    inner_expression.part if isinstance(inner_expression, owl.Unless) else owl.Unless(inner_expression)
-                )
+                inside = self.expression(part)
+                return inside.part if isinstance(inside, owl.Unless) else owl.Unless(inside)
             case Unknown(about):
                 return owl.Named(self._iri(UNKNOWN, quote(about.replace(" ", "_"), safe="")))
             case Missing(feature):
@@ -102,9 +100,8 @@ class ClosedWorld(Heads):
                 open_case = AllOf((Not(Among(feature, others or ())), Unknown(feature.name)))
                 return self.expression(AnyOf((Among(feature, values), open_case)))
             case Compare(feature, symbol, str(category)):
-                return self.expression(
-                    Among(feature, (category,)) if symbol == "=" else Not(Among(feature, (category,)))
-                )
+                is_equal = Among(feature, (category,))
+                return self.expression(is_equal if symbol == "=" else Not(is_equal))
             case Compare(feature, symbol, value) if feature.kind == "boolean":
                 holds = self._holds(feature)
                 sides = ((1.0, holds), (0.0, owl.Unless(holds)))

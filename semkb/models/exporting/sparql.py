@@ -25,9 +25,8 @@ _VOTE = "IF($margin > 0, 0.5e0, -0.5e0) + $margin / (1 + ABS($margin)) / $diviso
 def model_sparql(model: Model, classes: Sequence[Any], context: FeatureContext, population: Population) -> str:
     """Return a SELECT of `?entity` and `?prediction`, with a row for each entity of the population."""
     query = _Query(context, population)
-    prediction = sparql.Bind(
-        chosen(query.choice(model, list(map(_label_term, classes)))), sparql.Variable("prediction")
-    )
+    choice = query.choice(model, list(map(_label_term, classes)))
+    prediction = sparql.Bind(chosen(choice), sparql.Variable("prediction"))
     where = (*query.start, *query.scope.patterns, prediction)
     return sparql.document(sparql.query("SELECT ?entity ?prediction { $where }", where=where))
 
@@ -97,9 +96,7 @@ class _Query:
             )
             where = sparql.Group((scope.population.select, *scope.patterns))
             groups.append((sparql.Select((sparql.ENTITY, *map(sparql.Bind, sums, parts)), where),))
-        totals = [
-            sparql.Bind(sparql.Call("SUM", (part,)), sparql.Variable(f"sum{at}")) for at, part in enumerate(parts)
-        ]
+        totals = [sparql.Bind(sparql.Call("SUM", (part,)), sparql.Variable(f"sum{n}")) for n, part in enumerate(parts)]
         template = "SELECT ?entity $totals { $groups } GROUP BY ?entity"
         return sparql.Comment("The weighted sums"), sparql.query(template, totals=totals, groups=sparql.union(groups))
 

@@ -107,9 +107,9 @@ class _Binder:
                     return owl.all_of(owl.Some(role, each) for each in fillers)
                 return replace(expression, role=role, filler=filler)
         bound = owl.with_children(expression, lambda part: self._expression(part, of))
-        return (
-            _untyped(bound) if isinstance(bound, owl.And) else _as_k_of(bound) if isinstance(bound, owl.Or) else bound
-        )
+        if isinstance(bound, owl.And):
+            return _untyped(bound)
+        return _as_k_of(bound) if isinstance(bound, owl.Or) else bound
 
     def _one_of(self, terms: Sequence[Term], of: str) -> Expression:
         """A class stands for its members and subclasses too, and a named SKOS concept for the narrower ones."""
@@ -142,12 +142,8 @@ class _Binder:
         return [f"<{iri}>" if iri else literal(name)]
 
 
-def _is_threshold(expression: Expression) -> bool:
-    return (
-        isinstance(expression, owl.Bound)
-        and expression.facet in owl.COMPARISONS
-        and measure(expression.value) is not None
-    )
+def _is_threshold(part: Expression) -> bool:
+    return isinstance(part, owl.Bound) and part.facet in owl.COMPARISONS and measure(part.value) is not None
 
 
 def _split_range(body: tuple[Atom, ...], single: Link) -> tuple[Atom, ...]:

@@ -84,16 +84,14 @@ class Compiler:
         self._open: list[tuple[Expression, int]] = []
         self._negations = self._cuts = self._work = 0
         self._graph = None
-        if self.data.store is not None and self.data.entities is not None:
+        if (store := self.data.store) is not None and self.data.entities is not None:
             classes = {
                 iri: [pair for head in heads for pair in self.definers[head]]
                 for iri, heads in self._under.items()
                 if isinstance(heads[0], Named)
             }
             derived = self._computed | self._under.keys() - classes.keys()
-            self._graph = GraphCompiler(
-                self.data.store, self.lexicon, classes, derived, self._check, self.data.language
-            )
+            self._graph = GraphCompiler(store, self.lexicon, classes, derived, self._check, self.data.language)
         return self
 
     def _is_tangled(self, cycle: set[Expression]) -> bool:
@@ -105,9 +103,8 @@ class Compiler:
         name = self.lexicon.label(_term(head), self.data.language, is_property=bool(value := _value(head)))
         if not value:
             return name
-        return (
-            f"{name} = {self.lexicon.label(value[1:-1], self.data.language) if value[0] == '<' else term_text(value)}"
-        )
+        shown = self.lexicon.label(value[1:-1], self.data.language) if value[0] == "<" else term_text(value)
+        return f"{name} = {shown}"
 
     def in_order(self) -> Iterator[Expression]:
         """The conclusions, each after those that it rests on, so that a long chain needs no deep recursion."""
@@ -171,7 +168,7 @@ class Compiler:
             is_head = isinstance(condition, Holds)
             sizes = [self._size(part) for part in ((condition.body,) if is_head else children(condition))]  # type: ignore[union-attr]
             size, depth = sum(each[0] for each in sizes) or 1, max((each[1] for each in sizes), default=0)
-            self._sizes[id(condition)] = size, depth + is_head, condition
+            self._sizes[id(condition)] = size, depth + 1 if is_head else depth, condition
         return self._sizes[id(condition)][:2]
 
     def _part(self, part: Part, subject: Term) -> Condition:
@@ -311,12 +308,8 @@ class Compiler:
             for part in parts_of(clause.body, subject)
             if isinstance(part, Named) and not (part.iri.startswith((NAMES, FEATURES)) and subject == owl.ENTITY)
         }
-        heads = {_term(head) for head in self.definers}
-        return [
-            iri
-            for iri in asked
-            if iri not in heads and not self.table.columns_of(iri) and not self.is_label(Named(iri))
-        ]
+        underived = asked - {_term(head) for head in self.definers}
+        return [iri for iri in underived if not self.table.columns_of(iri) and not self.is_label(Named(iri))]
 
 
 def _value(expression: Expression) -> Term:

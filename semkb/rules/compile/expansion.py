@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import chain, combinations, count
 from math import comb
 
 from semkb.errors import InputError
@@ -43,9 +43,8 @@ class _Expander:
         self.recursive = recursive_clauses(clauses)
         self.helpers: list[Clause] = []
         self._classes: dict[Expression, owl.Named] = {}
-        self._taken = {
-            each.iri for c in clauses for each in owl.expressions_in(c.body + c.head) if isinstance(each, owl.Named)
-        }
+        used = (each for clause in clauses for each in owl.expressions_in(clause.body + clause.head))
+        self._taken = {each.iri for each in used if isinstance(each, owl.Named)}
         self._stem = ""
 
     def clause(self, clause: Clause) -> Clause:
@@ -77,9 +76,8 @@ class _Expander:
                 return self._plain(self._negation(part))
             # Few tools read a list of literals as an atom.
             case owl.Some(role, owl.OneOf((_, _, *_) as terms) as filler) if is_data_range(filler):
-                return self._class(
-                    owl.any_of(owl.Some(role, owl.OneOf((term,))) for term in terms), f"{short_name(role.iri)} among"
-                )
+                options = owl.any_of(owl.Some(role, owl.OneOf((term,))) for term in terms)
+                return self._class(options, f"{short_name(role.iri)} among")
             case owl.Complement(owl.OneOf((_, _, *_) as terms)) if is_data_range(expression):
                 return owl.all_of(owl.Complement(owl.OneOf((term,))) for term in terms)
             case owl.KOf(k, parts) if k == len(parts):
@@ -99,9 +97,9 @@ class _Expander:
             else:
                 body = self._negation(expression.part) if isinstance(expression, owl.Unless) else expression
             options = [self._plain(each) for each in (body.parts if isinstance(body, owl.Or) else (body,))]
-            stem, number = name.replace(" ", "_"), 1
-            while (iri := name_iri(stem + f"_{number}" * (number > 1))) in self._taken:
-                number += 1
+            stem = name.replace(" ", "_")
+            numbered = chain([stem], (f"{stem}_{number}" for number in count(2)))
+            iri = next(iri for iri in map(name_iri, numbered) if iri not in self._taken)
             self._taken.add(iri)
             self._classes[expression] = owl.Named(iri)
             self.helpers += [owl.implication(option, owl.Named(iri)) for option in options]
@@ -109,6 +107,7 @@ class _Expander:
 
     def _negation(self, expression: Expression) -> Expression:
         """What holds exactly where the expression is known to fail."""
+        is_functional = self.lexicon.is_functional
         match expression:
             case owl.Unless(part):
                 return part
@@ -120,9 +119,7 @@ class _Expander:
                 bodies = [as_expression(clause.body, subject) for subject, clause in self.definitions[iri]]
                 if None not in bodies and not any(clause in self.recursive for _, clause in self.definitions[iri]):
                     return owl.all_of(map(owl.Unless, filter(None, bodies)))
-            case owl.Some(role, owl.Bound(facet, value)) if threshold_of(expression) and self.lexicon.is_functional(
-                role.iri
-            ):
+            case owl.Some(role, owl.Bound(facet, value)) if threshold_of(expression) and is_functional(role.iri):
                 return owl.Some(role, owl.Bound(OPPOSITE[facet], value))
             case owl.Some(role, filler) if (is_name(role.iri) or is_minted(role.iri)) and not owl.is_anything(filler):
                 return owl.Some(role, filler.part if isinstance(filler, owl.Complement) else owl.Complement(filler))

@@ -30,7 +30,8 @@ def definitions_of(clauses: Sequence[Clause]) -> Definitions:
 def head_triples(clause: Clause, node_of: Callable[[Expression], Term] | None = None) -> Iterator[Triple]:
     """The facts that the head states. `node_of` gives the class for an expression that states none itself."""
     if not clause.head:
-        yield (*variables_of(clause.body), f"<{SEMKB}facts>")[0], f"<{TYPE}>", f"<{owl.NOTHING.iri}>"
+        variables = variables_of(clause.body)
+        yield variables[0] if variables else f"<{SEMKB}facts>", f"<{TYPE}>", f"<{owl.NOTHING.iri}>"
     for atom in clause.head:
         if isinstance(atom, BuiltIn):
             raise Unusable(f"its head holds the built-in {short_name(atom.iri)}, which states no fact")

@@ -55,13 +55,8 @@ class GraphCompiler:
             bound = expression.filler
             assert isinstance(bound, owl.Bound)
             extreme = PathFeature((self._step(expression.role, (), stated),), _EXTREMES[found[0], bound.facet[0]])  # type: ignore[arg-type]
-            single = self.lexicon.is_functional(expression.role.iri)
-            # Both ends of a range then test one feature.
-            extreme = (
-                replace(extreme, aggregate="mean" if found[0] == "number" else "latest", single=True)
-                if single
-                else extreme
-            )
+            if self.lexicon.is_functional(expression.role.iri):  # both ends of a range then test one feature
+                extreme = replace(extreme, aggregate="mean" if found[0] == "number" else "latest", single=True)
             return Compare(self._named(extreme), bound.facet, found[1])  # type: ignore[arg-type]
         steps = [self._step(expression.role, self._tests(expression.filler), stated)]
         if isinstance(expression, owl.Count) and (expression.least, expression.most) != (1, None):
@@ -91,9 +86,8 @@ class GraphCompiler:
         elsewhere = elsewhere and elsewhere - self._own.members(iri)
         for each in (iri, *below):
             self.check(each, "class")
-        return _either(
-            [(IsA(each),) for each in (iri, *sorted(below))] + [(Is(f"<{each}>"),) for each in sorted(elsewhere)]
-        )
+        classes: list[Tests] = [(IsA(each),) for each in (iri, *sorted(below))]
+        return _either([*classes, *((Is(f"<{each}>"),) for each in sorted(elsewhere))])
 
     def _tests(self, expression: Expression, surely: bool | None = None) -> Tests:
         """Inside a rule's own body `surely` is set, and a threshold without a value is possibly met."""

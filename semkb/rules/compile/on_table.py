@@ -199,11 +199,8 @@ class TableCompiler:
                 raise Unusable(f"it computes with the column {column.name!r}, which holds ranges such as {cell!r}")
             individual = meaning.text and not is_data and self.lexicon.resolve(meaning.text, "individual")
             term = meaning.text and (f"<{individual}>" if individual else plain_literal(meaning.text))
-            terms += (
-                []
-                if term is None and meaning.text == cell
-                else [(cell, literal(meaning.text) if term is None else term)]
-            )
+            if term is not None or meaning.text != cell:
+                terms.append((cell, literal(meaning.text) if term is None else term))
         if column.kind != "category" and column.entry.values:
             raise Unusable(f"it computes with the column {column.name!r}, whose numbers are mapped to other values")
         return Cells(column.feature, iri, tuple(terms))
@@ -265,12 +262,13 @@ class TableCompiler:
             kind, value = measure(filler.value) or ("", 0.0)
             if kind != "number" or not any(meaning.span for meaning in self._cells(column).values()):
                 raise self._misfit(column, term_text(filler.value))
-            symbol = filler.facet
-            return self._where(
-                column,
-                lambda each: each.span.compare(symbol, value) if each.span else None if each.text else False,
-                False,
-            )
+
+            def verdict(meaning: Meaning) -> bool | None:
+                if meaning.span:
+                    return meaning.span.compare(filler.facet, value)
+                return None if meaning.text else False
+
+            return self._where(column, verdict, False)
         if isinstance(filler, owl.Named) and filler.iri in NUMBER_TYPES:
             return self._where(column, lambda meaning: bool(meaning.span), False)
         if isinstance(filler, owl.OneOf):
@@ -280,9 +278,8 @@ class TableCompiler:
         else:
             test = SparqlWriter({}, hierarchy=True).test(filler, "?term")
             named = {f"<{iri}>" for each in self._cells(column).values() for iri in self._individuals(each.text)}
-            iris = sorted(
-                self.lexicon.select("VALUES ?term { $named } FILTER($test)", named=frozenset(named), test=test)
-            )
+            template = "VALUES ?term { $named } FILTER($test)"
+            iris = sorted(self.lexicon.select(template, named=frozenset(named), test=test))
         return self._among(column, [f"<{iri}>" for iri in iris])
 
     def _individuals(self, text: str) -> list[str]:
@@ -306,7 +303,9 @@ class TableCompiler:
             return TRUTHS.get(text.lower()) in truths or any(found) or (None if None in found else False)
 
         # Values that no training row has may come later.
-        unseen = [term_text(term) for term in terms if term not in (TRUE, FALSE)] + ["yes"] * (True in truths)
+        unseen = [term_text(term) for term in terms if term not in (TRUE, FALSE)]
+        if True in truths:
+            unseen.append("yes")
         is_open = column.kind == "category" and not column.entry.values
         seen = index.loose_cells
         extra = [text for text in unseen if is_open and len(terms) <= _MOST_NAMED and loosely(text) not in seen]
@@ -330,19 +329,15 @@ class TableCompiler:
             verdicts = dict.fromkeys(meanings, False) | verdicts
         true, false = (tuple(cell for cell in verdicts if verdicts[cell] is wanted) for wanted in (True, False))
         if column.kind != "category":
-            numbers = {
-                cell: span.low if (span := as_range(cell)) else float(TRUTHS.get(cell, np.nan)) for cell in verdicts
-            }
+            numbers = {cell: span.low if (span := as_range(cell)) else TRUTHS.get(cell) for cell in verdicts}
 
             def one_of(cells: Iterable[str]) -> Condition:
-                return any_of(
-                    Compare(column.feature, "=", numbers[cell]) for cell in cells if not np.isnan(numbers[cell])
-                )
+                known = (number for cell in cells if (number := numbers[cell]) is not None)
+                return any_of(Compare(column.feature, "=", float(number)) for number in known)
 
             doubtful = one_of(cell for cell in verdicts if verdicts[cell] is None)
-            return any_of(
-                [one_of(true), all_of([doubtful, Unknown(f"{column.feature} is in a range that decides it")])]
-            )
+            undecided = Unknown(f"{column.feature} is in a range that decides it")
+            return any_of([one_of(true), all_of([doubtful, undecided])])
         if closed and len(true) + len(false) == len(verdicts):
             return Among(column.feature, values) if (values := tuple(dict.fromkeys([*true, *extra]))) else NEVER
         return Among(column.feature, true, false)

@@ -106,9 +106,8 @@ def enlarged(clause: Clause, derived: str, lexicon: Lexicon) -> frozenset[str]:
     if len(above) == 1 or len(subjects) != 1:
         return above
     about = (atom.expression for atom in clause.body if isinstance(atom, Member) and atom.term == subjects[0])
-    asked = (
-        lexicon.superclasses(part.iri) for each in about for part in conjuncts(each) if isinstance(part, owl.Named)
-    )
+    parts = (part for each in about for part in conjuncts(each))
+    asked = (lexicon.superclasses(part.iri) for part in parts if isinstance(part, owl.Named))
     return above.difference(*asked) | {derived}
 
 

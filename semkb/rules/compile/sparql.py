@@ -175,9 +175,8 @@ class SparqlWriter:
         else:
             stated = sparql.patterns(_DIFFERENT, group=self._fresh(), listed_in=_LISTED_IN, **ends)
             test = "$one != $other && EXISTS { $stated }"
-        body.rest.append(
-            sparql.Group(stated) if free else sparql.Filter(sparql.expression(test, stated=stated, **ends))
-        )
+        check = sparql.Filter(sparql.expression(test, stated=stated, **ends))
+        body.rest.append(sparql.Group(stated) if free else check)
         body.bound |= free
         return True
 
@@ -195,9 +194,8 @@ class SparqlWriter:
             return sparql.joined("||", [holds, *self._possibly_derived(expression.iri, term)])
         assert isinstance(expression, owl.Some) and isinstance(expression.filler, owl.Bound)
         any_value = owl.Or(tuple(owl.Bound(facet, expression.filler.value) for facet in ("<", ">=")))
-        return sparql.joined(
-            "||", [holds, sparql.negation(self._two_valued(owl.Some(expression.role, any_value), term))]
-        )
+        has_value = self._two_valued(owl.Some(expression.role, any_value), term)
+        return sparql.joined("||", [holds, sparql.negation(has_value)])
 
     def may_be_unknown(self, expression: Expression) -> bool:
         if isinstance(expression, owl.Named):
@@ -293,11 +291,9 @@ def _or_false(test: sparql.Expression) -> sparql.Expression:
 
 
 def _is_value(term: Term, value: Term) -> sparql.Expression:
-    return (
-        comparison(term, "=", value)
-        if measure(value)
-        else sparql.Call("SAMETERM", (sparql.term(term), sparql.term(value)))
-    )
+    if measure(value):
+        return comparison(term, "=", value)
+    return sparql.Call("SAMETERM", (sparql.term(term), sparql.term(value)))
 
 
 def _datatype_test(iri: str, term: Term) -> sparql.Expression:

@@ -23,9 +23,8 @@ def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]
     implied = without_false_cycles(clauses, implied)
     graph = dependency_graph(clauses, implied)
     groups, circular = nx.condensation(graph), negation_cycles(graph)
-    order = (
-        sorted(n for n in groups.nodes[group]["members"] if isinstance(n, int)) for group in nx.topological_sort(groups)
-    )
+    members = (groups.nodes[group]["members"] for group in nx.topological_sort(groups))
+    order = [position for group in members for position in sorted(node for node in group if isinstance(node, int))]
     writer = SparqlWriter(definitions_of(clauses), hierarchy=True)
     recursive = recursive_clauses(clauses, implied)
     roles = {each.role.iri for clause in clauses for each in expressions_in(clause.body) if hasattr(each, "role")}
@@ -33,7 +32,8 @@ def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]
     columns = filter(is_name, roles - {iri for clause in clauses for iri in derives(clause)})
     minted = {sparql.Iri(iri): sparql.Iri(column_iri(short_name(iri))) for iri in columns}
     updates, problems = list[sparql.Construct | sparql.Comment](), []
-    for position, clause in ((position, clauses[position]) for positions in order for position in positions):
+    for position in order:
+        clause = clauses[position]
         try:
             if position in circular:
                 raise Unusable("it is in a cycle through negation")

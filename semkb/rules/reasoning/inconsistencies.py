@@ -92,9 +92,8 @@ def inconsistencies(closure: Closure, store: Store) -> list[Inconsistency]:
     for message, where in (*checks, *_range_checks(store)):
         variables = [f"?{name}" for name in "xycdp" if f"{{{name}}}" in message]
         template = "SELECT DISTINCT $variables { $where } LIMIT $most"
-        solutions = sparql.run(
-            closure.store, sparql.query(template, variables=variables, where=where, most=MAX_REPORTED)
-        )
+        query = sparql.query(template, variables=variables, where=where, most=MAX_REPORTED)
+        solutions = sparql.run(closure.store, query)
         for row in solutions:
             terms = {variable.value: row[variable] for variable in solutions.variables}
             if "d" in terms and "c" in terms:  # either order says the same

@@ -19,6 +19,9 @@ _SOME, _ONLY, _VALUE = (
     for kind in ("someValuesFrom", "allValuesFrom", "hasValue")
 )
 
+# The head and the rest of a rule that makes two nodes equal.
+_EQUAL = "?x owl:sameAs ?y", TWO_NODES
+_TWO_VALUES = "?u a ?c, ?u ?p ?x, ?u ?p ?y"
 # Name, body, head, and any rest of the pattern.
 _RULES: list[tuple[str, ...]] = [
     ("equivalent classes", "?c owl:equivalentClass ?d", "?c rdfs:subClassOf ?d, ?d rdfs:subClassOf ?c"),
@@ -32,14 +35,10 @@ _RULES: list[tuple[str, ...]] = [
     ),
     ("domain", "?p rdfs:domain ?c, ?x ?p ?y", "?x a ?c"),
     ("range", "?p rdfs:range ?c, ?x ?p ?y", "?y a ?c"),
-    *(
-        rule
-        for end in ("domain", "range")
-        for rule in (
-            (end, f"?p rdfs:{end} ?c, ?c rdfs:subClassOf ?d", f"?p rdfs:{end} ?d"),
-            (end, f"?p rdfs:subPropertyOf ?q, ?q rdfs:{end} ?c", f"?p rdfs:{end} ?c"),
-        )
-    ),
+    ("domain", "?p rdfs:domain ?c, ?c rdfs:subClassOf ?d", "?p rdfs:domain ?d"),
+    ("domain", "?p rdfs:subPropertyOf ?q, ?q rdfs:domain ?c", "?p rdfs:domain ?c"),
+    ("range", "?p rdfs:range ?c, ?c rdfs:subClassOf ?d", "?p rdfs:range ?d"),
+    ("range", "?p rdfs:subPropertyOf ?q, ?q rdfs:range ?c", "?p rdfs:range ?c"),
     ("inverse", "?p owl:inverseOf ?q, ?x ?p ?y", "?y ?q ?x"),
     ("inverse", "?p owl:inverseOf ?q, ?x ?q ?y", "?y ?p ?x"),
     ("symmetric", "?p a owl:SymmetricProperty, ?x ?p ?y", "?y ?p ?x"),
@@ -50,21 +49,11 @@ _RULES: list[tuple[str, ...]] = [
     ("has value", f"{_VALUE[0]}, ?u ?p ?y", "?u a ?c"),
     ("has self", "?c owl:hasSelf true, ?c owl:onProperty ?p, ?u a ?c", "?u ?p ?u"),
     *(
-        (
-            "cardinality",
-            f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?u a ?c, ?u ?p ?x, ?u ?p ?y",
-            "?x owl:sameAs ?y",
-            TWO_NODES,
-        )
+        ("cardinality", f"?c owl:{bound} 1, ?c owl:onProperty ?p, {_TWO_VALUES}", *_EQUAL)
         for bound in ("maxCardinality", "cardinality")
     ),
     *(
-        (
-            "cardinality",
-            f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?c owl:onClass {of}, ?u a ?c, ?u ?p ?x, ?u ?p ?y{typed}",
-            "?x owl:sameAs ?y",
-            TWO_NODES,
-        )
+        ("cardinality", f"?c owl:{bound} 1, ?c owl:onProperty ?p, ?c owl:onClass {of}, {_TWO_VALUES}{typed}", *_EQUAL)
         for bound in ("maxQualifiedCardinality", "qualifiedCardinality")
         for of, typed in (("?d", ", ?x a ?d, ?y a ?d"), ("owl:Thing", ""))
     ),
@@ -90,8 +79,8 @@ _PER_MEMBER = {
 # These get a rule for each property of the kind, which runs only when that property has new facts.
 _PER_PROPERTY = {
     "Transitive": ("transitive", "?x {0} ?z, ?z {0} ?y", "?x {0} ?y", ""),
-    "Functional": ("functional", "?u {0} ?x, ?u {0} ?y", "?x owl:sameAs ?y", TWO_NODES),
-    "InverseFunctional": ("inverse functional", "?x {0} ?v, ?y {0} ?v", "?x owl:sameAs ?y", TWO_NODES),
+    "Functional": ("functional", "?u {0} ?x, ?u {0} ?y", *_EQUAL),
+    "InverseFunctional": ("inverse functional", "?x {0} ?v, ?y {0} ?v", *_EQUAL),
 }
 
 
@@ -115,9 +104,8 @@ def owl_rules(closure: Closure) -> Iterator[Inference]:
         yield Inference("property chain", (("?n0", owner, f"?n{len(members)}"),), steps)
     for owner, members in lists_of(closure, "hasKey"):
         shared = tuple((node, each, f"?k{at}") for at, each in enumerate(members) for node in ("?x", "?y"))
-        yield Inference(
-            "key", (("?x", f"<{OWL}sameAs>", "?y"),), (*shared, ("?x", A, owner), ("?y", A, owner)), TWO_NODES
-        )
+        typed = ("?x", A, owner), ("?y", A, owner)
+        yield Inference("key", (("?x", f"<{OWL}sameAs>", "?y"),), shared + typed, TWO_NODES)
 
 
 def lists_of(closure: Closure, name: str) -> Iterator[tuple[str, list[str]]]:

@@ -28,10 +28,7 @@ from semkb.store import Store
 from semkb.store.blank_nodes import ANONYMOUS, as_blank_nodes, stand_in
 from semkb.vocabulary import OWL, RDFS
 
-_ORDERS = {
-    f"<{iri}>"
-    for iri in (RDFS + "subClassOf", RDFS + "subPropertyOf", OWL + "equivalentClass", OWL + "equivalentProperty")
-}
+_ORDERS = {f"<{RDFS}subClassOf>", f"<{RDFS}subPropertyOf>", f"<{OWL}equivalentClass>", f"<{OWL}equivalentProperty>"}
 _REFLEXIVE = {*_ORDERS, f"<{OWL}sameAs>"}
 _SCHEMA = {*_ORDERS, f"<{RDFS}domain>", f"<{RDFS}range>"}
 _UNNAMED = f"<{ANONYMOUS}"
@@ -99,10 +96,8 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
         unknown = [short_name(iri) for iri, _ in reads(clause.body) if is_name(iri) and iri not in heads]
         doubts = (each for atom in clause.body if isinstance(atom, Member) for each in _open_questions(atom.expression))
         if unknown:
-            known = map(short_name, heads)
-            reason = lexicon.why_unknown(
-                unknown[0], ("class", "property"), known, "is no term of the store and no rule's head"
-            )
+            what = "is no term of the store and no rule's head"
+            reason = lexicon.why_unknown(unknown[0], ("class", "property"), map(short_name, heads), what)
             problems.append(Problem(clause.name, reason, clause.place, True))
         elif not closed_world and (doubt := next(doubts, None)):
             reason = f"OWL cannot prove {doubt} from missing facts; `closed_world` (--closed-world) takes them as false"

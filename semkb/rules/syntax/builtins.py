@@ -209,12 +209,10 @@ def built_in_patterns(atom: BuiltIn, bound: Set[Term]) -> tuple[sparql.Patterns,
     if name == "equal" and sum(free) == 1:
         unknown, known = atom.arguments if free[0] else atom.arguments[::-1]
         return _results([(unknown, sparql.term(known))], bound)
-    if name in _SYMBOLS or name in _TESTS:
-        is_symbol = name in _SYMBOLS
-        test = (
-            comparison(first, _SYMBOLS[name], *others) if is_symbol else applied(_TESTS[name][n_arguments], *operands)
-        )
-        return None if any(free) else ((sparql.Filter(test),), [])
+    if name in _SYMBOLS:
+        return None if any(free) else ((sparql.Filter(comparison(first, _SYMBOLS[name], *others)),), [])
+    if name in _TESTS:
+        return None if any(free) else ((sparql.Filter(applied(_TESTS[name][n_arguments], *operands)),), [])
     if name in _COMPOSITES:
         whole, fields = _COMPOSITES[name]
         if not free[0]:

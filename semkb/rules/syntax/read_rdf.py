@@ -71,7 +71,8 @@ class _RuleReader(OwlReader):
             try:
                 self.checked()
             except Unusable as error:
-                self.problems += [error.problem(with_names([clause])[0])] * enabled
+                if enabled:
+                    self.problems.append(error.problem(with_names([clause])[0]))
                 continue
             file, _, line = min((each.value for each in about[SEMKB + "place"]), default="").rpartition(":")
             positions = (float(each.value) for each in about[SEMKB + "position"] if each.value.isdecimal())
@@ -118,7 +119,7 @@ class _RuleReader(OwlReader):
             named = [short_name(node.value) for node in nodes if isinstance(node, ox.NamedNode)]
             self.problems.append(Problem(named[0] if named else "a class axiom", str(error)))
             return
-        for body, head in [(left, right), (right, left)][: 1 + both]:
+        for body, head in [(left, right), (right, left)] if both else [(left, right)]:
             is_plain = isinstance(body, owl.Named) and isinstance(head, owl.Named)
             if not is_plain and not owl.is_data_range(body) and body != owl.NOTHING:
                 yield replace(owl.implication(body, head), origin="axiom")
