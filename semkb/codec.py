@@ -22,7 +22,7 @@ def encode(value: Any) -> Any:
 
 
 def decode(data: Any, annotation: Any) -> Any:
-    """The value of this type that `data` encodes. Raises `ValueError` or `TypeError` if it encodes none."""
+    """Return the value of this type that `data` encodes. Raises `ValueError` or `TypeError` if it encodes none."""
     for option in _options(annotation):
         origin, arguments = get_origin(option), get_args(option)
         if is_dataclass(option):

@@ -25,7 +25,7 @@ from semkb.estimators.linked import LinkParameters, fit_linking, linked
 from semkb.features.columns import Column
 from semkb.features.feature import Feature, compute, reads_graph
 from semkb.features.mining.miner import FeatureMiner
-from semkb.features.paths.near_misses import near_misses
+from semkb.features.paths.combinations import near_misses
 from semkb.features.rows import Rows, read_rows
 from semkb.learners.base import Learner
 from semkb.learners.model_file import plain_parameters, write_model

@@ -147,13 +147,13 @@ def with_unique_names(features: Iterable[AnyFeature]) -> list[AnyFeature]:
 def to_frame(
     features: Sequence[Feature], arrays: Sequence[np.ndarray], index: Any, dates: str = "days"
 ) -> pd.DataFrame:
-    """A column per feature. Dates are `"days"` since 1970, which any estimator takes, or `"datetime"`."""
+    """Return a column per feature. Dates are `"days"` since 1970, which any estimator takes, or `"datetime"`."""
     columns = {f.name: _typed(f.kind, values, dates) for f, values in zip(features, arrays, strict=True)}
     return pd.DataFrame(columns, index=index, copy=False)
 
 
 def measure_text(value: float, is_date: bool) -> str:
-    """A number or a date as briefly as is exact."""
+    """Return a number or a date as briefly as is exact."""
     if not is_date:
         return repr(float(value)).removesuffix(".0")
     moment = np.datetime_as_string(to_datetimes(np.array(value)), "auto" if value % SECONDS_PER_DAY else "D")

@@ -58,7 +58,7 @@ class Rows:
 
 
 def read_rows(store: Store | None, X: Any, entity: str | None) -> Rows:
-    """`X` is a list of entities or a table. A table's entities are in the column `entity`, or are looked for."""
+    """Read a list of entities or a table. A table's entities are in the column `entity`, or are looked for."""
     refuse_unordered(X)
     if isinstance(X, dict) and not issparse(X):
         raise InputError("`X` is a list of entities or a table, not a dict. Pass `pd.DataFrame(X)`, or `list(X)`.")
@@ -96,12 +96,12 @@ def read_rows(store: Store | None, X: Any, entity: str | None) -> Rows:
 
 @lru_cache(maxsize=8)
 def _no_columns(n_rows: int) -> pd.DataFrame:
-    """Shared, since making a table takes as long as predicting for one entity."""
+    """Return an empty table. It is shared, since making one takes as long as predicting for one entity."""
     return pd.DataFrame(index=range(n_rows))
 
 
 def _entity_column(store: Store, table: pd.DataFrame) -> Any:
-    """The column of IRIs that the graph knows, and of several such the one with the fewest repeats."""
+    """Return the column of IRIs that the graph knows, and of several such the one with the fewest repeats."""
     texts = {name: cells for name, cells in table.items() if cells.dtype.kind == "O"}
     known = [name for name, cells in texts.items() if _known_share(store, cells) > 0.5]
     if not known:
@@ -125,7 +125,7 @@ def _known_share(store: Store, cells: pd.Series) -> float:
 
 
 def as_entities(X: Any, prefixes: Mapping[str, str]) -> list[str | None]:
-    """One IRI per row, None for an empty cell. `X` is a list, a Series, or a table of one column."""
+    """Return one IRI per row, None for an empty cell. `X` is a list, a Series, or a table of one column."""
     refuse_unordered(X)
     if isinstance(X, str | NamedNode):
         X = [X]
@@ -152,7 +152,7 @@ def _text(cell: Any) -> str:
 
 
 def row_index(X: Any, entities: Sequence[str | None]) -> pd.Index:
-    """The index of a result: that of a pandas input, else the entities."""
+    """Return the index of a result: that of a pandas input, else the entities."""
     return X.index if isinstance(X, pd.Series | pd.DataFrame) else pd.Index(entities, name="entity")
 
 

@@ -35,7 +35,7 @@ class Axioms:
         self._aliases = store.cached("names in rule text", lambda: _aliases(store))
 
     def restatements(self, iri: str) -> set[str]:
-        """The term with its inverses, equivalents, sub-properties and subclasses."""
+        """Return the term with its inverses, equivalents, sub-properties and subclasses."""
 
         def neighbours(node: Any) -> Iterator[Any]:
             yield from self._subjects(node, SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC)
@@ -44,7 +44,7 @@ class Axioms:
         return _iris(_spread([ox.NamedNode(iri)], neighbours))
 
     def consequences(self, iris: Iterable[str], is_uninformative: Callable[[str], bool]) -> set[str]:
-        """Every term that an axiom or rule derives from these, directly or not.
+        """Return every term that an axiom or rule derives from these, directly or not.
 
         A class that is uninformative (every entity has it) and these terms' own domains and ranges are derived too,
         but tell nothing more than that a label exists. Only their superclasses are taken to follow from them.
@@ -81,7 +81,7 @@ class Axioms:
         return _iris(strong | _spread(weak, lambda node: self._objects(node, SUBCLASS_OF)))
 
     def _asserted_by(self, expression: Any) -> set[Any]:
-        """The named terms and restrictions that get facts when something belongs to the expression."""
+        """Return the named terms and restrictions that get facts when something belongs to the expression."""
 
         def parts(node: Any) -> Iterator[Any]:
             if isinstance(node, ox.BlankNode):
@@ -95,7 +95,7 @@ class Axioms:
         return {node for node in found if isinstance(node, ox.NamedNode)}.union(*map(self._looser, found))
 
     def _looser(self, restriction: Any) -> set[Any]:
-        """The other `some` restrictions that hold wherever this one does."""
+        """Return the other `some` restrictions that hold wherever this one does."""
         fillers = self._objects(restriction, OWL + "someValuesFrom")
         if not fillers:
             return set()
@@ -120,7 +120,7 @@ class Axioms:
 
 
 def _aliases(store: Store) -> dict[Any, list[Any]]:
-    """Each name in rule text and the terms that it may stand for, under each other."""
+    """Return each name in rule text and the terms that it may stand for, under each other."""
     found = defaultdict(list)
     for name in graph_of(store.local).iris("?term a semkb:Name"):
         for iri in matching_terms(store, unquote(name.removeprefix(NAMES))):

@@ -28,7 +28,7 @@ class Hidden:
         return [iri for iri, reason in self.reasons if reason == EXCLUDED]
 
     def may_match(self, query: sparql.Select) -> bool:
-        """Whether the query's answer may depend on a hidden fact."""
+        """Return whether the query's answer may depend on a hidden fact."""
         guarded = self.properties | {TYPE} if self.classes else self.properties
         nodes = (node for triple in sparql.find(query, sparql.Triple) for node in sparql.find(triple, sparql.Node))
         return bool(guarded) and any(_may_match(node, guarded) for node in nodes)
@@ -59,7 +59,7 @@ NOTHING_HIDDEN = Hidden()
 
 
 def _may_match(node: sparql.Node, guarded: frozenset[str]) -> bool:
-    """`!` matches unnamed properties, and `*` and `?` match any node that occurs in a fact, even a hidden one."""
+    # `!` matches unnamed properties, and `*` and `?` match any node that occurs in a fact, even a hidden one.
     match node:
         case sparql.Triple(_, sparql.Variable(), _) | sparql.QuotedTriple() | sparql.PathOperation("!" | "*" | "?"):
             return True

@@ -60,7 +60,7 @@ class GraphIndex:
         self._group_starts = np.append(starts, len(keys))
 
     def move(self, iri: str, inverse: bool = False) -> int:
-        """The number of a move. An unknown property gets one that has no edges."""
+        """Return the number of a move. An unknown property gets one that has no edges."""
         number = self._property_ids.get(iri)
         return self.n_moves - 1 if number is None else 2 * number + inverse
 
@@ -73,7 +73,7 @@ class GraphIndex:
         return position if position < self.n_terms and self.terms[position].as_py() == term else NOWHERE
 
     def iri_ids(self, iris: Sequence[str | None]) -> np.ndarray:
-        """The number of each IRI, or `NOWHERE`."""
+        """Return the number of each IRI, or `NOWHERE`."""
         if len(iris) == 1 or len(iris) * 300 < self.n_terms:
             return np.array([self.term_id(f"<{iri}>") if iri else NOWHERE for iri in iris], dtype=np.int64)
         first, end = self.iri_range
@@ -85,14 +85,14 @@ class GraphIndex:
         return self.terms.take(np.asarray(ids, dtype=np.int64)).to_pylist()
 
     def iris(self, ids: np.ndarray) -> list[str]:
-        """The IRIs among these terms."""
+        """Return the IRIs among these terms."""
         return [term[1:-1] for term in self.spell(ids[self.is_iri(ids)])]
 
     def is_iri(self, ids: np.ndarray) -> np.ndarray:
         return (ids >= self.iri_range[0]) & (ids < self.iri_range[1])
 
     def measures(self, ids: np.ndarray, kind: str) -> np.ndarray:
-        """Each term as a `"number"` or `"date"`, NaN where it is not one."""
+        """Return each term as a `"number"` or `"date"`, NaN where it is not one."""
         values, is_literal = np.full(len(ids), np.nan), ids < self.n_literals
         values[is_literal] = (self.literals.dates if kind == "date" else self.literals.numbers)[ids[is_literal]]
         return values
@@ -103,7 +103,7 @@ class GraphIndex:
         return found
 
     def groups(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Per (node, move) that has edges: the node's position, the move, and the number of edges."""
+        """Return, for each (node, move) that has edges, the node's position, the move, and the number of edges."""
         keys = nodes.astype(np.int64) * self.n_moves
         first = np.searchsorted(self._group_keys, keys)
         sizes = np.searchsorted(self._group_keys, keys + self.n_moves) - first
@@ -112,7 +112,7 @@ class GraphIndex:
         return np.repeat(np.arange(len(nodes)), sizes), self._group_keys[groups] % self.n_moves, edges
 
     def edges(self, nodes: np.ndarray, move: int | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Per edge of the move (one for all nodes, or one for each): the node's position, and the target."""
+        """Return the node's position and the target of each edge of the move (one for all nodes, or one for each)."""
         keys = nodes.astype(np.int64) * self.n_moves + move
         groups = np.searchsorted(self._group_keys, keys)
         owners = np.flatnonzero(self._group_keys[groups] == keys)
@@ -130,7 +130,7 @@ class GraphIndex:
         return self._targets[self._group_starts[group] : self._group_starts[end]]
 
     def facts(self, iri: str) -> tuple[np.ndarray, np.ndarray]:
-        """The subjects and objects of all facts with this property."""
+        """Return the subjects and objects of all facts with this property."""
         if iri not in self._property_ids:
             return np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64)
         keys = self._group_keys[:-1]
@@ -139,7 +139,7 @@ class GraphIndex:
         return subjects[owners], objects
 
     def hop(self, nodes: np.ndarray, move: int) -> tuple[csr_array, np.ndarray]:
-        """The nodes one move away, and the matrix from `nodes` to them."""
+        """Return the matrix from `nodes` to the nodes one move away, and those nodes."""
         owners, targets = self.edges(nodes, move)
         reached, columns = compact(targets, self.n_terms)
         return relation(owners, columns, (len(nodes), len(reached))), reached
@@ -147,7 +147,7 @@ class GraphIndex:
     def closure(
         self, nodes: np.ndarray, move: int, limit: float = np.inf, reflexive: bool = False
     ) -> tuple[csr_array, np.ndarray]:
-        """As `hop`, for one or more moves (none or more, if `reflexive`). Cycles end the walk."""
+        """Return what `hop` does, for one or more moves (none or more, if `reflexive`). Cycles end the walk."""
         first, starts = (
             (eye_array(len(nodes), dtype=np.int32, format="csr"), nodes) if reflexive else self.hop(nodes, move)
         )
@@ -173,7 +173,7 @@ class GraphIndex:
         return compose(first, total, limit) if is_shared else total, seen
 
     def classes(self, nodes: np.ndarray) -> tuple[csr_array, np.ndarray]:
-        """All classes, and the matrix from `nodes` to those that they belong to, superclasses included."""
+        """Return the matrix from `nodes` to their classes, superclasses included, and all classes."""
         types, ancestors, classes = self._hierarchy
         owners, targets = self.edges(nodes, self.move(TYPE))
         direct = relation(owners, np.searchsorted(types, targets), (len(nodes), len(types)))
@@ -250,7 +250,7 @@ class Nodes:
 
 
 def _read_columns(facts: ox.Store) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-    """All subjects followed by all objects, and the predicates. A dump is the quickest way out of Oxigraph."""
+    """Return all subjects followed by all objects, and the predicates. A dump is the quickest way out of Oxigraph."""
     dump = facts.dump(format=ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph()) or b""
     columns: tuple[list[pa.Array], ...] = ([], [], [])
     start = 0
@@ -273,7 +273,7 @@ def _read_columns(facts: ox.Store) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
 
 
 def _numbered(terms: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
-    """The distinct terms in order, and the number of each given one."""
+    """Return the distinct terms in order, and the number of each given one."""
     if not len(terms):
         return pa.array([], pa.large_string()), np.zeros(0, dtype=np.int32)
     chunks = terms.dictionary_encode().chunks

@@ -73,26 +73,26 @@ class View(ABC):
         """Return a well-mixed number for each node, which stays the same after a fetch."""
 
     def is_too_far(self, route: Route) -> bool:
-        """Whether the transitive hop at the end of a counted route leads to more than may be fetched."""
+        """Return whether the transitive hop at the end of a counted route leads to more than may be fetched."""
         return False
 
     def prepare(self, say_what_is_read: Callable[["View"], None]) -> None:  # noqa: B027
         """Call the function if this view fetches. It spares a view that does not the work of being told."""
 
     def follow(self, *routes: Route) -> None:  # noqa: B027
-        """The edges along these routes will be read."""
+        """Announce that the edges along these routes will be read."""
 
     def classify(self, *routes: Route) -> None:  # noqa: B027
-        """The classes of the nodes at the ends of these routes will be read, and all above those."""
+        """Announce that the classes of the nodes at the ends of these routes will be read, and all above those."""
 
     def identify(self, terms: Iterable[str]) -> None:  # noqa: B027
-        """Nodes will be compared with these terms, or with their aliases."""
+        """Announce that nodes will be compared with these terms, or with their aliases."""
 
     def confirm_entities(self) -> None:  # noqa: B027
-        """It will matter which entities the graph knows, whatever their facts."""
+        """Announce that it will matter which entities the graph knows, whatever their facts."""
 
     def count(self, routes: Sequence[Route], is_wanted: IsWanted) -> None:  # noqa: B027
-        """The `degrees` at the ends of these routes will be read, for the hops that are wanted there."""
+        """Announce that the `degrees` at the ends of these routes will be read, for the hops that are wanted there."""
 
 
 class Graph(ABC):
@@ -174,7 +174,7 @@ class Graph(ABC):
         """Run a query that joins no facts of different sources on each, with `terms` in the place of `TERMS`."""
 
     def select_about(self, query: sparql.Select, entities: Sequence[str | None] | None) -> pd.DataFrame:
-        """As `select`, but only the rows in which `?entity` is one of these are needed."""
+        """Run a query as `select` does, and return at least the rows in which `?entity` is one of these."""
         return self.select(query)
 
     def rows_at_source(
@@ -187,7 +187,7 @@ class Graph(ABC):
         return None
 
     def has_at_most(self, n_facts: int) -> bool:
-        """Whether each remote source can be listed, and has no more facts than this."""
+        """Return whether each remote source can be listed, and has no more facts than this."""
         return True
 
     def forget(self) -> None:  # noqa: B027

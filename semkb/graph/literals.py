@@ -31,7 +31,7 @@ _MOMENT = """xsd:dateTime(IF(DATATYPE($node) = xsd:gYear, CONCAT(SUBSTR(STR($nod
 
 
 def lexical_form(literal: str) -> str:
-    """The literal's own text. Canonical N-Triples uses JSON's escapes."""
+    """Return the literal's own text. Canonical N-Triples uses JSON's escapes."""
     return _JSON.raw_decode(literal)[0] if "\\" in literal else literal[1 : literal.rindex('"')]
 
 
@@ -48,7 +48,7 @@ class Literals:
         self._lowered: dict[int, str] = {}
 
     def lowered(self, positions: np.ndarray) -> list[str]:
-        """The text of these literals in lower case."""
+        """Return the text of these literals in lower case."""
         wanted = positions.tolist()
         if new := list(set(wanted).difference(self._lowered)):
             terms = self._terms.take(np.array(new)).to_pylist()
@@ -91,7 +91,7 @@ class Literals:
 
 
 def to_seconds(moments: pd.Series) -> np.ndarray:
-    """Seconds since 1970. A time without a zone is taken as UTC."""
+    """Return the seconds since 1970. A time without a zone is taken as UTC."""
     naive = moments.dt.tz_convert(None) if moments.dt.tz else moments
     return (naive.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 

@@ -91,7 +91,7 @@ class LocalGraph(Graph):
         return is_iri(iri) and any(facts.quads_for_pattern(None, ox.NamedNode(iri), None, ox.DefaultGraph()))
 
     def similar_iris(self, iri: str) -> list[str]:
-        """Looks first for the same local name in another namespace, and then for any IRI of the same namespace."""
+        """Look first for the same local name in another namespace, and then for any IRI of the same namespace."""
         known, name = self.index.terms[slice(*self.index.iri_range)], local_name(iri)
         endings = [f"{mark}{spelling}>" for mark in "#/:" for spelling in {name, unquote(name)}]
         near = pa.concat_arrays([known.filter(pc.ends_with(known, end, ignore_case=True)) for end in endings])
@@ -103,7 +103,7 @@ class LocalGraph(Graph):
         return self.store.cached(("merging", hidden.properties), lambda: find_merging(self.index, hidden))
 
     def view(self, entities: Sequence[str | None], merging: Merging | None = None) -> View:
-        return _WholeView(self.store.cached, self.index, entities, merging)
+        return _WholeView(self, entities, merging)
 
     def index_around(self, entities: Sequence[str | None]) -> GraphIndex:
         return self.index
@@ -135,11 +135,9 @@ class LocalGraph(Graph):
 class _WholeView(View):
     """The index holds the whole graph, so there is nothing to fetch."""
 
-    def __init__(
-        self, cached: Callable[..., Any], index: GraphIndex, entities: Sequence[str | None], merging: Merging | None
-    ) -> None:
+    def __init__(self, graph: LocalGraph, entities: Sequence[str | None], merging: Merging | None) -> None:
         super().__init__(entities, merging)
-        self._cached, self._stated = cached, index
+        self._cached, self._stated = graph.store.cached, graph.index
 
     @property
     def stated(self) -> GraphIndex:

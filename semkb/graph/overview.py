@@ -29,7 +29,7 @@ def _counts(store: Store, use: str, declared_as: tuple[str, ...]) -> list[dict[s
 
 
 def overview(store: Store) -> dict[str, Any]:
-    """The store's facts, sources, classes, properties, rules and prefixes, as plain data."""
+    """Return the store's facts, sources, classes, properties, rules and prefixes, as plain data."""
     sources = store.sources()
     classes = _counts(store, "?s a ?term", _CLASS_TYPES)
     declared = {bare(iri) for source in sources for iri in source.declares}

@@ -54,12 +54,12 @@ def resolve_term(store: Store, name: str, kinds: Sequence[str] = ("property", "c
 
 
 def own_matching_terms(store: Store, name: str) -> list[str]:
-    """As `matching_terms`, for a name that may be a column's: one called "label" or "type" means no term of RDF."""
+    """Return `matching_terms` for a name that may be a column's: one called "label" or "type" means no RDF term."""
     return [iri for iri in matching_terms(store, name) if not is_built_in(iri) or ":" in name]
 
 
 def any_matching_terms(store: Store, name: str) -> list[str]:
-    """As `matching_terms` for a property or a class or, if the name means none, for an individual."""
+    """Return the properties and classes that the name may mean or, if there are none, the individuals."""
     return matching_terms(store, name) or matching_terms(store, name, ("individual",))
 
 

@@ -24,7 +24,7 @@ class Witness:
         self._nodes: dict[tuple[int, ...], Nodes] = {}
 
     def at(self, *ids: int) -> Nodes:
-        """Rules test the same few nodes many times, and `Nodes` remembers its hops."""
+        """Return these nodes as a set. It is kept with its hops, since rules test the same few nodes many times."""
         if ids not in self._nodes:
             self._nodes[ids] = Nodes(self.index, np.array(ids, dtype=np.int64), np.inf)
         return self._nodes[ids]
@@ -47,7 +47,7 @@ class Witness:
         return chain[::-1]
 
     def _edge(self, subject: int, value: int, iri: str) -> Iterator[Triple]:
-        """In a merged graph, the fact may be stated of other IRIs and with an equivalent property."""
+        """Yield the facts behind an edge. In a merged graph, they may use other IRIs and an equivalent property."""
         subjects, values = self._aliases(subject), self._aliases(value)
         group = next((group for group in self.merging.properties if iri in group), (iri,))
         for each in group:

@@ -9,7 +9,7 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 from semkb.features.feature import Feature
-from semkb.features.paths.near_misses import near_misses
+from semkb.features.paths.combinations import near_misses
 from semkb.rules.conditions import Condition, Holds, Not, Rule, RuleFeature, alternatives, any_of, features_in, parts_of
 from semkb.rules.truth import Evaluator
 from semkb.vocabulary import local_name

@@ -20,17 +20,19 @@ FEATURES = SEMKB + "feature/"
 UNKNOWN = FEATURES + "unknown/"
 """The namespace of conditions that no data can settle."""
 _LONGEST_DEFINITION = 10_000_000
+Check = Callable[[str, str], None]
+"""Takes an IRI and its kind, and raises `Unusable` if the term is hidden or means nothing."""
 
 
 def feature_iri(feature: Feature) -> tuple[str, str]:
-    """A namespace that holds the feature's definition, and a local name for people."""
+    """Return a namespace that holds the feature's definition, and a local name for people."""
     bare = replace(feature, categories=()) if isinstance(feature, Column) else feature
     packed = urlsafe_b64encode(zlib.compress(json.dumps(encode(bare), separators=(",", ":")).encode(), 9)).decode()
     return f"{FEATURES}{packed}/", "_".join(re.findall("[A-Za-z0-9]+", feature.name))[:80] or "value"
 
 
 def feature_at(iri: str) -> Feature:
-    """Raises `ValueError` if the IRI has been damaged."""
+    """Return the feature that the IRI holds, or raise `ValueError` if it has been damaged."""
     try:
         packed = urlsafe_b64decode(iri.removeprefix(FEATURES).partition("/")[0])
         data = json.loads(zlib.decompressobj().decompress(packed, _LONGEST_DEFINITION))
@@ -41,8 +43,8 @@ def feature_at(iri: str) -> Feature:
         raise ValueError(str(error)) from None
 
 
-def learned_test(expression: Expression, check: Callable[[str, str], None]) -> Condition | None:
-    """None if the expression is about no such feature. `check` refuses a hidden term."""
+def learned_test(expression: Expression, check: Check) -> Condition | None:
+    """Compile a test of a feature that an IRI holds; return None for any other."""
     iri = expression.role.iri if isinstance(expression, owl.Some) else getattr(expression, "iri", "")
     if not iri.startswith(FEATURES):
         return None

@@ -9,7 +9,7 @@ import pandas as pd
 
 from semkb.errors import did_you_mean
 from semkb.features.feature import Feature, compute
-from semkb.features.paths.near_misses import near_misses
+from semkb.features.paths.combinations import near_misses
 from semkb.features.rows import Rows
 from semkb.graph.names import loosely
 from semkb.rules.compile.data import Data

@@ -81,7 +81,7 @@ class _Drafter:
         return {term: [name for name in names if len(name) <= _LONGEST_NAME] for term, names in found.items()}
 
     def _holders(self, names: Iterable[str], context: str = "") -> list[str]:
-        """The properties with a value that may be like one of the names."""
+        """Return the properties with a value that may be like one of the names."""
         terms = (term for name in names for term in self.likeness.candidates(name, context))
         return sorted({iri for term in terms for iri in self._properties_of.get(term, ())})
 
@@ -141,7 +141,7 @@ class _Drafter:
 
 
 def draft_mapping(table: pd.DataFrame, rules: RuleSet, target: str | None = None) -> str:
-    """TOML with a guess, or a blank, for each column, each value of a category, and each label."""
+    """Return TOML with a guess, or a blank, for each column, each value of a category, and each label."""
     drafter, lexicon = _Drafter(rules, target is not None), Lexicon([rules.ontology])
     columns = tuple(drafter.column(str(name), cells) for name, cells in table.items() if name != target)
     labels: Mapping[str, str] = {}

@@ -65,7 +65,7 @@ def is_rule_text(path: Path) -> bool:
 
 
 def stored_rules(store: Store, by_index: bool = False) -> RuleSet:
-    """`by_index` is faster for a caller that needs the graph's index anyway."""
+    """Read a store's rules. `by_index` is faster for a caller that needs the graph's index anyway."""
 
     def in_use() -> list[str]:
         index = LocalGraph(store).index
@@ -80,7 +80,7 @@ def stored_rules(store: Store, by_index: bool = False) -> RuleSet:
 
 
 def rules_as_rdf(document: Document) -> Parsed | None:
-    """A file of rule text as the store keeps it; None if it is RDF after all."""
+    """Return a file of rule text as the store keeps it; None if it is RDF after all."""
     if _is_rdf(document.text):
         return None
     rules, writer = parse_rules(_text(document), name=document.place), RdfWriter()
@@ -101,7 +101,7 @@ def _text(document: Document) -> str:
 
 
 def _flaws(clauses: Sequence[Clause]) -> list[Problem]:
-    """What makes a rule unusable whatever the data."""
+    """Return what makes a rule unusable whatever the data."""
     writer, problems = SparqlWriter({}, hierarchy=False), []
     for clause in clauses:
         try:

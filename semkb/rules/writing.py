@@ -6,9 +6,9 @@ from dataclasses import replace
 from semkb.errors import InputError, some_of, warn
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.expansion import expanded
+from semkb.rules.compile.inferences import clauses_sparql
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.patterns import implied_by
-from semkb.rules.compile.write_sparql import clauses_sparql
 from semkb.rules.syntax.clauses import Clause
 from semkb.rules.syntax.write_rdf import RdfWriter, plain_atoms
 from semkb.rules.syntax.write_text import clauses_text

@@ -37,12 +37,12 @@ def batch_of(entities: Iterable[str] | Hole) -> Select:
 
 
 def passes_entity(query: Select) -> bool:
-    """Whether the `?entity` that a query returns is the `?entity` of its WHERE clause."""
+    """Return whether the `?entity` that a query returns is the `?entity` of its WHERE clause."""
     return (not query.columns or ENTITY in query.columns) and not _assigns_entity(query)
 
 
 def _anchored(group: Group, *, bound: bool = False, narrowed: bool = False) -> Group:
-    """`bound`: each solution so far has an entity. `narrowed`: Oxigraph will pass the batch down."""
+    """Anchor a group. `bound`: each solution so far has an entity. `narrowed`: Oxigraph will pass the batch down."""
     written: list[Pattern] = []
     block_start = 0  # the batch goes before a whole block of triples, since those share their blank nodes
     for pattern in group.patterns:
@@ -83,7 +83,7 @@ def _always_binds(pattern: Pattern) -> bool:
 
 
 def _takes_entity_as_given(where: Group) -> bool:
-    """Whether the query only asks about `?entity` (in EXISTS, or in OPTIONALs alone) and never finds it."""
+    """Return whether the query only asks about `?entity` (in EXISTS, or in OPTIONALs alone) and never finds it."""
     binders = [pattern for pattern in where.patterns if ENTITY in in_scope(pattern)]
     opening = [pattern for pattern in where.patterns if not isinstance(pattern, Bind | Filter)][:1]
     return not binders or all(isinstance(each, Block) and each.keyword == "OPTIONAL" for each in binders + opening)

@@ -73,7 +73,7 @@ def _service_clause(code: list[Token]) -> Token | None:
 
 
 def explained(error: SyntaxError, text: str, prefixes: Mapping[str, str], name: str) -> InputError:
-    """Oxigraph's syntax error as a message with line, column and, where it can be told, the real cause."""
+    """Turn Oxigraph's syntax error into a message with line, column and, where it can be told, the real cause."""
     if not tokens(text):
         return InputError(f"{name} is empty. Write a SPARQL query, such as SELECT * {{ ?s ?p ?o }} LIMIT 10.")
     if (form := query_form(text)) and form.text in _UPDATES:

@@ -51,7 +51,7 @@ def _scaled(duration: ox.Literal, factor: Decimal) -> ox.Literal:
 
 
 def _total(function: Any) -> Callable[..., ox.Literal | None]:
-    """An argument of the wrong kind gives no value, as it does with SPARQL's own functions."""
+    """Wrap a function so that an argument of the wrong kind gives no value, as with SPARQL's own functions."""
 
     def call(*arguments: Any) -> ox.Literal | None:
         try:

@@ -21,7 +21,7 @@ def portable_text(text: str) -> tree.Expression:
 
 
 def is_counted(count: tree.Variable) -> tree.Expression:
-    """Whether an optional count found anything. Virtuoso binds it to 0 if it knows the group's only key."""
+    """Return whether an optional count found anything. Virtuoso binds it to 0 if it knows the group's only key."""
     return expression("COALESCE($count, 0) > 0", count=count)
 
 
@@ -138,7 +138,7 @@ def _ends_repeated(way: tree.Path) -> bool:
 
 
 def _apart(variable: tree.Variable, where: tree.Patterns) -> tree.Select:
-    """The limit keeps the engine from handing the variable's value to the subquery."""
+    """Return a subquery whose limit keeps the engine from handing it the variable's value."""
     return tree.Select((variable,), tree.Group(where), distinct=True, limit=_NO_LIMIT)
 
 

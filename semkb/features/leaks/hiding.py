@@ -40,7 +40,7 @@ def find_hidden(
     exclude: Names = None,
     keep: Names = None,
 ) -> Hidden:
-    """The terms that features must not see, given the training entities and their labels.
+    """Return the terms that features must not see, given the training entities and their labels.
 
     Hidden are the target (a property, or classes) and any copy of the label, with whatever restates them or
     is derived from them; identifiers; and what `exclude` names, with whatever restates it. What `keep` names
@@ -92,14 +92,14 @@ def find_hidden(
 
 
 def _reifying(graph: Graph, terms: set[str]) -> Iterator[tuple[str, str]]:
-    """The properties through which reified statements repeat the facts of these terms, each with such a term."""
+    """Yield the properties through which reified statements repeat facts of these terms, each with such a term."""
     for predicate, (subject, object_) in _REIFICATIONS.items():
         for described in sorted(graph.objects_among(predicate, terms) | graph.objects_among(object_, terms))[:1]:
             yield from ((subject, described), (object_, described))
 
 
 def _label_ids(store: Store, index: GraphIndex, labels: np.ndarray) -> np.ndarray:
-    """Per entity, the term whose IRI its label is, or `NOWHERE`."""
+    """Return for each entity the term whose IRI its label is, or `NOWHERE`."""
     codes, distinct = pd.factorize(labels, use_na_sentinel=False)
     iris = [expand(label, store.prefixes) if isinstance(label, str) else None for label in distinct]
     return index.iri_ids(iris)[codes]
@@ -139,7 +139,7 @@ def _suspect_terms(
 
 
 def _value_sets(n_rows: int, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Per row, one value that stands for all its targets, such as a text in several languages."""
+    """Return for each row one value that stands for all its targets, such as a text in several languages."""
     digests = np.zeros(n_rows, dtype=np.int64)
     np.add.at(digests, rows, scrambled(targets))
     return np.where(np.bincount(rows, minlength=n_rows) > 0, digests.astype(object), np.nan)
@@ -148,7 +148,7 @@ def _value_sets(n_rows: int, rows: np.ndarray, targets: np.ndarray) -> np.ndarra
 def _label_classes(
     index: GraphIndex, ids: np.ndarray, labels: np.ndarray, label_ids: np.ndarray
 ) -> Iterator[tuple[str, str]]:
-    """The classes that labels name, and those that each hold exactly one label's entities if all labels have one."""
+    """Yield the classes that labels name and, if each label has one, the classes of exactly one label's entities."""
     members, classes = index.classes(ids)
     for iri in index.iris(np.intersect1d(classes, label_ids)):
         yield iri, "it is a label"

@@ -18,7 +18,7 @@ _FEWEST_ROWS = 10
 
 
 def copies_label(values: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether the values, where known, map one-to-one onto the labels.
+    """Return whether the values, where known, map one-to-one onto the labels.
 
     Values that few rows have may do so by chance, so they count only if chance cannot explain it.
     """
@@ -36,19 +36,19 @@ def copies_label(values: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def is_named_identifier(name: str, values: np.ndarray) -> bool:
-    """Whether the values have few repeats, under a name such as `id`."""
+    """Return whether the values have few repeats, under a name such as `id`."""
     return bool(_IDENTIFIER_NAME.search(name)) and len(pd.unique(values)) > max(2, len(values) / 2)
 
 
 def text_among_numbers(values: np.ndarray) -> str | None:
-    """The first cell that is no number, in a text column that mostly holds numbers."""
+    """Return the first cell that is no number, in a text column that mostly holds numbers."""
     texts = pd.Series(values).dropna()
     stray = pd.to_numeric(texts, errors="coerce").isna()
     return str(texts[stray].iloc[0]) if 0 < stray.mean() <= 1 - _MOSTLY else None
 
 
 def is_identifier(name: str, values: np.ndarray) -> bool:
-    """Whether the values name rows instead of describing them.
+    """Return whether the values name rows instead of describing them.
 
     That is text that (nearly) never repeats, whole numbers that count the rows off, or text or whole numbers
     with few repeats under a name such as `id`.

@@ -22,7 +22,7 @@ class Gain:
         self.entropy = float(self._spread(self.totals))
 
     def of_counts(self, counts: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Per column: the gain of "any", that of the best "at least k" above 1, and how many k there were."""
+        """Return for each column the gain of "any", that of the best "at least k" above 1, and the number of k."""
         n_columns, n_classes = counts.shape[1], len(self.totals)
         classes = self.classes[rows_of(counts)]
         present = np.bincount(counts.indices * n_classes + classes, minlength=n_columns * n_classes)
@@ -41,7 +41,7 @@ class Gain:
         return exists, best, np.bincount(columns, minlength=n_columns)
 
     def of_measures(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Per column: the gain of the best threshold among the entities that have a value, and how many were tried."""
+        """Return for each column the gain of the best threshold among the known values, and how many were tried."""
         n_columns, n_classes = values.shape[1], len(self.totals)
         known = ~np.isnan(values)
         ranks = (np.arange(1, _CUTS + 1)[:, None] * (known.sum(axis=0) - 1)) // (_CUTS + 1)

@@ -128,7 +128,7 @@ class Pool:
         del self._entries[size:]
 
     def choose(self, around: Neighbourhood) -> list[PathFeature]:
-        """The features to keep, best first."""
+        """Return the features to keep, best first."""
         self._trim(self.size or len(self._entries))
         built = {entry.build(): entry for entry in self._entries}
         for feature in _redundant(built, around, self.min_support):
@@ -139,7 +139,7 @@ class Pool:
 
 
 def least_gain(significance: float, n_classes: int) -> float:
-    """The gain that a candidate unrelated to the target exceeds with this probability (the G-test)."""
+    """Return the gain that a candidate unrelated to the target exceeds with this probability (the G-test)."""
     return -np.inf if significance >= 1 or n_classes < 2 else float(chdtri(n_classes - 1, significance)) / 2
 
 
@@ -150,7 +150,7 @@ def _prune(level: summary.Level, reason: str, count: int | np.integer, new: bool
 
 
 def _redundant(features: dict[PathFeature, _Entry], around: Neighbourhood, min_support: int) -> list[PathFeature]:
-    """The features about a class that say no more than the same feature about a superclass."""
+    """Return the features about a class that say no more than the same feature about a superclass."""
     families = defaultdict(list)
     for feature in features:
         if feature.aggregate in ("exists", "count"):

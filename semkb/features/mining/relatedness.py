@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol
 from urllib.parse import unquote
 
 from semkb.errors import InputError, counted, warn
@@ -22,11 +21,8 @@ _SHARE = 0.25
 _FILLERS = {"the", "and", "for", "with", "from", "has", "that", "are", "any", "its", "not"}
 _LABELS = (*MAIN_LABELS, *OTHER_LABELS)
 _COMMENTS = (RDFS + "comment", SKOS + "definition", "http://schema.org/description")
-
-
-class Measure(Protocol):
-    def __call__(self, nodes: dict[str, Description], property_: str | None) -> float:
-        """From 0 to 1, how related to the concept a branch is that reaches these nodes by this property."""
+Measure = Callable[[dict[str, Description], str | None], float]
+"""Scores, from 0 to 1, how related to the concept a branch is that reaches some nodes by a property."""
 
 
 def describe(graph: Catalog, iris: Iterable[str]) -> dict[str, Description]:
@@ -34,7 +30,7 @@ def describe(graph: Catalog, iris: Iterable[str]) -> dict[str, Description]:
 
 
 def concept_iris(graph: Catalog, concept: str) -> list[str]:
-    """The concept's own IRI, or the IRIs that have its words as their label."""
+    """Return the concept's own IRI, or the IRIs that have its words as their label."""
     if is_iri(iri := expand(concept, graph.store.prefixes)):
         if not graph.known([iri]):
             raise InputError(
@@ -45,7 +41,7 @@ def concept_iris(graph: Catalog, concept: str) -> list[str]:
 
 
 def stems(text: str) -> set[str]:
-    """The words of a text or a camelCase name, cut so that most of their forms agree.
+    """Return the words of a text or a camelCase name, cut so that most of their forms agree.
 
     >>> sorted(stems("infantMortality of the Cities")), stems("economy") == stems("economic")
     (['cit', 'infant', 'mortal'], True)
@@ -113,8 +109,7 @@ class Pruner:
         if not self.best:
             warn(self.account())
 
-    def __call__(self, path: Path) -> bool:
-        """Whether the path is unrelated to the concept."""
+    def is_unrelated(self, path: Path) -> bool:
         score = self._score(tuple(Hop(step.property, step.inverse) for step in path)) if self.best else None
         if unrelated := score is not None and score < _SHARE * self.best:
             self._skipped.add(path)

@@ -12,9 +12,9 @@ from semkb.features.mining import summary
 from semkb.features.mining.gain import Gain
 from semkb.features.mining.neighbourhood import Neighbourhood, Plan, StepCount
 from semkb.features.mining.pool import Pool, least_gain
+from semkb.features.mining.relatedness import Pruner
 from semkb.features.mining.target import Clusters, sample_order
 from semkb.features.paths.aggregates import Measures
-from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts
 from semkb.features.paths.steps import Path, Step
 from semkb.graph.hidden import Hidden
@@ -43,47 +43,12 @@ class Settings:
     memory_mb: float
 
 
-@dataclass(frozen=True)
-class Found:
-    features: list[PathFeature]
-    summary: summary.MiningSummary
-    too_large: list[Path]
-    around: Neighbourhood
-    """The graph around the sample that the search ended on."""
+class Search:
+    """One search on one sample of the entities. `around` is the graph around that sample."""
 
-
-def search(
-    view_of: Callable[[list[str | None]], View],
-    entities: list[str | None],
-    classes: np.ndarray | None,
-    hidden: Hidden,
-    settings: Settings,
-    random: np.random.RandomState,
-    is_unrelated: Callable[[Path], bool] | None = None,
-) -> Found:
-    """Search on a sample of the entities, doubling it for as long as the Hoeffding bound leaves doubt."""
-    order = sample_order(np.zeros(len(entities), dtype=int) if classes is None else classes, random)
-    size, seed = _FIRST_SAMPLE, random.randint(2**31 - 1)
-    while True:
-        rows = np.sort(order[:size])
-        attempt = _Search(view_of([entities[row] for row in rows]), hidden, settings, len(entities), is_unrelated)
-        target = Clusters(len(rows), attempt.pool.min_support, seed) if classes is None else classes[rows]
-        if found := attempt.run(target):
-            return found
-        size *= 2
-
-
-class _Search:
-    def __init__(
-        self,
-        view: View,
-        hidden: Hidden,
-        settings: Settings,
-        n_entities: int,
-        is_unrelated: Callable[[Path], bool] | None,
-    ) -> None:
+    def __init__(self, view: View, hidden: Hidden, settings: Settings, n_entities: int, pruner: Pruner | None) -> None:
         self.sample, self.settings = (sample := view.entities), settings
-        self.is_unrelated = is_unrelated
+        self.pruner = pruner
         self.max_pairs = int(settings.memory_mb * 2**20 / _BYTES_PER_PAIR)
         self.around = Neighbourhood(view, hidden, self.max_pairs)
         share = min(settings.min_support * len(sample), _MOST_SUPPORT)
@@ -94,8 +59,8 @@ class _Search:
         self.too_large: list[Path] = []
         self.reaches: set[Hashable] = {self.around.fingerprint(())}
 
-    def run(self, target: np.ndarray | Clusters) -> Found | None:
-        """The result, or None if it takes a larger sample to be sure."""
+    def run(self, target: np.ndarray | Clusters) -> bool:
+        """Search level by level, and set `features`. Return False if it takes a larger sample to be sure."""
         frontier: list[Path] = [()]
         idle = 0
         while not self.summary.stopped:
@@ -110,7 +75,7 @@ class _Search:
             merits, gains = self._score(plan, gain, level)
             if not isinstance(target, Clusters):
                 if self._in_doubt(gains, gain):
-                    return None
+                    return False
                 by_chance = least_gain((1 - _CONFIDENCE) / max(len(gains), 1), len(gain.totals))
                 level.useful = bool((gains > by_chance).any())
 
@@ -121,10 +86,11 @@ class _Search:
                 self.summary.stopped = f"no useful feature in {counted(idle, 'level')} (patience)"
             elif not (frontier := self._extend(merits, level)):
                 self.summary.stopped = "no path leads further"
-        return Found(self.pool.choose(self.around), self.summary, self.too_large, self.around)
+        self.features = self.pool.choose(self.around)
+        return True
 
     def _batches(self, path: Path, level: summary.Level) -> list[list[Step]]:
-        """The steps worth taking from the path, in groups that each fit the memory budget."""
+        """Return the steps worth taking from the path, in groups that each fit the memory budget."""
         batches: list[list[Step]] = [[]]
         pairs = 0.0
         for count in self.around.next_steps(path):
@@ -151,7 +117,7 @@ class _Search:
             return summary.OVER_BUDGET
         if path and count.pairs > max(_HUB_EDGES * count.entities, _HUB_SHARING * count.edges):
             return summary.HUB
-        if self.is_unrelated and self.is_unrelated((*path, count.step)):
+        if self.pruner and self.pruner.is_unrelated((*path, count.step)):
             return summary.OFF_TOPIC
         return None
 
@@ -162,7 +128,7 @@ class _Search:
                 yield done, block
 
     def _score(self, plan: Plan, gain: Gain, level: summary.Level) -> tuple[dict[Path, float], np.ndarray]:
-        """Screen the level's candidates. Gives each new path's best gain, and all the gains."""
+        """Screen the level's candidates. Return each new path's best gain, and all the gains."""
         # The last place of each batch takes the entity's own classes, whose step is -1.
         bests, gains = [np.zeros(len(steps) + 1) for _, steps in plan], [np.zeros(0)]
         for batch, block in self._survey(plan, level):
@@ -177,7 +143,7 @@ class _Search:
         return merits, np.concatenate(gains)
 
     def _in_doubt(self, gains: np.ndarray, gain: Gain) -> bool:
-        """Whether some candidate is neither surely related to the target nor surely below the tolerance."""
+        """Return whether some candidate is neither surely related to the target nor surely below the tolerance."""
         if len(self.sample) == self.summary.entities or not gain.entropy:
             return False
         shares = gains / gain.entropy
@@ -186,7 +152,7 @@ class _Search:
         return not self.settings.tolerance or bool(is_open.any())
 
     def _extend(self, merits: dict[Path, float], level: summary.Level) -> list[Path]:
-        """The most promising paths that end in nodes which no other path reaches in the same way."""
+        """Return the most promising paths that end in nodes which no other path reaches in the same way."""
         chosen: set[Path] = set()
         for path in sorted(merits, key=lambda path: -merits[path]):
             if len(chosen) == self.settings.max_paths:
@@ -197,3 +163,24 @@ class _Search:
                 self.reaches.add(reach)
                 chosen.add(path)
         return [path for path in merits if path in chosen]
+
+
+def search(
+    view_of: Callable[[list[str | None]], View],
+    entities: list[str | None],
+    classes: np.ndarray | None,
+    hidden: Hidden,
+    settings: Settings,
+    random: np.random.RandomState,
+    pruner: Pruner | None = None,
+) -> Search:
+    """Search on a sample of the entities, doubling it for as long as the Hoeffding bound leaves doubt."""
+    order = sample_order(np.zeros(len(entities), dtype=int) if classes is None else classes, random)
+    size, seed = _FIRST_SAMPLE, random.randint(2**31 - 1)
+    while True:
+        rows = np.sort(order[:size])
+        attempt = Search(view_of([entities[row] for row in rows]), hidden, settings, len(entities), pruner)
+        target = Clusters(len(rows), attempt.pool.min_support, seed) if classes is None else classes[rows]
+        if attempt.run(target):
+            return attempt
+        size *= 2

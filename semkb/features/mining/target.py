@@ -20,7 +20,7 @@ _DIMENSIONS = 8
 
 
 def target_classes(y: Any, n_rows: int) -> np.ndarray:
-    """A class number per row. Numbers with many values are cut at their quartiles."""
+    """Return a class number for each row. Numbers with many values are cut at their quartiles."""
     labels = np.asarray(y)
     if labels.size != n_rows:
         raise InputError(f"There are {n_rows:,} entities but {labels.size:,} labels. Give one label per entity.")
@@ -34,7 +34,7 @@ def target_classes(y: Any, n_rows: int) -> np.ndarray:
 
 
 def sample_order(classes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    """The rows in a random order that takes the classes in turn, so that every sample holds the rare ones."""
+    """Return the rows in a random order that takes the classes in turn, so that every sample holds the rare ones."""
     shuffled = random.permutation(len(classes))
     turn = pd.Series(classes[shuffled]).groupby(classes[shuffled]).cumcount()
     return shuffled[np.argsort(turn.to_numpy(), kind="stable")]
@@ -72,7 +72,7 @@ class Clusters:
         return self.quality > before
 
     def _products(self, values: csr_array | np.ndarray) -> np.ndarray:
-        """How many candidates each two entities have in common; for a number, being above its median."""
+        """Return how many candidates each two entities have in common; for a number, being above its median."""
         if isinstance(values, np.ndarray):
             values = csr_array(values > pd.DataFrame(values).median().to_numpy())
         present = binary(values)

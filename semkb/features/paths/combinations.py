@@ -1,12 +1,14 @@
-"""The tests that are made of other tests. They come from rules, and are not mined."""
+"""The tests that are made of other tests. They come from rules and their near misses, and are not mined."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 import numpy as np
 
 from semkb import sparql
+from semkb.features.feature import Feature
+from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.steps import (
     NodeTest,
     PatternWriter,
@@ -20,6 +22,8 @@ from semkb.features.paths.steps import (
 from semkb.graph.closure.joins import Triple
 from semkb.graph.index import Nodes
 from semkb.graph.witness import Witness
+
+_MOST_MISSED = 2
 
 
 @dataclass(frozen=True)
@@ -90,3 +94,30 @@ class Fails(NodeTest):
 
     def words(self, names: TermNames) -> str:
         return f"not ({words_of(self.tests, names)})"
+
+
+def near_misses(feature: Feature) -> list[PathFeature]:
+    """For a path to nodes with several tests, return the counts of those that pass all, all but one and all but two."""
+    if not isinstance(feature, PathFeature) or feature.aggregate not in ("exists", "count") or not feature.steps:
+        return []
+    last = feature.steps[-1]
+    tests = _spelt_out(last.where)
+    if len(tests) < 2:
+        return []
+    counted = feature.name if feature.aggregate == "count" else f"count({feature.name.removesuffix(' exists')})"
+    found = [PathFeature(feature.steps, "count", name=counted)]
+    for missed in range(1, min(_MOST_MISSED, len(tests) - 2) + 1):
+        step = replace(last, where=(Either(tuple((test,) for test in tests), len(tests) - missed),))
+        name = f"{counted[:-1]}, but for at most {missed} of its {len(tests)} conditions)"
+        found.append(PathFeature((*feature.steps[:-1], step), "count", name=name))
+    return found
+
+
+def _spelt_out(tests: tuple[NodeTest, ...]) -> tuple[NodeTest, ...]:
+    """Return the tests, with a defined class replaced by its longest definition."""
+    match tests:
+        case (Called(_, (Either(options, 1),)),):
+            return max(map(_spelt_out, options), key=len)
+        case (Called(_, inner),):
+            return _spelt_out(inner)
+    return tests

@@ -66,7 +66,7 @@ class Words:
         self._sizes = np.zeros(index.n_literals, dtype=np.int32)
 
     def of(self, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-        """Per word of each text, the text's position and the word's rank; and the words by rank."""
+        """Return, for each word of each text, the text's position and the word's rank; and the words by rank."""
         with self._lock:
             self._split(np.unique(texts[self._starts[texts] < 0]))
             sizes = self._sizes[texts]

@@ -112,7 +112,7 @@ class PathFeature(Feature):
         return replace(self, merging=Merging(own.same_as or merging.same_as, tuple(groups)))
 
     def _as_run_in(self, context: FeatureContext) -> Self:
-        """A graph's `owl:sameAs` and equivalences may have come after the mining."""
+        """Return the feature with the graph's `owl:sameAs` and equivalences, which may have come after the mining."""
         return self.merged(context.graph.merging(context.hidden)) if self.mined and context.store is not None else self
 
     def fetch(self, view: View) -> None:
@@ -198,7 +198,7 @@ class PathFeature(Feature):
         return aggregated(where, self.aggregate, name)
 
     def _quick_patterns(self, anchor: sparql.Patterns) -> tuple[sparql.Patterns, sparql.Variable]:
-        """As `patterns`, arranged so that an engine needs no statistics to run them quickly."""
+        """Return `patterns`, arranged so that an engine needs no statistics to run them quickly."""
         (where, last), steps = self.patterns(anchor), self.steps
         named = with_iris_in_edges(where, None if self.aggregate == "exists" else last) if not self.merging else where
         is_plain = len(steps) > 1 and not (self.merging or steps[0].transitive or steps[1].transitive)
@@ -273,7 +273,7 @@ def _warn_of_absent_properties(graph: Graph, features: Sequence[PathFeature]) ->
 
 
 def _rounded_sum(where: sparql.Patterns, is_mean: bool, slot: Slot) -> Value:
-    """A path's sum has 12 digits, so that the order of adding cannot carry it over a threshold."""
+    """Return a sum or a mean rounded to 12 digits, so that the order of adding cannot carry it over a threshold."""
     holes: dict[str, Any] = {name: slot.helper(name) for name in ("sum", "size", "n", "scale")}
     parts = {"sum": "SUM(?measure)", "size": "SUM(ABS(?measure))", "n": "COUNT(?measure)"}
     scale = "IF($size < $bound, $factor, ?none)"

@@ -44,7 +44,7 @@ class Counts:
 
 
 class Frontier:
-    """An *end* is a distinct pair of a step and a node that it reaches.
+    """The edges of some steps. An *end* is a distinct pair of a step and a node that it reaches.
 
     Attributes
     ----------
@@ -132,5 +132,5 @@ def visible_classes(view: View, hidden: Hidden, nodes: np.ndarray) -> tuple[np.n
 
 
 def _housekeeping_classes(index: GraphIndex) -> np.ndarray:
-    """Whether an editor wrote these down says nothing about the individual."""
+    """Return the classes that say nothing about an individual, since only some editors write them down."""
     return index.iri_ids([OWL + "NamedIndividual", OWL + "Thing", RDFS + "Resource"])

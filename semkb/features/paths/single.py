@@ -22,7 +22,7 @@ class _Leg:
 
 
 class SingleWalk:
-    """Whether a node passes a test does not depend on the entity, so that is worked out once for all nodes."""
+    """Walks from one entity at a time. A test does not depend on the entity, so it is run once for all nodes."""
 
     def __init__(self, index: GraphIndex) -> None:
         self.index = index

@@ -74,13 +74,13 @@ class Walk:
         return values
 
     def _ends(self, path: Path) -> tuple[csr_array, Nodes, np.ndarray]:
-        """As `reach`, with the last tests as a mask, so that features that differ only there share one walk."""
+        """Return `reach` with the last tests as a mask, so that features that differ only there share one walk."""
         pairs, nodes = self.reach((*path[:-1], path[-1].bare()) if path else ())
         return pairs, nodes, passing(nodes, path[-1].where if path else ())
 
 
 def aggregate(pairs: csr_array, owners: np.ndarray, measures: np.ndarray, how: Aggregate) -> np.ndarray:
-    """Per row of `pairs`, the aggregate of the measures that its nodes own. NaN measures do not count."""
+    """Aggregate, for each row of `pairs`, the measures that its nodes own. NaN measures do not count."""
     known = ~np.isnan(measures)
     owners, measures, n_nodes = owners[known], measures[known], pairs.shape[1]
     if how not in ("sum", "mean"):

@@ -68,7 +68,7 @@ class _Evaluator:
         return truth
 
     def _property(self, iri: str) -> tuple[Any, Interval]:
-        """Whether the row has a value, and which, where a single column or rule gives it."""
+        """Return whether the row has a value, and which, where a single column or rule gives it."""
         if iri not in self._values:
             columns = self.columns.get(iri, ())
             givers = [(rule, fact) for rule in self.rules for fact in rule.head if fact[1] == f"<{iri}>"]
@@ -141,7 +141,7 @@ def _number(node: sparql.Node, scope: Scope) -> Interval:
 
 
 def _over(operation: Callable[[Any, Any], Any], one: Interval, other: Interval) -> Interval:
-    """The operation must rise or fall with each operand, within their intervals."""
+    """Apply an operation to two intervals. Within them, it must rise or fall with each operand."""
     corners = [operation(x, y) for x in one for y in other]
     low, high = reduce(np.minimum, corners), reduce(np.maximum, corners)
     # NaN to the power of 0 is 1.

@@ -50,7 +50,7 @@ class GraphPattern(PatternFeature):
         return self.any_match(self.where, slot)
 
     def _is_stated(self, population: Population, context: FeatureContext) -> bool:
-        """Whether the store holds what the rules derive, since a query cannot run rules to their end."""
+        """Return whether the store holds what the rules derive, since a query cannot run rules to their end."""
         if context.store is None or context.store.n_inferred is None:
             return False
         entities = [row[0].value for row in sparql.run(context.store.local.oxigraph, population.select)]

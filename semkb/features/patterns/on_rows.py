@@ -38,7 +38,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class RowPattern(PatternFeature):
-    """Where the pattern fails and one of the cells is empty, the value is unknown."""
+    """A pattern over a row's cells. Where it fails and one of the cells is empty, the value is unknown."""
 
     cells: tuple[Cells, ...] = ()
     reads_graph = False
@@ -53,7 +53,7 @@ class RowPattern(PatternFeature):
             sparql.Iri(cells.property)
 
     def exported(self, slot: Slot, context: FeatureContext) -> Value:
-        """The pattern runs on the dataset's facts, if it finds there what it finds in the cells."""
+        """Run the pattern on the dataset's facts, after checking that it finds there what it finds in the cells."""
         stored = [cells.column.stored(context) for cells in self.cells]
         pairs = reversed(list(zip(self.cells, stored, strict=True)))
         properties = {sparql.Iri(cells.property): sparql.Iri(column.properties[0]) for cells, column in pairs}

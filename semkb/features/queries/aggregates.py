@@ -33,36 +33,36 @@ class Answers:
         self._literals = Literals(pa.array(self._terms, pa.large_string()))
 
     def kind(self) -> Kind:
-        """The kind of at least half the values; else they are categories."""
+        """Return the kind of at least half the values; else they are categories."""
         kinds: tuple[Kind, ...] = ("number", "date", "boolean")
         matching = (kind for kind in kinds if 2 * np.isnan(self._measures(kind)).sum() <= len(self.owners))
         return next(matching, "category")
 
     def misfits(self, kind: Kind) -> list[str]:
-        """The values, one for each row, that are not of this kind."""
+        """Return the values, one for each row, that are not of this kind."""
         return self._texts[np.isnan(self._measures(kind))].tolist()
 
     def reduced(self, kind: Kind, aggregate: str) -> np.ndarray:
-        """The aggregate of each entity's values of this kind, NaN if it has none."""
+        """Return the aggregate of each entity's values of this kind, NaN if it has none."""
         measures = self._measures(kind)
         order = np.argsort(measures)  # A sum of floats depends on their order, and that of rows is arbitrary.
         groups = pd.Series(measures[order], self.owners[order]).dropna().groupby(level=0)
         return groups.agg(SYNONYMS.get(aggregate, aggregate)).reindex(range(self.n_entities)).to_numpy(float)
 
     def counts(self) -> np.ndarray:
-        """How many distinct values each entity has."""
+        """Return how many distinct values each entity has."""
         width = max(len(self._terms), 1)
         return np.bincount(np.unique(self.owners * width + self._codes) // width, minlength=self.n_entities)
 
     def only(self) -> np.ndarray:
-        """Each entity's value as text, None unless it has exactly one."""
+        """Return each entity's value as text, None unless it has exactly one."""
         values = np.full(self.n_entities, None, dtype=object)
         values[self.owners] = self._texts
         values[self.several()] = None
         return values
 
     def several(self) -> np.ndarray:
-        """Marks the entities that have more than one value as text."""
+        """Mark the entities that have more than one value as text."""
         owners = np.concatenate([np.zeros(0, dtype=np.int64), *self.holders.values()])
         return np.bincount(owners, minlength=self.n_entities) > 1
 
@@ -73,7 +73,6 @@ class Answers:
         return {text: np.unique(self.owners[rows[text]]) for text in sorted(rows)}
 
     def iris(self) -> set[str]:
-        """The values that are IRIs."""
         return {_text(term) for term in self._terms if _is_iri(term)}
 
     @cached_property
@@ -91,7 +90,7 @@ def _is_iri(term: str) -> bool:
 
 
 def _text(term: str) -> str:
-    """A blank node's label changes from load to load, so it cannot be a value."""
+    """Return a term as a category. All blank nodes are one, since their labels change from load to load."""
     if term.startswith('"'):
         return lexical_form(term)
     return term[1:-1] if _is_iri(term) else BLANK_NODE if term.startswith("_:") else term

@@ -205,7 +205,7 @@ def _stated_aggregates(query: FeatureQuery, aggregate: Aggregation) -> dict[str 
 
 
 def _kind(found: Answers, stated: str | None) -> Kind:
-    """A variable without values is taken to be of a kind that its aggregate suits."""
+    """Return the kind of a variable's values or, if it has none, a kind that its aggregate suits."""
     if len(found.owners):
         return found.kind()
     return next((kind for kind, names in AGGREGATES.items() if stated in names), "number")

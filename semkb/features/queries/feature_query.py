@@ -152,7 +152,7 @@ class FeatureQuery:
         return found
 
     def _rows(self, facts: ox.Store, entities: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
-        """An entity that is not an IRI is treated as having no facts."""
+        """Yield each row with its entity's position. An entity that is not an IRI is treated as having no facts."""
         positions = defaultdict[ox.NamedNode, list[int]](list)
         for position, entity in enumerate(entities):
             positions[entity_node(entity)].append(position)

@@ -83,7 +83,7 @@ class Inference:
 
 
 def inference(name: str, body: str, head: str, rest: str = "") -> Inference:
-    """From triple patterns that are separated by commas, and may use `a` and the standard prefixes."""
+    """Make a rule from triple patterns that are separated by commas, and may use `a` and the standard prefixes."""
 
     def term(word: str) -> str:
         return _KEYWORDS.get(word) or (word if word[0] in "?<" else f"<{expand(word, PREFIXES)}>")
@@ -99,7 +99,7 @@ def as_patterns(triples: Iterable[Triple]) -> sparql.Patterns:
 
 
 def hierarchy_rules(name: str, order: str, fact: str) -> tuple[Inference, ...]:
-    """`order` is transitive, and carries this fact about the term `{}` upward."""
+    """Return the rules by which `order` is transitive, and carries this fact about the term `{}` upward."""
     carried = inference(name, f"?c {order} ?d, {fact.format('?c')}", fact.format("?d"))
     transitive = inference(name, f"?c {order} ?d, ?d {order} ?e", f"?c {order} ?e")
     return replace(carried, schema=1, is_idempotent=True), transitive
@@ -112,7 +112,7 @@ EQUALITY = inference("same as", "?x owl:sameAs ?y, ?x ?p ?o", "?y ?p ?o")
 
 @lru_cache(maxsize=2**12)
 def _stored(literal: str) -> str:
-    """As a store spells it. Else a stated `1` would seem new when a rule derives `"01"^^xsd:int`."""
+    """Spell a literal as a store does. Else a stated `1` would seem new when a rule derives `"01"^^xsd:int`."""
     try:
         (store := ox.Store()).load(f"<urn:s> <urn:p> {literal} .", _TRIPLES)
     except SyntaxError:
@@ -125,7 +125,7 @@ def _canonical(triples: tuple[Triple, ...]) -> tuple[Triple, ...]:
 
 
 def _is_rdf(fact: Triple) -> bool:
-    """A rule can put a literal or a quoted triple where only an IRI may stand."""
+    """Return False if a rule has put a literal or a quoted triple where only an IRI may stand."""
     subject, predicate, _ = fact
     return subject[0] == "<" == predicate[0] and subject[1] != "<" != predicate[1]
 
@@ -155,12 +155,12 @@ class Closure:
 
     @cached_property
     def facts(self) -> TripleSet:
-        """All so far, spelt as the store does."""
+        """All the facts so far, spelt as the store spells them."""
         return TripleSet(read_triples(self._store.dump(format=_TRIPLES, from_graph=ox.DefaultGraph()) or b""))
 
     @property
     def store(self) -> ox.Store:
-        """All so far, for SPARQL. It catches up when it is asked for."""
+        """All the facts so far, for SPARQL. The store catches up when it is asked for."""
         self._load(self._unstored, ox.DefaultGraph())
         self._unstored = []
         return self._store
@@ -209,7 +209,7 @@ class Closure:
             fresh, changed = set(), self._news.topics()
 
     def undone(self) -> list[int]:
-        """The positions, in the order given, of the rules that derived a fact from an absence that has ended."""
+        """Return the positions, in the order given, of the rules that derived a fact from an absence that has ended."""
         defeasible = sorted(position for position in self._given if self._rules[position].negates)
         return [at for at in defeasible if not self._matches(at, True).issuperset(self._given[at])]
 

@@ -22,7 +22,7 @@ _BATCH, _SAMPLE = 500, 8
 
 
 def read_triples(text: bytes) -> list[Triple]:
-    """From N-Triples as Oxigraph writes them."""
+    """Read N-Triples as Oxigraph writes them."""
     terms = map(sys.intern, chain.from_iterable(line.split(" ", 2) for line in text.decode().split(" .\n")[:-1]))
     return list(zip(terms, terms, terms, strict=True))
 
@@ -50,11 +50,11 @@ class TripleSet:
             lists[triple[1]].append(triple)
 
     def having(self, predicate: str | None) -> Sequence[Triple]:
-        """The triples with a predicate, or all."""
+        """Return the triples with a predicate, or all."""
         return self._lists.get(predicate, ())
 
     def index(self, predicate: str | None, places: tuple[int, ...]) -> dict[Any, list[Triple]]:
-        """`having(predicate)` by the terms in these places."""
+        """Return `having(predicate)`, keyed by the terms in these places."""
         triples, key = self.having(predicate), itemgetter(*places)
         index, done = self._indexes.get((predicate, places)) or (defaultdict(list), 0)
         if done < len(triples):
@@ -64,23 +64,22 @@ class TripleSet:
         return index
 
     def objects(self, subject: str, predicate: str) -> list[str]:
-        """The values that a subject has."""
         return [value for _, _, value in self.index(predicate, (0,)).get(subject, ())]
 
     def count(self, pattern: Triple) -> int:
-        """At most so many triples match. It is exact for a class's members and a property's facts."""
+        """Return an upper bound on the triples that match. It is exact for a class's members and a property's facts."""
         _, predicate, value = pattern
         if predicate == A and value[0] != "?":
             return len(self.index(A, (2,)).get(value, ()))
         return len(self.having(None if predicate[0] == "?" else predicate))
 
     def topics(self) -> set[str]:
-        """The `topic` of every pattern that has a match."""
+        """Return the `topic` of every pattern that has a match."""
         return {*(predicate or "?" for predicate, triples in self._lists.items() if triples), *self.index(A, (2,))}
 
 
 def topic(pattern: Triple) -> str:
-    """The class or property of the facts that can match; `?` for any."""
+    """Return the class or property of the facts that can match a pattern; `?` for any."""
     _, predicate, value = pattern
     return "?" if predicate[0] == "?" else value if predicate == A and value[0] != "?" else predicate
 
@@ -90,7 +89,7 @@ Lookup = tuple[Triple, TripleSet]
 
 
 def join(body: Sequence[Lookup], head: Sequence[Triple], distinct: tuple[str, str] | None = None) -> set[Triple]:
-    """The head's triples wherever every step matches, and the two `distinct` variables differ.
+    """Return the head's triples wherever every step matches, and the two `distinct` variables differ.
 
     A row holds the constants and then each matched triple. Rows go on in batches, so only the result takes memory,
     and each batch takes next the step that multiplies a sample of it the least.
@@ -120,7 +119,7 @@ def join(body: Sequence[Lookup], head: Sequence[Triple], distinct: tuple[str, st
 
 
 def _cheapest(sample: list[Row], slots: dict[str, int], steps: list[Lookup]) -> tuple[int, Finder]:
-    """Trying a step may build an index, so the first one that does not multiply the rows will do."""
+    """Choose the next step. Trying one may build an index, so the first that does not multiply the rows will do."""
     finders, sizes = [], []
     for pattern, facts in steps:
         finders.append(_finder(facts, {place: slots[term] for place, term in enumerate(pattern) if term in slots}))
@@ -132,7 +131,7 @@ def _cheapest(sample: list[Row], slots: dict[str, int], steps: list[Lookup]) -> 
 
 
 def _finder(facts: TripleSet, known: dict[int, int]) -> Finder:
-    """Gives for a row the triples that have, in the `known` places, the terms in those slots of the row."""
+    """Return a function from a row to the triples that have, in the `known` places, the terms in those slots."""
     if not known:
         return lambda _: facts.having(None)
     key = itemgetter(*known.values())

@@ -1,4 +1,4 @@
-"""Transitivity and equality, in time that grows with the result. Joins would take its cube.
+"""Derives by transitivity and equality in time that grows with the result, where joins would take its cube.
 
 Each is given the facts as they arrive, and gives those that follow, among them some that are known.
 """
@@ -14,7 +14,7 @@ SAME_AS = f"<{OWL}sameAs>"
 
 
 class Paths:
-    """The pairs that a path of one property joins."""
+    """Derives the pairs that a path of one property joins."""
 
     def __init__(self, predicate: str) -> None:
         self._predicate = predicate
@@ -35,7 +35,7 @@ class Paths:
 
 
 class Equality:
-    """Each fact again, with equal terms in the place of its own."""
+    """Derives each fact again, with equal terms in the place of its own."""
 
     def __init__(self, facts: TripleSet) -> None:
         self._facts = facts
@@ -59,7 +59,7 @@ class Equality:
         return chain.from_iterable(product(get(s, (s,)), get(p, (p,)), get(o, (o,))) for s, p, o in patterns)
 
     def _merge(self, one: str, other: str) -> bool:
-        """Whether the two were not equal before. A literal equals no individual."""
+        """Return whether the two were not equal before. A literal equals no individual."""
         if one == other or other[0] == '"':
             return False
         small, large = sorted((self._groups.setdefault(term, [term]) for term in (one, other)), key=len)

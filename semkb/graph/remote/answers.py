@@ -30,14 +30,14 @@ class Answer(NamedTuple):
     rows: list[Row]
 
     def normalised(self) -> "Answer":
-        """With each value spelt as a store spells it, such as "true" for the boolean "1"."""
+        """Return the answer with each value spelt as a store spells it, such as "true" for the boolean "1"."""
         typed = list({term for row in self.rows for term in row if f'"^^<{XSD}' in term and term[0] == '"'})
         store = store_of((f"<urn:{number}>", "<urn:is>", term) for number, term in enumerate(typed))
         spelt = {typed[int(str(fact.subject)[5:-1])]: str(fact.object) for fact in store}
         return Answer(self.variables, [tuple(spelt.get(term, term) for term in row) for row in self.rows])
 
     def frame(self) -> pd.DataFrame:
-        """Typed as a local store's answer is."""
+        """Return the answer as a table, typed as a local store's answer is."""
         lines = ["\t".join(f"?{name}" for name in self.variables), *map("\t".join, self.normalised().rows), ""]
         solutions: Any = ox.parse_query_results("\n".join(lines), ox.QueryResultsFormat.TSV)
         try:
@@ -47,7 +47,7 @@ class Answer(NamedTuple):
 
 
 def store_of(facts: Iterable[Row], store: ox.Store | None = None) -> ox.Store:
-    """A store with these facts added, their terms spelt as in N-Triples. Blank nodes keep their labels."""
+    """Return a store with these facts added, their terms spelt as in N-Triples. Blank nodes keep their labels."""
     store = ox.Store() if store is None else store
     text = "\n".join([f"{subject} {property_} {value} ." for subject, property_, value in facts])
     store.bulk_extend(ox.parse(text.encode(errors="replace"), ox.RdfFormat.N_TRIPLES, lenient=True))
@@ -56,7 +56,7 @@ def store_of(facts: Iterable[Row], store: ox.Store | None = None) -> ox.Store:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """An answer's many dicts hold no cycles and are gone at once, but each few thousand would start the collector."""
+    """Pause the garbage collector. An answer's many dicts would keep starting it, though they hold no cycles."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -68,7 +68,7 @@ def _without_collection() -> Iterator[None]:
 
 @_without_collection()
 def read_answer(reply: Reply, scope: str) -> Answer:
-    """`scope` starts the labels of blank nodes, to keep those of different servers apart."""
+    """Read a server's reply. `scope` starts the labels of blank nodes, to keep those of different servers apart."""
     if not reply.body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and reply.body.strip():
         raise EndpointError(
             f"{shown(reply.url)} answered with {reply.media_type}, not SPARQL results in JSON. Check that it is the "

@@ -36,7 +36,7 @@ class Cache:
         self._since = time.time()
 
     def get(self, key: object, fetch: Callable[[], Any]) -> Any:
-        """The kept value, or that of `fetch`, which must suit JSON."""
+        """Return the kept value, or that of `fetch`, which must suit JSON."""
         if not self.folder:
             return fetch()
         path = self.folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()}.answer"

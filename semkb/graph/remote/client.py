@@ -30,7 +30,7 @@ class CappedError(IncompleteError):
 
 @dataclass
 class Client:
-    """`parameters` go with each query, and name the default graphs."""
+    """Sends queries to one endpoint. `parameters` go with each query, and name the default graphs."""
 
     url: httpx.URL
     transport: Transport
@@ -107,7 +107,7 @@ class Client:
         return batch
 
     def insisting(self, query: sparql.Select | str) -> Answer:
-        """As `whole`, with a second try, for a query that cannot be split."""
+        """Return `whole`, with a second try, for a query that cannot be split."""
         try:
             return self.whole(query)
         except IncompleteError as error:
@@ -116,7 +116,7 @@ class Client:
             return self.whole(query)
 
     def paged(self, query: sparql.Select, variables: list[str]) -> Answer:
-        """Pages overlap by a row, which shows that the order holds from one request to the next."""
+        """Read the answer in pages. They overlap by a row, which shows that the order holds between requests."""
         size = (self.max_rows or 0) - 1
         names = tuple(map(sparql.Variable, variables))
         # Virtuoso refuses a large OFFSET beside ORDER BY, but not outside a sorted subquery.
@@ -137,7 +137,7 @@ class Client:
         )
 
     def _is_at_cap(self, n_rows: int) -> bool:
-        """Some servers cap without a word. A longer answer, to a query that reads no data, rules that out."""
+        """Return whether so many rows are the server's cap, which a longer answer to a dataless query rules out."""
         if self.max_rows is None and n_rows >= max(self._most_rows, 1):
             wanted = max(_FIRST_PROBE, n_rows + n_rows // 2)
             digits = [sparql.Values((sparql.Variable(f"d{n}"),), _TEN_TERMS) for n in range(len(str(wanted)))]

@@ -175,7 +175,7 @@ class Combination(Store):
         return known
 
     def __getattr__(self, name: str) -> Any:
-        """The local knowledge base's own methods, such as `dataset`."""
+        """Return the local knowledge base's own methods, such as `dataset`."""
         if name.startswith("_") or "_local" not in vars(self):
             raise AttributeError(name)
         return getattr(self.local, name)
@@ -184,7 +184,7 @@ class Combination(Store):
         return True
 
     def __len__(self) -> int:
-        """The number of facts, in which one that several sources state counts once for each."""
+        """Return the number of facts, in which one that several sources state counts once for each."""
         count = sparql.query("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }")
         return sum(int(provider.select(count).frame()["n"].sum()) for provider in self._current().graph.facts.providers)
 

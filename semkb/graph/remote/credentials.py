@@ -67,7 +67,7 @@ class Credentials:
         return hashlib.scrypt(secret.encode(), salt=self.origin.encode(), n=2**14, r=8, p=1).hex()
 
     def redacted(self, text: str) -> str:
-        """A server's message without the secrets that it may echo."""
+        """Return a server's message without the secrets that it may echo."""
         secrets = [value.split()[-1] for value in self._headers.values()]
         if isinstance(self._auth, tuple):
             sent = next(httpx.BasicAuth(*self._auth).auth_flow(httpx.Request("GET", self.origin)))

@@ -133,7 +133,7 @@ class Endpoint(Combination):
 
 
 def endpoint_at(url: str, **options: Any) -> Endpoint:
-    """The endpoint at a URL, with its preset if it has one."""
+    """Return the endpoint at a URL, with its preset if it has one."""
     address = web_address(url)
     name = next((name for name, preset in PRESETS.items() if httpx.URL(preset["url"]).host == address.host), None)
     if name == "wikidata":

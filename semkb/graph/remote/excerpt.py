@@ -14,7 +14,7 @@ from semkb.vocabulary import SUBCLASS_OF, TYPE
 
 
 class Excerpt:
-    """It holds all the edges of each (node, hop) that was followed, and no promise about any other."""
+    """Holds all the edges of each (node, hop) that was followed, and no promise about any other."""
 
     def __init__(self, facts: RemoteFacts, store: ox.Store | None = None) -> None:
         self.facts = facts
@@ -36,7 +36,7 @@ class Excerpt:
         self.version += len(self._pending) > before
 
     def identify(self, nodes: Iterable[str]) -> set[str]:
-        """The terms under which these nodes have their edges."""
+        """Return the terms under which these nodes have their edges, and add the facts that make it so."""
         terms, links = self.facts.identified(nodes)
         self.add(links)
         return terms
@@ -57,7 +57,7 @@ class Excerpt:
         return {target for hop in hops for node in nodes for target in edges[hop].get(node, ())}
 
     def follow_any(self, nodes: Collection[str], inverse: bool, *, skip_hubs: bool = False) -> set[str]:
-        """As `follow`, for every hop in one direction."""
+        """Add the edges of every hop in one direction, and return their targets."""
         degrees, wanted, hubs = self.facts.degrees(nodes, inverse), defaultdict(list), set()
         for node in filter(is_node, nodes):
             for hop, count in degrees[node].items():
@@ -71,7 +71,7 @@ class Excerpt:
         return {target for hop, some in kept.items() for node in some for target in edges[hop][node]}
 
     def closure(self, nodes: Collection[str], hop: Hop, *, bounded: bool = True) -> set[str]:
-        """As `follow`, for one or more hops."""
+        """Follow the hop one or more times, and return all that it reaches."""
         reached: set[str] = set()
         while nodes := self.follow(nodes, hop, count_first=bounded) - reached:
             reached |= nodes

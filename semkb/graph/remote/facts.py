@@ -32,7 +32,6 @@ class RemoteFacts:
         self.forget()
 
     def forget(self) -> None:
-        """Frees what was fetched."""
         vars(self).pop("linking", None)
         self.size = 0
         self._degrees: dict[bool, dict[str, dict[Hop, float]]] = {False: {}, True: {}}
@@ -49,11 +48,11 @@ class RemoteFacts:
         return RemoteFacts([provider for provider in self.providers if provider.lists(SAME_AS)], self.max_degree)
 
     def identified(self, nodes: Iterable[str]) -> tuple[set[str], list[tuple[str, str, str]]]:
-        """The terms under which these nodes have their edges, and the facts that make it so."""
+        """Return the terms under which these nodes have their edges, and the facts that make it so."""
         return set(nodes), []
 
     def degrees(self, nodes: Iterable[str], inverse: bool) -> Mapping[str, Mapping[Hop, float]]:
-        """For these nodes and maybe more, how many edges each hop in one direction has."""
+        """Return, for these nodes and maybe more, how many edges each hop in one direction has."""
         known = self._degrees[inverse]
         new: dict[str, dict[Hop, float]] = {node: {} for node in sorted(set(nodes).difference(known)) if is_node(node)}
         shared = defaultdict(list)
@@ -77,7 +76,7 @@ class RemoteFacts:
         return known
 
     def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Hop, Mapping[str, list[str]]]:
-        """For these hops and nodes and maybe more, the targets. Raises `HubError` before fetching a hub's."""
+        """Return the targets of these hops and nodes, and maybe more. Raise `HubError` before fetching a hub's."""
         counts: dict[tuple[str, Hop], float | None] = {}
         for hop, nodes in wanted.items():
             held = self._edges[hop]
@@ -102,7 +101,7 @@ class RemoteFacts:
         return self._edges
 
     def stated(self, property: str) -> list[tuple[str, str, str]]:
-        """All facts with a property, or with `ANY`."""
+        """Return all facts with a property, or with `ANY`."""
         limit, found = self.max_edges, []
         for provider in self.providers:
             if (facts := provider.facts(property, limit)) is None:
@@ -111,7 +110,7 @@ class RemoteFacts:
         return found
 
     def having(self, iris: Iterable[str | None], patterns: Iterable[sparql.Pattern]) -> set[str]:
-        """The IRIs for which one of the triple patterns about `?term` matches in some source."""
+        """Return the IRIs for which one of the triple patterns about `?term` matches in some source."""
         terms = left = iri_terms(iris)
         for pattern in patterns:
             known = self._having[pattern]
@@ -124,7 +123,7 @@ class RemoteFacts:
         return {term[1:-1] for term in terms - left}
 
     def names(self, iris: Iterable[str], language: str | None = None) -> list[tuple[str, str, str]]:
-        """The facts that name these IRIs: all of them, or enough to choose the best name for a language."""
+        """Return the facts that name these IRIs: all of them, or enough to choose the best name for a language."""
         known, terms = self._names[language], iri_terms(iris)
         new: dict[str, list[tuple[str, str]]] = {term: [] for term in sorted(terms.difference(known))}
         for tag in dict.fromkeys((language, None)):
@@ -142,7 +141,7 @@ class RemoteFacts:
         return self._counts.get((node, hop))
 
     def _fetch(self, pairs: dict[tuple[str, Hop], float]) -> None:
-        """`pairs` gives each count, or 0 if it is not known."""
+        """Fetch the edges of these pairs, each of which comes with its count, or with 0 if that is not known."""
         found: dict[tuple[str, Hop], list[str]] = {pair: [] for pair in pairs}
         for provider in self.providers if pairs else ():
             for node, hop, target in provider.edges({pair: count or 1 for pair, count in pairs.items()}):

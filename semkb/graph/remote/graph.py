@@ -217,7 +217,7 @@ class RemoteGraph(Graph):
 
 
 def _is_plain_join(query: sparql.Select) -> bool:
-    """Virtuoso gives wrong rows for repeated paths, negation and tests of text."""
+    """Return False for repeated paths, negation and tests of text, for which Virtuoso gives wrong rows."""
     for node in sparql.find(query, sparql.Node):
         match node:
             case sparql.PathOperation("*" | "+" | "?") | sparql.Exists() | sparql.Block("MINUS"):
@@ -228,6 +228,6 @@ def _is_plain_join(query: sparql.Select) -> bool:
 
 
 def _may_compute_booleans(query: sparql.Select) -> bool:
-    """Virtuoso would send those as numbers."""
+    """Return whether the query may compute a truth, which Virtuoso would send as a number."""
     computed = (bind.expression for bind in sparql.find(query, sparql.Bind))
     return any(getattr(expression, "function", "") not in ("COUNT", "SUM", "AVG") for expression in computed)

@@ -124,7 +124,7 @@ class LinkedDataProvider:
 
 
 def _about(node: str, facts: _BySubject) -> Iterator[list[str]]:
-    """The facts about a node, and about the blank nodes that they lead to."""
+    """Yield the facts about a node, and about the blank nodes that they lead to."""
     seen, frontier = {node}, {node}
     while frontier:
         own = [fact for subject in frontier for fact in facts.get(subject, ())]

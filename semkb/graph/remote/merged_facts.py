@@ -28,7 +28,7 @@ class MergedFacts(RemoteFacts):
         self._same = nx.DiGraph()
 
     def aliases(self, nodes: Iterable[str]) -> Mapping[str, list[str]]:
-        """For these nodes and maybe more, all the terms of the entity, in order."""
+        """Return, for these nodes and maybe more, all the terms of the entity, in order."""
         new = frontier = set(nodes).difference(self._aliases)
         while frontier and self.same_as:
             edges = self.plain.linking.edges(dict.fromkeys(_EITHER_WAY, frontier), count_first=False)

@@ -31,7 +31,7 @@ class RemoteNames:
         self._indexes: dict[tuple[str, str], NameIndex] = {}
 
     def index(self, kind: str, name: str) -> NameIndex:
-        """An index with at least the terms that `name` may mean."""
+        """Return an index with at least the terms that `name` may mean."""
         if is_iri(iri := expand(name, self.prefixes)):
             return NameIndex.of_terms(self.facts.having([iri], TERM_PATTERNS[kind]), {})
         if kind not in self._listed:

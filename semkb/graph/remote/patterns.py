@@ -17,7 +17,7 @@ Bounds = dict[sparql.Node, set[str]]
 
 
 def fetch_for(excerpt: Excerpt, query: sparql.Select, entities: Collection[str] | None = None) -> None:
-    """After this, the query gives on the excerpt what it gives on the sources, for these values of `?entity`."""
+    """Fetch until the query gives on the excerpt what it gives on the sources, for these values of `?entity`."""
     _Fetcher(excerpt).pattern(query, {} if entities is None else {sparql.ENTITY: set(entities)})
 
 
@@ -109,7 +109,7 @@ class _Fetcher:
             return {f"<{term.value}>"} if isinstance(term, sparql.Iri) else own.get(term, given.get(term))
 
         def cost(term: sparql.Term) -> int:
-            """A constant, such as a class, is often a hub, so it comes after the variables."""
+            """Rank a term to start from. A constant, such as a class, is often a hub, so it comes after variables."""
             return 2 if values(term) is None else int(isinstance(term, sparql.Iri))
 
         while triples:
@@ -174,7 +174,7 @@ def _applies_to_earlier(pattern: sparql.Pattern) -> bool:
 
 
 def _reads_no_fact(patterns: Iterable[sparql.Pattern]) -> bool:
-    """Whether the patterns read no fact outside OPTIONAL, so that `?entity` is simply given to them."""
+    """Return whether the patterns read no fact outside OPTIONAL, so that `?entity` is simply given to them."""
     return all(
         _reads_no_fact(each.patterns)
         if isinstance(each, sparql.Group)

@@ -23,28 +23,28 @@ Edge = tuple[str, Hop, str]
 
 class Provider(Protocol):
     def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterable[Degree]:
-        """The number of edges of each hop in one direction. A hub too large to count has infinitely many of `ANY`."""
+        """Count the edges of each hop in one direction. A hub too large to count has infinitely many of `ANY`."""
 
     def counts(self, pairs: Sequence[tuple[str, Hop]]) -> Iterable[Degree]:
-        """The number of edges of these hops from these nodes."""
+        """Return the number of edges of these hops from these nodes."""
 
     def edges(self, pairs: dict[tuple[str, Hop], float]) -> Iterable[Edge]:
-        """The edges of these hops from these nodes, each of which comes with their likely number."""
+        """Return the edges of these hops from these nodes, each of which comes with their likely number."""
 
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]] | None:
-        """The facts with a property, or with `ANY`; None if over `limit` would have to be fetched."""
+        """Return the facts with a property, or with `ANY`; None if over `limit` would have to be fetched."""
 
     def having(self, terms: Sequence[str], pattern: sparql.Pattern) -> Iterable[str]:
-        """The IRIs among `terms` for which a triple pattern about `?term` matches."""
+        """Return the IRIs among `terms` for which a triple pattern about `?term` matches."""
 
     def names(self, terms: Sequence[str], language: str | None) -> Iterable[tuple[str, str, str]]:
-        """The facts that name the terms; with a language, at least those in it, in English and in none."""
+        """Return the facts that name the terms; with a language, at least those in it, in English and in none."""
 
     def select(self, query: sparql.Select, terms: Sequence[str] | None = None) -> Answer:
-        """The answer to a SELECT, from this source alone. `terms` take the place of `TERMS`."""
+        """Return the answer to a SELECT, from this source alone. `terms` take the place of `TERMS`."""
 
     def lists(self, property: str) -> bool:
-        """Whether `degrees` covers the property."""
+        """Return whether `degrees` covers the property."""
 
 
 def is_node(term: str) -> bool:

@@ -154,7 +154,7 @@ class ServerProvider:
     def _about(
         self, pairs: Mapping[tuple[str, Hop], float], query: _Question, *, hubs: bool = False
     ) -> Iterator[tuple[str, Hop, Row]]:
-        """A hop that many nodes take gets queries of its own. The others share theirs."""
+        """Yield the rows about these pairs. A hop that many nodes take gets its own queries; the others share some."""
         by_hop = defaultdict(list)
         for node, hop in pairs:
             by_hop[hop].append(node)
@@ -191,7 +191,7 @@ class ServerProvider:
         return self.client.batched(list(asked), batched, rows_of=lambda item: sizes[asked[item]], failed=failed)
 
     def _is_hub(self, name: str, hop: Hop) -> bool:
-        """Whether a count that did not finish had a reason not to."""
+        """Return whether a count that did not finish had a reason not to."""
         edge = _edge(self._own(hop.property), hop.inverse, name)
         return bool(self.client.whole(_beyond((edge,), self.server.max_degree)).rows)
 

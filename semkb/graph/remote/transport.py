@@ -58,7 +58,7 @@ _turns: defaultdict[str, _Turn] = defaultdict(_Turn)
 
 @dataclass
 class Transport:
-    """`Endpoint` documents the settings. `credentials` go to their own origin alone."""
+    """Sends requests. `Endpoint` documents the settings. `credentials` go to their own origin alone."""
 
     credentials: Credentials | None = None
     timeout: float = 60
@@ -171,7 +171,7 @@ class Transport:
 
 
 def form_encoded(form: dict[str, Any]) -> bytes:
-    """As `urlencode` gives it, which takes a step in Python for each letter of a batch of IRIs."""
+    """Encode a form as `urlencode` does, which is slow since it takes a step in Python for each letter."""
 
     def escaped(text: str) -> bytes:
         content = text.encode().replace(b"%", b"%25")
@@ -184,7 +184,7 @@ def form_encoded(form: dict[str, Any]) -> bytes:
 
 
 def shown(url: httpx.URL) -> str:
-    """The URL for messages, without the parts that may hold a secret."""
+    """Return the URL for messages, without the parts that may hold a secret."""
     return origin_of(url) + url.path
 
 

@@ -55,7 +55,7 @@ class Evidence:
 
 
 def sources_of(sources: Sequence[Source], triples: Sequence[Triple], is_all: bool) -> dict[Triple, tuple[str, ...]]:
-    """The names of the sources that state each triple; "inferred" for the reasoner's. `is_all`: there is no other."""
+    """Name the sources that state each triple, with "inferred" for the reasoner. `is_all` says there is no other."""
     largest = max(sources, key=lambda source: source.statements) if is_all and sources else None
     stating = {source.name: _stated_by(source, triples) for source in sources if source is not largest}
     if largest:

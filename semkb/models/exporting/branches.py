@@ -14,7 +14,7 @@ Branch = tuple[int, Condition]
 
 
 def branches(model: Model) -> list[Branch]:
-    """Each way to a class, by the class's position. Graded matches have become k-of-n."""
+    """Return each way to a class, by the class's position. Graded matches have become k-of-n."""
     if isinstance(model, Preceded):
         first, rest = _in_order([rule.body for rule in model.rules], list(model.positions))
         return first + [(model.learned[at], all_of([rest, body])) for at, body in branches(model.model)]
@@ -32,7 +32,7 @@ def branches(model: Model) -> list[Branch]:
 
 
 def _in_order(bodies: list[Condition], classes: list[int]) -> tuple[list[Branch], Condition]:
-    """A rule also needs that no earlier one for another class fires."""
+    """Return each rule with the need that no earlier one for another class fires, and the test that none fires."""
     found = [
         (own, all_of([plain(body), *(fails(bodies[at]) for at in range(place) if classes[at] != own)]))
         for place, (own, body) in enumerate(zip(classes, bodies, strict=True))
@@ -79,7 +79,7 @@ def _share(parts: tuple[Condition, ...], symbol: str, share: float) -> Condition
 
 
 def fails(condition: Condition, truth: bool = True) -> Condition:
-    """True where the condition does not surely have this truth, and so also where it is unknown."""
+    """Return what is true where the condition does not surely have this truth, and so also where it is unknown."""
     if isinstance(condition, Compare) and isinstance(condition.feature, RuleFeature):
         if condition.feature.kind == "boolean":
             return fails(plain(condition), truth)

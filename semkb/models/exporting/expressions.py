@@ -42,17 +42,17 @@ def values_that(symbol: str, value: float, is_date: bool) -> Expression:
 
 
 def named(name: str) -> Term:
-    """A cell's text as rule text has it."""
+    """Return a cell's text as rule text has it."""
     return plain_literal(name) or f"<{name_iri(name)}>"
 
 
 def k_of(k: int, parts: Sequence[Expression]) -> Expression:
-    """At least `k` of the parts, as a plain intersection or union where that says the same."""
+    """Return "at least `k` of the parts", as a plain intersection or union where that says the same."""
     return owl.all_of(parts) if k == len(parts) else owl.any_of(parts) if k == 1 else owl.KOf(k, tuple(parts))
 
 
 def reaches(feature: PathFeature, ending: Expression = owl.THING) -> Expression:
-    """Those from which the path leads to a member of `ending`. No absent fact plays a part."""
+    """Return the class of those from which the path leads to a member of `ending`. No absent fact plays a part."""
     if feature.merging:
         raise Unsayable("it follows owl:sameAs or equivalent properties in its own way")
     for step in reversed(feature.steps):

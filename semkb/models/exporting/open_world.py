@@ -28,7 +28,7 @@ _REACHED_FROM = {"max": ">", "latest": ">", "min": "<", "earliest": "<"}
 
 
 def open_world_rules(model: Model, classes: Sequence[Any], store: Store | None, *, definitions: bool) -> RuleSet:
-    """Whoever these rules put in a label's class gets that label from the model. Warns of what is left unsaid."""
+    """Return rules that put in a label's class only those whom the model gives it. Warn of what is left unsaid."""
     names = [as_text(label) if str(label_node(label))[0] == '"' else short_name(label) for label in classes]
     names = names if len(set(names)) == len(names) else list(map(as_text, classes))
     heads = [owl.Named(name_iri(name)) for name in names]

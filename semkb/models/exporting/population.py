@@ -43,7 +43,7 @@ def common_class(store: Store | None, entities: Sequence[str | None] | None, hid
 
 
 def population_of(given: Any, store: Store | None, default: str | None, features: Sequence[Feature]) -> Population:
-    """`given` is a class, IRIs or a graph pattern. Without it, take the `default` class, a dataset's rows, or all."""
+    """Read `given` as a class, IRIs or a pattern. Without it, take the `default` class, a dataset's rows, or all."""
     prefixes = PREFIXES if store is None else store.prefixes
     if isinstance(given, str) and "?entity" in given:
         return Population((_users_pattern(given, prefixes),))

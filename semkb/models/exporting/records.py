@@ -20,7 +20,7 @@ _FILE, _DIGEST = SEMKB + "modelFile", SEMKB + "digest"
 
 
 def write_model(store: Store, name: str, content: str, text: str) -> None:
-    """Replaces the model of that name. `content` is its file, and `text` its printed form."""
+    """Replace the model of that name. `content` is its file, and `text` its printed form."""
     graph = _graph(MODELS, name)
     statements: list[Statement] = [
         *_provenance(store, graph, name, "Model"),
@@ -32,7 +32,7 @@ def write_model(store: Store, name: str, content: str, text: str) -> None:
 
 
 def write_predictions(store: Store, name: str, model: str, rows: Iterable[tuple[NamedNode, Any, float]]) -> None:
-    """Replaces the predictions of that name with these: an entity, its label and the label's probability."""
+    """Replace the predictions of that name with these rows: an entity, its label and the label's probability."""
     graph = _graph(PREDICTIONS, name)
     statements: list[Statement] = [
         *_provenance(store, graph, name, "Predictions"),

@@ -71,7 +71,7 @@ class Heads:
 
 
 class ClosedWorld(Heads):
-    """`prefixes` gets a namespace for each feature that has no class expression."""
+    """Writes conditions as class expressions. `prefixes` gets a namespace for each feature that has none."""
 
     def __init__(self, labels: Sequence[owl.Named]) -> None:
         super().__init__(labels)

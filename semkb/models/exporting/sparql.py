@@ -37,7 +37,7 @@ def _label_term(label: Any) -> sparql.Expression:
 
 
 class _Query:
-    """`start` holds the patterns that bind `?entity`."""
+    """Collects the parts of a model's query. `start` holds the patterns that bind `?entity`."""
 
     def __init__(self, context: FeatureContext, population: Population) -> None:
         self._new_scope = partial(Scope, context, population, count(1))

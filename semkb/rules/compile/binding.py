@@ -24,7 +24,7 @@ TRUE, FALSE = (literal(text, XSD + "boolean") for text in ("true", "false"))
 def bind(
     clauses: Sequence[Clause], lexicon: Lexicon, is_column: Callable[[str], bool] = lambda _: False
 ) -> list[Clause]:
-    """The enabled clauses, less those that only define classes of values, such as `R :- A`."""
+    """Return the enabled clauses, less those that only define classes of values, such as `R :- A`."""
     clauses = [clause for clause in clauses if clause.enabled]
     value_classes, absorbed = _value_classes(clauses)
     heads = {each.iri for clause in clauses for each in expressions_in(clause.head) if isinstance(each, owl.Named)}
@@ -33,7 +33,7 @@ def bind(
 
 
 def _value_classes(clauses: Sequence[Clause]) -> tuple[nx.DiGraph, set[int]]:
-    """A graph from each name that is used as a value to its members, and the clauses that say so."""
+    """Return a graph from each name that is used as a value to its members, and the clauses that say so."""
     edges: dict[int, list[tuple[str, str]]] = {}
     values, conditions = set[str](), set[str]()
     for position, clause in enumerate(clauses):
@@ -86,7 +86,7 @@ class _Binder:
         return f"<{self._iri(term[1:-1], 'individual')}>" if term[0] == "<" else term
 
     def _expression(self, expression: Expression, of: str) -> Expression:
-        """`of` is the property whose values the expression describes."""
+        """Bind the names in an expression that describes the values of the property `of`, if it is given."""
         match expression:
             case owl.Named(iri):
                 found = self._iri(iri, "class")
@@ -112,7 +112,7 @@ class _Binder:
         return _as_k_of(bound) if isinstance(bound, owl.Or) else bound
 
     def _one_of(self, terms: Sequence[Term], of: str) -> Expression:
-        """A class stands for its members and subclasses too, and a named SKOS concept for the narrower ones."""
+        """Bind listed values. A class adds its members and subclasses, and a named SKOS concept the narrower ones."""
         values, classes = list[Term](), list[Expression]()
         for term in terms:
             iri = term[1:-1]
@@ -125,7 +125,7 @@ class _Binder:
         return owl.any_of([owl.OneOf(tuple(dict.fromkeys(values))), *classes])
 
     def _values(self, term: Term, of: str) -> list[Term]:
-        """What a name means as a value: one that the property has, else an individual, else text."""
+        """Return what a name means as a value: one that the property has, else an individual, else text."""
         if not term.startswith(f"<{NAMES}"):
             return [term]
         name = short_name(term[1:-1])
@@ -147,7 +147,7 @@ def _is_threshold(part: Expression) -> bool:
 
 
 def _split_range(body: tuple[Atom, ...], single: Link) -> tuple[Atom, ...]:
-    """SWRL's `p(?x, ?v)` with several thresholds on `?v`, as one test for each, like `p some [> 1, < 5]`."""
+    """Rewrite SWRL's `p(?x, ?v)` with several thresholds on `?v` as one test for each, like `p some [> 1, < 5]`."""
     tests = [atom for atom in body if atom is not single and single.object in owl.terms_of(atom)]
     bounds = list[Expression]()
     for atom in tests:
@@ -160,7 +160,7 @@ def _split_range(body: tuple[Atom, ...], single: Link) -> tuple[Atom, ...]:
 
 
 def _untyped(expression: owl.And) -> Expression:
-    """`xsd:integer[>= 5]` is a threshold on any number, since data seldom has the type that a rule names."""
+    """Read `xsd:integer[>= 5]` as a threshold on any number, since data seldom has the type that a rule names."""
     if not any(map(_is_threshold, expression.parts)):
         return expression
     parts = list[Expression]()
@@ -173,7 +173,7 @@ def _untyped(expression: owl.And) -> Expression:
 
 
 def _as_k_of(expression: owl.Or) -> Expression:
-    """OWL has to spell "two of these four" as a union of six pairs."""
+    """Recognise "two of these four", which OWL has to spell as a union of six pairs."""
     options = {frozenset(conjuncts(part)) for part in expression.parts}
     parts = tuple(dict.fromkeys(each for part in expression.parts for each in conjuncts(part)))
     k = len(next(iter(options)))

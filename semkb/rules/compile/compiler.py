@@ -95,7 +95,7 @@ class Compiler:
         return self
 
     def _is_tangled(self, cycle: set[Expression]) -> bool:
-        """Whether it is too large to write out, or negates, which only the facts can show to be harmless."""
+        """Return whether a cycle is too large to write out, or negates, which only facts can show to be harmless."""
         negations = (no for head in cycle for _, clause in self.definers[head] for _, no in reads(clause.body))
         return len(cycle) > _MOST_UNROLLED or (len(cycle) > 1 and any(negations))
 
@@ -107,7 +107,7 @@ class Compiler:
         return f"{name} = {shown}"
 
     def in_order(self) -> Iterator[Expression]:
-        """The conclusions, each after those that it rests on, so that a long chain needs no deep recursion."""
+        """Yield the conclusions, each after those that it rests on, so that a long chain needs no deep recursion."""
         return nx.dfs_postorder_nodes(self._rests_on)
 
     def _dependencies(self) -> nx.DiGraph:
@@ -119,12 +119,12 @@ class Compiler:
         return graph
 
     def supports(self, clauses: Iterable[Clause]) -> set[Clause]:
-        """The clauses that these rest on, whether about the entity or about what it is linked to."""
+        """Return the clauses that these rest on, whether about the entity or about what it is linked to."""
         positions, _ = self._patterns.needs([atom for clause in clauses for atom in clause.body])
         return {self._patterns.clauses[position] for position in positions}
 
     def rule(self, clause: Clause, subject: Term, atoms: Sequence[Atom] | None = None) -> Condition | None:
-        """The condition that the clause's body, or these atoms, put on the subject; None after a problem."""
+        """Return the condition that the clause's body, or these atoms, put on the subject; None after a problem."""
         self._work = self._work if self._open else 0
         try:
             atoms = clause.body if atoms is None else atoms
@@ -139,7 +139,7 @@ class Compiler:
         return body
 
     def head(self, head: Expression) -> Condition:
-        """Whether any rule gives the conclusion. In a cycle, the least that the rules allow."""
+        """Return whether any rule gives the conclusion. In a cycle, the least that the rules allow."""
         if head in self._heads:
             return self._heads[head]
         for other, negations in self._open:
@@ -163,7 +163,7 @@ class Compiler:
         return found
 
     def _size(self, condition: Condition) -> tuple[int, int]:
-        """Its tests with every head written out, and how deep heads are nested."""
+        """Return the number of the condition's tests with every head written out, and how deep heads are nested."""
         if id(condition) not in self._sizes:
             is_head = isinstance(condition, Holds)
             sizes = [self._size(part) for part in ((condition.body,) if is_head else children(condition))]  # type: ignore[union-attr]
@@ -261,7 +261,7 @@ class Compiler:
             self._absent(iri, kind)
 
     def _absent(self, iri: str, kind: str) -> Condition:
-        """A term of an ontology that the table says nothing about is unknown. A bare name is a typo."""
+        """Return Unknown for an ontology's term that the table says nothing about. Refuse a bare name as a typo."""
         for column, reason in self._withheld(iri):
             raise Unusable(f"it reads the column {column!r}, which is hidden: {reason}")
         name = short_name(iri)
@@ -274,14 +274,14 @@ class Compiler:
         return Unknown(self.lexicon.label(iri, self.data.language))
 
     def _withheld(self, iri: str) -> Iterator[tuple[str, str]]:
-        """The hidden columns that stand for a term, each with the reason."""
+        """Yield the hidden columns that stand for a term, each with the reason."""
         for column, reason in self.data.withheld.items():
             names = [column, *(entry.property for entry in self.data.mapping.entries(column))]
             if any(self.lexicon.is_called(iri, name) for name in names if name):
                 yield column, reason
 
     def _is_given(self, iri: str) -> bool:
-        """Whether every row is taken to be a member."""
+        """Return whether every row is taken to be a member."""
         data = self.data
         if rows := data.mapping.rows:
             own = self.lexicon.resolve(rows, "class")

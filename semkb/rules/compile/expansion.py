@@ -21,7 +21,7 @@ MAX_UNION = 1000
 
 
 def expanded(clauses: Sequence[Clause], lexicon: Lexicon) -> list[Clause]:
-    """Clauses in plain SWRL that derive the same. Raises `InputError` with each rule for which none exist."""
+    """Return clauses in plain SWRL that derive the same, or raise `InputError` with each rule that has none."""
     expander, plain, problems = _Expander(clauses, lexicon), [], list[Problem]()
     for clause in clauses:
         try:
@@ -89,7 +89,7 @@ class _Expander:
         return with_children(expression, self._plain)
 
     def _class(self, expression: Expression, name: str) -> owl.Named:
-        """A new class with a rule for each way to meet the expression. Those of k-of-n number n times k."""
+        """Return a new class with a rule for each way to meet the expression. Those of k-of-n number n times k."""
         if expression not in self._classes:
             if isinstance(expression, owl.KOf):
                 first, rest = expression.parts[0], expression.parts[1:]
@@ -106,7 +106,7 @@ class _Expander:
         return self._classes[expression]
 
     def _negation(self, expression: Expression) -> Expression:
-        """What holds exactly where the expression is known to fail."""
+        """Return what holds exactly where the expression is known to fail."""
         is_functional = self.lexicon.is_functional
         match expression:
             case owl.Unless(part):

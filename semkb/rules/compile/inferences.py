@@ -1,4 +1,4 @@
-"""Turns clauses into the SPARQL patterns that a `Closure` runs."""
+"""Turns clauses into the SPARQL patterns that a `Closure` runs, or into an Update that inserts what they conclude."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -6,15 +6,27 @@ from collections.abc import Callable, Iterator, Sequence
 import networkx as nx
 
 from semkb import sparql
-from semkb.graph.closure.engine import Inference
+from semkb.graph.closure.engine import Inference, as_patterns
 from semkb.graph.closure.joins import Triple
 from semkb.rules.compile.sparql import Body, Definitions, SparqlWriter
 from semkb.rules.syntax import clauses as owl
-from semkb.rules.syntax.clauses import BuiltIn, Clause, Expression, Link, Unusable, conjuncts, link, variables_of
-from semkb.rules.syntax.dependencies import dependency_graph, reads
+from semkb.rules.syntax.clauses import (
+    BuiltIn,
+    Clause,
+    Expression,
+    Link,
+    Problem,
+    Unusable,
+    conjuncts,
+    expressions_in,
+    link,
+    variables_of,
+)
+from semkb.rules.syntax.dependencies import dependency_graph, derives, negation_cycles, reads, without_false_cycles
 from semkb.rules.syntax.rollup import conclusions
-from semkb.rules.syntax.terms import Term, short_name
+from semkb.rules.syntax.terms import Term, is_name, short_name
 from semkb.sparql import spelling
+from semkb.tables.datasets.minting import column_iri
 from semkb.vocabulary import SEMKB, TYPE
 
 
@@ -28,7 +40,7 @@ def definitions_of(clauses: Sequence[Clause]) -> Definitions:
 
 
 def head_triples(clause: Clause, node_of: Callable[[Expression], Term] | None = None) -> Iterator[Triple]:
-    """The facts that the head states. `node_of` gives the class for an expression that states none itself."""
+    """Yield the facts that the head states. `node_of` gives the class for an expression that states none itself."""
     if not clause.head:
         variables = variables_of(clause.body)
         yield variables[0] if variables else f"<{SEMKB}facts>", f"<{TYPE}>", f"<{owl.NOTHING.iri}>"
@@ -70,6 +82,39 @@ def as_inference(
 
 
 def recursive_clauses(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]] = ()) -> set[Clause]:
-    """Those that can feed on their own results."""
+    """Return the clauses that can feed on their own results."""
     groups = nx.strongly_connected_components(dependency_graph(clauses, implied))
     return {clauses[node] for group in groups if len(group) > 1 for node in group if isinstance(node, int)}
+
+
+def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]) -> tuple[str, list[Problem]]:
+    """Return one INSERT per clause, each after those that it depends on; and the clauses that have none.
+
+    A name that stands for a column becomes the property that `add_dataset` gives that column.
+    """
+    clauses = [clause for clause in clauses if not clause.is_necessary]
+    implied = without_false_cycles(clauses, implied)
+    graph = dependency_graph(clauses, implied)
+    groups, circular = nx.condensation(graph), negation_cycles(graph)
+    members = (groups.nodes[group]["members"] for group in nx.topological_sort(groups))
+    order = [position for group in members for position in sorted(node for node in group if isinstance(node, int))]
+    writer = SparqlWriter(definitions_of(clauses), hierarchy=True)
+    recursive = recursive_clauses(clauses, implied)
+    roles = {each.role.iri for clause in clauses for each in expressions_in(clause.body) if hasattr(each, "role")}
+    roles |= {atom.iri for clause in clauses for atom in clause.body if isinstance(atom, Link)}
+    columns = filter(is_name, roles - {iri for clause in clauses for iri in derives(clause)})
+    minted = {sparql.Iri(iri): sparql.Iri(column_iri(short_name(iri))) for iri in columns}
+    updates, problems = list[sparql.Construct | sparql.Comment](), []
+    for position in order:
+        clause = clauses[position]
+        try:
+            if position in circular:
+                raise Unusable("it is in a cycle through negation")
+            head, body = as_patterns(head_triples(clause)), body_of(clause, writer).patterns
+        except Unusable as error:
+            problems.append(error.problem(clause))
+            continue
+        remark = f"{clause.name} (recursive: repeat until nothing is new)" if clause in recursive else clause.name
+        insert = sparql.Construct(sparql.Group(head), sparql.Group(body), "INSERT")
+        updates += [sparql.Comment(remark), sparql.renamed(insert, minted)]
+    return sparql.document(*updates), problems

@@ -89,7 +89,7 @@ class Lexicon:
         return any(iri in graph_of(store).name_index("class", iri).keys for store in self.stores)
 
     def is_functional(self, iri: str) -> bool:
-        """Whether it has one value at most: by declaration, or as a table's column."""
+        """Return whether it has one value at most: by declaration, or as a table's column."""
         return is_name(iri) or is_minted(iri) or iri in self.select("?term a owl:FunctionalProperty")
 
     def why_unknown(self, name: str, kinds: Sequence[str], known: Iterable[str], nothing: str) -> str:

@@ -1,6 +1,6 @@
 """Compiles class expressions into path features."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from semkb.features.paths.combinations import Called, Either, Fails
@@ -12,12 +12,13 @@ from semkb.features.paths.value import Is
 from semkb.features.paths.within import Within
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.on_table import NoForm
-from semkb.rules.compile.sparql import threshold_of
+from semkb.rules.compile.sparql import Definitions, threshold_of
 from semkb.rules.conditions import NEVER, Compare, Condition, all_of, negated
+from semkb.rules.feature_iris import Check
 from semkb.rules.syntax import clauses as owl
-from semkb.rules.syntax.clauses import Clause, Expression, Role
+from semkb.rules.syntax.clauses import Expression, Role
 from semkb.rules.syntax.rollup import as_expression
-from semkb.rules.syntax.terms import Term, measure
+from semkb.rules.syntax.terms import measure
 from semkb.store import Store
 
 _MOST_NESTED = 20
@@ -25,16 +26,10 @@ _EXTREMES = {("number", ">"): "max", ("number", "<"): "min", ("date", ">"): "lat
 
 
 class GraphCompiler:
-    """`definers` gives a class's rules, and `check` refuses a term that is hidden or means nothing."""
+    """Compiles against a graph. `definers` gives a class's rules."""
 
     def __init__(
-        self,
-        store: Store,
-        lexicon: Lexicon,
-        definers: Mapping[str, Sequence[tuple[Term, Clause]]],
-        derived: set[str],
-        check: Callable[[str, str], None],
-        language: str,
+        self, store: Store, lexicon: Lexicon, definers: Definitions, derived: set[str], check: Check, language: str
     ) -> None:
         self.store, self.lexicon, self.definers, self.derived = store, lexicon, definers, derived
         self.check, self.language = check, language
@@ -42,11 +37,11 @@ class GraphCompiler:
         self._open: list[str] = []
 
     def membership(self, iri: str) -> Condition:
-        """Whether the graph states that the entity is a member."""
+        """Return whether the graph states that the entity is a member."""
         return self._holds(PathFeature((), start=self._stated(iri)))
 
     def condition(self, expression: Expression, *, stated: bool = False) -> Condition:
-        """With `stated`, the first property's facts count as they are, without what rules add to them."""
+        """Compile an expression. With `stated`, the first property's facts count without what rules add to them."""
         if not isinstance(expression, owl.Some | owl.Only | owl.Count):
             return self._holds(PathFeature((), start=self._tests(expression)))
         if isinstance(expression, owl.Only):
@@ -80,7 +75,7 @@ class GraphCompiler:
         return Step(role.iri, role.inverse, where=where)
 
     def _stated(self, iri: str) -> Tests:
-        """`IsA` follows the graph's own subclass links; others that the ontologies know are spelt out."""
+        """Test stated membership. `IsA` follows the graph's subclass links; the ontologies' others are spelt out."""
         below = self.lexicon.subclasses(iri) - self._own.select("?term rdfs:subClassOf* $iri", iri=f"<{iri}>") - {iri}
         elsewhere = Lexicon(self.lexicon.stores[1:]).members(iri)
         elsewhere = elsewhere and elsewhere - self._own.members(iri)
@@ -90,7 +85,7 @@ class GraphCompiler:
         return _either([*classes, *((Is(f"<{each}>"),) for each in sorted(elsewhere))])
 
     def _tests(self, expression: Expression, surely: bool | None = None) -> Tests:
-        """Inside a rule's own body `surely` is set, and a threshold without a value is possibly met."""
+        """Return a node's tests. In a rule's own body `surely` is set; a threshold without a value is possibly met."""
         match expression:
             case owl.Named(iri):
                 if owl.is_datatype(iri):

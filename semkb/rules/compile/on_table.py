@@ -30,7 +30,7 @@ _MOST_NAMED = 200
 
 
 def are_truths(texts: Iterable[str]) -> bool:
-    """Whether each is a word for yes or no."""
+    """Return whether each is a word for yes or no."""
     return all(text.lower() in TRUTHS for text in texts)
 
 
@@ -91,7 +91,7 @@ class CellIndex:
 
 
 class TableCompiler:
-    """`notes` collects what may well be a typo, but is no error."""
+    """Compiles tests of properties against a table. `notes` collects what may well be a typo, but is no error."""
 
     def __init__(self, columns: Mapping[Column, np.ndarray], mapping: TableMapping, lexicon: Lexicon) -> None:
         self.values, self.mapping, self.lexicon = columns, mapping, lexicon
@@ -123,7 +123,7 @@ class TableCompiler:
         return bool(self.names.lookup([name], [name]))
 
     def _columns_of(self, iri: str) -> list[MappedColumn]:
-        """The columns that give values of the property."""
+        """Return the columns that give values of the property."""
         names = self.lexicon.names(iri)
         for exact, loose in (([iri], []), (names, []), ([], names)):
             found = self.names.lookup(exact, loose)
@@ -143,7 +143,7 @@ class TableCompiler:
         return bool(mapped) and not self.lexicon.is_called(iri, mapped)
 
     def flag(self, column: MappedColumn) -> Condition:
-        """A column that is used as a condition itself."""
+        """Compile a column of yes and no that is used as a condition itself."""
         cells = self._cells(column)
         if column.kind == "date" or not are_truths(each.text for each in cells.values() if each.text):
             raise Unusable(f"the column {column.name!r} is not yes or no. Compare it with a value.", is_mistake=True)
@@ -164,7 +164,7 @@ class TableCompiler:
         return all_of([conditions.at_least(expression.least, tests), negated(too_many)])
 
     def unseen(self, iri: str, filler: Expression = owl.THING) -> list[Condition]:
-        """An unknown for each mapped column that is hidden or absent, and could give the property such a value."""
+        """Return an unknown for each mapped column that is hidden or absent, and could give the property the value."""
         found: list[Condition] = []
         for entry in self._absent:
             if self.lexicon.is_called(iri, entry.property):
@@ -176,7 +176,7 @@ class TableCompiler:
         return found
 
     def _by_value(self, columns: list[MappedColumn], tests: list[Condition]) -> list[Condition]:
-        """Tests to count. A value that two columns give counts once."""
+        """Return the tests to count, in which a value that two columns give counts once."""
         givers = defaultdict[str, list[int]](list)
         for at, column in enumerate(columns):
             texts = (meaning.text for meaning in self._cells(column).values() if tests[at] != NEVER)
@@ -191,7 +191,7 @@ class TableCompiler:
         return [any_of(gives(at, text) for at in found) for text, found in givers.items()]
 
     def cells(self, column: MappedColumn, iri: str, is_computed_with: bool) -> Cells:
-        """The column for a SPARQL pattern. A cell that names an individual is that, unless it has to be data."""
+        """Return the column for a SPARQL pattern. A cell that names an individual is that, unless it has to be data."""
         is_data = is_computed_with or iri in self.lexicon.select("?term a owl:DatatypeProperty")
         terms = []
         for cell, meaning in self._cells(column).items() if column.kind == "category" else ():
@@ -206,7 +206,7 @@ class TableCompiler:
         return Cells(column.feature, iri, tuple(terms))
 
     def _cells_of(self, column: MappedColumn) -> dict[str, Meaning]:
-        """The column's distinct cells and those that the mapping lists."""
+        """Return the meaning of the column's distinct cells, and of those that the mapping lists."""
         listed = dict(column.entry.values)
         seen = [cell for cell in pd.unique(self.values.get(column.feature, np.array([]))) if not pd.isna(cell)]
         texts = ["false", "true"] if column.kind == "boolean" else sorted(map(as_text, seen))
@@ -217,7 +217,7 @@ class TableCompiler:
         return {cell: Meaning(text, as_range(text)) for cell, text in meant.items()}
 
     def _test(self, column: MappedColumn, filler: Expression) -> Condition:
-        """Whether the cell stands for a value that is a member of the filler."""
+        """Return whether the cell stands for a value that is a member of the filler."""
         is_listed = column.kind in ("category", "boolean") or bool(column.entry.values)
         match filler:
             case owl.And(parts) | owl.Or(parts) | owl.KOf(_, parts):
@@ -286,7 +286,7 @@ class TableCompiler:
         return self.lexicon.meanings(text, "individual") if text else []
 
     def _among(self, column: MappedColumn, terms: Iterable[Term]) -> Condition:
-        """An exact spelling keeps out one that differs in case, as the genotype `aa` does `Aa`."""
+        """Test for one of the terms. An exact spelling keeps out one in another case, as genotype `aa` does `Aa`."""
         index, terms = self._index(column), list(terms)
         iris = {term[1:-1] for term in terms if term[0] == "<"}
         names = [name for t in terms for name in (self.lexicon.names(t[1:-1]) if t[0] == "<" else [term_text(t)])]
@@ -319,7 +319,7 @@ class TableCompiler:
         extra: Iterable[str] = (),
         only: Iterable[str] | None = None,
     ) -> Condition:
-        """The cells for which the verdict is true. If `closed`, it is false for any cell that is not yet seen.
+        """Return the cells for which the verdict is true. If `closed`, it is false for any cell that is not yet seen.
 
         `only` lists the cells for which it may be other than false.
         """

@@ -24,7 +24,7 @@ from semkb.rules.syntax.write_text import TextWriter
 
 
 class PatternCompiler:
-    """`is_given` tells the classes that every row belongs to, which need no test."""
+    """Compiles atoms with the rules that they rest on. `is_given` tells the classes that every row belongs to."""
 
     def __init__(self, clauses: Sequence[Clause], lexicon: Lexicon, is_given: Callable[[str], bool]) -> None:
         self.lexicon, self.is_given = lexicon, is_given
@@ -38,7 +38,7 @@ class PatternCompiler:
         self._needs, self._supports = cache(self._needs_of), cache(self._supports_of)
 
     def needs(self, atoms: Sequence[Atom]) -> tuple[tuple[int, ...], list[str]]:
-        """The positions of the clauses that the atoms rest on, and the terms that all of these read."""
+        """Return the positions of the clauses that the atoms rest on, and the terms that all of these read."""
         return self._needs(_terms(atoms))
 
     def _needs_of(self, read: tuple[str, ...]) -> tuple[tuple[int, ...], list[str]]:
@@ -97,7 +97,7 @@ def _terms(atoms: Sequence[Atom]) -> tuple[str, ...]:
 
 
 def enlarged(clause: Clause, derived: str, lexicon: Lexicon) -> frozenset[str]:
-    """The derived class and those above it, less those that the body asks for and so cannot add members to.
+    """Return the derived class and those above it, less those that the body asks for and so cannot enlarge.
 
     Otherwise `Hermit = Person and knows max 0 Person` would be a cycle through negation.
     """
@@ -112,7 +112,7 @@ def enlarged(clause: Clause, derived: str, lexicon: Lexicon) -> frozenset[str]:
 
 
 def implied_by(clauses: Sequence[Clause], lexicon: Lexicon) -> list[tuple[str, str]]:
-    """Each class that a clause derives, paired with its superclasses."""
+    """Return each class that a clause derives, paired with its superclasses."""
     pairs = {(iri, above) for each in clauses for iri in derives(each) for above in enlarged(each, iri, lexicon)}
     return sorted((iri, above) for iri, above in pairs if above != iri)
 
@@ -123,7 +123,7 @@ class _ShortWriter(TextWriter):
 
 
 def _computed_with(bodies: Sequence[Sequence[Atom]]) -> set[str]:
-    """The properties whose values go to a built-in that only takes data."""
+    """Return the properties whose values go to a built-in that only takes data."""
     found = set()
     for body in bodies:
         calls = (atom for atom in body if isinstance(atom, BuiltIn) and not atom.iri.endswith(("#equal", "#notEqual")))

@@ -13,7 +13,7 @@ from semkb.store import Store
 
 
 def range_limits(ontology: Store | None, data: Data) -> list[Condition]:
-    """A condition for each column whose property has a range with bounds, or one that lists its values."""
+    """Return a condition for each column whose property has a range with bounds, or one that lists its values."""
     clauses = []
     for store in {id(each): each for each in (ontology, data.store) if each is not None}.values():
         reader = OwlReader(store.local.oxigraph)

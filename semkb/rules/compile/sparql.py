@@ -61,7 +61,7 @@ class Body:
 
 
 def threshold_of(expression: Expression) -> tuple[str, float] | None:
-    """The kind and value, if this tests a property against one threshold. That is unknown without a value."""
+    """Return the kind and value, if this tests a property against one threshold. That is unknown without a value."""
     match expression:
         case owl.Some(_, owl.Bound(facet, value)) if facet in owl.COMPARISONS:
             return measure(value)
@@ -69,7 +69,7 @@ def threshold_of(expression: Expression) -> tuple[str, float] | None:
 
 
 class SparqlWriter:
-    """With `hierarchy`, a class holds the members of its subclasses. A reasoner has stated those already."""
+    """Writes bodies and tests. With `hierarchy`, a class holds its subclasses' members, as a reasoner would state."""
 
     def __init__(self, definitions: Definitions, *, hierarchy: bool) -> None:
         self._definitions = definitions
@@ -297,7 +297,7 @@ def _is_value(term: Term, value: Term) -> sparql.Expression:
 
 
 def _datatype_test(iri: str, term: Term) -> sparql.Expression:
-    """Any number counts as a decimal, float or double, and any whole one as an integer."""
+    """Test a value's type. Any number counts as a decimal, float or double, and any whole one as an integer."""
     node = sparql.term(term)
     if iri in NUMBER_TYPES or iri.startswith(OWL):
         tests = [sparql.Operation(limit.facet, (node, sparql.term(limit.value))) for limit in limits_of(iri)]

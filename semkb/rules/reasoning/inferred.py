@@ -38,6 +38,6 @@ def reason(store: Store, engine: str, max_rounds: int, closed_world: bool) -> Re
 
 
 def settings_in(quads: bytes) -> dict[str, Any]:
-    """The arguments of `reason` that these inferred facts were derived with."""
+    """Return the arguments of `reason` that these inferred facts were derived with."""
     line = next(each for each in quads.splitlines() if each.endswith(f"{_SETTINGS} .".encode()))
     return json.loads(next(iter(ox.parse(line, ox.RdfFormat.N_QUADS))).object.value)

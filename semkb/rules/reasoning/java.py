@@ -19,7 +19,7 @@ from semkb.vocabulary import OWL, SEMKB, SUBCLASS_OF
 
 
 def derive_with_java(store: Store, engine: str) -> Reasoning:
-    """`store` holds asserted facts only."""
+    """Run HermiT or Pellet on a store that holds only asserted facts."""
     if list(store.local_rows("ASK { { ?s a semkb:Name } UNION { ?s semkb:unless|semkb:atLeast ?o } }")):
         raise InputError(
             f"The store has rule text, which {engine} cannot read. Convert it first, as in "

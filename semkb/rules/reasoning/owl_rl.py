@@ -85,7 +85,7 @@ _PER_PROPERTY = {
 
 
 def owl_rules(closure: Closure) -> Iterator[Inference]:
-    """The general rules, and those that the ontology's properties, intersections, chains and keys call for."""
+    """Yield the general rules, and those that the ontology's properties, intersections, chains and keys call for."""
     yield from SUBCLASS_RULES
     yield from hierarchy_rules("subproperty", "rdfs:subPropertyOf", "?x {} ?y")
     yield EQUALITY
@@ -109,7 +109,7 @@ def owl_rules(closure: Closure) -> Iterator[Inference]:
 
 
 def lists_of(closure: Closure, name: str) -> Iterator[tuple[str, list[str]]]:
-    """Each subject of an OWL property whose value is a sound list of nodes, with the list's items."""
+    """Yield each subject of an OWL property whose value is a sound list of nodes, with the list's items."""
     for owner, _, first in sorted(closure.facts.having(f"<{OWL}{name}>")):
         cell, items = first, dict[str, str]()
         while cell not in items:

@@ -84,7 +84,7 @@ class Reasoning:
 
 
 def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
-    """`store` holds asserted facts only."""
+    """Run the axioms and rules of a store that holds only asserted facts."""
     clauses, problems = read_clauses(store.oxigraph)
     lexicon = Lexicon([store])
     clauses = [clause for clause in bind(clauses, lexicon) if clause.origin == "rule" or not clause.is_necessary]
@@ -132,13 +132,13 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
 
 
 def new_facts(closure: Closure) -> dict[str, bytes]:
-    """By rule, the derived facts that are worth stating."""
+    """Return, under each rule's name, the derived facts that are worth stating."""
     kept = {name: sorted(map(" ".join, filterfalse(_is_idle, facts))) for name, facts in closure.derived.items()}
     return {name: as_blank_nodes(" .\n".join([*lines, ""]).encode()) for name, lines in kept.items() if lines}
 
 
 def _is_idle(fact: Triple) -> bool:
-    """Whether it is true of anything, or is said of or with a class or property that has no name."""
+    """Return whether a fact is true of anything, or is said of or with a class or property that has no name."""
     subject, predicate, value = fact
     if predicate == A:
         return value.startswith(_UNNAMED_OR_ALL)
@@ -148,7 +148,7 @@ def _is_idle(fact: Triple) -> bool:
 
 
 def _implied(closure: Closure) -> Iterator[tuple[str, str]]:
-    """Pairs of terms such that by some axiom facts about the first give facts about the second."""
+    """Yield the pairs of terms such that, by some axiom, facts about the first give facts about the second."""
     mutual = {f"<{OWL}{name}>" for name in ("equivalentClass", "equivalentProperty", "inverseOf", "sameAs")}
     pairs = [(one, other) for axiom in sorted(_SCHEMA | mutual) for one, _, other in closure.facts.having(axiom)]
     pairs += [(other, one) for axiom in sorted(mutual) for one, _, other in closure.facts.having(axiom)]
@@ -157,7 +157,7 @@ def _implied(closure: Closure) -> Iterator[tuple[str, str]]:
 
 
 def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:
-    """Gives the rules whose conclusions later facts undid. Axioms come first, so that negations see their facts."""
+    """Run the rules, and return those that later facts undid. Axioms come first, so that negations see their facts."""
     certain = [rule for group in groups for rule in group if not rule.negates]
     steps = [[*certain, *owl_rules(closure)], *([rule for rule in group if rule.negates] for group in groups)]
     for step in steps:
@@ -167,7 +167,7 @@ def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:
 
 
 def _differences(clause: Clause, writer: SparqlWriter) -> Iterator[Inference]:
-    """Members of disjoint classes differ. That is stated only of the pairs that a rule asks about."""
+    """Yield rules by which members of disjoint classes differ, but only for the pairs that the clause asks about."""
     asked = [atom for atom in clause.body if isinstance(atom, Link) and atom.iri == owl.DIFFERENT]
     body = tuple(atom for atom in clause.body if atom not in asked)
     for atom, (c, d) in product(asked, permutations(("?_one", "?_other"))):
@@ -179,7 +179,7 @@ def _differences(clause: Clause, writer: SparqlWriter) -> Iterator[Inference]:
 
 
 def _strata(clauses: list[Clause], implied: list[tuple[str, str]]) -> list[list[Clause]]:
-    """A cycle that only the ontology closes is mostly harmless, as when Childless is a kind of Person."""
+    """Order the clauses. A cycle that only the ontology closes is mostly harmless, as when Childless is a Person."""
     try:
         return strata(clauses, implied)
     except NegationCycle:
@@ -199,7 +199,7 @@ def _cycle_error(clauses: list[Clause], implied: list[tuple[str, str]], undone: 
 
 
 def _open_questions(expression: Expression) -> Iterator[str]:
-    """The parts that hold in OWL only if proved. A value that differs from a named one is taken as another."""
+    """Yield the parts that hold in OWL only if proved. A value that differs from a named one is taken as another."""
     if isinstance(expression, owl.Unless) or is_data_range(expression):
         return
     if isinstance(expression, owl.Complement) and not any(

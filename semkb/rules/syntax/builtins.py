@@ -115,7 +115,7 @@ def _padded(value: str, width: int) -> str:
 
 
 def _field(duration: str, unit: str) -> str:
-    """A field of a duration's canonical text, with the duration's sign."""
+    """Return a field of a duration's canonical text, with the duration's sign."""
     text = f"STR(xsd:{duration}($0))"
     number = f'xsd:decimal(CONCAT("0", REPLACE({text}, "^.*?([0-9.]+){unit}.*$|^.+$", "$1")))'
     return f'IF(STRSTARTS({text}, "-"), -1, 1) * {number if unit == "S" else f"xsd:integer({number})"}'
@@ -160,7 +160,7 @@ def as_data_range(atom: BuiltIn) -> tuple[Term, Expression] | None:
 
 
 def as_built_in(expression: Expression, term: Term) -> BuiltIn | None:
-    """The reverse of `as_data_range`."""
+    """Return the built-in that compares the term as the expression does, if any. This reverses `as_data_range`."""
     match expression:
         case owl.Bound(symbol, value) if symbol in COMPARISONS:
             pass

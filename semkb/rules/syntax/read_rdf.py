@@ -29,7 +29,7 @@ _EQUALITIES = {"SameIndividualAtom": owl.SAME, "DifferentIndividualsAtom": DIFFE
 
 
 def read_clauses(facts: ox.Store, in_use: Iterable[str] | None = None) -> tuple[list[Clause], list[Problem]]:
-    """The rules and then the definitions, in an order that depends on the facts alone; and what is malformed.
+    """Return the rules and then the definitions, in an order that depends on the facts alone; and the problems.
 
     `in_use` lists the facts' properties and classes, which spares a pass over all of them.
     """
@@ -56,7 +56,7 @@ class _RuleReader(OwlReader):
         return sparql.run(self.facts, sparql.query(template, **holes))
 
     def rules(self) -> Iterator[tuple[tuple[str, float], Clause]]:
-        """Each rule, after its file and its position there if it came from text."""
+        """Yield each rule, after its file and its position there if it came from text."""
         for (node,) in self.select(_RULES):
             about, self._variables = self.about(node), {}
             # OWL/XML and functional syntax put a rule's annotations on a node of their own.

@@ -41,7 +41,7 @@ def is_literal(term: Term) -> bool:
 
 
 def name_iri(name: str) -> str:
-    """The IRI that stands for a name in rule text until a table or an ontology says what it means."""
+    """Return the IRI that stands for a name in rule text until a table or an ontology says what it means."""
     return NAMES + quote(name, safe="@")
 
 
@@ -50,35 +50,35 @@ def is_name(iri: str) -> bool:
 
 
 def short_name(iri: str) -> str:
-    """The name that the IRI stands for, or else its end."""
+    """Return the name that the IRI stands for, or else its end."""
     return unquote(iri.removeprefix(NAMES) if is_name(iri) else local_name(iri))
 
 
 def term_text(term: Term) -> str:
-    """What a table's cell would hold for this constant."""
+    """Return what a table's cell would hold for this constant."""
     return lexical_form(term) if is_literal(term) else short_name(term[1:-1])
 
 
 def literal(text: str, datatype: str = XSD + "string") -> Term:
-    """A literal, spelt as the store spells its type."""
+    """Return a literal, spelt as the store spells its type."""
     stored = XSD + "integer" if datatype in WHOLE_TYPES else datatype.replace("#dateTimeStamp", "#dateTime")
     return str(ox.Literal(text, datatype=ox.NamedNode(stored)))
 
 
 def plain_literal(word: str) -> Term | None:
-    """The number, boolean or date that a bare word spells. `007` is a code, and spells none."""
+    """Return the number, boolean or date that a bare word spells. `007` is a code, and spells none."""
     if re.match(r"0[0-9]+$", word):
         return None
     return next((literal(word, datatype) for datatype, form in _PLAIN.items() if form.fullmatch(word)), None)
 
 
 def datatype_of(term: Term) -> str:
-    """The datatype of a typed literal; nothing for any other term."""
+    """Return the datatype of a typed literal; nothing for any other term."""
     return term[term.rindex("<") + 1 : -1] if is_literal(term) and term.endswith(">") else ""
 
 
 def measure(term: Term) -> tuple[str, float] | None:
-    """`"number"` or `"date"` and the value as features hold it, if the term is one of these."""
+    """Return `"number"` or `"date"` and the value as features hold it, if the term is one of these."""
     datatype = datatype_of(term)
     if datatype in NUMBER_TYPES:
         text = lexical_form(term).strip()
@@ -90,5 +90,5 @@ def measure(term: Term) -> tuple[str, float] | None:
 
 
 def variable(name: str) -> Term:
-    """The variable for a name or an IRI, spelt so that SPARQL takes it."""
+    """Return the variable for a name or an IRI, spelt so that SPARQL takes it."""
     return "?" + re.sub(r"[^A-Za-z0-9_]", lambda found: f"_{ord(found[0]):x}", local_name(name.strip("<>")) or "v")
