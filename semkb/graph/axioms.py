@@ -109,7 +109,8 @@ class Axioms:
         return {other for other in others if classes.intersection(self._objects(other, OWL + "someValuesFrom"))}
 
     def _objects(self, node: Any, *properties: str) -> list[Any]:
-        return list(filter(_is_node, self._graph.neighbours(node, properties, False, _FORWARD)))
+        found = self._graph.neighbours(node, properties, False, _FORWARD)
+        return [term for term in found if isinstance(term, ox.NamedNode | ox.BlankNode)]
 
     def _subjects(self, node: Any, *properties: str) -> list[Any]:
         return self._graph.neighbours(node, properties, True, _EITHER_WAY)
@@ -127,10 +128,6 @@ def _aliases(store: Store) -> dict[Any, list[Any]]:
             found[ox.NamedNode(name)].append(ox.NamedNode(iri))
             found[ox.NamedNode(iri)].append(ox.NamedNode(name))
     return found
-
-
-def _is_node(term: Any) -> bool:
-    return isinstance(term, ox.NamedNode | ox.BlankNode)
 
 
 def _spread(start: Iterable[Any], neighbours: Callable[[Any], Iterable[Any]]) -> set[Any]:

@@ -45,12 +45,9 @@ class GraphIndex:
 
     def _group_edges(self, subjects: np.ndarray, property_ids: np.ndarray, objects: np.ndarray) -> None:
         is_node = objects >= self.n_literals
-        keys = np.concatenate(
-            [
-                subjects.astype(np.int64) * self.n_moves + 2 * property_ids,
-                objects[is_node].astype(np.int64) * self.n_moves + 2 * property_ids[is_node] + 1,
-            ]
-        )
+        # The forward edges come first, and then the backward ones.
+        keys = np.concatenate([subjects, objects[is_node]], dtype=np.int64) * self.n_moves
+        keys += np.concatenate([2 * property_ids, 2 * property_ids[is_node] + 1])
         order = np.argsort(keys)
         keys = keys[order]
         self._targets = np.concatenate([objects, subjects[is_node]])[order]

@@ -30,6 +30,10 @@ _MOMENT = """xsd:dateTime(IF(DATATYPE($node) = xsd:gYear, CONCAT(SUBSTR(STR($nod
     CONCAT(STR($node), IF(TZ($node) = "", "Z", "")))))"""
 
 
+def spells_iri(term: str) -> bool:
+    return term.startswith("<") and " " not in term  # a quoted triple starts alike
+
+
 def lexical_form(literal: str) -> str:
     """Return the literal's own text. Canonical N-Triples uses JSON's escapes."""
     return _JSON.raw_decode(literal)[0] if "\\" in literal else literal[1 : literal.rindex('"')]

@@ -1,6 +1,5 @@
 """Counts what a store holds."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from semkb import sparql
@@ -14,10 +13,6 @@ _CLASS_TYPES = (OWL + "Class", RDFS + "Class")
 _PROPERTY_TYPES = (OWL + "ObjectProperty", OWL + "DatatypeProperty", RDF + "Property")
 
 
-def _curie(iri: str, prefixes: Mapping[str, str]) -> str:
-    return min((form for form in curies(iri, prefixes) if not {"/", "#"} & set(form)), key=len, default=iri)
-
-
 def _counts(store: Store, use: str, declared_as: tuple[str, ...]) -> list[dict[str, Any]]:
     """Count the terms that are used or declared. The user's own come first, and then the most used."""
     counts = {iri: 0 for kind in declared_as for iri in graph_of(store).iris("?term a $kind", kind=sparql.Iri(kind))}
@@ -25,7 +20,8 @@ def _counts(store: Store, use: str, declared_as: tuple[str, ...]) -> list[dict[s
     rows = sparql.run(store.oxigraph, sparql.query(template, use=sparql.patterns(use)))
     counts |= {term.value: int(count.value) for term, count in rows}
     order, prefixes = sorted(counts, key=lambda iri: (is_built_in(iri), -counts[iri], iri)), store.prefixes
-    return [{"iri": iri, "name": _curie(iri, prefixes), "count": counts[iri]} for iri in order]
+    plain = {iri: [form for form in curies(iri, prefixes) if not {"/", "#"} & set(form)] for iri in order}
+    return [{"iri": iri, "name": min(plain[iri], key=len, default=iri), "count": counts[iri]} for iri in order]
 
 
 def overview(store: Store) -> dict[str, Any]:

@@ -90,15 +90,10 @@ class Pruner:
     """
 
     def __init__(
-        self,
-        store: Store,
-        concept: str,
-        entities: Sequence[str | None],
-        hidden: Hidden,
-        measure: Callable[[Catalog, str], Measure] | None = None,
+        self, store: Store, concept: str, entities: Iterable[str | None], hidden: Hidden, measure: type = TextMeasure
     ) -> None:
         self.graph, self.concept = Catalog(store, hidden=hidden.properties | hidden.classes), concept
-        self.measure = (measure or TextMeasure)(self.graph, concept)
+        self.measure: Measure = measure(self.graph, concept)
         self._reached: dict[Route, list[str]] = {(): sample_of(filter(None, entities), _SAMPLE)}
         self._described: dict[str, Description] = {}
         self._scores: dict[Route, float | None] = {}

@@ -13,7 +13,6 @@ from semkb.errors import HubError, some_of, warn
 from semkb.features.export import AGGREGATORS, Slot, Value, aggregated, any_match, distinct_count, per_entity
 from semkb.features.feature import Feature, FeatureContext, Kind, with_unique_names
 from semkb.features.paths.has import Has
-from semkb.features.paths.single import SingleWalk
 from semkb.features.paths.steps import (
     NodeTest,
     Path,
@@ -32,7 +31,7 @@ from semkb.features.paths.steps import (
     trails,
     witnesses_of,
 )
-from semkb.features.paths.walk import DIGITS_OF_A_SUM, KINDS, Aggregate, Request, Walk, walked_values
+from semkb.features.paths.walk import DIGITS_OF_A_SUM, KINDS, Aggregate, Request, SingleWalk, Walk, walked_values
 from semkb.features.rows import Rows
 from semkb.graph.index import NOWHERE
 from semkb.graph.interface import Graph, View

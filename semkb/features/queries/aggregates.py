@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from semkb.features.feature import Kind
-from semkb.graph.literals import Literals, lexical_form
+from semkb.graph.literals import Literals, lexical_form, spells_iri
 from semkb.vocabulary import XSD
 
 # For each kind of value, the aggregates that it takes. The first is the default.
@@ -73,7 +73,7 @@ class Answers:
         return {text: np.unique(self.owners[rows[text]]) for text in sorted(rows)}
 
     def iris(self) -> set[str]:
-        return {_text(term) for term in self._terms if _is_iri(term)}
+        return {_text(term) for term in self._terms if spells_iri(term)}
 
     @cached_property
     def _texts(self) -> np.ndarray:
@@ -85,12 +85,8 @@ class Answers:
         return (self._literals.dates if kind == "date" else self._literals.numbers)[self._codes]
 
 
-def _is_iri(term: str) -> bool:
-    return term.startswith("<") and " " not in term
-
-
 def _text(term: str) -> str:
     """Return a term as a category. All blank nodes are one, since their labels change from load to load."""
     if term.startswith('"'):
         return lexical_form(term)
-    return term[1:-1] if _is_iri(term) else BLANK_NODE if term.startswith("_:") else term
+    return term[1:-1] if spells_iri(term) else BLANK_NODE if term.startswith("_:") else term

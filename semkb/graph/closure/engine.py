@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Self
 
 import pyoxigraph as ox
 
@@ -81,17 +81,17 @@ class Inference:
             and set(self.triples) == {(start, predicate, middle), (middle, predicate, end)}
         )
 
+    @classmethod
+    def parse(cls, name: str, body: str, head: str, rest: str = "") -> Self:
+        """Make a rule from triple patterns that are separated by commas, and may use `a` and the standard prefixes."""
 
-def inference(name: str, body: str, head: str, rest: str = "") -> Inference:
-    """Make a rule from triple patterns that are separated by commas, and may use `a` and the standard prefixes."""
+        def term(word: str) -> str:
+            return _KEYWORDS.get(word) or (word if word[0] in "?<" else f"<{expand(word, PREFIXES)}>")
 
-    def term(word: str) -> str:
-        return _KEYWORDS.get(word) or (word if word[0] in "?<" else f"<{expand(word, PREFIXES)}>")
+        def triples(text: str) -> Any:
+            return tuple(tuple(map(term, triple.split())) for triple in text.split(", "))
 
-    def triples(text: str) -> Any:
-        return tuple(tuple(map(term, triple.split())) for triple in text.split(", "))
-
-    return Inference(name, triples(head), triples(body), rest)
+        return cls(name, triples(head), triples(body), rest)
 
 
 def as_patterns(triples: Iterable[Triple]) -> sparql.Patterns:
@@ -100,13 +100,13 @@ def as_patterns(triples: Iterable[Triple]) -> sparql.Patterns:
 
 def hierarchy_rules(name: str, order: str, fact: str) -> tuple[Inference, ...]:
     """Return the rules by which `order` is transitive, and carries this fact about the term `{}` upward."""
-    carried = inference(name, f"?c {order} ?d, {fact.format('?c')}", fact.format("?d"))
-    transitive = inference(name, f"?c {order} ?d, ?d {order} ?e", f"?c {order} ?e")
+    carried = Inference.parse(name, f"?c {order} ?d, {fact.format('?c')}", fact.format("?d"))
+    transitive = Inference.parse(name, f"?c {order} ?d, ?d {order} ?e", f"?c {order} ?e")
     return replace(carried, schema=1, is_idempotent=True), transitive
 
 
 SUBCLASS_RULES = hierarchy_rules("subclass", "rdfs:subClassOf", "?x a {}")
-EQUALITY = inference("same as", "?x owl:sameAs ?y, ?x ?p ?o", "?y ?p ?o")
+EQUALITY = Inference.parse("same as", "?x owl:sameAs ?y, ?x ?p ?o", "?y ?p ?o")
 """Stands for all that `Equality` does: the same in each place of a fact, in both directions."""
 
 

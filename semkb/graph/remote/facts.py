@@ -9,7 +9,7 @@ from semkb import sparql
 from semkb.errors import EndpointError, HubError
 from semkb.graph.index import Hop
 from semkb.graph.interface import iri_terms
-from semkb.graph.remote.providers import ANY, Provider, is_node
+from semkb.graph.remote.providers import ANY, Pair, Provider, is_node
 from semkb.vocabulary import SAME_AS
 
 Wanted = Mapping[Hop, Collection[str]]
@@ -35,7 +35,7 @@ class RemoteFacts:
         vars(self).pop("linking", None)
         self.size = 0
         self._degrees: dict[bool, dict[str, dict[Hop, float]]] = {False: {}, True: {}}
-        self._counts: dict[tuple[str, Hop], float] = {}
+        self._counts: dict[Pair, float] = {}
         self._edges: dict[Hop, dict[str, list[str]]] = defaultdict(_Targets)
         self._counted: dict[bool, set[str]] = {False: set(), True: set()}
         self._owners: dict[Hop, set[str]] = defaultdict(set)
@@ -77,7 +77,7 @@ class RemoteFacts:
 
     def edges(self, wanted: Wanted, *, count_first: bool = True) -> Mapping[Hop, Mapping[str, list[str]]]:
         """Return the targets of these hops and nodes, and maybe more. Raise `HubError` before fetching a hub's."""
-        counts: dict[tuple[str, Hop], float | None] = {}
+        counts: dict[Pair, float | None] = {}
         for hop, nodes in wanted.items():
             held = self._edges[hop]
             if all(provider.lists(hop.property) for provider in self.providers):
@@ -140,9 +140,9 @@ class RemoteFacts:
             return own[hop]
         return self._counts.get((node, hop))
 
-    def _fetch(self, pairs: dict[tuple[str, Hop], float]) -> None:
+    def _fetch(self, pairs: dict[Pair, float]) -> None:
         """Fetch the edges of these pairs, each of which comes with its count, or with 0 if that is not known."""
-        found: dict[tuple[str, Hop], list[str]] = {pair: [] for pair in pairs}
+        found: dict[Pair, list[str]] = {pair: [] for pair in pairs}
         for provider in self.providers if pairs else ():
             for node, hop, target in provider.edges({pair: count or 1 for pair, count in pairs.items()}):
                 found[node, hop].append(target)

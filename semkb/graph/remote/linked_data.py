@@ -9,11 +9,10 @@ import pyoxigraph as ox
 
 from semkb import progress, sparql
 from semkb.errors import EndpointError, InputError
-from semkb.graph.index import Hop
 from semkb.graph.remote.answers import Answer, store_of
 from semkb.graph.remote.cache import Cache
 from semkb.graph.remote.credentials import web_address
-from semkb.graph.remote.providers import IS_PROPERTY, Degree, Edge, LocalProvider, spelt
+from semkb.graph.remote.providers import IS_PROPERTY, Degree, Edge, LocalProvider, Pair, spelt
 from semkb.graph.remote.transport import Transport, shown
 
 _ACCEPT = "text/turtle, application/n-triples;q=0.9, application/rdf+xml;q=0.8, application/ld+json;q=0.5"
@@ -53,11 +52,11 @@ class LinkedDataProvider:
     def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterable[Degree]:
         return () if inverse else self._visit(nodes).degrees(nodes, inverse)
 
-    def counts(self, pairs: Sequence[tuple[str, Hop]]) -> Iterator[Degree]:
+    def counts(self, pairs: Sequence[Pair]) -> Iterator[Degree]:
         forward = [pair for pair in pairs if not pair[1].inverse]
         return self._visit(node for node, _ in forward).counts(forward)
 
-    def edges(self, pairs: dict[tuple[str, Hop], float]) -> Iterator[Edge]:
+    def edges(self, pairs: dict[Pair, float]) -> Iterator[Edge]:
         forward = {pair: count for pair, count in pairs.items() if not pair[1].inverse}
         return self._visit(node for node, _ in forward).edges(forward)
 

@@ -17,6 +17,8 @@ from semkb.graph.remote.answers import Answer
 
 ANY = ""
 IS_PROPERTY = TERM_PATTERNS["property"][0]
+Pair = tuple[str, Hop]
+"""A node, and a hop from it."""
 Degree = tuple[str, Hop, float]
 Edge = tuple[str, Hop, str]
 
@@ -25,10 +27,10 @@ class Provider(Protocol):
     def degrees(self, nodes: Sequence[str], inverse: bool) -> Iterable[Degree]:
         """Count the edges of each hop in one direction. A hub too large to count has infinitely many of `ANY`."""
 
-    def counts(self, pairs: Sequence[tuple[str, Hop]]) -> Iterable[Degree]:
+    def counts(self, pairs: Sequence[Pair]) -> Iterable[Degree]:
         """Return the number of edges of these hops from these nodes."""
 
-    def edges(self, pairs: dict[tuple[str, Hop], float]) -> Iterable[Edge]:
+    def edges(self, pairs: dict[Pair, float]) -> Iterable[Edge]:
         """Return the edges of these hops from these nodes, each of which comes with their likely number."""
 
     def facts(self, property: str, limit: int) -> list[tuple[str, str, str]] | None:
@@ -69,10 +71,10 @@ class LocalProvider:
             counts = Counter(fact.predicate.value for fact in self._around(node, Hop(ANY, inverse)))
             yield from ((node, Hop(iri, inverse), count) for iri, count in counts.items())
 
-    def counts(self, pairs: Sequence[tuple[str, Hop]]) -> Iterator[Degree]:
+    def counts(self, pairs: Sequence[Pair]) -> Iterator[Degree]:
         return ((node, hop, sum(1 for _ in self._around(node, hop))) for node, hop in pairs)
 
-    def edges(self, pairs: dict[tuple[str, Hop], float]) -> Iterator[Edge]:
+    def edges(self, pairs: dict[Pair, float]) -> Iterator[Edge]:
         for node, hop in pairs:
             for fact in self._around(node, hop):
                 yield node, hop, str(fact.subject) if hop.inverse else spelt(fact.object)

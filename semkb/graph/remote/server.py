@@ -12,7 +12,7 @@ from semkb.graph.index import Hop
 from semkb.graph.labels import LABEL_WORDS, STANDARD_LABELS, label_rank
 from semkb.graph.remote.answers import VIRTUOSO_NODE, Answer, Row, store_of
 from semkb.graph.remote.client import Client
-from semkb.graph.remote.providers import ANY, Degree, Edge, LocalProvider, having_query
+from semkb.graph.remote.providers import ANY, Degree, Edge, LocalProvider, Pair, having_query
 from semkb.graph.remote.transport import IncompleteError
 from semkb.sparql.terms import is_iri
 from semkb.vocabulary import XSD
@@ -74,20 +74,20 @@ class ServerProvider:
         if self._blank_facts:
             yield from self._blank_facts.degrees([node for node in nodes if node.startswith("_:")], inverse)
 
-    def counts(self, pairs: Sequence[tuple[str, Hop]]) -> Iterator[Degree]:
+    def counts(self, pairs: Sequence[Pair]) -> Iterator[Degree]:
         for node, hop, cells in self._about(dict.fromkeys(pairs, 1), _counting, hubs=True):
             yield node, hop, _number(cells[0])
         if self._blank_facts:
             yield from self._blank_facts.counts([pair for pair in pairs if pair[0].startswith("_:")])
 
-    def edges(self, pairs: dict[tuple[str, Hop], float]) -> Iterator[Edge]:
+    def edges(self, pairs: dict[Pair, float]) -> Iterator[Edge]:
         def query(keys: list[str], where: sparql.Patterns) -> sparql.Select:
             template = "SELECT DISTINCT $keys ?o $digits { $where }"
             return sparql.query(template, keys=keys, digits=self.digits_of([_OBJECT]), where=where)
 
         unnamed = {pair: 1.0 for pair in (pairs if self._blank_facts else ()) if pair[0].startswith(self._own_blank)}
         for node, hop, cells in self._about(pairs, query):
-            if cells[0][0] == "_" and not cells[0].startswith(self._virtuoso_blank):
+            if self._is_unnameable(cells[0]):
                 unnamed[node, hop] = 1
             else:
                 yield node, hop, precise(*cells) if len(cells) > 1 else cells[0]
@@ -152,13 +152,13 @@ class ServerProvider:
         return iri.startswith(self.model.follow or "") and not iri.startswith(self.model.ignore)
 
     def _about(
-        self, pairs: Mapping[tuple[str, Hop], float], query: _Question, *, hubs: bool = False
+        self, pairs: Mapping[Pair, float], query: _Question, *, hubs: bool = False
     ) -> Iterator[tuple[str, Hop, Row]]:
         """Yield the rows about these pairs. A hop that many nodes take gets its own queries; the others share some."""
         by_hop = defaultdict(list)
         for node, hop in pairs:
             by_hop[hop].append(node)
-        shared: dict[bool, dict[Any, tuple[str, Hop]]] = {False: {}, True: {}}
+        shared: dict[bool, dict[Any, Pair]] = {False: {}, True: {}}
         for hop, nodes in sorted(by_hop.items()):
             named, predicate = self._nameable(sorted(nodes)), self._own(hop.property)
             if len(named) < _FEW_NODES and predicate not in self._standard:
@@ -166,21 +166,17 @@ class ServerProvider:
                 shared[hop.inverse] |= {sparql.Row(cells[name]): (node, hop) for name, node in named.items()}
             else:
                 asked = {name: (node, hop) for name, node in named.items()}
-                rows = self._rows(asked, pairs, query, ["?n"], _edge(predicate, hop.inverse), hubs)
+                rows = self._rows(asked, pairs, query, _edge(predicate, hop.inverse), hubs)
                 yield from ((row[0], hop, row[1:]) for row in rows)
         for inverse, asked in shared.items():
-            for row in self._rows(asked, pairs, query, ["?n", "?p"], _edge("?p", inverse), hubs):
+            for row in self._rows(asked, pairs, query, _edge("?p", inverse), hubs):
                 yield row[0], Hop(row[1][1:-1], inverse), row[2:]
 
     def _rows(
-        self,
-        asked: dict[Any, tuple[str, Hop]],
-        sizes: Mapping[tuple[str, Hop], float],
-        query: _Question,
-        keys: list[str],
-        edge: sparql.Triple,
-        hubs: bool,
+        self, asked: dict[Any, Pair], sizes: Mapping[Pair, float], query: _Question, edge: sparql.Triple, hubs: bool
     ) -> list[Row]:
+        keys = ["?n", "?p"] if isinstance(edge.predicate, sparql.Variable) else ["?n"]
+
         def failed(item: Any) -> list[Row] | None:
             node, hop = asked[item]
             row = (node, self._own(hop.property))[: len(keys)]

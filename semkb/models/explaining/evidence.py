@@ -9,7 +9,7 @@ from semkb.features.feature import Feature, FeatureContext
 from semkb.graph.closure.joins import Triple, as_lines
 from semkb.graph.hidden import Hidden
 from semkb.graph.labels import shortened
-from semkb.graph.literals import lexical_form
+from semkb.graph.literals import lexical_form, spells_iri
 from semkb.graph.local import graph_of
 from semkb.graph.terms import term_label, term_labels
 from semkb.graph.witness import Witnesses
@@ -36,11 +36,11 @@ class Evidence:
 
     def facts(self, triples: Iterable[Triple]) -> dict[Triple, Fact]:
         wanted = list(dict.fromkeys(triples))
-        terms = {(term[1:-1], at == 1) for triple in wanted for at, term in enumerate(triple) if _is_iri(term)}
+        terms = {(term[1:-1], at == 1) for triple in wanted for at, term in enumerate(triple) if spells_iri(term)}
         labels = term_labels(self.store, terms, self.language)
 
         def words(term: str, verbs: dict[str, str]) -> str:
-            if _is_iri(term):
+            if spells_iri(term):
                 return verbs.get(term[1:-1]) or labels[term[1:-1]]
             return shortened(lexical_form(term), _LONGEST_TEXT) if term.startswith('"') else "(unnamed)"
 
@@ -88,7 +88,3 @@ def _lines_about(content: bytes, subjects: set[str]) -> bytes:
                 lines[start] = content[start:end]
             at = content.find(needle, end)
     return b"\n".join(lines.values())
-
-
-def _is_iri(term: str) -> bool:
-    return term.startswith("<") and not term.startswith("<<")

@@ -2,15 +2,7 @@
 
 from collections.abc import Iterator
 
-from semkb.graph.closure.engine import (
-    EQUALITY,
-    SUBCLASS_RULES,
-    TWO_NODES,
-    Closure,
-    Inference,
-    hierarchy_rules,
-    inference,
-)
+from semkb.graph.closure.engine import EQUALITY, SUBCLASS_RULES, TWO_NODES, Closure, Inference, hierarchy_rules
 from semkb.graph.closure.joins import A
 from semkb.vocabulary import OWL, RDF
 
@@ -89,14 +81,14 @@ def owl_rules(closure: Closure) -> Iterator[Inference]:
     yield from SUBCLASS_RULES
     yield from hierarchy_rules("subproperty", "rdfs:subPropertyOf", "?x {} ?y")
     yield EQUALITY
-    yield from (inference(*rule) for rule in _RULES)
+    yield from (Inference.parse(*rule) for rule in _RULES)
     for kind, (name, head) in _PER_MEMBER.items():
         for owner, members in lists_of(closure, kind):
             heads = ", ".join(head.format(owner=owner, member=each) for each in members)
-            yield inference(name, f"{owner} owl:{kind} ?list", heads)
+            yield Inference.parse(name, f"{owner} owl:{kind} ?list", heads)
     for kind, (name, body, head, rest) in _PER_PROPERTY.items():
         for iri in sorted(fact[0] for fact in closure.facts.index(A, (2,)).get(f"<{OWL}{kind}Property>", ())):
-            yield inference(name, body.format(iri), head.format(iri), rest)
+            yield Inference.parse(name, body.format(iri), head.format(iri), rest)
     for owner, members in lists_of(closure, "intersectionOf"):
         yield Inference("intersection", (("?x", A, owner),), tuple(("?x", A, each) for each in members))
     for owner, members in lists_of(closure, "propertyChainAxiom"):

@@ -7,7 +7,7 @@ import pytest
 
 from semkb.errors import InputError
 from semkb.graph.closure import joins
-from semkb.graph.closure.engine import EQUALITY, TWO_NODES, Closure, Inference, inference
+from semkb.graph.closure.engine import EQUALITY, TWO_NODES, Closure, Inference
 
 NODES = [f"<urn:n{n}>" for n in range(6)]
 PREDICATES = [joins.A, *NODES[:2]]
@@ -54,19 +54,19 @@ def test_the_shortcuts_equal_the_rules_that_they_stand_for(seed):
     facts = [(rng.choice(nodes), rng.choice(nodes[:3]), rng.choice([*nodes, '"1"'])) for _ in range(14)]
     facts += [(f"<urn:t{time}>", "<urn:next>", f"<urn:t{time + 1}>") for time in range(4)]
     rules = [
-        inference("time", "?t a <urn:Now>, ?t <urn:next> ?u", "?u a <urn:Now>"),
-        inference("path", "?x <urn:n0> ?y, ?y <urn:n0> ?z", "?x <urn:n0> ?z"),
+        Inference.parse("time", "?t a <urn:Now>, ?t <urn:next> ?u", "?u a <urn:Now>"),
+        Inference.parse("path", "?x <urn:n0> ?y, ?y <urn:n0> ?z", "?x <urn:n0> ?z"),
         *(
-            inference(
+            Inference.parse(
                 "late", f"<urn:t{rng.randrange(5)}> a <urn:Now>", f"{rng.choice(nodes)} {link} {rng.choice(nodes)}"
             )
             for link in ["owl:sameAs"] * 4 + ["<urn:n0>"] * 3
         ),
     ]
     written_out = [
-        inference("same", "?x owl:sameAs ?y", "?y owl:sameAs ?x"),
+        Inference.parse("same", "?x owl:sameAs ?y", "?y owl:sameAs ?x"),
         *(
-            inference("same", f"?x owl:sameAs ?y, {fact.format('?x')}", fact.format("?y"))
+            Inference.parse("same", f"?x owl:sameAs ?y, {fact.format('?x')}", fact.format("?y"))
             for fact in ("{} ?p ?o", "?s {} ?o", "?s ?p {}")
         ),
     ]
