@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import compress
 from numbers import Integral
 from os import PathLike
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from semkb.features.feature import Feature
 from semkb.features.mining.miner import FeatureMiner
 from semkb.features.paths.near_misses import near_misses
 from semkb.features.rows import Rows, read_rows
+from semkb.graph.remote.endpoint import GraphParameter
 from semkb.learners.base import Learner
 from semkb.learners.model_file import plain_parameters, write_model
 from semkb.models.exporting.exportable import Exportable, Setting
@@ -52,23 +53,27 @@ def rules_of(kb: Store | None, *choices: Any) -> RuleSet:
     return replace(rules, is_strict=bool(len(rules) or rules.problems))
 
 
+@dataclass(eq=False, repr=False)
 class SemanticEstimator(Exportable, LinkParameters):
     """The steps from which a subclass builds its `fit`. `SemanticClassifier` documents the parameters."""
 
-    learner: Any
-    concept: str | None
-    rules: Any
-    learn_from_rules: bool
-    mapping: Any
-    inferred_labels: bool
-    select: Any
-    relations: Any
-    queries: Any
-    keep: Names
-    max_depth: int
-    mining: dict[str, Any] | None
-    random_state: Any
-    timings_: dict[str, float]
+    kb = cast(Any, GraphParameter())  # without an annotation, so that the inherited parameter keeps its default
+    learner: Any = "auto"
+    _: KW_ONLY
+    concept: str | None = None
+    rules: Any = None
+    learn_from_rules: bool = True
+    mapping: Any = None
+    inferred_labels: bool = False
+    select: Any = None
+    relations: Any = None
+    queries: Any = None
+    keep: Names = None
+    max_depth: int = 3
+    mining: dict[str, Any] | None = None
+    random_state: Any = 0
+
+    timings_: dict[str, float] = field(init=False)
 
     def _encode_labels(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """Check the labels. Return the distinct ones, sorted, and each row's position among them."""

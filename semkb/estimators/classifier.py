@@ -1,5 +1,6 @@
 """`SemanticClassifier`: from entities and labels to a readable model."""
 
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Self
 
@@ -8,7 +9,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from semkb.arguments import Names
 from semkb.errors import InputError, warn
 from semkb.estimators.base import SemanticEstimator, rules_of
 from semkb.estimators.class_names import class_names
@@ -33,7 +33,6 @@ from semkb.rules.compile.ranges import range_limits
 from semkb.rules.conditions import Values
 from semkb.rules.rule_set import RuleSet
 from semkb.rules.truth import Evaluator
-from semkb.store import Store
 from semkb.tables.datasets.mapping import TableMapping
 
 # The fitted attributes that a model file holds beside the learner, with their types in the file.
@@ -52,6 +51,7 @@ def _gives_probabilities(model: "SemanticClassifier") -> bool:
     return isinstance(model.learner, str) or hasattr(model.learner, "predict_proba")
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SemanticClassifier(ClassifierMixin, SemanticEstimator):
     """Learns a readable classifier of entities from a knowledge graph, a table, or both.
 
@@ -131,60 +131,9 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
         The training rows' links. A model file keeps the context that made them, not these.
     """
 
-    def __init__(
-        self,
-        kb: Store | None = None,
-        learner: Any = "auto",
-        *,
-        target: Names = None,
-        entity: str | None = None,
-        link: str | bool | None = None,
-        link_type: str | None = None,
-        links: Any = None,
-        linking: dict[str, Any] | None = None,
-        concept: str | None = None,
-        rules: Any = None,
-        learn_from_rules: bool = True,
-        mapping: Any = None,
-        inferred_labels: bool = False,
-        select: Any = None,
-        relations: Any = None,
-        sampler: Any = None,
-        queries: Any = None,
-        exclude: Names = None,
-        keep: Names = None,
-        max_depth: int = 3,
-        mining: dict[str, Any] | None = None,
-        max_tests: int = 40,
-        class_weight: Any = None,
-        language: str = "en",
-        random_state: Any = 0,
-    ) -> None:
-        self.kb = kb
-        self.learner = learner
-        self.target = target
-        self.entity = entity
-        self.link = link
-        self.link_type = link_type
-        self.links = links
-        self.linking = linking
-        self.concept = concept
-        self.rules = rules
-        self.learn_from_rules = learn_from_rules
-        self.mapping = mapping
-        self.inferred_labels = inferred_labels
-        self.select = select
-        self.relations = relations
-        self.sampler = sampler
-        self.queries = queries
-        self.exclude = exclude
-        self.keep = keep
-        self.max_depth = max_depth
-        self.mining = mining
-        self.max_tests = max_tests
-        self.class_weight = class_weight
-        self.language = language
-        self.random_state = random_state
+    sampler: Any = None
+    max_tests: int = 40
+    class_weight: Any = None
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Learn from `X` and its labels `y`.

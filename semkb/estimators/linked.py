@@ -1,6 +1,6 @@
 """Finds the entities of an estimator's rows where these hold only names."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from semkb.arguments import Names, as_names
 from semkb.errors import InputError, some_of
 from semkb.features.leaks.suspects import copies_label
 from semkb.features.rows import read_rows
-from semkb.graph.remote.endpoint import GraphParameter
 from semkb.graph.terms import resolve_term
 from semkb.linking.corrections import NAME, read_corrections
 from semkb.linking.linker import GIVEN, EntityLinker, Linking, warn_unlinked
@@ -20,19 +19,22 @@ from semkb.tables.column_names import column_named
 _OPTIONS = ("pattern", "keys", "min_score", "lookup")
 
 
+@dataclass(eq=False, repr=False)
 class LinkParameters(BaseEstimator):
-    """The parameters of an estimator that linking reads, and the fitted linking."""
+    """The parameters of an estimator that linking reads. `SemanticClassifier` documents them."""
 
-    kb: Any = GraphParameter()
-    target: Names
-    exclude: Names
-    language: str
-    entity: str | None
-    link: str | bool | None
-    link_type: str | None
-    links: Any
-    linking: dict[str, Any] | None
-    linking_: Linking | None
+    kb: Any = None
+    _: KW_ONLY
+    target: Names = None
+    entity: str | None = None
+    link: str | bool | None = None
+    link_type: str | None = None
+    links: Any = None
+    linking: dict[str, Any] | None = None
+    exclude: Names = None
+    language: str = "en"
+
+    linking_: Linking | None = field(init=False)
 
 
 def fit_linking(model: LinkParameters, X: Any, y: Any = None) -> Linking | None:

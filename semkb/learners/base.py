@@ -1,6 +1,7 @@
 """What all learners share: rules and input, fitting, prediction, printing and saving."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
@@ -33,6 +34,7 @@ from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
 
 OTHER = "other"
+POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
 class Learner(Exportable, ClassifierMixin, BaseEstimator):

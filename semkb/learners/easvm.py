@@ -1,15 +1,16 @@
 """The explanation-augmented support vector machine."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
+from semkb.learners.base import POSITIVE
 from semkb.learners.design import Design, design_of
 from semkb.learners.hinges import Demand, Hinges
-from semkb.learners.svm import POSITIVE, SupportVectorLearner, Task, without_idle_inputs
+from semkb.learners.svm import SupportVectorLearner, Task, without_idle_inputs
 from semkb.learners.training import Training
 from semkb.models.fitted import Model
 from semkb.models.weighted import Kernel, Machines, as_matrix
@@ -20,6 +21,7 @@ MAX_LANDMARKS = 300
 _ENOUGH_ROWS = 100
 
 
+@dataclass(eq=False, repr=False)
 class EASVMClassifier(SupportVectorLearner):
     """An SVM that should score each row as it scores the row's explanation: the features that its rule is about.
 
@@ -52,34 +54,19 @@ class EASVMClassifier(SupportVectorLearner):
         "degree": [Interval(Integral, 1, 10, closed="both")],
     }
 
-    def __init__(
-        self,
-        rules: Any = None,
-        *,
-        explanations: str = "partial",
-        norm: int = 2,
-        C: float | str = "auto",
-        Q: float | str = "auto",
-        kernel: str = "linear",
-        gamma: float | str = "scale",
-        degree: int = 2,
-        multi_class: str = "rest",
-        time_limit: float = 600,
-        class_weight: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.rules = rules
-        self.explanations = explanations
-        self.norm = norm
-        self.C = C
-        self.Q = Q
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.multi_class = multi_class
-        self.time_limit = time_limit
-        self.class_weight = class_weight
-        self.random_state = random_state
+    rules: Any = None
+    _: KW_ONLY
+    explanations: str = "partial"
+    norm: int = 2
+    C: float | str = "auto"
+    Q: float | str = "auto"
+    kernel: str = "linear"
+    gamma: float | str = "scale"
+    degree: int = 2
+    multi_class: str = "rest"
+    time_limit: float = 600
+    class_weight: Any = None
+    random_state: Any = 0
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         design, is_partial = design_of(training, matches=False), self.explanations == "partial"

@@ -1,14 +1,14 @@
 """The knowledge-based artificial neural network."""
 
-from dataclasses import replace
-from numbers import Integral, Real
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from semkb.errors import SemkbError
-from semkb.learners.base import Learner
+from semkb.learners.base import POSITIVE, Learner
 from semkb.learners.made_up_rows import with_made_up_rows
 from semkb.learners.refinement import refine
 from semkb.learners.training import Training
@@ -16,9 +16,8 @@ from semkb.learners.units import Structure
 from semkb.learners.wiring import Settings, Wirer
 from semkb.models.fitted import Model, Refinement, learned_part
 
-_POSITIVE = Interval(Real, 0, None, closed="neither")
 
-
+@dataclass(eq=False, repr=False)
 class KBANNClassifier(Learner):
     """A network with a unit for each rule, which training then corrects. It needs the `torch` extra to fit.
 
@@ -54,38 +53,25 @@ class KBANNClassifier(Learner):
     short_name = "kbann"
     _parameter_constraints: ClassVar[dict[str, Any]] = Learner._parameter_constraints | {
         "rule_weights": [StrOptions({"pulled", "trained", "frozen", "random"})],
-        "omega": [_POSITIVE, None],
-        "phi": [_POSITIVE, None],
+        "omega": [POSITIVE, None],
+        "phi": [POSITIVE, None],
         "extra_units": [Interval(Integral, 0, None, closed="left")],
         "extra_links": ["boolean"],
-        "alpha": [_POSITIVE, StrOptions({"auto"})],
+        "alpha": [POSITIVE, StrOptions({"auto"})],
         "max_iter": [Interval(Integral, 0, None, closed="left")],
     }
 
-    def __init__(
-        self,
-        rules: Any = None,
-        *,
-        rule_weights: str = "pulled",
-        omega: float | None = None,
-        phi: float | None = None,
-        extra_units: int = 8,
-        extra_links: bool = True,
-        alpha: float | str = "auto",
-        max_iter: int = 100,
-        class_weight: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.rules = rules
-        self.rule_weights = rule_weights
-        self.omega = omega
-        self.phi = phi
-        self.extra_units = extra_units
-        self.extra_links = extra_links
-        self.alpha = alpha
-        self.max_iter = max_iter
-        self.class_weight = class_weight
-        self.random_state = random_state
+    rules: Any = None
+    _: KW_ONLY
+    rule_weights: str = "pulled"
+    omega: float | None = None
+    phi: float | None = None
+    extra_units: int = 8
+    extra_links: bool = True
+    alpha: float | str = "auto"
+    max_iter: int = 100
+    class_weight: Any = None
+    random_state: Any = 0
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         try:

@@ -4,23 +4,21 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
-from sklearn.utils._param_validation import Interval, Options, StrOptions
+from sklearn.utils._param_validation import Options, StrOptions
 
 from semkb import progress
-from semkb.learners.base import Learner
+from semkb.learners.base import POSITIVE, Learner
 from semkb.learners.design import Design, relevance
 from semkb.learners.hinges import Demand, Hinges, solve
 from semkb.learners.training import Training
 from semkb.models.fitted import Model, Tree
 from semkb.models.weighted import Machine, Machines
 
-POSITIVE = Interval(Real, 0, None, closed="neither")
 # A hinge needs larger weights than least squares, whose fit the variances come from.
 _STRETCH, _COST = 2.0, 0.5
 

@@ -1,6 +1,7 @@
 """`KnowledgeSampler`: oversampling that obeys the experts' rules."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -32,6 +33,7 @@ from semkb.tables.cells import as_text
 _STRATEGIES = {"auto", "minority", "not minority", "not majority", "all"}
 
 
+@dataclass(eq=False, repr=False)
 class KnowledgeSampler(BaseSampler):
     """Adds virtual rows to the rarer classes. It follows Vandewiele, section 5.2.
 
@@ -82,22 +84,13 @@ class KnowledgeSampler(BaseSampler):
         "random_state": ["random_state"],
     }
 
-    def __init__(
-        self,
-        rules: Any = None,
-        *,
-        sampling_strategy: Any = "auto",
-        on_conflict: str = "rules",
-        tolerance: float = 0.5,
-        neighbours: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.rules = rules
-        self.sampling_strategy = sampling_strategy
-        self.on_conflict = on_conflict
-        self.tolerance = tolerance
-        self.neighbours = neighbours
-        self.random_state = random_state
+    rules: Any = None
+    _: KW_ONLY
+    sampling_strategy: Any = "auto"
+    on_conflict: str = "rules"
+    tolerance: float = 0.5
+    neighbours: bool = True
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Run `fit_resample`, and keep only the fitted attributes."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -60,6 +60,7 @@ def read_relations(given: Any) -> tuple[list[Relation], RuleSet]:
     return [*(stored_relations(rules.ontology) if rules.ontology is not None else ()), *relations], rules
 
 
+@dataclass(eq=False, repr=False)
 class FeatureRankSelector(SelectorMixin, BaseEstimator):
     """Keeps the `k` features with the most PageRank from the target. It follows Vandewiele, section 5.3.
 
@@ -101,14 +102,12 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         "damping": [Interval(Real, 0, 1, closed="neither")],
     }
 
-    def __init__(
-        self, relations: Any = None, k: int = 10, *, target: Names = None, blend: bool = False, damping: float = 0.85
-    ) -> None:
-        self.relations = relations
-        self.k = k
-        self.target = target
-        self.blend = blend
-        self.damping = damping
+    relations: Any = None
+    k: int = 10
+    _: KW_ONLY
+    target: Names = None
+    blend: bool = False
+    damping: float = 0.85
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Rank the columns of `X`. The labels tell which rules count, and with `blend` give the evidence."""
