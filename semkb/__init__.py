@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 _NAMES_BY_MODULE = {
     "cluster.jobs": "predict_to_parquet transform_to_parquet",
     "errors": "ClusterError EndpointError InputError SemkbError SemkbWarning SolverError StoreError",
-    "estimators.classifier": "SemanticClassifier",
+    "estimators.classifier": "SemanticClassifier load_model",
     "estimators.knowledge_base": "KnowledgeBase",
-    "estimators.loading": "load_model",
     "evaluation.report.page": "write_report",
     "evaluation.run": "evaluate",
     "features.mining.miner": "FeatureMiner",
@@ -44,8 +43,8 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public
     from semkb.errors import SolverError as SolverError
     from semkb.errors import StoreError as StoreError
     from semkb.estimators.classifier import SemanticClassifier as SemanticClassifier
+    from semkb.estimators.classifier import load_model as load_model
     from semkb.estimators.knowledge_base import KnowledgeBase as KnowledgeBase
-    from semkb.estimators.loading import load_model as load_model
     from semkb.evaluation.report.page import write_report as write_report
     from semkb.evaluation.run import evaluate as evaluate
     from semkb.features.mining.miner import FeatureMiner as FeatureMiner

@@ -5,7 +5,7 @@ import typer
 
 from semkb.cli import console, options
 from semkb.cli.learning import Learning, learns
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 
 
 @reads_endpoints
@@ -39,7 +39,6 @@ def evaluate(
     semkb evaluate clinic.kb --target ex:diagnosis --plot steps.png
     semkb evaluate --table pima.csv --target class --rules pima.rules --step rules --size 20 --size 100
     """
-    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.cluster.workers import connected
     from semkb.errors import InputError

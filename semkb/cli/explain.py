@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 
 
 @reads_endpoints
@@ -27,10 +27,8 @@ def explain(
     semkb explain model.semkb --table new.csv --row 3 --json
     """
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.errors import InputError, counted
-    from semkb.estimators.classifier import SemanticClassifier
-    from semkb.estimators.loading import load_model
+    from semkb.estimators.classifier import SemanticClassifier, load_model
 
     selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)

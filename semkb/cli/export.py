@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 
 
 @reads_endpoints
@@ -39,9 +39,8 @@ def export(
     semkb export model.semkb clinic.kb --store diagnosis --entities ex:Patient
     """
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.errors import InputError, counted
-    from semkb.estimators.loading import load_model
+    from semkb.estimators.classifier import load_model
     from semkb.graph.terms import matching_terms
     from semkb.store.atomic import check_output
 

@@ -5,7 +5,7 @@ import typer
 
 from semkb.cli import console, options
 from semkb.cli.load import describe
-from semkb.cli.remote_options import is_url
+from semkb.cli.sources import is_url
 
 if TYPE_CHECKING:
     from semkb.estimators.knowledge_base import KnowledgeBase
@@ -46,7 +46,7 @@ def _is_model(path: Path) -> bool:
 
 
 def _show_model(path: Path, as_json: bool) -> None:
-    from semkb.estimators.loading import load_model
+    from semkb.estimators.classifier import load_model
     from semkb.models.fitted import features_of
 
     model = load_model(path)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 from semkb.errors import InputError
 
 
@@ -57,7 +57,6 @@ def link(
     import pyoxigraph as ox
 
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.graph.terms import matching_terms
     from semkb.linking.corrections import RDF_SUFFIXES, distinct_links, link_triples

@@ -4,7 +4,7 @@ import typer
 
 from semkb.cli import console, options
 from semkb.cli.link import link_parameters
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 
 # Sharded work searches from so many rows, in one process, and then computes the features of all.
 _SEARCHED_ROWS = 20_000
@@ -59,7 +59,6 @@ def mine(
     import pandas as pd
 
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.cluster.jobs import features_to_parquet, rows_at
     from semkb.cluster.shards import SHARD_SIZE, check_parquet

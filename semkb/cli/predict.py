@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 
 
 @reads_endpoints
@@ -34,14 +34,12 @@ def predict(
     semkb predict model.semkb graph.ttl --table new.csv -o predictions.csv
     """
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.cluster.jobs import predict_to_parquet
     from semkb.cluster.shards import SHARD_SIZE, check_parquet, cut
     from semkb.errors import InputError
-    from semkb.estimators.classifier import SemanticClassifier
+    from semkb.estimators.classifier import SemanticClassifier, load_model
     from semkb.estimators.linked import relink
-    from semkb.estimators.loading import load_model
     from semkb.estimators.predictions import prediction_table
     from semkb.store.atomic import check_output
     from semkb.tables.column_names import required_column

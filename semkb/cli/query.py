@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 
 
 @reads_endpoints
@@ -27,7 +27,6 @@ def query(
     """
     import pandas as pd
 
-    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.store.atomic import check_output
     from semkb.store.query import query_text, read_query

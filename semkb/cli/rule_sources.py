@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from semkb.cli.remote_options import is_url
+from semkb.cli.sources import is_url
 from semkb.errors import InputError, some_of
 from semkb.rules.reading import is_rule_text, read_rules
 from semkb.rules.rule_set import RuleSet

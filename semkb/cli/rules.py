@@ -5,7 +5,7 @@ import typer
 
 from semkb.cli import console, options
 from semkb.cli.link import link_parameters
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 
 if TYPE_CHECKING:
     from semkb.rules.audit import Audit
@@ -46,7 +46,6 @@ def rules(
     """
     from semkb.cli.rule_sources import split_sources, with_heads
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.errors import InputError
     from semkb.estimators.classifier import SemanticClassifier
     from semkb.estimators.linked import fit_linking, linked

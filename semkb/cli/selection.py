@@ -10,9 +10,8 @@ import pandas as pd
 from semkb.cli.table_options import read_table_with
 from semkb.errors import InputError
 from semkb.estimators.classifier import SemanticClassifier
-from semkb.estimators.entity_lists import listed_entities
 from semkb.estimators.examples import labelled, with_labels
-from semkb.estimators.graph_labels import population
+from semkb.estimators.graph_labels import listed_entities, population
 from semkb.estimators.knowledge_base import KnowledgeBase
 from semkb.estimators.linked import fit_linking, links_of
 from semkb.tables.column_names import column_named, required_column

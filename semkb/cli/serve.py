@@ -7,6 +7,7 @@ import typer
 
 from semkb.cli import console
 from semkb.cli.learning import Learning, learns
+from semkb.cli.sources import opened
 from semkb.errors import InputError
 
 
@@ -33,7 +34,6 @@ def serve(
         raise InputError("The editor works on the store's rules. Drop --rules, and run `semkb load STORE RULES` first.")
 
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.editor.server import run_editor
     from semkb.editor.targets import Choice, likely_targets
     from semkb.editor.workspace import Task, Workspace

@@ -5,7 +5,7 @@ import typer
 
 from semkb.cli import console, options
 from semkb.cli.learning import Learning, learns
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 from semkb.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ def train(
     semkb train --table splice.csv --target class --rules splice.rules --head donor=EI --head acceptor=IE
     semkb train --table new.csv --rules my.rules -o model.semkb
     """
-    from semkb.cli.sources import opened
     from semkb.evaluation.training_report import train_and_score
 
     if learning.relations and not learning.select:

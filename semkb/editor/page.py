@@ -12,10 +12,9 @@ from semkb.editor.features_tab import FeaturesTab
 from semkb.editor.links_tab import LinksTab
 from semkb.editor.models_tab import ModelsTab
 from semkb.editor.rules_tab import RulesTab
-from semkb.editor.screen import Screen
+from semkb.editor.screen import Screen, Worker
 from semkb.editor.targets import Choice
 from semkb.editor.widgets import heading, hint, panel
-from semkb.editor.worker import Worker
 from semkb.editor.workspace import Workspace
 from semkb.errors import counted
 

@@ -1,18 +1,68 @@
-"""What the tabs of one open page share."""
+"""What the tabs of one open page share, and the jobs that do their work."""
 
+import asyncio
+import logging
+import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import Any
 
 from nicegui import ui
 
+from semkb import progress
 from semkb.editor.case_list import CaseList
 from semkb.editor.edits import Edit
 from semkb.editor.widgets import hint
-from semkb.editor.worker import Job, Worker
 from semkb.editor.workspace import Run, Workspace
+from semkb.errors import SemkbError, SemkbWarning
 from semkb.models.explaining.explanation import as_html
 
 _PATIENCE = 0.4
+
+
+class _Stopped(BaseException):
+    pass
+
+
+@dataclass
+class Job:
+    """One piece of work. Setting `stop` ends it at its next report of progress."""
+
+    activity: str
+    stop: bool = False
+    result: Any = None
+    error: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+    def run(self, work: Callable[[], Any]) -> None:
+        with warnings.catch_warnings(record=True) as caught, progress.listening(self._heard):
+            warnings.simplefilter("always", SemkbWarning)
+            try:
+                self.result = work()
+            except _Stopped:
+                self.error = "Stopped."
+            except (SemkbError, OSError) as error:
+                self.error = str(error)
+            except Exception as error:
+                logging.getLogger(__name__).exception("The editor failed")
+                self.error = f"This is a fault in semkb; the terminal has the details. {error!r}"
+        self.warnings = list(dict.fromkeys(str(each.message) for each in caught if each.category is SemkbWarning))
+
+    def _heard(self, activity: str, done: int | None, total: int | None) -> None:
+        if self.stop:
+            raise _Stopped
+        self.activity = f"{activity}: {done + 1:,} of {total:,}" if done is not None and total else activity
+
+
+class Worker:
+    """Does all the editor's work on one thread, since Oxigraph's iterators must not cross threads."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)
+
+    async def run(self, job: Job, work: Callable[[], Any]) -> None:
+        await asyncio.wrap_future(self._thread.submit(job.run, work))
 
 
 class Screen:

@@ -10,7 +10,7 @@ from nicegui import ui
 
 from semkb.editor.guard import Guard
 from semkb.editor.page import show_editor
-from semkb.editor.worker import Worker
+from semkb.editor.screen import Worker
 from semkb.editor.workspace import Workspace
 from semkb.errors import InputError
 

@@ -20,9 +20,8 @@ from semkb.editor.rule_book import RuleBook
 from semkb.editor.targets import Choice
 from semkb.editor.wording import Wording, entity_names
 from semkb.errors import InputError, SemkbWarning
-from semkb.estimators.class_names import class_names
 from semkb.estimators.classifier import SemanticClassifier
-from semkb.estimators.graph_labels import population
+from semkb.estimators.graph_labels import class_names, population
 from semkb.estimators.knowledge_base import KnowledgeBase
 from semkb.estimators.linked import fit_linking, linked, links_of
 from semkb.evaluation.training_report import TrainingReport, train_and_score

@@ -9,13 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from semkb.codec import decode
 from semkb.errors import InputError, warn
 from semkb.estimators.base import SemanticEstimator, rules_of
-from semkb.estimators.class_names import class_names
 from semkb.estimators.decisive import Decisive, find_decisive
 from semkb.estimators.examples import Examples, check_classes, check_graph, check_labels
 from semkb.estimators.feature_set import FeatureSet
 from semkb.estimators.foreign import ForeignLearner, ForeignSampler
+from semkb.estimators.graph_labels import class_names
 from semkb.estimators.linked import describe_unlinked
 from semkb.features.compute import compute, reads_graph
 from semkb.features.feature import Feature
@@ -23,6 +24,7 @@ from semkb.features.rows import ENTITY
 from semkb.graph.hidden import Hidden
 from semkb.learners.base import Learner
 from semkb.learners.labels import encode_labels
+from semkb.learners.model_file import reading_model, restored_parameters
 from semkb.learners.registry import LEARNERS
 from semkb.linking.linker import Linking
 from semkb.models.explaining.evidence import Evidence
@@ -33,10 +35,11 @@ from semkb.rules.compile.ranges import range_limits
 from semkb.rules.conditions import Values
 from semkb.rules.rule_set import RuleSet
 from semkb.rules.truth import Evaluator
+from semkb.store import Store
 from semkb.tables.datasets.mapping import TableMapping
 
 # The fitted attributes that a model file holds beside the learner, with their types in the file.
-SAVED_ATTRIBUTES: dict[str, Any] = {
+_SAVED_ATTRIBUTES: dict[str, Any] = {
     "class_names_": tuple[str, ...],
     "entity_column_": str | None,
     "entity_class_": str | None,
@@ -226,7 +229,7 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model, with its features and queries, as JSON for `semkb.load_model`."""
-        self._save(path, SAVED_ATTRIBUTES)
+        self._save(path, _SAVED_ATTRIBUTES)
 
     def __str__(self) -> str:
         return model_text(self.model_, self.class_names_, self.theory_.rules) if hasattr(self, "model_") else repr(self)
@@ -262,3 +265,29 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
         if not hasattr(self.sampler, "fit_resample"):
             raise InputError(f"`sampler` is True or a sampler, not {self.sampler!r}.")
         return clone(self.sampler) if isinstance(self.sampler, KnowledgeSampler) else ForeignSampler(self.sampler)
+
+
+def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticClassifier | Learner:
+    """Read a model that `save` or `semkb train` wrote. The file is data: nothing in it is run as code.
+
+    Parameters
+    ----------
+    path : str or path
+    kb : KnowledgeBase, optional
+        The graph to read features from. It need not be the one that the model was trained on.
+    """
+    with reading_model(path) as content:
+        learner = LEARNERS[content["learner"]["name"]].from_state(content["learner"])
+        if "semantic" not in content:
+            return learner
+        semantic = content["semantic"]
+        model = SemanticClassifier(kb, **restored_parameters(semantic["parameters"]))
+        decode([model.language, model.entity], tuple[str, str | int | None])
+        for name, annotation in _SAVED_ATTRIBUTES.items():
+            setattr(model, name, decode(semantic[name.rstrip("_")], annotation))
+        model.learner_, model.classes_, model.mining_summary_ = learner, learner.classes_, None
+        model.selector_ = model.sampler_ = None
+        model.links_, model.theory_, model.timings_ = None, learner.theory_, {}
+        model.class_names_ = [name for name, _ in zip(model.class_names_, model.classes_, strict=True)]
+        model.hidden_ = dict(decode(semantic["hidden"], tuple[tuple[str, str], ...]))
+        return model

@@ -15,9 +15,8 @@ from semkb.learners.labels import with_classes
 from semkb.rules.conditions import Values
 from semkb.rules.theory import Theory
 from semkb.store import Store
-from semkb.tables.cells import as_text
+from semkb.tables.cells import as_text, warn_of_alike_labels
 from semkb.tables.column_names import column_named, required_column
-from semkb.tables.spellings import warn_of_alike_labels
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,10 @@ from semkb.graph.local import graph_of
 from semkb.graph.names import NameIndex
 from semkb.graph.terms import any_matching_terms, matching_terms, own_matching_terms, resolve_any_term
 from semkb.store import Store
+from semkb.tables.cells import warn_of_alike_labels
 from semkb.tables.column_names import column_named
 from semkb.tables.datasets import column_properties
 from semkb.tables.datasets.mapping import TableMapping
-from semkb.tables.spellings import warn_of_alike_labels
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Takes entities and their labels from the graph."""
+"""Takes entities and their labels from the graph, and names the classes in the ontology's words."""
 
 import re
 from collections.abc import Sequence
@@ -9,21 +9,22 @@ import pandas as pd
 
 from semkb import sparql
 from semkb.errors import InputError, some_of, warn
-from semkb.estimators.entity_lists import listed_entities
 from semkb.features.entities import with_near_miss
 from semkb.graph.axioms import Axioms
 from semkb.graph.interface import stated_only
 from semkb.graph.local import graph_of
-from semkb.graph.terms import matching_terms, resolve_term
+from semkb.graph.terms import matching_terms, resolve_term, term_label, term_labels
 from semkb.sparql.lexer import keywords
 from semkb.store import Store
+from semkb.tables import read_lines, read_table
 from semkb.tables.cells import as_text
-from semkb.vocabulary import TYPE, expand, local_name
+from semkb.vocabulary import TYPE, expand, local_name, looks_like_iri
 
 _ENDS = """SELECT DISTINCT ?s ?o {
     { ?entity $iri ?o BIND(?entity AS ?s) } UNION { ?s $iri ?entity BIND(?entity AS ?o) } }"""
 _MEMBERS = "SELECT DISTINCT ?entity { ?entity a $iri }"
 _FILE_NAME = re.compile(r"[^:]+\.[A-Za-z]{2,4}")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def population(store: Store, description: str) -> list[str]:
@@ -135,3 +136,36 @@ def refuse_several_labels(entities: Sequence[str | None], labels: np.ndarray) ->
             + ". A classifier learns one label per entity: remove the extra labels, leave these entities out, "
             "or train one yes/no model for each label."
         )
+
+
+def listed_entities(store: Store, path: str | Path) -> list[str]:
+    """One IRI or CURIE from each line, or from each row of a sheet, after any heading."""
+    if Path(path).suffix.lower() in _WORKBOOKS:
+        lines = [" ".join(row.dropna().astype(str)) for _, row in read_table(path, header=False).iterrows()]
+    else:
+        lines = read_lines(path)
+        # A spreadsheet ends every line with a separator for each column that was once in use.
+        if all(line.endswith((";", ",")) for line in lines):
+            lines = [item for line in lines if (item := line.rstrip(";,"))]
+    entities = [expand(line, store.prefixes) for line in (lines[1:] if lines and ":" not in lines[0] else lines)]
+    if not entities:
+        raise InputError(f"{path} lists no examples. Put one IRI on each line.")
+    if not graph_of(store).known(entities).any():
+        raise InputError(
+            f"{path}: the graph knows none of its entities, such as {entities[0]!r}. Put one IRI on each line, and "
+            "check that the data is loaded. A file with more columns goes in --table."
+        )
+    return entities
+
+
+def class_names(kb: Store | None, classes: np.ndarray, targets: list[str], language: str) -> list[str]:
+    names = [as_text(label) for label in classes]
+    if kb is None:
+        return names
+    if classes.dtype == bool and len(targets) == 1:
+        for iri in matching_terms(kb, targets[0], ("class",))[:1]:
+            name = term_label(kb, iri, language)
+            return [f"not {name}", name]
+    iris = [name for name in names if looks_like_iri(name)]
+    labels = term_labels(kb, [(iri, False) for iri in iris], language)
+    return [labels.get(name, name) for name in names]

@@ -12,8 +12,7 @@ import pandas as pd
 from pyoxigraph import Literal, NamedNode
 
 from semkb.errors import InputError, some_of
-from semkb.estimators.classifier import SemanticClassifier
-from semkb.estimators.loading import load_model
+from semkb.estimators.classifier import SemanticClassifier, load_model
 from semkb.features.columns import Column
 from semkb.features.context import FeatureContext
 from semkb.features.patterns.on_rows import RowPattern

@@ -16,8 +16,7 @@ from semkb.evaluation.groups import row_groups
 from semkb.learners.folds import stratified_folds
 from semkb.learners.labels import as_texts, encode_labels
 from semkb.rules.truth import Evaluator
-from semkb.tables.cells import as_text
-from semkb.tables.spellings import respelt
+from semkb.tables.cells import as_text, respelt
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         check_consistent_length(table, None if y is None else np.asarray(y))
         if self.rules is None:
             return self.fit_values(read_columns(table), y)  # type: ignore[arg-type]
-        from semkb.rules.tabular import table_theory
+        from semkb.rules.for_learners import table_theory
 
         labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
         values, theory = table_theory(self.rules, X, table, labels, y)

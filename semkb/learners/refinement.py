@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from semkb.learners.thresholds import threshold_between
+from semkb.learners.candidates import threshold_between
 from semkb.learners.training import Sliced, Training
 from semkb.learners.units import Link, Structure, Unit
 from semkb.models.fitted import Network, Outcome, Refinement, RuleList

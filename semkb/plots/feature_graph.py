@@ -5,8 +5,7 @@ from typing import Any
 import networkx as nx
 
 from semkb.errors import InputError
-from semkb.plots.canvas import AGAINST, FOR, PLAIN, class_colour
-from semkb.plots.layered import draw_layers
+from semkb.plots.canvas import AGAINST, FOR, PLAIN, class_colour, draw_layers
 from semkb.selection.graph import TARGET
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from semkb.models.fitted import Network
 from semkb.models.wording import input_text
-from semkb.plots.canvas import AGAINST, FOR, PLAIN, class_colour, drawn_model
-from semkb.plots.layered import draw_layers
+from semkb.plots.canvas import AGAINST, FOR, PLAIN, class_colour, draw_layers, drawn_model
 
 _LINKS_PER_UNIT = 10
 # A link is drawn if it is at least this share of its unit's strongest.

@@ -11,8 +11,8 @@ from rdflib.plugins.sparql.sparql import SPARQLError
 from rdflib.util import from_n3
 
 from semkb.errors import InputError, did_you_mean
+from semkb.estimators.classifier import load_model
 from semkb.estimators.knowledge_base import KnowledgeBase
-from semkb.estimators.loading import load_model
 from semkb.estimators.stored_models import AnyModel, EntityPredictor, answer
 from semkb.vocabulary import PREDICT, PROBABILITY
 

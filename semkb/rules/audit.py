@@ -20,9 +20,8 @@ from semkb.rules.syntax.clauses import Clause, Problem
 from semkb.rules.syntax.written import WrittenRules
 from semkb.rules.truth import FALSE, TRUE, UNKNOWN
 from semkb.store import Store
-from semkb.tables.cells import as_text
+from semkb.tables.cells import as_text, warn_of_alike_labels
 from semkb.tables.column_names import column_named
-from semkb.tables.spellings import warn_of_alike_labels
 from semkb.vocabulary import is_built_in, local_name
 
 _MOST_SHOWN = 20

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from semkb.errors import did_you_mean
+from semkb.features.columns import read_columns
 from semkb.features.compute import compute
 from semkb.features.feature import Feature
 from semkb.features.paths.near_misses import near_misses
 from semkb.features.rows import Rows
 from semkb.graph.names import loosely
-from semkb.rules.compile.data import Data
+from semkb.rules.compile.data import Data, mapping_for, target_names
 from semkb.rules.compile.on_table import are_truths
 from semkb.rules.compile.theory import compile_theory
 from semkb.rules.conditions import Values
+from semkb.rules.reading import RulesLike, read_rules
 from semkb.rules.rule_set import RuleSet
 from semkb.rules.syntax.clauses import Clause, Named, OneOf, expressions_in
 from semkb.rules.syntax.dependencies import reads
@@ -101,3 +103,14 @@ def _without_refuted(theory: Theory, values: Values, y: Any, labels: Sequence[st
         unused=(*theory.unused, *notes),
         notes=(*theory.notes, *notes, *remarks),
     )
+
+
+def table_theory(
+    given: RulesLike, X: Any, table: pd.DataFrame, labels: Sequence[str], y: Any
+) -> tuple[dict[Feature, np.ndarray], Theory]:
+    """Return the values of the table's columns and of the features that the rules derive from them, and the theory."""
+    rules = read_rules(given)
+    mapping = mapping_for(X, rules.ontology, rules.mapping)
+    columns: Any = read_columns(table, mapping)
+    rules, targets = replace(rules, is_strict=bool(len(rules))), target_names(None, y)
+    return checked_theory(rules, Data(columns, mapping), Rows(None, table), y, labels, targets, columns)

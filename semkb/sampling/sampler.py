@@ -19,14 +19,13 @@ from semkb.learners.labels import encode_labels, with_classes
 from semkb.rules.compile.data import Data, mapping_for
 from semkb.rules.compile.ranges import range_limits
 from semkb.rules.conditions import ALWAYS, Condition, Rule, Values, all_of
+from semkb.rules.for_learners import table_theory
 from semkb.rules.reading import read_rules
-from semkb.rules.tabular import table_theory
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
 from semkb.sampling.boxes import Unsatisfiable
 from semkb.sampling.consistency import Consistency, consistent_rules, without_contradictions
-from semkb.sampling.one_hot import one_hot_conditions
-from semkb.sampling.tables import labels_like, with_virtual_rows
+from semkb.sampling.tables import labels_like, one_hot_conditions, with_virtual_rows
 from semkb.sampling.virtual import NO_PARENT, RowMaker, Virtual, joined
 from semkb.tables.cells import as_text
 

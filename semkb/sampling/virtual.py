@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc, ndtr
 
 from semkb.features.feature import Feature, to_frame
 from semkb.features.patterns.on_rows import RowPattern, row_pattern_values
 from semkb.rules.conditions import Condition, Values, all_of, features_in
 from semkb.rules.truth import FALSE, Evaluator
 from semkb.sampling.boxes import BoxFinder, Unsatisfiable
-from semkb.sampling.distinctive import distinctive_features
 from semkb.sampling.domains import Domain, is_discrete, step_of, wanted_tests
 
 NO_PARENT = -1
@@ -22,6 +22,7 @@ _BATCH = 100
 # half of its virtual rows take all but the distinctive features from a neighbour of any class.
 _DOUBT = 2
 _MOST_TRIES = 30
+_BY_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -152,3 +153,20 @@ def _between(feature: Feature, column: np.ndarray, parents: np.ndarray, share: n
 def joined(parts: Sequence[Virtual], n_rows: int | None = None) -> Virtual:
     values = {feature: np.concatenate([each.values[feature] for each in parts])[:n_rows] for feature in parts[0].values}
     return Virtual(values, np.concatenate([each.parents for each in parts])[:n_rows])
+
+
+def distinctive_features(values: Values, own: np.ndarray, limits: Sequence[Condition]) -> set[Feature]:
+    """Return the features in which the rows `own` differ beyond chance, with those that a limit ties to them."""
+    found = {f for f, column in values.items() if _chance(f, column, own) * len(values) < _BY_CHANCE}
+    tied = [features_in([limit]) for limit in limits]
+    return found.union(*(features for features in tied if found.intersection(features)))
+
+
+def _chance(feature: Feature, column: np.ndarray, own: np.ndarray) -> float:
+    if is_discrete(feature, column):
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        everywhere = np.bincount(codes)
+        counts = np.bincount(codes[own], minlength=len(everywhere))
+        return float(bdtrc(counts - 1, own.sum(), everywhere / len(column)).min() * len(everywhere))
+    ranks = pd.Series(column).rank(pct=True).fillna(0.5).to_numpy()
+    return float(2 * ndtr(-abs(ranks[own].mean() - ranks.mean()) * np.sqrt(own.sum()) / (ranks.std() or 1)))

@@ -13,9 +13,8 @@ from semkb.errors import InputError, some_of, warn
 from semkb.store.blank_nodes import is_plainly_spaced, relabelled
 from semkb.store.files import Document
 from semkb.store.nesting import check_nesting
-from semkb.store.owl_syntaxes import OWL_SYNTAXES, to_rdf_xml
 from semkb.store.scanning import count
-from semkb.store.syntaxes import RDF_SYNTAXES, XML, starts_as_lines, syntax_of
+from semkb.store.syntaxes import OWL_SYNTAXES, RDF_SYNTAXES, XML, starts_as_lines, syntax_of, to_rdf_xml
 from semkb.store.xml_documents import read_xml
 from semkb.vocabulary import OWL, PREFIXES, RDF, SEMKB
 

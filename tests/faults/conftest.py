@@ -23,7 +23,7 @@ def child(tmp_path):
         pytest.skip("needs Linux's resource limits")
     context, started = multiprocessing.get_context("forkserver"), []
     context.set_forkserver_preload(
-        ["pytest", "semkb.cli", "semkb.estimators.loading", "semkb.estimators.knowledge_base"]
+        ["pytest", "semkb.cli", "semkb.estimators.classifier", "semkb.estimators.knowledge_base"]
     )
 
     def start(*code, wait=True):

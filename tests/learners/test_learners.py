@@ -14,9 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from semkb import InputError, KnowledgeTreeClassifier, RuleListClassifier, ScorecardClassifier, load_model
 from semkb.features.columns import read_columns
-from semkb.learners.candidates import Candidates
+from semkb.learners.candidates import Candidates, threshold_between
 from semkb.learners.lasso import solve
-from semkb.learners.thresholds import threshold_between
 from semkb.rules.truth import Evaluator
 
 LEARNERS = [KnowledgeTreeClassifier, RuleListClassifier, ScorecardClassifier]

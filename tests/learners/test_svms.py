@@ -13,7 +13,7 @@ from semkb.errors import SolverError
 from semkb.learners.design import design_of
 from semkb.learners.regions import regions_of
 from semkb.learners.training import Training
-from semkb.rules.tabular import table_theory
+from semkb.rules.for_learners import table_theory
 
 
 def bits(n, seed=0):

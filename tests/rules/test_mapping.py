@@ -10,7 +10,7 @@ from semkb.resources import shipped
 from semkb.rules.mapping_draft import draft_mapping
 from semkb.tables.cells import as_range
 from semkb.tables.datasets.mapping_file import mapping_text, read_mapping
-from semkb.tables.datasets.mapping_records import stored_mapping
+from semkb.tables.datasets.records import stored_mapping
 
 EX, NA = "http://example.org/", pd.NA
 ONTOLOGY = """

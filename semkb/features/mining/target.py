@@ -11,7 +11,7 @@ from semkb.errors import InputError
 from semkb.features.paths.aggregates import Measures
 from semkb.features.paths.frontier import Counts
 from semkb.graph.sparse import binary
-from semkb.tables.spellings import warn_of_alike_labels
+from semkb.tables.cells import warn_of_alike_labels
 
 _QUANTILES = 4
 _MOST_NUMBERED_CLASSES = 20

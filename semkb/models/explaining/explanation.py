@@ -1,14 +1,14 @@
-"""An explanation as plain data, and the outline in which it is shown."""
+"""An explanation as plain data, and its outline of nested lines as text or HTML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from html import escape
 from pathlib import PurePath
 from typing import Any, Literal
 
-from semkb.models.explaining.display import Line, outline_html, outline_text
-
 _MARKS = {True: "yes", False: "no", None: "?"}
 _NEAR_MISSES_SHOWN = 3
+_COLOURS = {"yes": "#1a7f37", "agrees": "#1a7f37", "no": "#cf222e", "overruled": "#cf222e"}
 
 
 @dataclass(frozen=True)
@@ -107,14 +107,24 @@ class Explanation:
         return asdict(self, dict_factory=lambda items: {k: list(v) if isinstance(v, tuple) else v for k, v in items})
 
     def __repr__(self) -> str:
-        return outline_text(_title(self), _outline(self))
+        return _outline_text(_title(self), _outline(self))
 
     def _repr_html_(self) -> str:
         return as_html(self)
 
 
+@dataclass(frozen=True)
+class Line:
+    mark: str
+    text: str
+    aside: str = ""
+    below: Sequence["Line"] = ()
+    is_open: bool = True
+    hint: str = ""
+
+
 def as_html(explanation: Explanation, open_levels: int = 99) -> str:
-    return outline_html(_title(explanation), _outline(explanation), open_levels)
+    return _outline_html(_title(explanation), _outline(explanation), open_levels)
 
 
 def _title(explanation: Explanation) -> str:
@@ -155,3 +165,30 @@ def _reason(reason: Reason) -> Line:
 def _fact(fact: Fact) -> Line:
     sources = ", ".join(PurePath(name).name if PurePath(name).is_absolute() else name for name in fact.sources)
     return Line("", fact.text, sources, hint=f"{fact.subject} {fact.predicate} {fact.object}")
+
+
+def _outline_text(title: str, lines: Iterable[Line]) -> str:
+    def written(line: Line, indent: str) -> Iterator[str]:
+        mark = f"[{line.mark}] " if line.mark else ""
+        yield indent + mark + (f"{line.text}  ({line.aside})" if line.aside else line.text)
+        for inner in line.below if line.is_open else ():
+            yield from written(inner, indent + "    ")
+
+    return "\n".join([title, *(text for line in lines for text in written(line, ""))])
+
+
+def _outline_html(title: str, lines: Iterable[Line], open_levels: int) -> str:
+    def written(line: Line, level: int = 0) -> str:
+        mark = f'<b style="color:{_COLOURS.get(line.mark, "inherit")}">{escape(line.mark)}</b> ' if line.mark else ""
+        aside = f' <span style="opacity:.7">({escape(line.aside)})</span>' if line.aside else ""
+        text = f'{mark}<span title="{escape(line.hint)}">{escape(line.text)}</span>{aside}'
+        if not line.below:
+            return f'<div style="margin:.15em 0 .15em 1.1em">{text}</div>'
+        below = "".join(written(each, level + 1) for each in line.below)
+        inner = f'<div style="margin-left:1.2em">{below}</div>'
+        state = " open" if line.is_open and level < open_levels else ""
+        summary = f'<summary style="display:list-item;cursor:pointer">{text}</summary>'
+        return f'<details style="margin:.15em 0"{state}>{summary}{inner}</details>'
+
+    body = "".join(map(written, lines))
+    return f'<div class="semkb-explanation"><p><b>{escape(title)}</b></p>{body}</div>'

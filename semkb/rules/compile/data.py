@@ -12,8 +12,7 @@ from semkb.graph.hidden import Hidden
 from semkb.store import Store
 from semkb.tables.datasets.mapping import TableMapping
 from semkb.tables.datasets.mapping_file import MappingLike, read_mapping
-from semkb.tables.datasets.mapping_records import stored_mapping
-from semkb.tables.datasets.records import MAPPED_DATASET
+from semkb.tables.datasets.records import MAPPED_DATASET, stored_mapping
 
 
 @dataclass(frozen=True)

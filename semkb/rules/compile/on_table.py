@@ -23,8 +23,8 @@ from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Expression, Unusable
 from semkb.rules.syntax.terms import NUMBER_TYPES, Term, is_name, literal, measure, plain_literal, term_text
 from semkb.tables.cells import TRUTHS, as_range, as_text
+from semkb.tables.datasets.mapped_facts import mapping_typos
 from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
-from semkb.tables.datasets.mapping_typos import mapping_typos
 from semkb.vocabulary import expand
 
 _MOST_NAMED = 200

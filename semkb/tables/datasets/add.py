@@ -19,14 +19,12 @@ from semkb.store.parsing import write_quads
 from semkb.tables import read_table
 from semkb.tables.datasets.facts import column_facts
 from semkb.tables.datasets.individuals import row_individuals
-from semkb.tables.datasets.mapped_facts import mapped_columns, mapped_term
+from semkb.tables.datasets.mapped_facts import mapped_columns, mapped_term, mapping_typos
 from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
 from semkb.tables.datasets.mapping_file import MappingLike, read_mapping
-from semkb.tables.datasets.mapping_records import mapping_quads
-from semkb.tables.datasets.mapping_typos import mapping_typos
 from semkb.tables.datasets.minting import COLUMNS, column_iri, is_minted, row_iris
 from semkb.tables.datasets.properties import PropertyValues, column_property, matching_properties
-from semkb.tables.datasets.records import DatasetColumn, write_records
+from semkb.tables.datasets.records import DatasetColumn, mapping_quads, write_records
 from semkb.vocabulary import LABEL, TYPE
 
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]

@@ -1,18 +1,22 @@
-"""States a table's cells and labels in the words that its mapping gives them."""
+"""Finds the terms that a mapping names, and states a table's cells and labels in them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from semkb.errors import did_you_mean
+from semkb.graph.local import graph_of
 from semkb.graph.names import loosely
 from semkb.graph.terms import matching_terms, resolve_term
 from semkb.store import Store
 from semkb.tables.cells import as_range, as_text, letter_codes, without_gaps
 from semkb.tables.datasets.individuals import iri_fault, written_iri
-from semkb.tables.datasets.mapping import ColumnMapping, Pairs
+from semkb.tables.datasets.mapping import ColumnMapping, Pairs, TableMapping
 from semkb.tables.datasets.minting import column_iri
-from semkb.vocabulary import NAMES
+from semkb.vocabulary import NAMES, expand, local_name
+
+_KINDS = ("property", "class", "individual")
 
 
 def mapped_term(store: Store, name: str, kind: str) -> str:
@@ -58,3 +62,18 @@ def mapped_columns(cells: pd.Series, mapped: ColumnMapping, iri: str) -> Iterato
             yield column_iri(f"{cells.name} range"), cells[is_range].reindex(cells.index)
             cells = translated(cells.mask(is_range), numbers)
     yield iri, cells
+
+
+def mapping_typos(mapping: TableMapping, stores: Sequence[Store]) -> Iterator[str]:
+    """Yield a sentence for each IRI or CURIE that no store has, though one has other terms of its namespace."""
+    prefixes = {prefix: iri for store in stores[::-1] for prefix, iri in store.prefixes.items()}
+    names = [mapping.rows, *(meaning for _, meaning in mapping.labels)]
+    names += [name for each in mapping.columns for name in (each.property, *dict(each.values).values())]
+    for name in dict.fromkeys(name for name in names if ":" in name):
+        iri = expand(name, prefixes)
+        if any(matching_terms(store, iri, _KINDS) for store in stores):
+            continue
+        namespace = iri.removesuffix(local_name(iri))
+        known = (each for store in stores for kind in _KINDS for each in graph_of(store).name_index(kind).keys)
+        if siblings := [local_name(each) for each in known if namespace and each.startswith(namespace)]:
+            yield f"The mapping names {name}, which the ontology lacks.{did_you_mean(local_name(iri), siblings)}"

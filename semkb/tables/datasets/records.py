@@ -1,4 +1,4 @@
-"""A dataset's records: its columns, their roles and their cells, in a named graph of its own."""
+"""A dataset's records: its columns, their roles and cells, and its mapping, in a named graph of its own."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal, NamedNode, Quad
 
 from semkb.errors import InputError, StoreError, did_you_mean, some_of
 from semkb.store import Store
 from semkb.store.parsing import Statement, write_statements
 from semkb.tables.datasets.cells import decode_cells, encode_cells
+from semkb.tables.datasets.mapping import ColumnMapping, Pairs, TableMapping
 from semkb.tables.datasets.minting import dataset_iri
 from semkb.vocabulary import LABEL, RDF, SEMKB, TYPE
 
@@ -131,3 +132,58 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
         return table, None
     target = table.columns[roles.index("target")]
     return table.drop(columns=[target]), table[target]
+
+
+def mapping_quads(mapping: TableMapping, dataset: str) -> Iterator[Quad]:
+    graph = NamedNode(dataset_iri(dataset))
+
+    def part(owner: NamedNode, key: str, position: int, **texts: Any) -> tuple[NamedNode, list[Quad]]:
+        node = NamedNode(f"{owner.value}/{key}/{position}")
+        stated = [Quad(owner, _term(key), node, graph), Quad(node, _term("position"), Literal(position), graph)]
+        return node, stated + [Quad(node, _term(name), Literal(text), graph) for name, text in texts.items()]
+
+    def pairs(owner: NamedNode, key: str, items: Pairs) -> Iterator[Quad]:
+        for position, (cell, meaning) in enumerate(items):
+            yield from part(owner, key, position, cell=cell, means=meaning)[1]
+
+    root, stated = part(graph, "mapping", 0, means=mapping.rows)
+    yield from (*stated, Quad(root, NamedNode(TYPE), _term("Mapping"), graph))
+    yield from pairs(root, "mapsLabel", mapping.labels)
+    for position, each in enumerate(mapping.columns):
+        node, stated = part(root, "mapsColumn", position, cell=each.column, means=each.property, spans=each.positions)
+        yield from stated
+        yield from pairs(node, "mapsValue", each.values)
+        yield from pairs(node, "mapsGap", tuple((gap, "") for gap in each.missing))
+
+
+def stored_mapping(store: Store, dataset: str) -> TableMapping | None:
+    """The mapping that the dataset was added with."""
+    graph = NamedNode(dataset_iri(dataset))
+
+    def objects(node: Any, key: str) -> list[Any]:
+        return [quad.object for quad in store.local.oxigraph.quads_for_pattern(node, _term(key), None, graph)]
+
+    def text(node: Any, key: str) -> str:
+        return "".join(each.value for each in objects(node, key)[:1])
+
+    def parts(node: Any, key: str) -> list[Any]:
+        return sorted(objects(node, key), key=lambda each: text(each, "position").zfill(12))
+
+    def pairs(node: Any, key: str) -> Pairs:
+        return tuple((text(each, "cell"), text(each, "means")) for each in parts(node, key))
+
+    def column(node: Any) -> ColumnMapping:
+        gaps = tuple(gap for gap, _ in pairs(node, "mapsGap"))
+        return ColumnMapping(
+            text(node, "cell"), text(node, "means"), pairs(node, "mapsValue"), text(node, "spans"), gaps
+        )
+
+    for root in parts(graph, "mapping"):
+        return TableMapping(
+            text(root, "means"), pairs(root, "mapsLabel"), tuple(map(column, parts(root, "mapsColumn")))
+        )
+    return None
+
+
+def _term(name: str) -> NamedNode:
+    return NamedNode(SEMKB + name)
