@@ -58,6 +58,17 @@ def write_json(value: object) -> None:
     say(json.dumps(plain(value), indent=2, ensure_ascii=False))
 
 
+def checked_format(output: Path | None, form: str | None, as_json: bool, *inputs: str | Path | None) -> str | None:
+    """Return the format that the options ask for. Refuse an output that cannot be written, or that is an input."""
+    from semkb.cli.table_formats import choose_format
+    from semkb.store.atomic import check_output
+
+    form = "json" if as_json else form
+    choose_format(output, form)
+    check_output(output, *inputs)
+    return form
+
+
 def write_table(frame: "pd.DataFrame", output: Path | None = None, *, form: str | None = None) -> None:
     """Write a table without its index, to stdout or atomically to the file `output`.
 

@@ -4,12 +4,12 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.learning import Learning, learns
+from semkb.cli.learning import Learning, with_shared_options
 from semkb.cli.sources import opened, reads_endpoints
 
 
 @reads_endpoints
-@learns
+@with_shared_options
 def evaluate(
     learning: Learning,
     steps: Annotated[

@@ -43,6 +43,7 @@ def export(
     from semkb.estimators.classifier import load_model
     from semkb.graph.terms import matching_terms
     from semkb.store.atomic import check_output
+    from semkb.store.files import names_file
 
     check_output(output, model_file, *(sources or ()), *(entities or ()))
     if store is not None and (output or definitions):
@@ -62,7 +63,7 @@ def export(
             console.note(f"Stored the model {store!r}{'' if X is None else ' and ' + counted(len(X), 'prediction')}.")
             return
         # A class or a query stays open to entities that are added later.
-        only = entities[0] if entities and len(entities) == 1 and not Path(entities[0][:200]).is_file() else None
+        only = entities[0] if entities and len(entities) == 1 and not names_file(entities[0]) else None
         if only and (kb is None or "?entity" in only or matching_terms(kb, only, ("class",))):
             wanted = only
         else:

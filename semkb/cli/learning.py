@@ -1,9 +1,9 @@
-"""The options that say what to learn from and how, which `train`, `evaluate` and `serve` share."""
+"""The options that say what to learn from and how, which `mine`, `train`, `evaluate` and `serve` share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import wraps
-from inspect import Parameter, signature
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,15 +11,19 @@ import typer
 
 from semkb.cli import options
 from semkb.cli.link import link_parameters
+from semkb.cli.sources import with_parameters
 from semkb.errors import InputError
 
 if TYPE_CHECKING:
+    from semkb.cli.selection import Selection
     from semkb.estimators.classifier import SemanticClassifier
     from semkb.estimators.knowledge_base import KnowledgeBase
 
 
 @dataclass(frozen=True)
-class Learning:
+class ExampleOptions:
+    """The options that say which examples to use."""
+
     sources: options.Sources = None
     target: options.Target = None
     entities: options.Entities = None
@@ -34,6 +38,25 @@ class Learning:
     dataset: options.Dataset = None
     positive: options.Positive = None
     negative: options.Negative = None
+
+    @property
+    def linking(self) -> dict[str, Any]:
+        return link_parameters(self.link, self.link_type, self.links, self.pattern, self.keys)
+
+    @property
+    def inputs(self) -> list[Any]:
+        """The options that may name a file to read."""
+        return [*(self.sources or ()), *(self.entities or ()), self.table, self.links, self.positive, self.negative]
+
+    def selection(self, reading: list[str] | None) -> "Selection":
+        from semkb.cli.selection import Selection
+
+        lists = self.positive, self.negative
+        return Selection(self.table, self.dataset, self.entities, reading, *lists, linking=self.linking)
+
+
+@dataclass(frozen=True)
+class Learning(ExampleOptions):
     folds: Annotated[int, typer.Option("--folds", min=2, help="The folds of the cross-validation.")] = 5
     learner: Annotated[str, typer.Option("--learner", help="auto, tree, rules, scorecard, kbann, ksvm or easvm.")] = (
         "auto"
@@ -65,19 +88,14 @@ class Learning:
     seed: options.Seed = 0
     reading: options.Reading = None
 
-    @property
-    def _linking(self) -> dict[str, Any]:
-        return link_parameters(self.link, self.link_type, self.links, self.pattern, self.keys)
-
     def check_outputs(self, *outputs: Path | None, also: Path | None = None) -> None:
         """Refuse an output that would replace an input or another output."""
         from semkb.store.atomic import check_distinct, check_output
 
-        lists = (self.sources, self.queries, self.entities, self.rule_files, self.relations)
-        files = (self.mapping, self.table, self.links, self.positive, self.negative, also)
+        listed = [*(self.queries or ()), *(self.rule_files or ()), *(self.relations or ())]
         check_distinct(*outputs)
         for output in outputs:
-            check_output(output, *(each for given in lists for each in given or ()), *files)
+            check_output(output, *self.inputs, *listed, self.mapping, also)
 
     def examples(
         self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True
@@ -89,12 +107,8 @@ class Learning:
             raise InputError("--test needs --target, to name its column or property of labels.")
         if self.groups and self.groups in (self.target or ()):
             raise InputError("--groups names the target, so no fold could learn its own class. Name another column.")
-        linking = self._linking
-        if test:
-            selection = Selection(test, None, None, self.reading)
-        else:
-            selection = Selection(self.table, self.dataset, self.entities, self.reading, self.positive, self.negative)
-        selection = replace(selection, inferred_labels=self.inferred_labels, linking=linking)
+        selection = Selection(test, None, None, self.reading) if test else self.selection(self.reading)
+        selection = replace(selection, inferred_labels=self.inferred_labels, linking=self.linking)
         X, y = selection.examples(kb, self.target or [], self.entity)
         if y is None and needs_labels:
             raise InputError("Say where the labels are: --target with a column, a property or a class.")
@@ -123,23 +137,17 @@ class Learning:
             max_tests=self.max_tests,
             language=self.language,
             concept=self.concept,
-            **self._linking,
+            **self.linking,
         )
 
 
-def learns(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `Learning`, which it receives as its first argument."""
-    shared = {each.name: each for each in fields(Learning)}
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an option for each field of the dataclass that it takes as its first argument."""
+    first, *own = signature(command).parameters.values()
+    shared = signature(first.annotation).parameters
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        command(Learning(**{name: arguments.pop(name) for name in shared}), **arguments)
+        command(first.annotation(**{name: arguments.pop(name) for name in shared}), **arguments)
 
-    added = [
-        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=f.default, annotation=f.type)
-        for name, f in shared.items()
-    ]
-    own = list(signature(command).parameters.values())[1:]
-    run.__signature__ = signature(command).replace(parameters=[*added, *own])  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in (*added, *own)}
-    return run
+    return with_parameters(run, [*shared.values(), *own])

@@ -98,7 +98,6 @@ def short_path(name: str) -> str:
 
 
 def describe(source: "Source", datasets: Container[str]) -> str:
-    """Describe a source in one line."""
     if source.name == INFERRED:
         return f"{counted(source.statements // 2, 'inferred fact')} (`semkb reason --clear` removes them)"
     if source.kind == "generated":

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.link import link_parameters
+from semkb.cli.learning import ExampleOptions, with_shared_options
 from semkb.cli.sources import opened, reads_endpoints
 
 # Sharded work searches from so many rows, in one process, and then computes the features of all.
@@ -11,21 +11,9 @@ _SEARCHED_ROWS = 20_000
 
 
 @reads_endpoints
+@with_shared_options
 def mine(
-    sources: options.Sources = None,
-    target: options.Target = None,
-    entities: options.Entities = None,
-    table: options.Table = None,
-    entity: options.Entity = None,
-    link: options.Link = None,
-    link_type: options.LinkType = None,
-    links: options.Links = None,
-    pattern: options.Pattern = None,
-    keys: options.Keys = None,
-    concept: options.Concept = None,
-    dataset: options.Dataset = None,
-    positive: options.Positive = None,
-    negative: options.Negative = None,
+    examples: ExampleOptions,
     queries: options.Queries = None,
     depth: options.Depth = 3,
     max_features: Annotated[int, typer.Option("--max-features", min=1, help="The most features to keep.")] = 500,
@@ -58,8 +46,6 @@ def mine(
     import numpy as np
     import pandas as pd
 
-    from semkb.cli.selection import Selection
-    from semkb.cli.table_formats import choose_format
     from semkb.cluster.jobs import features_to_parquet, rows_at
     from semkb.cluster.shards import SHARD_SIZE, check_parquet
     from semkb.cluster.workers import connected
@@ -71,17 +57,14 @@ def mine(
     from semkb.features.mining.miner import FeatureMiner
     from semkb.features.mining.target import sample_order, target_classes
     from semkb.features.rows import read_rows
-    from semkb.store.atomic import check_output
 
-    form = "json" if as_json else form
-    choose_format(output, form)
-    check_output(output, *(sources or ()), *(queries or ()), *(entities or ()), table, links, positive, negative)
+    form = console.checked_format(output, form, as_json, *examples.inputs, *(queries or ()))
     sharded = check_parquet(output, form=form) if scheduler is not None or shard_size else None
     if sharded and describe:
         raise InputError("--describe computes no values, so it takes no --scheduler or --shard-size.")
-    linking = link_parameters(link, link_type, links, pattern, keys)
-    selection = Selection(table, dataset, entities, reading, positive, negative, linking=linking)
-    with opened(sources) as kb, connected(scheduler) as client:
+    target, entity, linking = examples.target, examples.entity, examples.linking
+    selection = examples.selection(reading)
+    with opened(examples.sources) as kb, connected(scheduler) as client:
         if kb is None:
             raise InputError("Name the store folder or the RDF files to mine.")
         X, y = selection.examples(kb, target or [], entity)
@@ -94,7 +77,7 @@ def mine(
         if rows.entities is None:
             raise InputError("No column of the table holds IRIs that the graph knows. Name it with --entity.")
         miner = FeatureMiner(kb, max_depth=depth, max_features=max_features, language=language, random_state=seed)
-        miner.concept = concept
+        miner.concept = examples.concept
         naming = Naming(target or [], exclude or [], keep or [])
         given = pd.DataFrame(names | {"entity": rows.entities} | ({} if y is None else {"label": np.asarray(y)}))
         searched, classes = rows, None if y is None else target_classes(y, len(y))

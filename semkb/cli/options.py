@@ -1,4 +1,4 @@
-"""The options that `mine`, `train` and `predict` have in common."""
+"""The options that several commands have in common."""
 
 from pathlib import Path
 from typing import Annotated

@@ -34,19 +34,15 @@ def predict(
     semkb predict model.semkb graph.ttl --table new.csv -o predictions.csv
     """
     from semkb.cli.selection import Selection
-    from semkb.cli.table_formats import choose_format
     from semkb.cluster.jobs import predict_to_parquet
     from semkb.cluster.shards import SHARD_SIZE, check_parquet, cut
     from semkb.errors import InputError
     from semkb.estimators.classifier import SemanticClassifier, load_model
     from semkb.estimators.linked import relink
     from semkb.estimators.predictions import prediction_table
-    from semkb.store.atomic import check_output
     from semkb.tables.column_names import required_column
 
-    form = "json" if as_json else form
-    choose_format(output, form)
-    check_output(output, model_file, *(sources or ()), *(entities or ()), table, links)
+    form = console.checked_format(output, form, as_json, model_file, *(sources or ()), *(entities or ()), table, links)
     sharded = check_parquet(output, form=form) if scheduler is not None or shard_size else None
     streamed = table if sharded and table and table.suffix.lower() == ".parquet" else None
     selection = Selection(table, dataset, entities, reading)

@@ -24,7 +24,6 @@ class ProgressLine:
         self._drawn = False
 
     def update(self, activity: str, done: int | None = None, total: int | None = None) -> None:
-        """Set what the line says."""
         count = "" if done is None else f": {done:,}" + (f" of {total:,}" if total else "")
         self._text = " ".join(activity.split()) + count
 

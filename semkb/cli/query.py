@@ -27,13 +27,9 @@ def query(
     """
     import pandas as pd
 
-    from semkb.cli.table_formats import choose_format
-    from semkb.store.atomic import check_output
     from semkb.store.query import query_text, read_query
 
-    form = "json" if as_json else form
-    choose_format(output, form)
-    check_output(output, *sources, sparql)
+    form = console.checked_format(output, form, as_json, *sources, sparql)
     text, name = (query_text(sys.stdin.buffer.read(), "stdin"), "stdin") if sparql == "-" else read_query(sparql)
     with opened(sources) as kb:
         assert kb is not None

@@ -30,14 +30,11 @@ def reason(
     """
     import warnings
 
-    from semkb.cli.table_formats import choose_format
     from semkb.errors import SemkbWarning, counted
     from semkb.estimators.knowledge_base import KnowledgeBase
-    from semkb.store.atomic import check_output
     from semkb.vocabulary import local_name, looks_like_iri
 
-    choose_format(output)
-    check_output(output, *sources)
+    console.checked_format(output, None, False, *sources)
     with KnowledgeBase.from_sources(sources) as kb:
         if clear:
             console.say(f"Removed {counted(kb.n_inferred or 0, 'inferred fact')}.")

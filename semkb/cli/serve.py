@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console
-from semkb.cli.learning import Learning, learns
+from semkb.cli.learning import Learning, with_shared_options
 from semkb.cli.sources import opened
 from semkb.errors import InputError
 
 
-@learns
+@with_shared_options
 def serve(
     learning: Learning,
     port: Annotated[int, typer.Option("--port", min=0, max=65535, help="The port. Default: any free one.")] = 0,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from inspect import Parameter, signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -63,9 +63,14 @@ def reads_endpoints(command: Callable[..., None]) -> Callable[..., None]:
             _given.reset(token)
 
     added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in _OPTIONS.items()]
-    run.__signature__ = signature(command).replace(parameters=[*signature(command).parameters.values(), *added])  # type: ignore[attr-defined]
-    run.__annotations__ = command.__annotations__ | _OPTIONS
-    return run
+    return with_parameters(run, [*signature(command).parameters.values(), *added])
+
+
+def with_parameters(command: Any, parameters: list[Parameter]) -> Callable[..., None]:
+    """Make Typer see these parameters in place of the command's own."""
+    command.__signature__ = Signature(parameters)
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
 
 
 def is_url(source: object) -> bool:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.learning import Learning, learns
+from semkb.cli.learning import Learning, with_shared_options
 from semkb.cli.sources import opened, reads_endpoints
 from semkb.errors import InputError
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @reads_endpoints
-@learns
+@with_shared_options
 def train(
     learning: Learning,
     test: Annotated[Path | None, typer.Option("--test", help="A table to score on. Default: cross-validation.")] = None,

@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -88,14 +88,14 @@ def predict_to_parquet(
         raise InputError(f"Give one of semkb's classifiers, with a learner that gives probabilities, not {model!r}.")
     check_is_fitted(model)
     output, shards = check_parquet(path, X), cut(X, shard_size)
-    first = list(islice(shards, 1))
-    if first and isinstance(model, SemanticClassifier):
-        model = _with_entity_column(model, X if isinstance(X, pd.DataFrame) else first[0].rows)
-    return write_shards(partial(_predicted, model, probabilities), chain(first, shards), output, scheduler)
+    if isinstance(model, SemanticClassifier) and (first := next(shards, None)):
+        model = _with_entity_column(model, X if isinstance(X, pd.DataFrame) else first.rows)
+        shards = chain([first], shards)
+    return write_shards(partial(_predicted, model, probabilities), shards, output, scheduler)
 
 
 def _with_entity_column(model: SemanticClassifier, X: Any) -> SemanticClassifier:
-    """Looks for a table's column of IRIs once, since each shard might find another."""
+    """Return the model with its column of IRIs settled, since each shard on its own might find another."""
     if not isinstance(X, pd.DataFrame) or model.kb is None or model.linking_ or model.entity_column_ in X:
         return model
     settled = copy(model)
@@ -122,7 +122,7 @@ def features_to_parquet(
     scheduler: Any,
     shard_size: int,
 ) -> int:
-    """Write the columns `given`, and after them the rows' values of any fitted features."""
+    """Write the columns of `given`, followed by the rows' values of the fitted features."""
     shards = (
         Shard(start, (some, rows_at(rows, np.arange(start, start + len(some)))))
         for start, some in cut(given, shard_size)
@@ -143,6 +143,6 @@ def _with_features(store: Store, features: list[Feature], hidden: Hidden, shard:
 
 
 def _forget(store: Store | None) -> None:
-    """Shards have few nodes in common, so what one has fetched would only take up memory."""
+    """Free the facts that a shard has fetched, since the next shard will need few of them."""
     if store is not None:
         graph_of(store).forget()

@@ -1,7 +1,6 @@
 """Packs a piece of work for processes that share no folder with this one."""
 
 import io
-import os
 import pickle
 from copy import copy
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from semkb.graph.remote.cache import Cache
 from semkb.graph.remote.transport import Transport
 from semkb.rules.reading import read_rules
 from semkb.store import Store
-from semkb.store.files import user_path
+from semkb.store.files import names_file, user_path
 
 # The parameters of semkb's estimators that may name files.
 _FILE_PARAMETERS = ("rules", "mapping", "queries", "query", "links", "relations")
@@ -39,7 +38,7 @@ class Parcel:
 
 
 def pack(work: Any, n_workers: int = 1) -> bytes:
-    """The work with the local stores and files that it names. `Credentials` keep their secrets out of any pickle."""
+    """Pickle the work together with the local stores and files that it names. `Credentials` omit their secrets."""
     file = io.BytesIO()
     _Packer(file, n_workers).dump(work)
     return file.getvalue()
@@ -89,20 +88,16 @@ def _rebuilt(value: Any, changes: dict[str, Any]) -> Any:
 
 
 def _files_of(estimator: BaseEstimator) -> dict[str, Any]:
-    """What takes the place of the parameters that name files. A fitted estimator has read its own."""
+    """Return replacements for the parameters that name files. A fitted estimator has read its files already."""
     if any(name.endswith("_") for name in vars(estimator)):
         return {}
     changes: dict[str, Any] = {}
     for name in _FILE_PARAMETERS:
         given = vars(estimator).get(name)
         is_list = isinstance(given, list | tuple)
-        items = [_File(user_path(each)) if _is_file(each) else each for each in (given if is_list else [given])]
+        items = [_File(user_path(each)) if names_file(each) else each for each in (given if is_list else [given])]
         if any(isinstance(each, _File) for each in items):
+            packed = items if is_list else items[0]
             # Rules are read here, where an ontology's imports lie beside it.
-            changes[name] = read_rules(given) if name == "rules" else items if is_list else items[0]
+            changes[name] = read_rules(given) if name == "rules" else packed
     return changes
-
-
-def _is_file(value: Any) -> bool:
-    # A query's text need not be a valid path.
-    return isinstance(value, str | os.PathLike) and os.path.isfile(os.path.expanduser(value))  # noqa: PTH111, PTH113

@@ -57,13 +57,17 @@ def inner_suffix(name: str | Path) -> str:
 
 
 def is_table(path: str | Path) -> bool:
-    """Return whether the name is that of a table rather than of RDF."""
     return inner_suffix(path) in _TABLE_SUFFIXES
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
     """Return the path with `~` expanded. Unlike `Path.expanduser`, it takes a name such as Excel's `~$book.xlsx`."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
+def names_file(given: object) -> bool:
+    """Return whether the value is the path of a file. It may as well be a query or a name, and no valid path."""
+    return isinstance(given, str | os.PathLike) and os.path.isfile(user_path(given))  # noqa: PTH113
 
 
 def require_file(given: str | Path) -> Path:
