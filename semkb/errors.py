@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Iterable
 
-# What lies between a user's call and a warning.
+# The packages whose frames lie between a user's call and a warning.
 _GO_BETWEENS = {"semkb", "sklearn", "imblearn", "joblib", "contextlib", "functools"}
 
 
@@ -24,6 +24,19 @@ class EndpointError(SemkbError):
     """A server cannot be reached, refuses a request, or does not give a whole answer."""
 
 
+class HubError(EndpointError):
+    """A node has more facts than may be fetched from an endpoint."""
+
+    def __init__(self, what: str, limit: int) -> None:
+        super().__init__(
+            f"{what} has over {limit:,} facts, which semkb does not fetch from an endpoint. "
+            "Leave that property out, or raise `max_degree` (--remote max_degree=N)."
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return EndpointError, (str(self),)
+
+
 class ClusterError(SemkbError):
     """A Dask scheduler cannot be reached, or its workers cannot do the work."""
 
@@ -37,7 +50,7 @@ class SemkbWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """A `SemkbWarning` that names the user's line, however deep in semkb it arises."""
+    """Issue a `SemkbWarning` that points at the user's line of code, however deep in semkb it arises."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _GO_BETWEENS:
         frame, level = frame.f_back, level + 1
@@ -45,7 +58,7 @@ def warn(message: str) -> None:
 
 
 def nearest(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
-    """The candidates that `name` is most likely a typo for, best first."""
+    """Return the candidates that `name` is most likely a typo for, best first."""
     from rapidfuzz import fuzz, process
 
     ordered = sorted(set(candidates))
@@ -54,31 +67,18 @@ def nearest(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:
-    """A sentence to append to a message about an unknown name, or nothing if no candidate is near."""
+    """Return a sentence that suggests candidates for an unknown name, or "" if none is near."""
     near = nearest(name, candidates)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
 
 
 def some_of(items: Iterable[object], limit: int = 5) -> str:
-    """The first few items for a message, and how many more there are."""
+    """List the first few items, and say how many more there are."""
     texts = [str(item) for item in items]
     more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + more
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
-    """A number with its noun, as in "1 rule" and "1,200 rules"."""
+    """Return the number with its noun, as in "1 rule" and "1,200 rules"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-class HubError(EndpointError):
-    """A step has more edges than may be fetched."""
-
-    def __init__(self, what: str, limit: int) -> None:
-        super().__init__(
-            f"{what} has over {limit:,} facts, which semkb does not fetch from an endpoint. "
-            "Leave that property out, or raise `max_degree` (--remote max_degree=N)."
-        )
-
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return EndpointError, (str(self),)

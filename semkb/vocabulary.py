@@ -34,26 +34,23 @@ SAME_AS = OWL + "sameAs"
 
 
 def local_name(iri: str) -> str:
-    """The part of an IRI after its last `#`, `/` or `:`."""
+    """Return the part of an IRI after its last `#`, `/` or `:`."""
     stem = iri.rstrip("/#")
     return stem[max(stem.rfind("#"), stem.rfind("/")) + 1 :] if "/" in stem or "#" in stem else stem.split(":")[-1]
 
 
 def prefix_lines(prefixes: Mapping[str, str], only: Iterable[str] | None = None) -> str:
-    """SPARQL's declarations of all these prefixes, or of some."""
+    """Return SPARQL's declarations of the prefixes in `only`, by default of all."""
     return "".join(f"PREFIX {prefix}: <{prefixes[prefix]}>\n" for prefix in (prefixes if only is None else only))
 
 
 def looks_like_iri(text: str) -> bool:
-    """Whether a label or name is meant as a full IRI. A CURIE or a time would pass a parser's test too."""
+    """Return whether the text is meant as a full IRI. A parser would also take a CURIE or a time for one."""
     return "://" in text or text.startswith("urn:")
 
 
-_BUILT_IN = (RDF, RDFS, OWL, XSD, SKOS, SWRL)
-
-
 def expand(text: str, prefixes: Mapping[str, str]) -> str:
-    """The IRI for a CURIE with a known prefix; any other text without spaces and angle brackets around it.
+    """Return the IRI of a CURIE with a known prefix. Strip any other text of spaces and angle brackets.
 
     Examples
     --------
@@ -68,5 +65,5 @@ def expand(text: str, prefixes: Mapping[str, str]) -> str:
 
 
 def is_built_in(iri: str) -> bool:
-    """Whether the term belongs to RDF, OWL or another of the languages that ontologies are written in."""
-    return iri.startswith(_BUILT_IN)
+    """Return whether the term belongs to RDF, OWL or another language that ontologies are written in."""
+    return iri.startswith((RDF, RDFS, OWL, XSD, SKOS, SWRL))

@@ -28,7 +28,7 @@ _READ = """SELECT ?label ?change ?time { GRAPH $edits { ?edit semkb:position ?po
 
 @dataclass(frozen=True)
 class Edit:
-    """Gives the thing of this kind and key a value, or with None takes back what earlier edits gave it.
+    """Sets the value for a kind and key. A value of None takes back what earlier edits have set.
 
     | kind | key | value |
     | relation | subject, object | the kind and the weight, so a later relation of the two replaces an earlier |
@@ -51,7 +51,7 @@ def read_history(store: Store) -> list[Edit]:
 
 
 def standing(history: Sequence[Edit], kind: Kind) -> dict[tuple[str, ...], Any]:
-    """The last value of each thing of a kind."""
+    """Return the value that the edits have left for each key of this kind."""
     last = {edit.key: edit.value for edit in history if edit.kind == kind}
     return {key: value for key, value in last.items() if value is not None}
 
@@ -68,7 +68,7 @@ def own_clause(number: str, rule: dict[str, str]) -> Clause:
 
 
 def own_clauses(history: Sequence[Edit]) -> dict[str, Clause]:
-    """The expert's rules by their numbers."""
+    """Return the expert's rules by their numbers."""
     return {number: own_clause(number, rule) for (number,), rule in standing(history, "rule").items()}
 
 
@@ -84,7 +84,7 @@ def settled_links(history: Sequence[Edit]) -> pd.DataFrame:
 
 
 def write_history(store: Store, before: Sequence[Edit], after: Sequence[Edit]) -> None:
-    """Replaces the editor's one source, unless its history is no longer `before`."""
+    """Store the history `after`. Refuse if another editor has changed it, so that it is no longer `before`."""
     with store.transaction():
         if read_history(store) != list(before):
             raise InputError("Another editor has changed this store. Reload the page to see that, and try again.")
@@ -93,9 +93,9 @@ def write_history(store: Store, before: Sequence[Edit], after: Sequence[Edit]) -
         if not after:
             store.remove(EDITOR)
             return
-        links = settled_links(after)
         records = relation_records(own_relations(after), EDITOR) + _history_records(after)
-        records += link_records(links, EDITOR) if len(links) else b""
+        if len(links := settled_links(after)):
+            records += link_records(links, EDITOR)
         store.put(EDITOR, clause_triples(list(own_clauses(after).values())), records)
 
 

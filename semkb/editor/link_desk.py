@@ -49,38 +49,38 @@ class LinkDesk:
         ordered = distinct_links(links).sort_values("score", kind="stable").to_dict("records")
         self.lines = sorted(map(_line, ordered), key=lambda line: _ORDER.index(line.status))
 
-    def settled(self, history: Sequence[Edit]) -> dict[tuple[str, ...], str]:
-        return standing(history, "link")
-
     def n_open(self, history: Sequence[Edit]) -> int:
-        settled = self.settled(history)
+        settled = standing(history, "link")
         return sum(line.is_open(settled) for line in self.lines)
 
     def described(self, iris: Sequence[str]) -> dict[str, tuple[str, str]]:
-        """Each entity's label, and what tells it from its namesakes. No fact that gives the label away is shown."""
+        """Return each entity's label and some facts that tell it from its namesakes, leaving out the hidden ones."""
         wording, found = Wording(self._store, self._language), {}
         for iri in iris:
             rows = self._store.local_rows("SELECT ?p ?o { $iri ?p ?o FILTER(!isBlank(?o)) } LIMIT 60", iri=f"<{iri}>")
-            facts = sorted(
-                (p.value != TYPE, text if p.value == TYPE else f"{wording.label(p.value)}: {text}")
-                for p, o in rows
-                if not self._hidden & {p.value, o.value}
-                and (text := o.value[:120] if hasattr(o, "datatype") else wording.label(o.value)) != wording.label(iri)
-            )
-            found[iri] = wording.label(iri), some_of((text for _, text in facts), _FACTS_SHOWN)
+            label = wording.label(iri)
+            values = [(p.value, _text(o, wording)) for p, o in rows if not self._hidden & {p.value, o.value}]
+            classes = sorted(text for p, text in values if p == TYPE and text != label)
+            others = sorted(f"{wording.label(p)}: {text}" for p, text in values if p != TYPE and text != label)
+            found[iri] = label, some_of(classes + others, _FACTS_SHOWN)
         return found
 
     def search(self, text: str) -> list[str]:
-        """The entities that an IRI, a CURIE or a name stands for."""
+        """Return the entities that an IRI, a CURIE or a name stands for."""
         iri = expand(text.strip(), self._store.prefixes)
-        found = sorted(Catalog(self._store).known([iri])) if is_iri(iri) else []
-        if not (found := found or matching_terms(self._store, text.strip(), ("individual",))):
+        if is_iri(iri) and Catalog(self._store).known([iri]):
+            return [iri]
+        if not (found := matching_terms(self._store, text.strip(), ("individual",))):
             raise InputError(f"Nothing in the store is called “{text}”. Try another spelling, or its IRI.")
         return found[:10]
 
     def settling(self, line: Line, iri: str, label: str = "") -> Edit:
         text = f"Linked “{line.name}” to {label} ({iri})" if iri else f"Left “{line.name}” unlinked"
         return Edit(text, "link", line.key, iri)
+
+
+def _text(term: Any, wording: Wording) -> str:
+    return term.value[:120] if hasattr(term, "datatype") else wording.label(term.value)
 
 
 def _line(row: dict[Any, Any]) -> Line:

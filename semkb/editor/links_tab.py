@@ -4,6 +4,7 @@ from functools import partial
 
 from nicegui import ui
 
+from semkb.editor.edits import standing
 from semkb.editor.link_desk import Line, LinkDesk
 from semkb.editor.screen import Screen
 from semkb.editor.widgets import Pager, Row, heading, hint, panel
@@ -24,7 +25,7 @@ class LinksTab:
 
     @ui.refreshable_method
     def body(self, desk: LinkDesk) -> None:
-        settled = desk.settled(self.workspace.history)
+        settled = standing(self.workspace.history, "link")
 
         def row(at: int, line: Line) -> Row:
             return {
@@ -42,7 +43,7 @@ class LinksTab:
 
     async def _settle(self, desk: LinkDesk, line: Line) -> None:
         dialog, card = self.screen.dialog(f"What does “{line.name}” mean?")
-        scores, current = dict(line.candidates), desk.settled(self.workspace.history).get(line.key, line.iri)
+        scores, current = dict(line.candidates), standing(self.workspace.history, "link").get(line.key, line.iri)
 
         async def save(iri: str, label: str = "") -> None:
             if await self.screen.save(lambda: desk.settling(line, iri, label)):

@@ -1,4 +1,4 @@
-"""What a store, or a table, most likely is to be learned from."""
+"""Guesses what a user may want to predict in a store or a table."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +21,7 @@ _SHAPES = """SELECT ?p (COUNT(*) AS ?facts) (COUNT(DISTINCT ?s) AS ?rows) (COUNT
 
 @dataclass(frozen=True)
 class Choice:
-    """Something to predict, and the command's options that say so."""
+    """Something to predict, and the options of `semkb serve` that select it."""
 
     title: str
     detail: str
@@ -29,7 +29,7 @@ class Choice:
 
 
 def likely_targets(store: Store, rows: Any, language: str) -> list[Choice]:
-    """A table's columns; else the datasets' targets; else the properties that give entities one of a few values."""
+    """Return the table's likely label columns; without a table, the datasets' targets or else likely properties."""
     if isinstance(rows, pd.DataFrame):
         found = [
             Choice(str(name), _detail(cells.count(), map(as_text, cells.dropna().unique())), {"target": [str(name)]})
@@ -59,17 +59,16 @@ def _properties(store: Store, language: str) -> list[Choice]:
     shapes: Any = frame_of(store.local_rows(_SHAPES))
     ranked = []
     for shape in shapes.itertuples():
-        if shape.facts == shape.rows and not shape.unfit and _is_likely(shape.rows, shape.classes):
-            if is_built_in(shape.p):
-                continue
-            # A label is usually stated of the things that the rest describes, to which little points.
+        is_single_valued = shape.facts == shape.rows
+        if is_single_valued and not shape.unfit and _is_likely(shape.rows, shape.classes) and not is_built_in(shape.p):
+            # Labels usually belong to the main entities, which nothing points to, and not to their details.
             is_detail = bool(list(store.local_rows("ASK { ?s $p ?o . ?whole ?has ?s }", p=f"<{shape.p}>")))
-            ranked.append((is_detail, bool(shape.numbers), -shape.rows, -shape.classes, shape.p))
+            ranked.append((is_detail, bool(shape.numbers), -shape.rows, -shape.classes, shape.p, shape.rows))
     found = []
-    for _, _, rows, _, iri in sorted(ranked)[:_MOST_CHOICES]:
+    for *_, iri, n_rows in sorted(ranked)[:_MOST_CHOICES]:
         values = frame_of(store.local_rows("SELECT DISTINCT ?o (isIRI(?o) AS ?named) { ?s $p ?o }", p=f"<{iri}>"))
         terms = [(iri, True), *((each, False) for each in values["o"][values["named"]])]
         labels = term_labels(store, terms, language)
         names = (labels.get(each, as_text(each)) for each in values["o"])
-        found.append(Choice(labels[iri], _detail(-rows, names), {"target": [iri]}))
+        found.append(Choice(labels[iri], _detail(n_rows, names), {"target": [iri]}))
     return found

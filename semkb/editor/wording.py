@@ -1,4 +1,4 @@
-"""Rules, features and entities in plain words."""
+"""Describes rules, features and terms in plain words."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,7 +8,6 @@ from semkb.features.columns import Column
 from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
 from semkb.features.queries.feature import QueryColumn
-from semkb.graph.terms import term_labels
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.feature_iris import FEATURES, feature_at
@@ -35,10 +34,6 @@ _AGGREGATES = {
 }
 
 
-def entity_names(store: Store, iris: Iterable[str | None], language: str) -> dict[str, str]:
-    return term_labels(store, [(iri, False) for iri in iris if iri], language)
-
-
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
@@ -54,13 +49,13 @@ class Wording:
         return self.lexicon.label(iri, self.language)
 
     def notes(self, iri: str) -> list[str]:
-        """What the ontology says about a term, in the reader's language if it can."""
+        """Return the ontology's comments on a term, in the reader's language if there are any."""
         notes = [note for (note,) in self.store.local_rows(_NOTES, term=f"<{iri}>")]
         own = [note for note in notes if (note.language or self.language).split("-")[0] == self.language.split("-")[0]]
         return sorted(" ".join(note.value.split()) for note in own or notes)
 
     def feature(self, feature: Feature, property_: str | None = None) -> list[str]:
-        """What kind of value it is, and then the ontology's notes on its terms."""
+        """Return a line on what kind of value the feature is, followed by the ontology's notes on its terms."""
         terms = [property_] if property_ else []
         if isinstance(feature, PathFeature):
             kind = "The case's value." if feature.single else _AGGREGATES[feature.aggregate]
@@ -76,15 +71,16 @@ class Wording:
         ]
 
     def rule(self, clause: Clause) -> str:
-        """A sentence, with a line for each of several conditions. A rule about several things keeps its notation."""
-        heads = list(conclusions(clause := next(iter(bind([clause], self.lexicon)), clause)))
+        """Return the rule as a sentence, or in its notation if it concludes something about several things."""
+        clause = next(iter(bind([clause], self.lexicon)), clause)
+        heads = list(conclusions(clause))
         body = as_expression(clause.body, heads[0][0]) if len({subject for subject, _ in heads}) == 1 else None
         if body is None or not all(list(conclusions(replace(clause, head=(atom,)))) for atom in clause.head):
             return TextWriter(self.store.prefixes).clause(clause)
         return f"If{self._listed(owl.conjuncts(body))}then{self._listed(head for _, head in heads)}".rstrip(", \n")
 
     def title(self, clause: Clause) -> str:
-        """An axiom has no name of its own, so it goes by its class."""
+        """Return the rule's name. An axiom has none, so it is called after its class."""
         match clause.body if clause.is_necessary else clause.head:
             case (owl.Member(owl.Named(iri), _),) if clause.origin == "axiom":
                 return f"{'required of' if clause.is_necessary else 'definition of'} {self.label(iri)}"
@@ -118,9 +114,8 @@ class Wording:
                 return f"{self._role(role)}: only {self._nested(filler)}"
             case owl.Count(role, filler, least, most):
                 amount = f"at least {least}" if most is None else f"{least} to {most}" if least < most else str(most)
-                return f"{self._role(role)}: {amount}" + (
-                    "" if owl.is_anything(filler) else f" of {self._nested(filler)}"
-                )
+                of_what = "" if owl.is_anything(filler) else f" of {self._nested(filler)}"
+                return f"{self._role(role)}: {amount}{of_what}"
         return TextWriter(self.store.prefixes).expression(expression)
 
     def _nested(self, expression: Expression) -> str:

@@ -18,7 +18,7 @@ from semkb.editor.feature_board import FeatureBoard, RememberingSelector
 from semkb.editor.link_desk import LinkDesk
 from semkb.editor.rule_book import RuleBook
 from semkb.editor.targets import Choice
-from semkb.editor.wording import Wording, entity_names
+from semkb.editor.wording import Wording
 from semkb.errors import InputError, SemkbWarning
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.graph_labels import class_names, population
@@ -28,7 +28,7 @@ from semkb.evaluation.training_report import TrainingReport, train_and_score
 from semkb.features.rows import read_rows
 from semkb.graph.interface import iri_terms
 from semkb.graph.local import graph_of
-from semkb.graph.terms import matching_terms
+from semkb.graph.terms import matching_terms, term_labels
 from semkb.linking.corrections import NAME
 from semkb.models.explaining.explanation import Explanation
 from semkb.rules.audit import Audit
@@ -41,7 +41,7 @@ from semkb.tables.datasets import column_properties
 
 @dataclass(frozen=True)
 class Task:
-    """The examples, and how to make a model for the store as it then is."""
+    """The examples, and a function that makes a new model for the store's current state."""
 
     X: Any
     y: Any
@@ -74,7 +74,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Case:
-    """`label` is the name of its class; a case without one is not among the task's rows."""
+    """A row or entity to show. `label` is the name of its class, or None if it is not among the examples."""
 
     name: str
     entity: str | None
@@ -97,22 +97,20 @@ class Workspace:
         model = task.new_model()
         self.language, self.settings = model.language, Settings(model.learner, model.select, True, model.max_tests)
         self.targets = as_names(model.target)
-        wording = Wording(self.kb, self.language)
-        terms = (matching_terms(self.kb, name) if ":" in name else [] for name in self.targets)
-        self.title = " or ".join(
-            wording.label(t[0]) if t else name for name, t in zip(self.targets, terms, strict=True)
-        )
         columns = (c.column for c in column_properties(self.kb) if (c.dataset, c.role) == (task.dataset, "target"))
-        self.title = self.title or next(columns, "the label")
+        self.title = " or ".join(map(self._target_name, self.targets)) or next(columns, "the label")
         classes = pd.unique(np.asarray(task.y))
-        self.classes = dict(
-            zip(map(as_text, classes), class_names(self.kb, classes, self.targets, self.language), strict=True)
-        )
+        names = class_names(self.kb, classes, self.targets, self.language)
+        self.classes = dict(zip(map(as_text, classes), names, strict=True))
         if linking := fit_linking(model, task.X, task.y):
             self.desk = LinkDesk(links_of(model, linking, task.X), self.kb, linking)
         self._list_cases()
         self._read_rules()
         self.is_chosen = True
+
+    def _target_name(self, target: str) -> str:
+        terms = matching_terms(self.kb, target) if ":" in target else []
+        return Wording(self.kb, self.language).label(terms[0]) if terms else target
 
     def _model(self) -> SemanticClassifier:
         model = self.task.new_model()
@@ -131,12 +129,11 @@ class Workspace:
         rows = read_rows(self.kb, self._rows, self._entity)
         entities = rows.entities or [None] * len(y)
         self._others = [] if isinstance(X, pd.DataFrame) else self._unlabelled(entities)
-        labels = entity_names(self.kb, [*entities, *self._others], self.language)
-        names = names or [labels.get(each or "", f"row {at}") for at, each in enumerate(entities, 1)]
-        self.cases = [
-            Case(*each) for each in zip(names, entities, (self.classes[as_text(each)] for each in y), strict=True)
-        ]
-        self.cases += [Case(labels[each], each, None) for each in self._others]
+        entity_names = term_labels(self.kb, [(iri, False) for iri in (*entities, *self._others) if iri], self.language)
+        names = names or [entity_names.get(each or "", f"row {at}") for at, each in enumerate(entities, 1)]
+        classes = [self.classes[as_text(label)] for label in y]
+        self.cases = [Case(*each) for each in zip(names, entities, classes, strict=True)]
+        self.cases += [Case(entity_names[each], each, None) for each in self._others]
         self.positions: dict[object, int] = {name: at for at, name in enumerate(rows.names or range(1, len(y) + 1))}
 
     def _unlabelled(self, entities: Sequence[str | None]) -> list[str]:
@@ -150,7 +147,6 @@ class Workspace:
     def _read_rules(self) -> None:
         model = self.task.new_model()
         rules = model.rules if isinstance(model.rules, RuleSet) else self.kb.rules()
-
         facts = self._facts()
 
         def audit(some: RuleSet) -> Audit:
@@ -160,9 +156,9 @@ class Workspace:
         self.book = RuleBook(rules, self.history, Wording(self.kb, self.language), audit)
 
     def _facts(self) -> Store:
-        """The last state with the same facts about the cases, since that keeps its index from one edit to the next.
+        """Return the store as it was when its facts last changed, so that its index outlives most edits.
 
-        The editor's own source holds none, except through its axioms.
+        Of the edits, only axioms can change the facts about the cases.
         """
         axioms = {clause_key(clause) for clause in own_clauses(self.history).values() if clause.origin == "axiom"}
         state = axioms, {source.digest for source in self.kb.sources() if source.name != EDITOR}
@@ -178,9 +174,8 @@ class Workspace:
         report = train_and_score(model, (task.X, task.y), None, task.folds, task.groups)
         names = report.class_names
         predicted = [*model.predict(task.X), *(model.predict(self._others) if self._others else ())]
-        run = Run(
-            len(self.runs) + 1, settings, tuple(self.history), report, [names[as_text(each)] for each in predicted]
-        )
+        predictions = [names[as_text(label)] for label in predicted]
+        run = Run(len(self.runs) + 1, settings, tuple(self.history), report, predictions)
         board = FeatureBoard(model, self.kb, self.title) if model.selector_ is not None else None
         if board:
             board.rank(settings.blend, self.history)
@@ -190,10 +185,8 @@ class Workspace:
     @property
     def is_outdated(self) -> bool:
         """Whether the edits or the settings have changed since the last training."""
-        return bool(self.runs) and (self.runs[-1].history, self.runs[-1].settings) != (
-            tuple(self.history),
-            self.settings,
-        )
+        now = tuple(self.history), self.settings
+        return bool(self.runs) and (self.runs[-1].history, self.runs[-1].settings) != now
 
     def configure(self, **changes: Any) -> None:
         before, self.settings = self.settings, replace(self.settings, **changes)
@@ -201,7 +194,7 @@ class Workspace:
             self.board.rank(self.settings.blend, self.history)
 
     def explain(self, run: Run, case: int | str) -> Explanation:
-        """Of one of `cases`, or of the entity with this IRI or name."""
+        """Explain the case at this position in `cases`, or the entity with this IRI or name."""
         model = copy(run.report.model)
         model.kb = None if model.kb is None else self._facts()
         if isinstance(case, int):
@@ -227,7 +220,7 @@ class Workspace:
             self.undone.pop()
 
     def refresh(self) -> None:
-        """Takes in the edits that another editor has saved."""
+        """Take in the edits that another editor has saved."""
         self.kb.refresh()
         self._show(read_history(self.kb))
 
@@ -243,7 +236,8 @@ class Workspace:
     def _show(self, history: list[Edit]) -> None:
         pairs = list(zip(history, self.history, strict=False))
         start = next((at for at, (new, old) in enumerate(pairs) if new != old), len(pairs))
-        kinds, self.history = {edit.kind for edit in (*history[start:], *self.history[start:])}, history
+        kinds = {edit.kind for edit in (*history[start:], *self.history[start:])}
+        self.history = history
         if not self.is_chosen:
             return
         if "link" in kinds:

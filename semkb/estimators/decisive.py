@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -29,10 +30,11 @@ class Decisive:
 
 
 def find_decisive(values: Values, classes: np.ndarray, owners: Sequence[object] | None = None) -> Decisive | None:
-    """Of the rows of one owner only the first counts, since any value that they share would predict the others."""
+    """Return the feature that alone predicts nearly all labels, if any. Only each owner's first row counts."""
     named = pd.Series(owners or range(len(classes)), dtype=object)
+    # Any value that an owner's rows share would predict their label from each other.
     rows = np.flatnonzero(~named.duplicated() | named.isna())
-    rows = rows[:: -(-len(rows) // _MOST_ROWS)]
+    rows = rows[:: ceil(len(rows) / _MOST_ROWS)]
     classes = classes[rows]
     if len(classes) < _FEWEST_ROWS:
         return None
@@ -53,7 +55,7 @@ def find_decisive(values: Values, classes: np.ndarray, owners: Sequence[object] 
 
 
 def _accuracy_alone(column: np.ndarray, classes: np.ndarray) -> float:
-    """Each row takes the commonest class of the other rows with its value, or with the next value if it is alone."""
+    """Return the leave-one-out accuracy of predicting by this column. A unique number borrows its neighbours' rows."""
     groups = pd.factorize(column, sort=True)[0] + 1
     n_classes = classes.max() + 1
     counts = np.bincount(groups * n_classes + classes, minlength=(groups.max() + 2) * n_classes).reshape(-1, n_classes)
@@ -72,5 +74,5 @@ def _term(feature: Feature) -> str:
             return test.iri
         if isinstance(test, Has):
             return test.step.property
-        return [TYPE, *(step.property for step in feature.steps)][-1]
+        return feature.steps[-1].property if feature.steps else TYPE
     return feature.variable if isinstance(feature, QueryColumn) else getattr(feature, "column", feature.name)

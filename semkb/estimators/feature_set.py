@@ -1,8 +1,7 @@
 """Gathers a model's features from the table, the queries and the miner, under one set of leak rules."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -40,11 +39,11 @@ class Naming:
 
 @dataclass
 class FeatureSet:
-    """The training values of every feature that a learner may use, and what was kept from it."""
+    """The training values of every feature that a learner may use, and what was hidden from the learner."""
 
-    values: dict[Feature, np.ndarray] = field(default_factory=dict)
-    hidden: Hidden = field(default_factory=Hidden)
-    dropped: dict[str, str] = field(default_factory=dict)
+    values: dict[Feature, np.ndarray]
+    hidden: Hidden
+    dropped: dict[str, str]
     """The columns left out, each with the reason."""
 
 
@@ -59,43 +58,41 @@ def gather(
     language: str,
     mapping: TableMapping | None = None,
 ) -> FeatureSet:
-    found = FeatureSet()
-    cells = read_columns(rows.table, mapping)
-    columns, offered = list(cells), list[tuple[Feature, np.ndarray]](cells.items())
-    usable = _screened(offered, classes, naming, rows, found.dropped)
-    for column in columns:
-        if column.name not in found.dropped:
+    columns = read_columns(rows.table, mapping)
+    dropped, hidden = _dropped_columns(columns, classes, naming, rows), Hidden()
+    offered: list[Feature] = list(columns)
+    usable: list[tuple[Feature, np.ndarray]] = []
+    for column, values in columns.items():
+        if column.name not in dropped:
             warn_of_alike_labels(column.categories, column.name)
+            usable.append((column, values))
     if store is not None and rows.entities is not None:
         warn_unknown(store, [] if rows.is_linked else rows.entities, required=True)
-        found.hidden = _hidden(store, rows.entities, labels, naming, found.dropped, partial(_is_column, rows))
+        hidden = _hidden(store, rows, labels, naming, dropped)
         for query in queries:
-            answers = list(zip(*fit_query(store, query, rows.entities, found.hidden, language=language), strict=True))
-            offered += answers
+            answers = list(zip(*fit_query(store, query, rows.entities, hidden, language=language), strict=True))
+            offered += [column for column, _ in answers]
             usable += [(column, values) for column, values in answers if not _is_excluded(column, naming)]
         if miner is not None:
-            evaluate = miner.search(rows.entities, classes, found.hidden)
-            mined = _beyond_the_table(miner.features_, store, columns)
+            evaluate = miner.search(rows.entities, classes, hidden)
+            mined = _beyond_the_table(miner.features_, store, list(columns))
             usable += zip(mined, evaluate(mined), strict=True)
-    _check_names(store, naming, [feature for feature, _ in offered], rows)
+    _check_names(store, naming, offered, rows)
     features = with_unique_names(feature for feature, _ in usable)
-    found.values = {feature: values for feature, (_, values) in zip(features, usable, strict=True)}
-    return found
+    return FeatureSet(dict(zip(features, (values for _, values in usable), strict=True)), hidden, dropped)
 
 
-def _screened(
-    columns: list[tuple[Feature, np.ndarray]],
-    classes: np.ndarray | None,
-    naming: Naming,
-    rows: Rows,
-    dropped: dict[str, str],
-) -> list[tuple[Feature, np.ndarray]]:
+def _dropped_columns(
+    columns: dict[Column, np.ndarray], classes: np.ndarray | None, naming: Naming, rows: Rows
+) -> dict[str, str]:
+    """Return the columns that a learner must not see, each with the reason."""
+    dropped = {}
     target, exclude, keep = (
         {str(name if (column := column_named(rows.table, name)) is None else column) for name in names}
         for names in (naming.target, naming.exclude, naming.keep)
     )
-    for column, values in columns:
-        if exclude & {column.name, getattr(column, "column", None)}:
+    for column, values in columns.items():
+        if exclude & {column.name, column.column}:
             dropped[column.name] = EXCLUDED
         elif column.name in keep:
             continue
@@ -106,28 +103,23 @@ def _screened(
         elif column.kind != "date" and is_identifier(column.name, values):
             stray = text_among_numbers(values)
             dropped[column.name] = IDENTIFIER if stray is None else f"{stray!r} makes its numbers text; empty that cell"
-    return [(column, values) for column, values in columns if column.name not in dropped]
+    return dropped
 
 
-def _hidden(
-    store: Store,
-    entities: list[str | None],
-    labels: np.ndarray | None,
-    naming: Naming,
-    dropped: dict[str, str],
-    is_column: Callable[[str], bool],
-) -> Hidden:
-    """A name may mean a column and a term at once, and then it means both."""
+def _hidden(store: Store, rows: Rows, labels: np.ndarray | None, naming: Naming, dropped: dict[str, str]) -> Hidden:
+    """Return what to hide in the graph. A name that means both a column and a term applies to both."""
+
+    def is_term(name: str) -> bool:
+        # Only a name that is no column is looked for among the individuals, of which there may be millions.
+        return bool(matching_terms(store, name) if _is_column(rows, name) else any_matching_terms(store, name))
 
     def terms(names: list[str]) -> list[str]:
-        # Only a name that is no column is looked for among the individuals, of which there may be millions.
-        known = (name for name in names if (matching_terms if is_column(name) else any_matching_terms)(store, name))
-        return [resolve_any_term(store, name) for name in known]
+        return [resolve_any_term(store, name) for name in names if is_term(name)]
 
     stored = [column.property for column in column_properties(store) if column.column in dropped]
     exclude = [*terms(naming.exclude), *sorted(graph_of(store).used_properties(stored))]
     target = [iri for name in naming.target for iri in own_matching_terms(store, name)]
-    return find_hidden(store, entities, labels, target=target, exclude=exclude, keep=terms(naming.keep))
+    return find_hidden(store, rows.entities or [], labels, target=target, exclude=exclude, keep=terms(naming.keep))
 
 
 def _is_column(rows: Rows, name: str) -> bool:
@@ -139,7 +131,7 @@ def _is_excluded(column: QueryColumn, naming: Naming) -> bool:
 
 
 def _beyond_the_table(mined: list[PathFeature], store: Store, columns: list[Column]) -> list[PathFeature]:
-    """Where the table is also in the store, its own cells serve, so that the model works on rows that are not."""
+    """Drop the mined features that repeat a stored column, so that the model also works on rows not in the store."""
     names = {column.name for column in columns}
     stored = {column.property for column in column_properties(store) if column.column in names}
     return [

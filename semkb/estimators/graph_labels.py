@@ -16,6 +16,7 @@ from semkb.graph.local import graph_of
 from semkb.graph.terms import matching_terms, resolve_term, term_label, term_labels
 from semkb.sparql.lexer import keywords
 from semkb.store import Store
+from semkb.store.files import names_file
 from semkb.tables import read_lines, read_table
 from semkb.tables.cells import as_text
 from semkb.vocabulary import TYPE, expand, local_name, looks_like_iri
@@ -28,19 +29,20 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def population(store: Store, description: str) -> list[str]:
-    """The entities that a class, a SELECT query, a file of either a query or IRIs, or one IRI stands for."""
+    """Return the entities that a class, a SELECT query, a file of a query or of IRIs, or one IRI stands for."""
+    iri = expand(description, store.prefixes)
     if ("SELECT" in keywords(description) and "{" in description) or description.lower().endswith((".rq", ".sparql")):
         table = store.query(description)
         if not isinstance(table, pd.DataFrame) or not len(table.columns):
             raise InputError("The query for the entities must be a SELECT, with the entities in ?entity.")
         found = _named(table["entity" if "entity" in table else table.columns[0]].dropna().astype(str).tolist())
-    elif len(description) < 250 and Path(description).is_file():
+    elif names_file(description):
         found = listed_entities(store, description)
-    elif not matching_terms(store, description, ("class",)) and _is_known(store, description):
-        found = [expand(description, store.prefixes)]
-    elif _FILE_NAME.fullmatch(description) and not matching_terms(store, description, ("class",)):
+    elif not (is_class := matching_terms(store, description, ("class",))) and graph_of(store).known([iri])[0]:
+        found = [iri]
+    elif not is_class and _FILE_NAME.fullmatch(description):
         raise InputError(f"{description}: there is no such file of entities, and no such class.")
-    elif "://" in description and not matching_terms(store, description, ("class",)):
+    elif not is_class and "://" in description:
         raise InputError(f"The graph has no class or entity {with_near_miss(store, expand(description, {}))}.")
     else:
         found = _named(graph_of(store).members(resolve_term(store, description, ("class",))))
@@ -52,12 +54,8 @@ def population(store: Store, description: str) -> list[str]:
     return found
 
 
-def _is_known(store: Store, name: str) -> bool:
-    return bool(graph_of(store).known([expand(name, store.prefixes)])[0])
-
-
 def _named(entities: Sequence[str]) -> list[str]:
-    """Sorted, so that nothing depends on the load order."""
+    """Return the entities that have IRIs, sorted so that nothing depends on the load order. Warn of the others."""
     named = sorted({entity for entity in entities if not entity.startswith("_:")})
     if blank := len(set(entities)) - len(named):
         warn(f"{blank:,} entities are blank nodes and are left out. Give them IRIs to include them.")
@@ -67,7 +65,7 @@ def _named(entities: Sequence[str]) -> list[str]:
 def stated_labels(
     store: Store, targets: Sequence[str], entities: Sequence[str | None] | None, inferred: bool = False
 ) -> pd.Series:
-    """Each entity's label, missing where it has none. Without `entities`, all that have one.
+    """Return each entity's label, or a gap. Without `entities`, take all those that have a label.
 
     A property gives its value; one class gives membership, true or false; several classes give the class.
     """
@@ -107,7 +105,7 @@ def stated_labels(
 def _warn_of_restated_labels(
     store: Store, terms: list[str], labelled: set[str], entities: Sequence[str | None] | None
 ) -> None:
-    """An entity whose label only an inverse, equivalent or sub-property gives is easily lost or mislabelled."""
+    """Warn of the labels that only an inverse, equivalent or sub-property gives, since these are not counted."""
     graph, axioms, missed = graph_of(store), Axioms(store), {}
     restating = {other for term in terms for other in axioms.restatements(term)} - {*terms}
     properties = graph.used_properties(restating)
@@ -125,11 +123,11 @@ def _warn_of_restated_labels(
 
 def refuse_several_labels(entities: Sequence[str | None], labels: np.ndarray) -> None:
     pairs = pd.DataFrame({"entity": entities, "label": labels}).dropna().drop_duplicates()
-    torn = pairs[pairs.duplicated("entity", keep=False)]
-    if len(torn):
-        first = min(torn["entity"])
-        own = sorted(local_name(as_text(label)) for label in torn.loc[torn["entity"] == first, "label"])
-        others = torn["entity"].nunique() - 1
+    conflicting = pairs[pairs.duplicated("entity", keep=False)]
+    if len(conflicting):
+        first = min(conflicting["entity"])
+        own = sorted(local_name(as_text(label)) for label in conflicting.loc[conflicting["entity"] == first, "label"])
+        others = conflicting["entity"].nunique() - 1
         raise InputError(
             f"{first} has several labels ({some_of(own)})"
             + (f", as do {others:,} more entities" if others else "")
@@ -139,7 +137,7 @@ def refuse_several_labels(entities: Sequence[str | None], labels: np.ndarray) ->
 
 
 def listed_entities(store: Store, path: str | Path) -> list[str]:
-    """One IRI or CURIE from each line, or from each row of a sheet, after any heading."""
+    """Read one IRI or CURIE from each line of a text file, or each row of a sheet, skipping any heading."""
     if Path(path).suffix.lower() in _WORKBOOKS:
         lines = [" ".join(row.dropna().astype(str)) for _, row in read_table(path, header=False).iterrows()]
     else:
@@ -162,10 +160,9 @@ def class_names(kb: Store | None, classes: np.ndarray, targets: list[str], langu
     names = [as_text(label) for label in classes]
     if kb is None:
         return names
-    if classes.dtype == bool and len(targets) == 1:
-        for iri in matching_terms(kb, targets[0], ("class",))[:1]:
-            name = term_label(kb, iri, language)
-            return [f"not {name}", name]
+    if classes.dtype == bool and len(targets) == 1 and (found := matching_terms(kb, targets[0], ("class",))):
+        name = term_label(kb, found[0], language)
+        return [f"not {name}", name]
     iris = [name for name in names if looks_like_iri(name)]
     labels = term_labels(kb, [(iri, False) for iri in iris], language)
     return [labels.get(name, name) for name in names]

@@ -72,8 +72,9 @@ class EntityPredictor:
             self.model.kb, self.model.linking_ = store, None
             self.model.entity = self.model.entity_column_ = None
         features = getattr(model, "features_", None) or features_of(model.model_)
-        cells = [cells.column for each in features if isinstance(each, RowPattern) for cells in each.cells]
-        columns, context = [*cells, *(each for each in features if isinstance(each, Column))], FeatureContext(store)
+        columns = [cell.column for each in features if isinstance(each, RowPattern) for cell in each.cells]
+        columns += [each for each in features if isinstance(each, Column)]
+        context = FeatureContext(store)
         stored = {column.column: stored_cells(context, column.column, column.name) for column in columns}
         self._table = pd.DataFrame(stored).rename_axis("entity") if stored else None
         self._chances = cache(self._compute)
@@ -82,8 +83,8 @@ class EntityPredictor:
         chances = self._chances(entity)
         return None if chances is None else label_node(self.model.classes_[chances.argmax()])
 
-    def probability(self, entity: str, label: str | None) -> Literal | None:
-        """That of the label, or without one of the prediction."""
+    def probability(self, entity: str, label: str | None = None) -> Literal | None:
+        """Return the probability of the label or, without a label, of the predicted one."""
         labels = [as_text(each) for each in self.model.classes_]
         if label is not None and label not in labels:
             raise InputError(f"The model has no label {label!r}. Its labels are {some_of(labels, 10)}.")
@@ -98,7 +99,7 @@ class EntityPredictor:
 
 
 def model_caller(store: Store) -> Callable[[str, Sequence[Any]], Any]:
-    """Answers the calls of one query with the store's models."""
+    """Return a function that answers one query's calls of `semkb:predict` with the store's models."""
     predictor = cache(lambda name: EntityPredictor(stored_model(store, name), store))
 
     def call(function: str, terms: Sequence[Any]) -> Any:
@@ -111,13 +112,12 @@ def model_caller(store: Store) -> Callable[[str, Sequence[Any]], Any]:
 def answer(
     function: str, predictor: Callable[[str], EntityPredictor], arguments: list[str], is_iri: bool
 ) -> NamedNode | Literal | None:
-    """What a function gives for its arguments' texts. Only an IRI has a prediction."""
+    """Answer a call of `function`, whose arguments come as text. The result is None unless the first `is_iri`."""
     if len(arguments) != 2 and (function == PREDICT or len(arguments) != 3):
         raise InputError(
             'Call semkb:predict(?entity, "model name") or semkb:predictProbability(?entity, "model name", label).'
         )
-    entity, name, label = (*arguments, None)[:3]
-    found = predictor(str(name))
+    entity, found = arguments[0], predictor(arguments[1])
     if not is_iri:
         return None
-    return found.label(str(entity)) if function == PREDICT else found.probability(str(entity), label)
+    return found.label(entity) if function == PREDICT else found.probability(entity, *arguments[2:])

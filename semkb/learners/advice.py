@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from semkb.features.feature import Feature
 from semkb.features.paths.near_misses import near_misses
+from semkb.rules import conditions
 from semkb.rules.conditions import Condition, Holds, Not, Rule, RuleFeature, alternatives, any_of, features_in, parts_of
 from semkb.rules.truth import Evaluator
 from semkb.vocabulary import local_name
@@ -95,8 +96,7 @@ def _heads_under(body: Condition) -> dict[Holds, bool]:
 
 def _features(name: str, body: Condition) -> Iterator[Feature]:
     """Yield a rule's truth as a feature and, if it has several conditions, its graded match."""
-    while isinstance(body, Holds):
-        body = body.body
+    body = conditions.body_of(body)
     yield RuleFeature(Holds(name, body), name=f"rule {name}", kind="boolean")
     if max(map(len, alternatives(body)), default=0) > 1:
         yield RuleFeature(Holds(name, body), name=f"match of {name}", kind="number")

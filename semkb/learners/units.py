@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Condition, Holds, Not, Rule, all_of, any_of, needed
+from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Condition, Holds, Not, Rule, all_of, any_of, body_of, needed
 from semkb.vocabulary import local_name
 
 
@@ -28,9 +28,7 @@ Link = tuple[Unit | Condition, bool]
 class Structure:
     """The units of some rules, each after those that it has links to.
 
-    Attributes
-    ----------
-    sufficient, necessary : for each label that has such rules, the unit that they end in.
+    `sufficient` and `necessary` hold, for each label that has such rules, the unit that they end in.
     """
 
     def __init__(self, rules: list[Rule]) -> None:
@@ -44,7 +42,7 @@ class Structure:
                 own = [r for r in rules if (r.head, r.necessary) == (label, is_necessary)]
                 own = [rule for rule in own if not (is_necessary and rule.body in bodies)]
                 if len(own) == 1:
-                    tops[label] = self._unit(_bare(own[0].body), not is_necessary, own[0].name)
+                    tops[label] = self._unit(body_of(own[0].body), not is_necessary, own[0].name)
                 elif own:
                     body = (all_of if is_necessary else any_of)(Holds(rule.name, rule.body) for rule in own)
                     name = f"{'conditions of' if is_necessary else 'rules for'} {local_name(label)}"
@@ -66,10 +64,6 @@ class Structure:
         if not isinstance(condition, Holds | AllOf | AnyOf | AtLeast):
             return (condition, True) if surely else (Not(condition), False)
         if (condition, surely) not in self._made:
-            unit = self._unit(_bare(condition), surely, condition.head if isinstance(condition, Holds) else name)
+            unit = self._unit(body_of(condition), surely, condition.head if isinstance(condition, Holds) else name)
             self._made[condition, surely], unit.is_head = unit, isinstance(condition, Holds)
         return self._made[condition, surely], True
-
-
-def _bare(condition: Condition) -> Condition:
-    return _bare(condition.body) if isinstance(condition, Holds) else condition

@@ -51,12 +51,12 @@ def _matches(name: str, labels: Iterable[Label], strength: float, how: str = "")
     ]
 
 
-def by_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
+def by_label(catalog: Catalog, names: Sequence[str]) -> list[list[Match]]:
     """Match each name to entities by IRI, by label or, failing that, by the name without its qualifier."""
     proper = [split_qualifier(name)[0] for name in names]
-    labels = graph.labels({*names, *proper})
-    iris = {name: expand(name, graph.store.prefixes) for name in names if ":" in name}
-    known = graph.known(iris.values())
+    labels = catalog.labels({*names, *proper})
+    iris = {name: expand(name, catalog.store.prefixes) for name in names if ":" in name}
+    known = catalog.known(iris.values())
     return [
         [Match(iris[name], name, 1, "IRI")]
         if iris.get(name) in known
@@ -65,15 +65,15 @@ def by_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
     ]
 
 
-def by_near_label(graph: Catalog, names: Sequence[str]) -> list[list[Match]]:
+def by_near_label(catalog: Catalog, names: Sequence[str]) -> list[list[Match]]:
     """Match each name to the entities whose label is one typo from it, or lacks its first or last word."""
     proper = [split_qualifier(name)[0] for name in names]
     parts = [[" ".join(words[1:]), " ".join(words[:-1])] if len(words := name.split()) > 1 else [] for name in proper]
-    labels = graph.labels({part for each in parts for part in each})
+    labels = catalog.labels({part for each in parts for part in each})
     return [
         [_near_match(name, short, label) for label in near]
         or _matches(name, (label for part in each for label in labels[part]), _PART, PARTIAL)
-        for name, short, near, each in zip(names, proper, graph.near_labels(proper), parts, strict=True)
+        for name, short, near, each in zip(names, proper, catalog.near_labels(proper), parts, strict=True)
     ]
 
 
@@ -93,7 +93,7 @@ def pattern_columns(pattern: str) -> list[str]:
     return [column for _, column, _, _ in Formatter().parse(pattern) if column is not None]
 
 
-def by_pattern(graph: Catalog, rows: Sequence[Row], pattern: str, name_column: str) -> list[list[Match]]:
+def by_pattern(catalog: Catalog, rows: Sequence[Row], pattern: str, name_column: str) -> list[list[Match]]:
     """Return the IRIs of the graph that the pattern gives for each row."""
     pieces = list(Formatter().parse(pattern))
 
@@ -106,22 +106,22 @@ def by_pattern(graph: Catalog, rows: Sequence[Row], pattern: str, name_column: s
         return set(map("".join, product(*options)))
 
     guesses = [filled(row) for row in rows]
-    known = graph.known(set().union(*guesses))
+    known = catalog.known(set().union(*guesses))
     return [
         [Match(iri, row.name, 1 if row.name.replace(" ", "_") in iri else _RESPELT, "pattern") for iri in iris & known]
         for row, iris in zip(rows, guesses, strict=True)
     ]
 
 
-def by_keys(graph: Catalog, rows: Sequence[Row], keys: Mapping[str, str], name_column: str) -> list[list[Match]]:
+def by_keys(catalog: Catalog, rows: Sequence[Row], keys: Mapping[str, str], name_column: str) -> list[list[Match]]:
     """Return the entities that agree with each row on every key column. A row with an empty key has none."""
     records = [dict(row.cells) | {name_column: row.name} for row in rows]
     holding = []
     for column, property_ in keys.items():
-        holders = graph.holders(property_, {record[column] for record in records if column in record})
+        holders = catalog.holders(property_, {record[column] for record in records if column in record})
         holding.append([holders.get(fold_key(record[column]), ()) if column in record else () for record in records])
     # The keys may be stated in different sources, under different IRIs.
-    aliases = graph.aliases(iri for column in holding for iris in column for iri in iris)
+    aliases = catalog.aliases(iri for column in holding for iris in column for iri in iris)
     found = []
     for row, (first, *others) in zip(rows, zip(*holding, strict=True), strict=True):
         agreeing = (iri for iri in first if not any(aliases.get(iri, {iri}).isdisjoint(each) for each in others))
@@ -129,12 +129,12 @@ def by_keys(graph: Catalog, rows: Sequence[Row], keys: Mapping[str, str], name_c
     return found
 
 
-def described(graph: Catalog, matches: Sequence[list[Match]], kind: str | None) -> list[list[Candidate]]:
+def described(catalog: Catalog, matches: Sequence[list[Match]], kind: str | None) -> list[list[Candidate]]:
     """Turn the matches into one described candidate per entity, keeping only those of the class `kind`."""
     iris = {match.iri for each in matches for match in each}
-    aliases = graph.aliases(iris)
+    aliases = catalog.aliases(iris)
     groups = {iri: aliases.get(iri) or frozenset([iri]) for iri in iris}
-    about = graph.describe(set(groups.values()))
+    about = catalog.describe(set(groups.values()))
     found = []
     for each in matches:
         best: dict[frozenset[str], Match] = {}

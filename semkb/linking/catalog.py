@@ -34,6 +34,7 @@ _MOST_FACTS_INDEXED = 500_000
 # More values than this make a hub, whose values are counted but not fetched.
 _MOST_VALUES = 30
 _LONGEST_VALUE = 100
+_IRI, _NUMBER = 1, 2  # the `?kind` of a value in the query of `describe`
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ class Description:
 
 
 def sample_of(iris: Iterable[str], size: int) -> list[str]:
-    """Return the first few in the order of their MD5, which is as good as random and which SPARQL can give too."""
+    """Return the first few IRIs in the order of their MD5: a sample that a SPARQL server can also draw."""
     return sorted(set(iris), key=lambda iri: md5(iri.encode(), usedforsecurity=False).digest())[:size]
 
 
@@ -72,7 +73,7 @@ class Catalog:
 
     @property
     def indexed(self) -> bool:
-        """By default a local store is, and so are endpoints that are small enough."""
+        """Whether all labels are read at once. By default they are for a local store and for small endpoints."""
         if self._indexed is None:
             self._indexed = graph_of(self.store).has_at_most(_MOST_FACTS_INDEXED)
         return self._indexed
@@ -83,13 +84,13 @@ class Catalog:
         return zip(*(table[column].tolist() for column in table.columns), strict=True)
 
     def known(self, iris: Iterable[str]) -> set[str]:
-        """Those of the IRIs that occur in a fact."""
+        """Return those of the IRIs that occur in a fact, also as its property. Unlike `Graph.known`, build no index."""
         query = """SELECT ?s { VALUES ?s { $VALUES }
             FILTER(EXISTS { ?s ?p ?o } || EXISTS { ?o ?p ?s } || EXISTS { ?o ?s ?p }) }"""
         return {iri for (iri,) in self.rows(query, iri_terms(iris))}
 
     def labels(self, names: Iterable[str]) -> dict[str, list[Label]]:
-        """For each name, the labels that are spelt like it."""
+        """Return, for each name, the labels that are spelt like it."""
         if self.indexed:
             index = self.label_index()
             return {name: index[fold(name)] for name in names}
@@ -97,7 +98,7 @@ class Catalog:
         return {name: [label for label in each if fold(label.text) == fold(name) != ""] for name, each in found.items()}
 
     def near_labels(self, names: Sequence[str]) -> list[list[Label]]:
-        """For each name, the labels that `labels` misses: a typo away or, without an index, with an accent or gap."""
+        """Return, for each name, the labels one typo away or, without an index, those with another accent or gap."""
         if self.indexed:
             return self.label_index().near([fold(name) for name in names])
         found, distinct = dict[str, list[Label]](), sorted(set(names))
@@ -109,7 +110,7 @@ class Catalog:
         ]
 
     def _asked(self, spellings: Mapping[str, Collection[str]]) -> dict[str, list[Label]]:
-        """Each name gets the labels of its own spellings alone, so that other names make no difference to it."""
+        """Ask the graph for each name's spellings. A name's result does not depend on the other names."""
         properties = _listed({*MAIN_LABELS, *OTHER_LABELS} - self.hidden)
         query = (
             "SELECT ?s ?p (STR(?o) AS ?text) { VALUES ?o { $VALUES } ?s ?p ?o FILTER(isIRI(?s) && ?p IN ($labels)) }"
@@ -133,33 +134,30 @@ class Catalog:
         narrower = nx.DiGraph(list(self.rows("SELECT ?o ?s { ?s rdfs:subPropertyOf ?o }")))
         declared = nx.descendants(narrower, LABEL) if LABEL in narrower else set()
         own = {iri for iri in used if local_name(iri).lower() in (*LABEL_WORDS, "fullname", "hasname")}
-        columns: tuple[list[Any], ...] = ([], [], [])
+        iris, texts, is_main = list[str](), list[str](), list[bool]()
         for iri in sorted(used & {*MAIN_LABELS, *OTHER_LABELS, *declared, *own}):
             query = "SELECT ?s (STR(?o) AS ?t) { ?s $label ?o FILTER(isIRI(?s) && isLiteral(?o)) }"
             found = graph_of(self.store).select(sparql.query(query, label=f"<{iri}>"))
-            columns[0].extend(found["s"].tolist())
-            columns[1].extend(found["t"].tolist())
-            columns[2].extend([iri not in OTHER_LABELS] * len(found))
+            iris += found["s"].tolist()
+            texts += found["t"].tolist()
+            is_main += [iri not in OTHER_LABELS] * len(found)
         # Ontology editors often leave individuals with no name but the end of their IRI.
         typed = self.rows("SELECT DISTINCT ?s { { ?s a ?o } UNION { ?s rdfs:subClassOf ?o } FILTER(isIRI(?s)) }")
-        for iri in sorted({iri for (iri,) in typed}.difference(columns[0])):
-            for column, cell in zip(columns, (iri, unquote(local_name(iri)).replace("+", " "), True), strict=True):
-                column.append(cell)
+        unlabelled = sorted({iri for (iri,) in typed}.difference(iris))
+        texts += [unquote(local_name(iri)).replace("+", " ") for iri in unlabelled]
         progress.report("Indexing labels")
-        return LabelIndex(*columns)
+        return LabelIndex(iris + unlabelled, texts, is_main + [True] * len(unlabelled))
 
     def holders(self, property_: str, values: Iterable[str]) -> dict[str, set[str]]:
-        """The entities that have each of the values, by its `fold_key`. It may hold other values too."""
+        """Return the entities that have each value of the property, by `fold_key`. Other values may be included."""
         where = sparql.patterns("?s $key ?o FILTER(isIRI(?s) && !isBlank(?o))", key=f"<{property_}>")
         if self.indexed:
             rows = self.rows("SELECT ?s (STR(?o) AS ?text) { $where }", where=where)
         else:
             values = list(values)
             iris = {iri for text in values for iri in (text, f"mailto:{text}", f"mailto:{text.lower()}")}
-            terms = [
-                *self._literals({text for value in values for text in likely_spellings(value)}),
-                *iri_terms(iris),
-            ]
+            spellings = {text for value in values for text in likely_spellings(value)}
+            terms = [*self._literals(spellings), *iri_terms(iris)]
             terms += [text for text in values if text.isascii() and text.isdigit()]
             rows = self.rows("SELECT ?s (STR(?o) AS ?text) { VALUES ?o { $VALUES } $where }", terms, where=where)
         found = defaultdict(set)
@@ -168,7 +166,7 @@ class Catalog:
         return found
 
     def aliases(self, iris: Iterable[str]) -> dict[str, frozenset[str]]:
-        """For each of the IRIs that `owl:sameAs` joins to others, all those of its entity."""
+        """Return all the IRIs of each entity that `owl:sameAs` gives several."""
         same, frontier = nx.Graph(), set(iris)
         asked: set[str] = set()
         while frontier and SAME_AS not in self.hidden:
@@ -180,21 +178,22 @@ class Catalog:
         return {iri: group for group in map(frozenset, nx.connected_components(same)) for iri in group}
 
     def describe(self, groups: Collection[frozenset[str]]) -> dict[frozenset[str], Description]:
-        """A description of each entity, which is given as the set of its IRIs."""
+        """Describe each entity, which is given as the set of its IRIs."""
         found = {group: Description() for group in groups}
-        of = {iri: description for group, description in found.items() for iri in group}
-        unwanted: dict[str, set[str]] = {}
+        described = {iri: description for group, description in found.items() for iri in group}
+        hubs_of: dict[str, set[str]] = {}
         counting = "SELECT ?s ?p (COUNT(*) AS ?n) { VALUES ?s { $VALUES } $edge } GROUP BY ?s ?p"
         for mark, edge in (("", "?s ?p ?o"), ("^", "?o ?p ?s")):
-            for iri, property_, n in self.rows(counting, iri_terms(of), edge=sparql.patterns(edge)):
+            for iri, property_, n in self.rows(counting, iri_terms(described), edge=sparql.patterns(edge)):
                 if property_ not in self.hidden and property_ != SAME_AS:
-                    edges = of[iri].edges
+                    edges = described[iri].edges
                     edges[mark + property_] = edges.get(mark + property_, 0) + int(n)
                     if not mark:
-                        hubs = unwanted.setdefault(iri, set())
-                        hubs.update([property_] if n > _MOST_VALUES and property_ not in _KIND_OF else ())
+                        hubs = hubs_of.setdefault(iri, set())
+                        if n > _MOST_VALUES and property_ not in _KIND_OF:
+                            hubs.add(property_)
         alike = defaultdict(list)
-        for iri, hubs in unwanted.items():
+        for iri, hubs in hubs_of.items():
             alike[frozenset(hubs)].append(iri)
         query = """SELECT ?s ?p (STR(?o) AS ?text) (IF(isIRI(?o), 1, IF(isNumeric(?o), 2, 0)) AS ?kind) {
             VALUES ?s { $VALUES } ?s ?p ?o FILTER(?p NOT IN ($unwanted))
@@ -202,34 +201,36 @@ class Catalog:
         for skipped, iris in alike.items():
             holes: dict[str, Any] = {"unwanted": _listed({SAME_AS, *skipped, *self.hidden}), "longest": _LONGEST_VALUE}
             for iri, property_, text, kind in self.rows(query, iri_terms(iris), **holes):
-                self._add(of[iri], property_, text, kind)
+                self._add(described[iri], property_, text, kind)
         self._climb({iri for description in found.values() for iri in description.classes})
         for description in found.values():
             description.classes = set().union(*map(self.ancestors, description.classes))
         return found
 
     def _add(self, description: Description, property_: str, text: str, kind: int) -> None:
-        if kind == 2 and isfinite(number := float(text)):
+        if kind == _NUMBER and isfinite(number := float(text)):
             description.numbers.append((property_, number))
-        elif kind != 1:
+        elif kind != _IRI:
             description.texts.append((property_, text))
         elif text in self.hidden:
             description.edges[property_] -= 1
         else:
             description.neighbours.append((property_, text))
-            description.classes.update([text] if property_ in _KIND_OF else ())
+            if property_ in _KIND_OF:
+                description.classes.add(text)
 
     def _climb(self, classes: set[str]) -> None:
         while classes := classes.difference(self._parents):
             query = "SELECT ?s ?p ?o { VALUES ?s { $VALUES } ?s ?p ?o FILTER(isIRI(?o) && ?p IN ($upward)) }"
             found: dict[str, set[str]] = {iri: set() for iri in classes}
             for iri, property_, parent in self.rows(query, iri_terms(classes), upward=_listed(_UPWARD)):
-                found[iri].update([parent] if self.hidden.isdisjoint((property_, parent)) else ())
+                if self.hidden.isdisjoint((property_, parent)):
+                    found[iri].add(parent)
             self._parents |= found
             classes = set().union(*found.values())
 
     def ancestors(self, iri: str) -> set[str]:
-        """The class with all those above it."""
+        """Return the class and all the classes above it."""
         if iri not in self._ancestors:
             found, frontier = set(), {iri}
             while frontier:
@@ -240,7 +241,7 @@ class Catalog:
         return self._ancestors[iri]
 
     def texts(self, iris: Iterable[str], properties: Iterable[str]) -> dict[str, list[str]]:
-        """The values of these properties for each IRI."""
+        """Return each IRI's literal values of these properties."""
         found = defaultdict(list)
         query = (
             "SELECT ?s (STR(?o) AS ?text) { VALUES ?s { $VALUES } ?s ?p ?o FILTER(isLiteral(?o) && ?p IN ($wanted)) }"
@@ -250,7 +251,7 @@ class Catalog:
         return found
 
     def ends(self, iris: Collection[str], property_: str, inverse: bool, limit: int) -> list[str]:
-        """A sample, which depends on the facts alone, of the IRIs that a property leads to from a few others."""
+        """Return a reproducible sample of the IRIs that the property leads to from these."""
         edge = sparql.patterns("?o $property ?s" if inverse else "?s $property ?o", property=f"<{property_}>")
         query = "SELECT DISTINCT ?o { VALUES ?s { $VALUES } $edge FILTER(isIRI(?o)) } ORDER BY MD5(STR(?o)) LIMIT $most"
         return sample_of((iri for (iri,) in self.rows(query, iri_terms(iris), edge=edge, most=limit)), limit)

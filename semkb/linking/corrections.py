@@ -36,7 +36,7 @@ _READ = """SELECT ?name ?iri ?cells { GRAPH $graph {
 
 @dataclass(frozen=True)
 class Correction:
-    """The rows with this name, unless one of their cells differs from these, mean `iri`; with None, nothing."""
+    """Links the rows that have this name, and no cell that differs from these, to `iri`; None unlinks them."""
 
     name: str
     cells: tuple[tuple[str, str], ...]
@@ -44,14 +44,14 @@ class Correction:
 
 
 def cell_texts(cells: pd.Series) -> list[str]:
-    """Each cell as text, "" for an empty one."""
+    """Return each cell as text, and "" for an empty one."""
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
         return list(map(str, cells.tolist()))
     return ["" if gap else as_text(cell).strip() for cell, gap in zip(cells.tolist(), cells.isna(), strict=True)]
 
 
 def header_of(column: str) -> str:
-    """What a links table calls one of the user's columns, which may be named like one of its own."""
+    """Return a user's column's header in a links table, which must differ from that table's own headers."""
     return f"{column} (table)" if column.lower() in (NAME, *RESULTS) else column
 
 
@@ -61,15 +61,13 @@ def _key(text: str) -> str:
 
 
 class Corrections:
-    """Finds the correction for a row."""
-
     def __init__(self, corrections: Sequence[Correction]) -> None:
         self._by_name = defaultdict(list)
         for correction in corrections:
             self._by_name[_key(correction.name)].append(correction)
 
     def of(self, row: Row) -> Correction | None:
-        """The one that fits the row best, if no other that fits as well says otherwise."""
+        """Return the correction that fits the row best; None if none fits, or if the best ones disagree."""
         if _key(row.name) not in self._by_name:
             return None
         cells = {header_of(column): _key(text) for column, text in row.cells}
@@ -85,11 +83,12 @@ class Corrections:
 def read_corrections(
     links: Any, store: Any, name_column: str, columns: Sequence[str], targets: Sequence[str]
 ) -> tuple[Correction, ...]:
-    """The lines of a links table, with their cells in those of the table's `columns` that it has."""
+    """Read the lines of a links table, with their cells in those of the user's `columns` that it has."""
     place = "The links table" if isinstance(links, pd.DataFrame) else str(links)
     table = links if isinstance(links, pd.DataFrame) else _read(links, store)
-    names = column_named(table, name_column) if header_of(name_column) == name_column else None
-    names, iris = column_named(table, NAME) if names is None else names, column_named(table, "iri")
+    own_names = column_named(table, name_column) if header_of(name_column) == name_column else None
+    names = column_named(table, NAME) if own_names is None else own_names
+    iris = column_named(table, "iri")
     if names is None or iris is None:
         raise InputError(
             f"{place} needs the columns {NAME!r} and 'iri', as `semkb link` writes them, "
@@ -115,15 +114,14 @@ def read_corrections(
     return tuple(Correction(name, cells, iri) for (name, cells), iri in found.items())
 
 
-def warn_of_mistakes(corrections: Sequence[Correction], graph: Catalog, names: Sequence[str]) -> None:
-    """Of IRIs that the graph lacks, and of lines without a row, unless every row has its line all the same."""
+def warn_of_mistakes(corrections: Sequence[Correction], catalog: Catalog, names: Sequence[str]) -> None:
+    """Warn of IRIs that the graph lacks and, unless every row has a correction, of corrections for no row."""
     iris = {each.iri for each in corrections if each.iri}
     given, used = {_key(each.name) for each in corrections}, {_key(name) for name in names if name}
-    problems = {"are not in the graph": iris - graph.known(iris), "name no row": given - used if used - given else ()}
+    problems = {"are not in the graph": iris - catalog.known(iris), "name no row": given - used if used - given else ()}
     for problem, found in problems.items():
         if found:
-            message = f"{len(found):,} of the given links {problem}: {some_of(sorted(found), 3)}."
-            warn(message)
+            warn(f"{len(found):,} of the given links {problem}: {some_of(sorted(found), 3)}.")
 
 
 def _read(links: str | PathLike[str], store: Any) -> pd.DataFrame:
@@ -144,7 +142,7 @@ def _read(links: str | PathLike[str], store: Any) -> pd.DataFrame:
 
 
 def link_triples(links: pd.DataFrame, name: str) -> Iterator[ox.Triple]:
-    """A `semkb:Link` for each distinct line of a links table."""
+    """Yield the triples of a `semkb:Link` for each distinct line of a links table."""
     others = [column for column in links.columns if column not in (NAME, *RESULTS)]
     for number, line in enumerate(distinct_links(links).to_dict("records")):
         cells = {column: as_text(line[column]) for column in others if pd.notna(line[column])}
@@ -161,13 +159,8 @@ def link_triples(links: pd.DataFrame, name: str) -> Iterator[ox.Triple]:
 
 
 def distinct_links(links: pd.DataFrame) -> pd.DataFrame:
-    """A line for each name, or for each of its uses that other cells tell apart."""
+    """Return one line for each name, or for each use of it that other cells tell apart."""
     return links[links[NAME].notna()].drop_duplicates([c for c in links.columns if c not in RESULTS[1:]])
-
-
-def store_links(store: Store, links: pd.DataFrame, name: str) -> None:
-    """Keep the links among the store's records, where no feature sees them."""
-    store.put(f"links:{name}", b"", link_records(links, name))
 
 
 def link_records(links: pd.DataFrame, name: str) -> bytes:

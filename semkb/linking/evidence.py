@@ -19,7 +19,7 @@ _TELLING_NUMBER = 100
 _TOLERANCE = 0.01
 
 
-def agreements(graph: Catalog, rows: Sequence[Row], candidates: Sequence[list[Candidate]]) -> list[list[set[str]]]:
+def agreements(catalog: Catalog, rows: Sequence[Row], candidates: Sequence[list[Candidate]]) -> list[list[set[str]]]:
     """Return, for each candidate of each row, the columns whose cell is one of its values or names a neighbour."""
     asked, is_telling = [], cache(_is_telling)
     for row, own in zip(rows, candidates, strict=True):
@@ -27,7 +27,7 @@ def agreements(graph: Catalog, rows: Sequence[Row], candidates: Sequence[list[Ca
         qualifiers = ([(QUALIFIER, part) for part in _qualifiers(row.name, each) if is_telling(part)] for each in own)
         asked.append([(cells + more, each) for more, each in zip(qualifiers, own, strict=True)])
     compared = (candidate for row in asked for given, candidate in row if given)
-    labels = graph.texts({iri for candidate in compared for _, iri in candidate.about.neighbours}, _LABELS)
+    labels = catalog.texts({iri for candidate in compared for _, iri in candidate.about.neighbours}, _LABELS)
     folded = cache(fold)
 
     def agreeing(given: Sequence[tuple[str, str]], candidate: Candidate) -> set[str]:

@@ -27,8 +27,8 @@ from semkb.linking.corrections import (
     Corrections,
     cell_texts,
     header_of,
+    link_records,
     read_corrections,
-    store_links,
     warn_of_mistakes,
 )
 from semkb.linking.evidence import agreements
@@ -153,12 +153,12 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         linking = self._settings(_as_table(X, self.column))
         rows = sorted({row for row in _rows(X, linking) if row.name})
         rows = rows[:: len(rows) // _CONTEXT_ROWS + 1]
-        options = _options(self._graph(linking), linking, rows)
+        options = _options(self._catalog(linking), linking, rows)
         self.linking_ = replace(linking, context=learn_context(rows, options))
         return self
 
     def link(self, X: Any) -> pd.DataFrame:
-        """The link of each name or row. A linker that is not fitted takes the context from `X` itself.
+        """Return the link of each name or row. A linker that is not fitted takes the context from `X` itself.
 
         Returns
         -------
@@ -173,8 +173,8 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         rows, corrections = _rows(X, linking), Corrections(linking.corrections)
         given = {row: correction for row in dict.fromkeys(rows) if (correction := corrections.of(row))}
         results = {row: (each.iri, 1.0 if each.iri else 0.0, GIVEN, None, None) for row, each in given.items()}
-        open_ = [row for row in dict.fromkeys(rows) if row.name and row not in results]
-        results |= self._verdicts(open_)
+        unsettled = [row for row in dict.fromkeys(rows) if row.name and row not in results]
+        results |= self._verdicts(unsettled)
         table = pd.DataFrame([results.get(row, _verdict(linking, row, [])) for row in rows], columns=list(RESULTS))
         table = table.astype(dict.fromkeys(RESULTS, "str") | {"score": float})
         shown = {NAME: [row.name or None for row in rows]}
@@ -184,7 +184,7 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         return table.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else table
 
     def transform(self, X: Any) -> pd.DataFrame:
-        """The column `iri` of `link`, for `FeatureMiner` in a pipeline. Warns of the rows that stay unlinked."""
+        """Return the column `iri` of `link`, for `FeatureMiner` in a pipeline. Warn of the rows that stay unlinked."""
         check_is_fitted(self)
         links = self.link(X)
         warn_unlinked(links)
@@ -192,35 +192,36 @@ class EntityLinker(TransformerMixin, BaseEstimator):
 
     def store(self, links: pd.DataFrame, name: str) -> None:
         """Keep a result of `link` in the knowledge base as RDF, for `links=name`. It replaces one of that name."""
-        store_links(self.kb, links, name)
+        self.kb.put(f"links:{name}", b"", link_records(links, name))
 
     def _verdicts(self, rows: list[Row]) -> dict[Row, tuple[Any, ...]]:
-        """The store remembers the last answer, since a table of predictions asks for the same rows several times."""
+        """Link the rows. The last answer is cached, since a table of predictions asks for the same rows repeatedly."""
         last: dict[Any, Any] = self.kb.cached("last links", dict) if isinstance(self.kb, Store) else {}
-        if (found := last.get(key := (self.linking_, self.lookup, tuple(rows)))) is None:
-            found, graph = {}, self._graph(self.linking_)
+        key = self.linking_, self.lookup, tuple(rows)
+        if (found := last.get(key)) is None:
+            found, catalog = {}, self._catalog(self.linking_)
             for start in range(0, len(rows), _BLOCK_ROWS):
                 block = rows[start : start + _BLOCK_ROWS]
-                for row, options in zip(block, _options(graph, self.linking_, block), strict=True):
+                for row, options in zip(block, _options(catalog, self.linking_, block), strict=True):
                     found[row] = _verdict(self.linking_, row, options)
             last.clear()
             last[key] = found
         return found
 
-    def _graph(self, linking: Linking | None = None) -> Catalog:
+    def _catalog(self, linking: Linking) -> Catalog:
         indexed = {"auto": None, "index": True, "query": False}[self.lookup]
-        return Catalog(self.kb, indexed, *((linking.hidden, linking.language) if linking else ()))
+        return Catalog(self.kb, indexed, linking.hidden, linking.language)
 
     def _settings(self, table: pd.DataFrame) -> Linking:
         if self.pattern and self.keys:
             raise InputError("An IRI pattern and key columns are two ways to link. Give one of them.")
-        graph, keys = self._graph(), self.keys or {}
+        keys = self.keys or {}
         pattern = self.pattern and expand(self.pattern, self.kb.prefixes)
         needed = [*keys, *filter(None, _checked_pattern(pattern) if pattern else ())]
-        name = self.column or next(iter(needed), None)
-        if name is None and table.shape[1] != 1:
+        wanted = self.column or next(iter(needed), None)
+        if wanted is None and table.shape[1] != 1:
             raise InputError(f"Say which column holds the names: one of {some_of(map(repr, table.columns), 10)}.")
-        column = str(table.columns[0] if name is None else required_column(table, name, "names"))
+        column = str(table.columns[0] if wanted is None else required_column(table, wanted, "names"))
         spelt = {name: str(required_column(table, name, "keys")) for name in needed}
         for name, exact in spelt.items():
             pattern = pattern and pattern.replace(f"{{{name}}}", f"{{{exact}}}")
@@ -230,15 +231,15 @@ class EntityLinker(TransformerMixin, BaseEstimator):
             raise InputError(f"The column {min(clash)!r} is the target, which must not inform a link.")
         others = [name for name in map(str, table.columns) if name != column and name not in barred - {*spelt.values()}]
         corrections = () if self.links is None else read_corrections(self.links, self.kb, column, others, targets)
-        warn_of_mistakes(corrections, graph, cell_texts(table[column_named(table, column)]) if corrections else [])
+        warn_of_mistakes(
+            corrections, Catalog(self.kb), cell_texts(table[column_named(table, column)]) if corrections else []
+        )
         return Linking(
             column,
             tuple(others),
-            self.type and resolve_term(graph.store, self.type, ("class",)),
+            self.type and resolve_term(self.kb, self.type, ("class",)),
             pattern,
-            tuple(
-                (spelt[name], resolve_term(graph.store, property_, ("property",))) for name, property_ in keys.items()
-            ),
+            tuple((spelt[name], resolve_term(self.kb, key, ("property",))) for name, key in keys.items()),
             hidden,
             float(self.min_score),
             self.language,
@@ -246,7 +247,7 @@ class EntityLinker(TransformerMixin, BaseEstimator):
         )
 
     def _barred(self, table: pd.DataFrame) -> tuple[set[str], frozenset[str]]:
-        """The columns and the terms that `target` and `exclude` name, with the terms that restate those."""
+        """Return the columns and terms that `target` and `exclude` name, and the terms that restate those."""
         columns, terms = set(), set()
         for name in (*as_names(self.target), *as_names(self.exclude)):
             named = set(own_matching_terms(self.kb, name))
@@ -320,19 +321,19 @@ def _telling_columns(linking: Linking) -> list[str]:
     return [column for column in linking.others if column in telling or header_of(column) in corrected]
 
 
-def _options(graph: Catalog, linking: Linking, rows: Sequence[Row]) -> list[Options]:
+def _options(catalog: Catalog, linking: Linking, rows: Sequence[Row]) -> list[Options]:
     def weighed(some: Sequence[Row], matches: list[list[candidates.Match]]) -> list[Options]:
-        found = described(graph, matches, linking.kind)
-        return [list(zip(*pair, strict=True)) for pair in zip(found, agreements(graph, some, found), strict=True)]
+        found = described(catalog, matches, linking.kind)
+        return [list(zip(*pair, strict=True)) for pair in zip(found, agreements(catalog, some, found), strict=True)]
 
     if linking.keys:
-        return weighed(rows, candidates.by_keys(graph, rows, dict(linking.keys), linking.column))
+        return weighed(rows, candidates.by_keys(catalog, rows, dict(linking.keys), linking.column))
     if linking.pattern:
-        return weighed(rows, candidates.by_pattern(graph, rows, linking.pattern, linking.column))
-    exact = candidates.by_label(graph, [row.name for row in rows])
+        return weighed(rows, candidates.by_pattern(catalog, rows, linking.pattern, linking.column))
+    exact = candidates.by_label(catalog, [row.name for row in rows])
     options = weighed(rows, exact)
     poor = [n for n, row in enumerate(rows) if sum(linking.context.scores(row, options[n])) < _POOR]
-    near = candidates.by_near_label(graph, [rows[n].name for n in poor])
+    near = candidates.by_near_label(catalog, [rows[n].name for n in poor])
     both = [exact[n] + matches for n, matches in zip(poor, near, strict=True)]
     for n, more in zip(poor, weighed([rows[n] for n in poor], both), strict=True):
         options[n] = more
@@ -340,13 +341,14 @@ def _options(graph: Catalog, linking: Linking, rows: Sequence[Row]) -> list[Opti
 
 
 def _verdict(linking: Linking, row: Row, options: Options) -> tuple[Any, ...]:
-    """The cells of `RESULTS` for one row."""
+    """Return the cells of `RESULTS` for one row."""
     if not options:
         return None, 0.0, NO_MATCH, None, None
     scores = (round(score, 3) for score in linking.context.scores(row, options))
     ranked = sorted(zip(scores, options, strict=True), key=lambda each: (-each[0], each[1][0].match.iri))
     score, (best, agreeing) = ranked[0]
     linked = score >= linking.min_score and all(score > _LEAD * rival for rival, _ in ranked[1:2])
-    rivals = " | ".join(f"{each.match.iri} {value:.2f}" for value, (each, _) in ranked[linked:][:_RUNNERS_UP])
+    unchosen = ranked[1:] if linked else ranked
+    rivals = " | ".join(f"{each.match.iri} {value:.2f}" for value, (each, _) in unchosen[:_RUNNERS_UP])
     matched = ", ".join([f"{best.match.how}: {best.match.label}", *sorted(filter(None, agreeing))])
     return best.match.iri if linked else None, score, LINKED if linked else DOUBTFUL, matched, rivals or None

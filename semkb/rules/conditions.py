@@ -108,6 +108,11 @@ def parts_of(condition: Condition) -> tuple[Condition, ...]:
     return (condition.part,) if isinstance(condition, Not) else ()
 
 
+def body_of(condition: Condition) -> Condition:
+    """Return the body behind a reference to a rule, or any other condition itself."""
+    return body_of(condition.body) if isinstance(condition, Holds) else condition
+
+
 def needed(condition: AllOf | AnyOf | AtLeast, truth: bool = True) -> int:
     """Return how many parts must hold for the condition to hold or, with `truth` False, fail for it to fail."""
     n_parts = len(condition.parts)

@@ -95,6 +95,7 @@ def consistent_rules(
                 found = dict.fromkeys(np.flatnonzero(breaks).tolist(), f"it breaks {rule.name}: {condition_text(part)}")
                 (report.rows if rule.necessary else blamed).update(found)
         excused |= judged & ~breaks_any & (not rule.necessary)
-        kept += [replace(rule, body=all_of(parts))] if parts else []
+        if parts:
+            kept.append(replace(rule, body=all_of(parts)))
     report.rows |= {row: why for row, why in blamed.items() if not excused[row]}
     return kept

@@ -28,7 +28,7 @@ def with_virtual_rows(table: pd.DataFrame, made: Values) -> pd.DataFrame:
 def _typed(own: list[Column], made: Values, cells: pd.Series) -> pd.Series:
     column, values = own[0], made[own[0]]
     if column.position:
-        gap = (*column.gaps, "")[0]
+        gap = column.gaps[0] if column.gaps else ""
         letters = zip(*(made[each] for each in own), strict=True)
         sequences = ["".join(each or gap for each in row) if gap or all(row) else None for row in letters]
         new = pd.Series(sequences, dtype=object)

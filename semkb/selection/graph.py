@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 import networkx as nx
@@ -13,7 +14,7 @@ from semkb.features.columns import Column
 from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
 from semkb.features.patterns.on_rows import RowPattern
-from semkb.graph.names import loosely
+from semkb.graph.names import NameIndex, loosely
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.conditions import Condition, Holds, Not, Rule, parts_of
 from semkb.rules.syntax.clauses import Clause
@@ -56,7 +57,7 @@ def feature_graph(
     lexicon: Lexicon,
     mapping: TableMapping,
 ) -> FeatureGraph:
-    """`rules` are those for labels, and `clauses` all that are at hand, with their names bound."""
+    """Build the graph. `rules` are those that give labels, and `clauses` all the rules, with their names bound."""
     builder = _Builder(features, targets, lexicon, mapping)
     builder.add_ontology(clauses)
     builder.add_rules(rules)
@@ -68,19 +69,19 @@ class _Builder:
     def __init__(
         self, features: Sequence[Feature], targets: Sequence[str], lexicon: Lexicon, mapping: TableMapping
     ) -> None:
-        self.graph, self.lexicon, self.features = FeatureGraph(), lexicon, features
-        self._nodes: dict[str, Any] = {}
-        self._term_nodes: dict[str, Any] = {}
+        self.graph, self.lexicon = FeatureGraph(), lexicon
         self.graph.depends.add_node(TARGET, label=short_name(targets[0]) if len(targets) == 1 else TARGET)
-        for feature in reversed(features):
-            self.graph.depends.add_node(feature, label=feature.name)
-            self._nodes |= {f" {loosely(feature.name)}": feature}
+        self.graph.depends.add_nodes_from((feature, {"label": feature.name}) for feature in reversed(features))
+        target_names = [TARGET, *targets]
+        self._target_iris = [
+            iri for name in target_names for kind in ("property", "class") for iri in lexicon.meanings(name, kind)
+        ]
+        self._nodes: dict[str, Any] = dict.fromkeys([*target_names, *self._target_iris], TARGET)
         self._nodes |= {feature.name: feature for feature in features}
-        self._target_iris = list[str]()
-        for name in (TARGET, *targets):
-            iris = [iri for kind in ("property", "class") for iri in lexicon.meanings(name, kind)]
-            self._nodes = dict.fromkeys([name, f" {loosely(name)}", *iris], TARGET) | self._nodes
-            self._target_iris += iris
+        self._positions = {feature.name: at for at, feature in enumerate(features)}
+        self._index = NameIndex({name: [name] for name in (*self._positions, *target_names)})
+        self._concepts: dict[str, str] = {}  # by their loose spelling
+        self._found: dict[str, Any] = {}
         self._parts = defaultdict[Any, list[Feature]](list)
         for feature in features:
             if isinstance(feature, Column) and (mapped := mapping.of(feature.column).property):
@@ -93,28 +94,35 @@ class _Builder:
                 self._depends(term, feature, 1 / (1 + feature.complexity) / len(made) ** 0.5, "path")
 
     def node(self, name: str) -> Any:
-        """The target or feature that goes by this name or IRI, or else a node of its own."""
-        if name not in self._term_nodes:
+        """Return the target, feature or concept with this name or IRI. A name not seen before is a new concept."""
+        if name not in self._found:
             iri = expand(name, self.lexicon.prefixes)
             if name not in self._nodes and ":" not in iri:
                 iri = self.lexicon.resolve(name, "property") or self.lexicon.resolve(name, "class") or iri
             is_iri = bool(self.lexicon.meanings(iri, "property")) and looks_like_iri(iri)
             names = self.lexicon.names(iri) if is_iri else []
-            keys = [name, iri, *names, *(f" {loosely(each)}" for each in (name, *names))]
+            found = filter(None, [*map(self._nodes.get, [name, iri, *names]), *map(self._spelt_like, [name, *names])])
             # An IRI is a column's own name; a mined feature only contains it.
-            found = (self._nodes[key] for key in keys if key in self._nodes)
             node = next((each for each in found if not is_iri or not isinstance(each, PathFeature)), None)
             if node is None:
                 node = short_name(iri) if is_name(iri) else iri if is_iri else name
                 self.graph.depends.add_node(node, label=self.lexicon.label(iri, "en") if is_iri else name)
-                self._nodes |= {} if is_iri and not is_name(iri) else {f" {loosely(node)}": node}
-            self._term_nodes[name] = node
-        return self._term_nodes[name]
+                if not is_iri or is_name(iri):
+                    self._concepts[loosely(node)] = node
+            self._found[name] = node
+        return self._found[name]
+
+    def _spelt_like(self, name: str) -> Any:
+        """Return the concept, the first feature or else the target that has this name in some spelling, or None."""
+        _, alike = self._index.spellings(name)
+        first = min(alike, key=lambda each: self._positions.get(each, inf), default=None)
+        return self._concepts.get(loosely(name)) or (first and self._nodes[first])
 
     def _depends(self, one: Any, other: Any, weight: float, origin: str) -> None:
         if one != other and other != TARGET:
-            before = self.graph.depends.get_edge_data(one, other, {}) if origin == "rules" else {}
-            weight += before["weight"] if before.get("origin") == origin else 0
+            before = self.graph.depends.get_edge_data(one, other, {})
+            if origin == before.get("origin") == "rules":
+                weight += before["weight"]
             self.graph.depends.add_edge(one, other, weight=weight, origin=origin)
 
     def add_ontology(self, clauses: Sequence[Clause]) -> None:
@@ -150,9 +158,8 @@ class _Builder:
 
         def spread(node: str, condition: Condition, share: float, is_negated: bool = False) -> None:
             if isinstance(condition, Holds):
-                self._depends(
-                    node, rule_node(condition.head, condition.body), share * (_NEGATED if is_negated else 1), "rules"
-                )
+                weight = share * _NEGATED if is_negated else share
+                self._depends(node, rule_node(condition.head, condition.body), weight, "rules")
             elif (feature := getattr(condition, "feature", None)) is not None:
                 self.graph.depends.add_node(feature, label=feature.name)
                 self._depends(node, feature, share, "rules")
@@ -188,12 +195,12 @@ class _Builder:
         if len(roots) == 1 and not has_rules and not any(TARGET in (one, other) for one, _, other in latest):
             # The one concept that nothing depends on must be what the user calls the target.
             graph.depends.nodes[TARGET]["label"] = graph.depends.nodes[roots[0]]["label"]
-            self._nodes = {key: TARGET if node == roots[0] else node for key, node in self._nodes.items()}
-            self._term_nodes = {key: TARGET if node == roots[0] else node for key, node in self._term_nodes.items()}
+            self._concepts = {key: TARGET if node == roots[0] else node for key, node in self._concepts.items()}
+            self._found = {key: TARGET if node == roots[0] else node for key, node in self._found.items()}
             graph.depends.remove_node(roots[0])
             self.add_relations(latest.values(), has_rules)
             return
-        names = [feature.name for feature in self.features]
+        names = list(self._positions)
         for node in sorted(node for node in stated if not graph.depends.out_degree(node) and ":" not in node):
             graph.notes.append(
                 f"The relations name {node!r}, which is no feature and depends on nothing.{did_you_mean(node, names)}"

@@ -15,7 +15,7 @@ from semkb import sparql
 from semkb.errors import InputError, SemkbWarning, did_you_mean
 from semkb.graph.names import loosely
 from semkb.store import Store
-from semkb.store.parsing import write_quads
+from semkb.store.parsing import Statement, write_statements
 from semkb.tables import read_table
 from semkb.tables.datasets.records import dataset_names
 from semkb.vocabulary import SEMKB, TYPE
@@ -45,7 +45,7 @@ class Relation:
     def checked(
         cls, subject: Any, kind: Any, object_: Any, weight: Any = None, *, place: str = "A relation"
     ) -> "Relation":
-        """From what a user wrote."""
+        """Make a relation from what a user wrote, or refuse it."""
         if any(pd.isna(cell) or not str(cell).strip() for cell in (subject, kind, object_)):
             raise InputError(f"{place} lacks a feature or its relation. Write, for example: area, dependsOn, radius")
         if (known := _kind(kind)) is None:
@@ -63,7 +63,7 @@ def _kind(text: Any) -> str | None:
 
 
 def table_relations(table: pd.DataFrame | str | os.PathLike[str]) -> list[Relation]:
-    """The rows of a table with three or four columns: a feature, a relation, a feature, and a weight."""
+    """Read a table with three or four columns: a feature, a relation, a feature, and a weight."""
     place = "The relations" if isinstance(table, pd.DataFrame) else os.fspath(table)
     with warnings.catch_warnings():
         # That would be the header above the weights, which are checked below.
@@ -73,19 +73,18 @@ def table_relations(table: pd.DataFrame | str | os.PathLike[str]) -> list[Relati
         raise InputError(
             f"{place}: expected the columns feature, relation, feature and perhaps weight, not {cells.shape[1]}."
         )
-    rows = list(enumerate(cells.itertuples(index=False), 1))
-    is_header = rows and cells is not table and not did_you_mean(str(rows[0][1][1]), KINDS) and not _kind(rows[0][1][1])
-    # Under a header the weights are text, which may have a decimal comma.
-    return [
-        Relation.checked(
-            *row[:3], *(str(w).replace(",", ".") for w in row[3:] if not pd.isna(w)), place=f"{place}, row {number}"
-        )
-        for number, row in rows[bool(is_header) :]
-    ]
+    relations = []
+    for number, (subject, kind, object_, *rest) in enumerate(cells.itertuples(index=False), 1):
+        is_header = number == 1 and cells is not table and not _kind(kind) and not did_you_mean(str(kind), KINDS)
+        if not is_header:
+            # Under a header the weights are text, which may have a decimal comma.
+            weights = [str(cell).replace(",", ".") for cell in rest if not pd.isna(cell)]
+            relations.append(Relation.checked(subject, kind, object_, *weights, place=f"{place}, row {number}"))
+    return relations
 
 
 def stored_relations(store: Store) -> list[Relation]:
-    """Those among the facts, and after them those that `store_relations` has written."""
+    """Return the relations among the facts, followed by those that `store_relations` has written."""
 
     def found(template: str) -> Iterator[Relation]:
         where = sparql.patterns(
@@ -108,12 +107,14 @@ def store_relations(store: Store, relations: Iterable[Relation], name: str = "re
 
 def relation_records(relations: Iterable[Relation], name: str) -> bytes:
     graph = ox.NamedNode(f"{SEMKB}relations/{quote(name, safe='')}")
-
-    def quads(position: int, relation: Relation) -> Iterator[ox.Quad]:
+    statements: list[Statement] = []
+    for position, relation in enumerate(relations):
         node = ox.NamedNode(f"{graph.value}/{position}")
-        yield ox.Quad(node, ox.NamedNode(TYPE), ox.NamedNode(SEMKB + "Relation"), graph)
-        yield ox.Quad(node, ox.NamedNode(SEMKB + "relation"), ox.NamedNode(SEMKB + relation.kind), graph)
-        for key, value in (("from", relation.subject), ("to", relation.object), ("weight", float(relation.weight))):
-            yield ox.Quad(node, ox.NamedNode(SEMKB + key), ox.Literal(value), graph)
-
-    return write_quads(quad for pair in enumerate(relations) for quad in quads(*pair))
+        statements += [
+            (node, TYPE, ox.NamedNode(SEMKB + "Relation")),
+            (node, SEMKB + "relation", ox.NamedNode(SEMKB + relation.kind)),
+            (node, SEMKB + "from", ox.Literal(relation.subject)),
+            (node, SEMKB + "to", ox.Literal(relation.object)),
+            (node, SEMKB + "weight", ox.Literal(float(relation.weight))),
+        ]
+    return write_statements(statements, graph)

@@ -19,7 +19,7 @@ import pyoxigraph as ox
 
 from semkb.errors import StoreError
 from semkb.store.atomic import replacing, try_lock
-from semkb.store.snapshot import Snapshot, Sources, additions, index
+from semkb.store.snapshot import Snapshot, Sources, add_to_index, additions
 from semkb.store.source import Source
 
 FORMAT = 1
@@ -61,7 +61,6 @@ class Folder:
         self._sources = path / "sources"
 
     def damaged(self, cause: object) -> StoreError:
-        """Return the error for a folder that is not as it was written."""
         return StoreError(
             f"The store {self.path} is damaged ({cause}). Restore it from a copy, or load your files into a new folder."
         )
@@ -206,7 +205,7 @@ class Folder:
         small_files = sum(path.stat().st_size < 2**20 for path in target.glob("*.sst"))
         store = ox.Store(target)
         try:
-            index(store, sources.values() if added is None else added)
+            add_to_index(store, sources.values() if added is None else added)
             store.flush()
             if added and small_files > _FILES_BEFORE_COMPACTION:
                 store.optimize()

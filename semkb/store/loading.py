@@ -57,7 +57,6 @@ class Change:
         self._touched[source.name] = None
 
     def put(self, name: str, quads: bytes, prefixes: Mapping[str, str]) -> None:
-        """Add a generated source."""
         known = usable_prefixes(dict(prefixes))
         self.add(Source.of(relabelled(quads, name), name=name, kind="generated", syntax="N-Quads", prefixes=known))
 

@@ -23,7 +23,7 @@ _SIGNED_NUMBER = re.compile(r"\s[+-][0-9]")
 def _grammar(
     skip: bytes, opens: bytes, closes: bytes, links: bytes = _NEVER, ends: bytes = _NEVER
 ) -> re.Pattern[bytes]:
-    """`links` nest without brackets, as the operators of `a + b + c` do, until one of `ends`."""
+    """Compile a scanner for brackets and operators. Each of `links` nests one level deeper, until one of `ends`."""
     marks = b"(?P<opens>%s)|(?P<closes>%s)|(?P<links>%s)|(?P<ends>%s)" % (opens, closes, links, ends)
     return re.compile(b"(?:%s)*+(?:%s|.|\\Z)" % (skip, marks), re.DOTALL)
 
@@ -49,14 +49,14 @@ _SPARQL_ROLES = {
     **dict.fromkeys([*"-+*/!|", "||", "&&", "UNION", "OPTIONAL"], "links"),
     **dict.fromkeys(".,;", "ends"),
 }
-_BRACKET = MAX_CHAIN // MAX_NESTING
+_BRACKET_DEPTH = MAX_CHAIN // MAX_NESTING
 
 
 def check_nesting(text: bytes, syntax: str, place: str) -> None:
     grammar = _GRAMMARS.get(syntax, _TRIPLE_TERMS)
     if grammar is _TRIPLE_TERMS and count(text, b"<<") <= MAX_NESTING:
         return
-    if at := _too_deep(((found.lastgroup, found.end()) for found in grammar.finditer(text)), _BRACKET):
+    if at := _too_deep(((found.lastgroup, found.end()) for found in grammar.finditer(text)), _BRACKET_DEPTH):
         raise _refusal(place, text.count(b"\n", 0, at) + 1)
 
 
@@ -67,17 +67,18 @@ def check_query_nesting(text: str, place: str) -> None:
         raise _refusal(place, line_at(text, at), f", or chains over {MAX_CHAIN:,} operators")
 
 
-def _too_deep(marks: Iterable[tuple[str | None, int]], link: int) -> int | None:
-    """Return the position of the first mark past the limit. Brackets and chains share the stack, and so the limit."""
+def _too_deep(marks: Iterable[tuple[str | None, int]], link_depth: int) -> int | None:
+    """Return the position at which brackets and chains of operators together pass the limit, if they do."""
     depth, starts = 0, [0]
     for role, position in marks:
         match role:
             case "opens":
-                starts.append(depth := depth + _BRACKET)
+                depth += _BRACKET_DEPTH
+                starts.append(depth)
             case "closes" if len(starts) > 1:
-                depth = starts.pop() - _BRACKET
+                depth = starts.pop() - _BRACKET_DEPTH
             case "links":
-                depth += link
+                depth += link_depth
             case "ends":
                 depth = starts[-1]
         if depth > MAX_CHAIN:

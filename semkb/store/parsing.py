@@ -2,8 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 import pyoxigraph as ox
@@ -97,19 +97,14 @@ def write_quads(quads: object) -> bytes:
 
 
 def write_statements(statements: Iterable[Statement], graph: ox.NamedNode) -> bytes:
-    """Serialise the statements of one graph as N-Quads."""
     return write_quads(ox.Quad(subject, ox.NamedNode(iri), value, graph) for subject, iri, value in statements)
 
 
 def checked_quads(facts: bytes, records: bytes, name: str) -> bytes:
     """Validate `facts` (N-Triples) and `records` (N-Quads in semkb's graphs), and return both as N-Quads."""
-    try:
+    with reporting_errors(name, "RDF"):
         notes = list(ox.parse(records, N_QUADS))
         quads = write_quads(ox.parse(facts, ox.RdfFormat.N_TRIPLES)) + write_quads(notes)
-    except SyntaxError as error:
-        raise syntax_error(error, name, "RDF") from None
-    except MemoryError:
-        raise too_long(name) from None
     if not all(str(graph).startswith(f"<{SEMKB}") for graph in {note.graph_name for note in notes}):
         raise InputError(f"{name}: records must be in graphs whose names start with {SEMKB}")
     return quads
@@ -132,17 +127,18 @@ def _cause(error: SyntaxError) -> str:
     return cause[:300].rstrip(".")
 
 
-def syntax_error(error: SyntaxError, place: str, syntax: str) -> InputError:
-    """Turn Oxigraph's error into a message with place, cause and way out."""
-    position = "".join(f":{number}" for number in (error.lineno, error.offset) if number)
-    message = f"{place}{position}: not valid {syntax}: {_cause(error)}."
-    advice = " Correct it, or load the other lines with --skip-bad-lines (skip_bad_lines=True)."
-    return InputError(message + advice if syntax in _LINE_SYNTAXES else message)
-
-
-def too_long(place: str) -> InputError:
-    """Return the error to raise when Oxigraph's parser gives a `MemoryError`."""
-    return InputError(f"{place} has a term over 16 MiB, or an unclosed quote.")
+@contextmanager
+def reporting_errors(place: str, syntax: str) -> Iterator[None]:
+    """Turn the errors of Oxigraph's parser into messages with place, cause and way out."""
+    try:
+        yield
+    except SyntaxError as error:
+        position = "".join(f":{number}" for number in (error.lineno, error.offset) if number)
+        message = f"{place}{position}: not valid {syntax}: {_cause(error)}."
+        advice = " Correct it, or load the other lines with --skip-bad-lines (skip_bad_lines=True)."
+        raise InputError(message + advice if syntax in _LINE_SYNTAXES else message) from None
+    except MemoryError:
+        raise InputError(f"{place} has a term over 16 MiB, or an unclosed quote.") from None
 
 
 class _LineByLine(io.BytesIO):
@@ -154,22 +150,21 @@ class _LineByLine(io.BytesIO):
 
 def _parse_rdf(document: Document, syntax: str, *, lenient: bool = False) -> Parsed:
     form = RDF_SYNTAXES[syntax]
-    try:
-        # Strict JSON-LD drops a statement with a bad IRI without a word; this way the next step reports it.
-        parser = ox.parse(document.text, form, base_iri=document.base, lenient=lenient or syntax == "JSON-LD")
-        parsed = Parsed(write_quads(parser), syntax, parser.prefixes)
-    except SyntaxError as error:
-        # RDF/XML forbids a repeated rdf:ID, but editors write it, and it can mean only the same thing again.
-        if "already been used as rdf:ID" in error.msg and not lenient:
-            return _parse_rdf(document, syntax, lenient=True)
-        if not error.lineno:
-            lines = _LineByLine(document.text)
-            with suppress(SyntaxError):
-                write_quads(ox.parse(lines, form, base_iri=document.base, lenient=lenient))
-            error.lineno = document.text.count(b"\n", 0, max(lines.tell() - 1, 0)) + 1
-        raise syntax_error(error, document.place, syntax) from None
-    except MemoryError:
-        raise too_long(document.place) from None
+    with reporting_errors(document.place, syntax):
+        try:
+            # Strict JSON-LD drops a statement with a bad IRI without a word; this way the next step reports it.
+            parser = ox.parse(document.text, form, base_iri=document.base, lenient=lenient or syntax == "JSON-LD")
+            parsed = Parsed(write_quads(parser), syntax, parser.prefixes)
+        except SyntaxError as error:
+            # RDF/XML forbids a repeated rdf:ID, but editors write it, and it can mean only the same thing again.
+            if "already been used as rdf:ID" in error.msg and not lenient:
+                return _parse_rdf(document, syntax, lenient=True)
+            if not error.lineno:
+                lines = _LineByLine(document.text)
+                with suppress(SyntaxError):
+                    write_quads(ox.parse(lines, form, base_iri=document.base, lenient=lenient))
+                error.lineno = document.text.count(b"\n", 0, max(lines.tell() - 1, 0)) + 1
+            raise
     if syntax == "JSON-LD":
         parsed.quads = _checked_json_ld(parsed.quads, document)
     elif lenient:
@@ -194,10 +189,10 @@ def _checked_json_ld(quads: bytes, document: Document) -> bytes:
         raise InputError(f"{document.place} is JSON but not JSON-LD. Give it a @context.")
     _check_statements(mapped, document.place, "JSON-LD")
     if keys:
-        try:  # the strict parser also leaves out what is nested under such a key
+        with reporting_errors(
+            document.place, "JSON-LD"
+        ):  # the strict parser also leaves out what is nested under such a key
             quads = write_quads(ox.parse(document.text, ox.RdfFormat.JSON_LD, base_iri=document.base))
-        except SyntaxError as error:
-            raise syntax_error(error, document.place, "JSON-LD") from None
         warn(f"{document.place}: keys with no IRI were left out: {some_of(keys)}. Add them to its @context.")
     return quads
 
@@ -230,10 +225,8 @@ def _parse_xml(document: Document) -> Parsed:
 
 def _parse_owl(document: Document, syntax: str) -> Parsed:
     text, prefixes = to_rdf_xml(document.text, syntax, document.place)
-    try:
+    with reporting_errors(document.place, syntax):
         quads = write_quads(ox.parse(text, ox.RdfFormat.RDF_XML, base_iri=document.base))
-    except SyntaxError as error:
-        raise syntax_error(error, document.place, syntax) from None
     return Parsed(b"".join(dict.fromkeys(quads.splitlines(keepends=True))), syntax, prefixes)
 
 

@@ -19,7 +19,6 @@ Functions = dict[ox.NamedNode, Callable[..., Any]]
 
 
 def query_text(content: bytes, place: str) -> str:
-    """The text of a query file."""
     try:
         return decode(content, place).decode()
     except UnicodeError:
@@ -27,7 +26,7 @@ def query_text(content: bytes, place: str) -> str:
 
 
 def read_query(query: str | os.PathLike[str]) -> tuple[str, str | None]:
-    """The text of a query given as text or as a file, and the file's name if it was one."""
+    """Take a query as text or as a file's path. Return its text, and the file's name if there is one."""
     if isinstance(query, str) and re.search(r"[{\n]|\A\s*\Z|\A\s*[A-Za-z]+\s(?!.*\.(rq|sparql)\Z)", query):
         return query.removeprefix("\ufeff"), None
     path = require_file(os.fspath(query))
@@ -42,7 +41,7 @@ def evaluate(
     name: str | None = None,
     functions: Functions | None = None,
 ) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
-    """Oxigraph's own answer to a query that neither writes nor contacts a server."""
+    """Return Oxigraph's answer to a query. Refuse one that writes or contacts a server."""
     name = name or "query"
     check_query_nesting(text, name)
     refuse_service(text, prefixes, name)
@@ -65,24 +64,7 @@ def run_query(
     name: str | None = None,
     functions: Functions | None = None,
 ) -> pd.DataFrame | bool:
-    """Answer a query; updates and `SERVICE` are refused.
-
-    Parameters
-    ----------
-    store : pyoxigraph.Store
-    text : str
-    prefixes : mapping
-        Those that the query may use without declaring them.
-    name : str, optional
-        What to call the query in messages.
-    functions : dict, optional
-        More SPARQL functions, by their IRIs.
-
-    Returns
-    -------
-    DataFrame or bool
-        A bool for ASK. CONSTRUCT and DESCRIBE give columns `subject`, `predicate` and `object`.
-    """
+    """Answer a query as `Store.query` does. It may use `prefixes` undeclared, and messages call it `name`."""
     progress.report(f"Running {name or 'the query'}")
     try:
         answer = evaluate(store, text, prefixes, name=name, functions=functions)
@@ -93,7 +75,8 @@ def run_query(
             graph.extend(ox.Quad(*triple) for triple in answer)
             return run_query(graph, "SELECT ?subject ?predicate ?object { ?subject ?predicate ?object }", {})
         frame = frame_of(answer)
-        return frame if (order := in_written_order(list(frame), text)) == list(frame) else frame[order]
+        order = in_written_order(list(frame), text)
+        return frame if order == list(frame) else frame[order]
     except (RuntimeError, OSError) as error:
         if re.search("corrupt|checksum|sst", str(error), re.IGNORECASE):
             raise StoreError(f"The store is damaged ({error}). Load your files into a new folder.") from None

@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from semkb import progress, sparql
 from semkb.store.blank_nodes import may_have_blank_nodes
-from semkb.store.parsing import N_QUADS, syntax_error, too_long
+from semkb.store.parsing import N_QUADS, reporting_errors
 from semkb.store.source import Source
 from semkb.vocabulary import PREFIXES
 
@@ -18,8 +18,7 @@ T = TypeVar("T")
 Sources = Mapping[str, Source]
 
 
-def index(store: ox.Store, sources: Iterable[Source]) -> None:
-    """Add the sources' statements to `store`."""
+def add_to_index(store: ox.Store, sources: Iterable[Source]) -> None:
     for source in {source.digest: source for source in sources}.values():
         progress.report(f"Indexing {source.statements:,} statements of {Path(source.name).name}")
         quads = source.quads()
@@ -37,18 +36,14 @@ def index(store: ox.Store, sources: Iterable[Source]) -> None:
 
 
 def _report_first_error(quads: bytes, form: ox.RdfFormat, source: Source) -> None:
-    """Parse again in one piece: a parallel load counts lines from the start of each thread's share."""
-    try:
+    """Parse again in one piece to find the error's line, which a parallel load miscounts."""
+    with reporting_errors(source.name, source.syntax):
         for _ in ox.parse(quads, form):
             pass
-    except SyntaxError as error:
-        raise syntax_error(error, source.name, source.syntax) from None
-    except MemoryError:
-        raise too_long(source.name) from None
 
 
 def additions(old: Sources, new: Sources) -> list[Source] | None:
-    """What to add to an index of `old` to have one of `new`; None if it must be built afresh."""
+    """Return the sources to add to an index of `old` to make it one of `new`; None if it must be rebuilt."""
     held = {source.digest for source in old.values()}
     if not held or held - {source.digest for source in new.values()}:
         return None
@@ -67,27 +62,26 @@ class Snapshot:
 
     @property
     def oxigraph(self) -> ox.Store:
-        """The index."""
         with self._index_lock:
             if self._oxigraph is None:
                 store = ox.Store()
-                index(store, self.sources.values())
+                add_to_index(store, self.sources.values())
                 self._oxigraph = store
             return self._oxigraph
 
     def followed_by(self, sources: Sources) -> "Snapshot":
-        """The next state in memory. It takes over the index if it only adds, so a failure spoils neither."""
+        """Return the next state in memory. If it only adds sources, it takes this index, which is rebuilt on demand."""
         added = additions(self.sources, sources)
         with self._index_lock:
             if added is None or self._oxigraph is None:
                 store, added = ox.Store(), list(sources.values())
             else:
                 store, self._oxigraph = self._oxigraph, None
-        index(store, added)
+        add_to_index(store, added)
         return Snapshot(sources, store)
 
     def cached(self, key: Hashable, build: Callable[[], T]) -> T:
-        """The result of `build`, computed once."""
+        """Return `build()`, which is called once for each key."""
         with self._lock:
             if key not in self._cache:
                 self._cache[key] = build()
@@ -95,7 +89,7 @@ class Snapshot:
 
     @cached_property
     def bindings(self) -> dict[str, list[str]]:
-        """Each prefix's namespaces in load order. Imports count only where no requested source has one."""
+        """Each prefix's namespaces in load order. An imported source only adds prefixes that are not yet bound."""
         bindings = {prefix: [namespace] for prefix, namespace in PREFIXES.items()}
         for source in sorted(self.sources.values(), key=lambda source: not source.requested):
             for prefix, namespace in source.prefixes.items():

@@ -14,7 +14,6 @@ from semkb.vocabulary import OWL, TYPE
 
 
 def digest_of(content: bytes) -> str:
-    """Return a hash that identifies the bytes."""
     return hashlib.sha256(content).hexdigest()[:32]
 
 
@@ -60,7 +59,6 @@ class Source:
 
     @classmethod
     def of(cls, quads: bytes, **described: Any) -> "Source":
-        """Return the source that states `quads`."""
         import pyarrow as pa
 
         named = [subject for subject, _ in _ends(quads, OWL + "Ontology")]

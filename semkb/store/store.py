@@ -83,7 +83,7 @@ class Store:
 
     @classmethod
     def joined(cls, stores: Sequence["Store"]) -> "Store":
-        """The one store, or a store in memory with the sources of all."""
+        """Return a store in memory with the sources of all these stores. A single store is returned as it is."""
         if len(stores) == 1:
             return stores[0]
         combined = cls()
@@ -98,7 +98,7 @@ class Store:
                 change.add(replace(source, content=source.packed()))
 
     def pinned(self) -> "Store":
-        """A store that goes on showing the present state, whatever becomes of this one."""
+        """Return a store that keeps showing the present state after this one has changed or closed."""
         view = Store()
         view.path, view._state = self.path, self._snapshot
         return view
@@ -111,7 +111,7 @@ class Store:
 
     @property
     def local(self) -> "Store":
-        """The store that holds the datasets, rules, links and other records. Only a combination's is another."""
+        """The store that holds the datasets, rules, links and other records: this one, unless it has endpoints."""
         return self
 
     @property
@@ -125,11 +125,11 @@ class Store:
         return self._snapshot.prefixes
 
     def cached(self, key: Hashable, build: Callable[[], T]) -> T:
-        """The result of `build()`, remembered under `key` until the store changes."""
+        """Return `build()`, which is remembered under `key` until the store changes."""
         return self._snapshot.cached(key, build)
 
     def sources(self) -> list[Source]:
-        """The sources in load order, each with its `name`, `kind`, `syntax` and number of `statements`."""
+        """Return the sources in load order, each with its `name`, `kind`, `syntax` and number of `statements`."""
         return list(self._snapshot.sources.values())
 
     def refresh(self) -> None:
@@ -153,16 +153,17 @@ class Store:
                 return
             with self._folder.writing() if self._folder else nullcontext():
                 self.refresh()
-                before, self._in_transaction = (self._snapshot, self._objects), True
+                before, objects_before = self._snapshot, self._objects
+                self._in_transaction = True
                 try:
                     yield
                     if outdated := self._outdated:
                         self._outdated = None
                         self._infer_again(outdated)
-                    if self._folder and isinstance(self._state, Generation) and self._state is not before[0]:
+                    if self._folder and isinstance(self._state, Generation) and self._state is not before:
                         self._folder.publish(self._state)
                 except BaseException:
-                    self._state, self._objects = before
+                    self._state, self._objects = before, objects_before
                     raise
                 finally:
                     self._in_transaction, self._outdated = False, None
@@ -189,7 +190,7 @@ class Store:
         return parse(document, skip_bad_lines=skip_bad_lines)
 
     def _infer_again(self, outdated: Source) -> None:
-        """Called at the end of a change that has dropped the inferred facts, since their premises changed."""
+        """Restore the inferred facts that a change has dropped. A plain store has no reasoner, and does nothing."""
 
     def set_inferred(self, quads: bytes | None) -> None:
         """Replace the inferred facts, or with None remove them. Any other change drops them too."""
@@ -207,7 +208,7 @@ class Store:
         return source.statements // 2 if source else None
 
     def triples(self) -> bytes:
-        """The facts as N-Triples."""
+        """Return the facts as N-Triples."""
         return self.oxigraph.dump(format=ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph()) or b""
 
     def load(self, *sources: Any, skip_bad_lines: bool = False) -> LoadReport:
@@ -236,33 +237,23 @@ class Store:
         return change.report
 
     def _load_objects(self, change: Change, objects: list[tuple[Any, Source]]) -> list[tuple[weakref.ref[Any], str]]:
-        """Objects are named by their content, so an edited one is recognised by its identity."""
+        """Add graphs and ontologies. One that was loaded before replaces the source that it was then."""
         loaded = [(ref, name) for ref, name in self._objects if all(ref() is not item for item, _ in objects)]
         for item, source in objects:
             change.add(change.sources.get(source.name, source))
             loaded.append((weakref.ref(item), source.name))
-        for outdated in {name for _, name in self._objects} - {name for _, name in loaded}:
-            change.sources.pop(outdated, None)
+        for replaced in {name for _, name in self._objects} - {name for _, name in loaded}:
+            change.sources.pop(replaced, None)
         return loaded
 
     def put(
         self, name: str, ntriples: bytes, records: bytes = b"", prefixes: dict[str, str] | None = None
     ) -> LoadReport:
-        """Add or replace a generated source.
-
-        Parameters
-        ----------
-        name : str
-        ntriples : bytes
-            Its facts.
-        records : bytes, optional
-            N-Quads in graphs whose names start with `urn:semkb:`.
-        prefixes : dict, optional
-        """
+        """Add or replace a generated source: its facts, and `records` as N-Quads in graphs named `urn:semkb:...`."""
         return self.put_quads(name, checked_quads(ntriples, records, name), prefixes)
 
     def put_quads(self, name: str, quads: bytes, prefixes: dict[str, str] | None = None) -> LoadReport:
-        """`put` without its checks, which take a third of the time, for valid N-Quads as Oxigraph writes them."""
+        """Do what `put` does without its checks, which take a third of the time. The N-Quads must be Oxigraph's."""
         with self._changing() as change:
             change.put(name, quads, prefixes or {})
         return change.report
@@ -314,7 +305,7 @@ class Store:
         warn_of_ambiguous_prefixes(prefixes, self._snapshot.bindings)
 
     def _functions(self) -> AbstractContextManager[Any]:
-        """The functions that one query may call beside SPARQL's."""
+        """Provide the functions that one query may call beside SPARQL's own."""
         return nullcontext()
 
     def export(self, path: PathLike) -> None:
@@ -322,11 +313,11 @@ class Store:
         archive.export(self._snapshot, user_path(path))
 
     def to_rdflib(self) -> Any:
-        """A copy of the facts and prefixes as an `rdflib.Graph`."""
+        """Return a copy of the facts and prefixes as an `rdflib.Graph`."""
         return interop.to_rdflib(self._snapshot)
 
     def to_owlready(self) -> Any:
-        """A copy of the facts as an `owlready2.Ontology`, without `owl:imports` and `python_module`."""
+        """Return a copy of the facts as an `owlready2.Ontology`, without `owl:imports` and `python_module`."""
         return interop.to_owlready(self._snapshot)
 
     def close(self) -> None:

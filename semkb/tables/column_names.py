@@ -9,7 +9,7 @@ from semkb.graph.names import NameIndex
 
 
 def column_named(table: pd.DataFrame, name: str) -> Any:
-    """Return the one column that the name means, by the rules for the names of terms; None if there is not one."""
+    """Return the column with this name, ignoring case and spacing if need be; None if none or several have it."""
     columns = {str(column): column for column in table.columns}
     if str(name) in columns:
         return columns[str(name)]

@@ -38,7 +38,6 @@ class Grid:
         return f"{self.source}:{self.lines[row]}"
 
     def part(self, start: int, stop: int | None = None) -> "Grid":
-        """Return the grid of the rows from `start` to `stop`."""
         return Grid(self.source, self.rows[start:stop], self.lines[start:stop], self.separator)
 
     def add(self, cells: list[str], line: int) -> None:

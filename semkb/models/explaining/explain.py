@@ -16,7 +16,7 @@ from semkb.models.explaining.evidence import Evidence
 from semkb.models.explaining.explanation import ExpertRule, Explanation, Fact, Reason
 from semkb.models.explaining.reasons import Reasons
 from semkb.models.fitted import Model, features_of
-from semkb.rules.conditions import AnyOf, Condition, Holds, Rule, Values, descendants
+from semkb.rules.conditions import AnyOf, Condition, Holds, Rule, Values, body_of, descendants
 from semkb.rules.theory import Theory
 from semkb.tables.cells import as_text
 
@@ -75,7 +75,7 @@ def explain(
 
     row = Reasons(values, facts_of)
     summary, reasons = decide(row)
-    heads = [_bare(each) for each in descendants(model.conditions() if model else ()) if isinstance(each, Holds)]
+    heads = [body_of(each) for each in descendants(model.conditions() if model else ()) if isinstance(each, Holds)]
     names = dict(zip(map(as_text, case.classes), case.names, strict=True))
     experts = [_expert(rule, row, names, as_text(case.classes[best]), _is_among(rule.body, heads)) for rule in rules]
     experts.sort(key=lambda rule: (("overruled", "agrees", "silent").index(rule.status), rule.necessary, -rule.match))
@@ -98,11 +98,7 @@ def explain(
 
 def _is_among(body: Condition, heads: list[Condition]) -> bool:
     """Return whether the body is among `heads` or their alternatives. A model may join a label's rules in one head."""
-    return any(_bare(body) in (head, *map(_bare, head.parts if isinstance(head, AnyOf) else ())) for head in heads)
-
-
-def _bare(body: Condition) -> Condition:
-    return _bare(body.body) if isinstance(body, Holds) else body
+    return any(body_of(body) in (head, *map(body_of, head.parts if isinstance(head, AnyOf) else ())) for head in heads)
 
 
 def _expert(rule: Rule, row: Reasons, names: dict[str, str], predicted: str, in_model: bool) -> ExpertRule:

@@ -56,8 +56,6 @@ class Reasons:
     def _of_rule(self, body: Condition, text: str, holds: bool | None) -> Reason:
         """Return a reason whose parts are the rule's alternative that holds, or else the one that comes nearest."""
         options = alternatives(body)
-        while isinstance(body, Holds):
-            body = body.body
         ways = [(parts, sum(map(self.fires, parts))) for parts in options]
         parts, met = max(ways, key=lambda way: way[1] / len(way[0]) if way[0] else 1, default=((), 0))
         value = f"{met} of {len(parts)} conditions hold" if len(parts) > 1 else ""

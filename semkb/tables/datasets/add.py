@@ -15,7 +15,6 @@ from semkb.errors import InputError, did_you_mean, some_of, warn
 from semkb.progress import report
 from semkb.store import Store
 from semkb.store.files import COMPRESSIONS
-from semkb.store.parsing import write_quads
 from semkb.tables import read_table
 from semkb.tables.datasets.facts import column_facts
 from semkb.tables.datasets.individuals import row_individuals
@@ -24,7 +23,7 @@ from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
 from semkb.tables.datasets.mapping_file import MappingLike, read_mapping
 from semkb.tables.datasets.minting import COLUMNS, column_iri, is_minted, row_iris
 from semkb.tables.datasets.properties import PropertyValues, column_property, matching_properties
-from semkb.tables.datasets.records import DatasetColumn, mapping_quads, write_records
+from semkb.tables.datasets.records import DatasetColumn, mapping_records, write_records
 from semkb.vocabulary import LABEL, TYPE
 
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -58,7 +57,7 @@ def add_dataset(
     ]
     records = write_records(frame, individuals, columns)
     if mapping is not None:
-        records += write_quads(mapping_quads(meant, name))
+        records += mapping_records(meant, name)
 
     subjects, facts = np.array([f"<{iri}>" for iri in individuals], dtype=object), []
     if meant.rows:

@@ -12,7 +12,7 @@ from pyoxigraph import Literal
 from semkb.errors import InputError, some_of, warn
 from semkb.store.parsing import MAX_TERM_BYTES
 from semkb.tables.cells import TRUTHS
-from semkb.tables.datasets.individuals import iri_fault, written_iri
+from semkb.tables.datasets.individuals import valid_iri, written_iri
 from semkb.tables.datasets.minting import is_minted
 from semkb.tables.datasets.properties import PropertyValues
 from semkb.vocabulary import XSD
@@ -38,15 +38,10 @@ def column_facts(subjects: np.ndarray, column: pd.Series, values: PropertyValues
 def _terms(cells: list[Any], values: PropertyValues, column: Any) -> list[str]:
     if values.are_individuals:
         return _individuals(cells, values, column)
-    if is_minted(values.iri) and all(map(_is_link, cells)):
+    if is_minted(values.iri) and all(valid_iri(cell, {}) for cell in cells):
         return [f"<{written_iri(cell, {})}>" for cell in cells]
     datatype = values.datatype or ("date" if all(map(_is_whole_day, cells)) else None)
     return [_literal(cell, datatype) for cell in cells]
-
-
-def _is_link(cell: Any) -> bool:
-    iri = written_iri(cell, {})
-    return iri is not None and not iri_fault(iri)
 
 
 def _is_whole_day(cell: Any) -> bool:

@@ -6,8 +6,7 @@ from itertools import islice, product
 from typing import Any
 
 import pandas as pd
-import pyoxigraph as ox
-from pyoxigraph import NamedNode
+from pyoxigraph import DefaultGraph, NamedNode
 
 from semkb.errors import InputError, warn
 from semkb.store import Store
@@ -20,7 +19,7 @@ _CURIE = re.compile(r"([A-Za-z][\w.-]*)?:\S+")
 
 
 def written_iri(cell: Any, prefixes: Mapping[str, str]) -> str | None:
-    """The IRI that a cell spells, plain, in angle brackets or as a CURIE; None for any other cell."""
+    """Return the IRI that a cell spells, plain, in angle brackets or as a CURIE; None for any other cell."""
     if not isinstance(cell, str) or ":" not in cell:
         return None
     iri = expand(cell, prefixes)
@@ -28,7 +27,7 @@ def written_iri(cell: Any, prefixes: Mapping[str, str]) -> str | None:
 
 
 def iri_fault(iri: str) -> str | None:
-    """Why the text is not a valid IRI, or None if it is."""
+    """Return why the text is not a valid IRI, or None if it is one."""
     try:
         NamedNode(iri)
     except ValueError as error:
@@ -36,8 +35,13 @@ def iri_fault(iri: str) -> str | None:
     return None
 
 
+def valid_iri(cell: Any, prefixes: Mapping[str, str]) -> str | None:
+    iri = written_iri(cell, prefixes)
+    return iri if iri and not iri_fault(iri) else None
+
+
 def row_individuals(column: pd.Series, dataset: str, store: Store) -> tuple[list[str], bool]:
-    """An IRI for each cell of the entity column, and whether the cells are keys and not IRIs."""
+    """Return an IRI for each cell of the entity column, and whether the cells are keys instead of IRIs."""
     cells = {
         row: cell
         for row, (cell, gap) in enumerate(zip(column.tolist(), column.isna().tolist(), strict=True))
@@ -76,14 +80,11 @@ def row_individuals(column: pd.Series, dataset: str, store: Store) -> tuple[list
 
 
 def _namesake(keys: Iterable[str], store: Store) -> str | None:
-    """An individual of the store whose local name is one of the keys."""
+    """Return an individual of the store whose local name is one of the keys, if there is one."""
     for key, namespace in product(keys, store.prefixes.values()):
         iri = namespace + key
-        if (
-            not is_built_in(iri)
-            and not iri_fault(iri)
-            and any(store.oxigraph.quads_for_pattern(ox.NamedNode(iri), None, None, ox.DefaultGraph()))
-        ):
+        may_be_individual = not is_built_in(iri) and not iri_fault(iri)
+        if may_be_individual and any(store.oxigraph.quads_for_pattern(NamedNode(iri), None, None, DefaultGraph())):
             return iri
     return None
 

@@ -11,7 +11,7 @@ from semkb.graph.names import loosely
 from semkb.graph.terms import matching_terms, resolve_term
 from semkb.store import Store
 from semkb.tables.cells import as_range, as_text, letter_codes, without_gaps
-from semkb.tables.datasets.individuals import iri_fault, written_iri
+from semkb.tables.datasets.individuals import valid_iri
 from semkb.tables.datasets.mapping import ColumnMapping, Pairs, TableMapping
 from semkb.tables.datasets.minting import column_iri
 from semkb.vocabulary import NAMES, expand, local_name
@@ -21,7 +21,7 @@ _KINDS = ("property", "class", "individual")
 
 def mapped_term(store: Store, name: str, kind: str) -> str:
     """Return the IRI of the property or class that a mapping names. A property unknown to the ontology is minted."""
-    if (iri := written_iri(name, store.prefixes)) and not iri_fault(iri):
+    if iri := valid_iri(name, store.prefixes):
         return iri
     if kind == "property" and all(iri.startswith(NAMES) for iri in matching_terms(store, name, (kind,))):
         return column_iri(name)

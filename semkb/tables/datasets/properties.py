@@ -6,26 +6,26 @@ from semkb.errors import InputError, some_of
 from semkb.graph.local import graph_of
 from semkb.graph.names import OBJECT_PROPERTY_TYPES
 from semkb.store import Store
-from semkb.tables.datasets.individuals import iri_fault, written_iri
+from semkb.tables.datasets.individuals import valid_iri
 from semkb.tables.datasets.minting import column_iri, is_minted
 from semkb.vocabulary import NAMES, OWL, TYPE, XSD, is_built_in
 
 
-def _theirs(iris: set[str]) -> set[str]:
+def _users_own(iris: set[str]) -> set[str]:
     # A column called "label" or "type" does not mean rdfs:label or rdf:type.
     return {iri for iri in iris if not is_built_in(iri) and not is_minted(iri) and not iri.startswith(NAMES)}
 
 
 def matching_properties(store: Store, column: str) -> list[str]:
-    """The properties that a column's name may mean."""
-    if (iri := written_iri(column, store.prefixes)) and not iri_fault(iri):
+    """Return the properties that a column's name may mean."""
+    if iri := valid_iri(column, store.prefixes):
         return [iri]
     exact, loose = graph_of(store).name_index("property").spellings(column)
-    return sorted(_theirs(exact) or _theirs(loose))
+    return sorted(_users_own(exact) or _users_own(loose))
 
 
 def column_property(store: Store, column: str) -> str:
-    """The ontology's property of that name, or else a new one."""
+    """Return the ontology's property with the column's name, or else a new one."""
     found = matching_properties(store, column)
     if len(found) > 1:
         raise InputError(
@@ -50,24 +50,24 @@ class PropertyValues:
 
     @cached_property
     def are_individuals(self) -> bool:
-        """Whether it is an object property: declared as one, or failing any declaration, used as one."""
+        """Whether the values are individuals, by the property's declaration or, without one, by its facts."""
         types = graph_of(self.store).iris("$iri a ?term", iri=f"<{self.iri}>")
         if is_minted(self.iri) or self.datatype or OWL + "DatatypeProperty" in types:
             return False
-        if self.iri == TYPE or types.intersection(OBJECT_PROPERTY_TYPES) or _theirs(self._ranges):
+        if self.iri == TYPE or types.intersection(OBJECT_PROPERTY_TYPES) or _users_own(self._ranges):
             return True
         return bool(list(self.store.local_rows("ASK { ?s $iri ?o FILTER(isIRI(?o)) }", iri=f"<{self.iri}>")))
 
     @cached_property
-    def _expected(self) -> set[str]:
-        in_range = "$iri rdfs:range ?range . ?class rdfs:subClassOf* ?range . ?term a ?class"
-        return graph_of(self.store).iris(in_range, iri=f"<{self.iri}>")
+    def _in_range(self) -> set[str]:
+        pattern = "$iri rdfs:range ?range . ?class rdfs:subClassOf* ?range . ?term a ?class"
+        return graph_of(self.store).iris(pattern, iri=f"<{self.iri}>")
 
     def individuals_named(self, name: str) -> list[str]:
-        """The individuals that a cell may mean. One in the range wins over a namesake outside it."""
-        if (iri := written_iri(name, self.store.prefixes)) and not iri_fault(iri):
+        """Return the individuals that a cell may mean. Those in the property's range win over their namesakes."""
+        if iri := valid_iri(name, self.store.prefixes):
             return [iri]
-        exact, loose = map(_theirs, graph_of(self.store).name_index("individual").spellings(name))
+        exact, loose = map(_users_own, graph_of(self.store).name_index("individual").spellings(name))
         if len(loose) > 1:
-            return sorted(exact & self._expected or loose & self._expected or exact or loose)
+            return sorted(exact & self._in_range or loose & self._in_range or exact or loose)
         return sorted(exact or loose)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyoxigraph import Literal, NamedNode, Quad
+from pyoxigraph import Literal, NamedNode
 
 from semkb.errors import InputError, StoreError, did_you_mean, some_of
 from semkb.store import Store
@@ -20,7 +20,7 @@ from semkb.vocabulary import LABEL, RDF, SEMKB, TYPE
 MAPPED_DATASET = "semkb_dataset"
 """The key in a table's `attrs` under which it names the dataset whose mapping applies to it."""
 
-_PART = 2**21
+_PART_LENGTH = 2**21
 _COLUMNS = """SELECT DISTINCT ?dataset ?position ?column ?property ?role { GRAPH ?graph {
     ?graph a semkb:Dataset ; rdfs:label ?dataset ; semkb:hasColumn ?node .
     ?node rdfs:label ?column ; semkb:position ?position ; semkb:property ?property ; semkb:role ?role
@@ -29,16 +29,7 @@ _COLUMNS = """SELECT DISTINCT ?dataset ?position ?column ?property ?role { GRAPH
 
 @dataclass(frozen=True)
 class DatasetColumn:
-    """A column of a stored dataset.
-
-    Attributes
-    ----------
-    dataset, column : str
-        Their names.
-    property : str
-        The IRI of the property that states its cells.
-    role : {"entity", "target", "feature"}
-    """
+    """A stored dataset's column, the IRI of its cells' property, and its role: "entity", "target" or "feature"."""
 
     dataset: str
     column: str
@@ -47,18 +38,17 @@ class DatasetColumn:
 
 
 def column_properties(store: Store) -> list[DatasetColumn]:
-    """Every column of every dataset in the store, in order."""
+    """Return every column of every dataset in the store, in order."""
     rows = store.local_rows(_COLUMNS)
     return [DatasetColumn(*(row[key].value for key in ("dataset", "column", "property", "role"))) for row in rows]
 
 
 def dataset_names(store: Store) -> list[str]:
-    """The names of the store's datasets, sorted."""
     return sorted({column.dataset for column in column_properties(store)})
 
 
 def write_records(table: pd.DataFrame, individuals: list[str], columns: Sequence[DatasetColumn]) -> bytes:
-    """The N-Quads from which `read_dataset` rebuilds the table."""
+    """Return the N-Quads from which `read_dataset` rebuilds the table."""
     graph = NamedNode(dataset_iri(columns[0].dataset))
 
     def statements() -> Iterator[Statement]:
@@ -89,20 +79,20 @@ def _part_nodes(node: NamedNode) -> Iterator[NamedNode]:
 
 
 def _json(node: NamedNode, key: str, cells: pd.Series | pd.Index, what: str) -> Iterator[Statement]:
-    """A long text goes in parts, since Oxigraph parses no literal over 16 MiB, and an export escapes it twice."""
+    """State the cells as JSON, in parts if it is long: Oxigraph parses no literal over 16 MiB, escapes included."""
     try:
         text = encode_cells(cells)
     except (TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(
             f"{what} cannot be stored: {error.args[0]}. Convert it to text, numbers or dates, or leave it out."
         ) from error
-    datatype = NamedNode(RDF + "JSON") if len(text) <= _PART else None
-    for start, part in zip(range(0, len(text), _PART), _part_nodes(node), strict=False):
-        yield part, SEMKB + key, Literal(text[start : start + _PART], datatype=datatype)
+    datatype = NamedNode(RDF + "JSON") if len(text) <= _PART_LENGTH else None
+    for start, part in zip(range(0, len(text), _PART_LENGTH), _part_nodes(node), strict=False):
+        yield part, SEMKB + key, Literal(text[start : start + _PART_LENGTH], datatype=datatype)
 
 
 def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | None]:
-    """The table as it was added, split into `X` and `y` and indexed by the rows' individuals."""
+    """Return the table as it was added, split into `X` and `y` and indexed by the rows' individuals."""
     roles = [column.role for column in column_properties(store) if column.dataset == name]
     if not roles:
         names = dataset_names(store)
@@ -111,11 +101,9 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
     graph = NamedNode(dataset_iri(name))
 
     def cells(node: NamedNode, key: str) -> pd.Series:
-        search = store.local.oxigraph.quads_for_pattern
-        parts = (list(search(part, NamedNode(SEMKB + key), None, graph)) for part in _part_nodes(node))
-        found: list[Any] = list(takewhile(bool, parts))
+        found = list(takewhile(bool, (_objects(store, part, key, graph) for part in _part_nodes(node))))
         try:
-            return decode_cells("".join(quad.object.value for (quad,) in found))
+            return decode_cells("".join(text.value for (text,) in found))
         except (ValueError, KeyError, TypeError, OSError, pa.ArrowException) as error:
             cause = "come from two versions of it" if any(len(part) > 1 for part in found) else "are damaged"
             raise StoreError(
@@ -126,7 +114,7 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
     table = pd.DataFrame({at: cells(_column_node(graph, at), "cells") for at in range(len(roles))})
     table.columns = pd.Index(header, dtype=header.dtype)
     table.index = pd.Index(individuals.tolist(), name="entity")
-    if next(store.local.oxigraph.quads_for_pattern(graph, NamedNode(SEMKB + "mapping"), None, graph), None):
+    if _objects(store, graph, "mapping", graph):
         table.attrs[MAPPED_DATASET] = name
     if "target" not in roles:
         return table, None
@@ -134,40 +122,43 @@ def read_dataset(store: Store, name: str) -> tuple[pd.DataFrame, pd.Series | Non
     return table.drop(columns=[target]), table[target]
 
 
-def mapping_quads(mapping: TableMapping, dataset: str) -> Iterator[Quad]:
+def mapping_records(mapping: TableMapping, dataset: str) -> bytes:
     graph = NamedNode(dataset_iri(dataset))
+    statements: list[Statement] = []
 
-    def part(owner: NamedNode, key: str, position: int, **texts: Any) -> tuple[NamedNode, list[Quad]]:
+    def add_part(owner: NamedNode, key: str, position: int, **texts: str) -> NamedNode:
         node = NamedNode(f"{owner.value}/{key}/{position}")
-        stated = [Quad(owner, _term(key), node, graph), Quad(node, _term("position"), Literal(position), graph)]
-        return node, stated + [Quad(node, _term(name), Literal(text), graph) for name, text in texts.items()]
+        statements.extend([(owner, SEMKB + key, node), (node, SEMKB + "position", Literal(position))])
+        statements.extend((node, SEMKB + name, Literal(text)) for name, text in texts.items())
+        return node
 
-    def pairs(owner: NamedNode, key: str, items: Pairs) -> Iterator[Quad]:
-        for position, (cell, meaning) in enumerate(items):
-            yield from part(owner, key, position, cell=cell, means=meaning)[1]
+    def add_pairs(owner: NamedNode, key: str, pairs: Pairs) -> None:
+        for position, (cell, meaning) in enumerate(pairs):
+            add_part(owner, key, position, cell=cell, means=meaning)
 
-    root, stated = part(graph, "mapping", 0, means=mapping.rows)
-    yield from (*stated, Quad(root, NamedNode(TYPE), _term("Mapping"), graph))
-    yield from pairs(root, "mapsLabel", mapping.labels)
+    root = add_part(graph, "mapping", 0, means=mapping.rows)
+    statements.append((root, TYPE, NamedNode(SEMKB + "Mapping")))
+    add_pairs(root, "mapsLabel", mapping.labels)
     for position, each in enumerate(mapping.columns):
-        node, stated = part(root, "mapsColumn", position, cell=each.column, means=each.property, spans=each.positions)
-        yield from stated
-        yield from pairs(node, "mapsValue", each.values)
-        yield from pairs(node, "mapsGap", tuple((gap, "") for gap in each.missing))
+        node = add_part(root, "mapsColumn", position, cell=each.column, means=each.property, spans=each.positions)
+        add_pairs(node, "mapsValue", each.values)
+        add_pairs(node, "mapsGap", tuple((gap, "") for gap in each.missing))
+    return write_statements(statements, graph)
+
+
+def _objects(store: Store, node: Any, key: str, graph: NamedNode) -> list[Any]:
+    return [quad.object for quad in store.local.oxigraph.quads_for_pattern(node, NamedNode(SEMKB + key), None, graph)]
 
 
 def stored_mapping(store: Store, dataset: str) -> TableMapping | None:
-    """The mapping that the dataset was added with."""
+    """Return the mapping that the dataset was added with, if any."""
     graph = NamedNode(dataset_iri(dataset))
 
-    def objects(node: Any, key: str) -> list[Any]:
-        return [quad.object for quad in store.local.oxigraph.quads_for_pattern(node, _term(key), None, graph)]
-
     def text(node: Any, key: str) -> str:
-        return "".join(each.value for each in objects(node, key)[:1])
+        return next((each.value for each in _objects(store, node, key, graph)), "")
 
     def parts(node: Any, key: str) -> list[Any]:
-        return sorted(objects(node, key), key=lambda each: text(each, "position").zfill(12))
+        return sorted(_objects(store, node, key, graph), key=lambda each: text(each, "position").zfill(12))
 
     def pairs(node: Any, key: str) -> Pairs:
         return tuple((text(each, "cell"), text(each, "means")) for each in parts(node, key))
@@ -178,12 +169,7 @@ def stored_mapping(store: Store, dataset: str) -> TableMapping | None:
             text(node, "cell"), text(node, "means"), pairs(node, "mapsValue"), text(node, "spans"), gaps
         )
 
-    for root in parts(graph, "mapping"):
-        return TableMapping(
-            text(root, "means"), pairs(root, "mapsLabel"), tuple(map(column, parts(root, "mapsColumn")))
-        )
-    return None
-
-
-def _term(name: str) -> NamedNode:
-    return NamedNode(SEMKB + name)
+    if not (roots := parts(graph, "mapping")):
+        return None
+    columns = tuple(map(column, parts(roots[0], "mapsColumn")))
+    return TableMapping(text(roots[0], "means"), pairs(roots[0], "mapsLabel"), columns)
