@@ -1,6 +1,7 @@
 """What all learners share: rules and input, fitting, prediction, printing and saving."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -37,6 +38,7 @@ OTHER = "other"
 POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
+@dataclass(eq=False, repr=False)
 class Learner(Exportable, ClassifierMixin, BaseEstimator):
     """A classifier that learns from rows and from experts' rules, and trusts the rules as far as the rows allow.
 
@@ -69,10 +71,11 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         "random_state": ["random_state"],
     }
     short_name: ClassVar[str]
-    rules: Any
-    class_weight: Any
-    random_state: Any
-    model_: Model
+
+    rules: Any = None
+    _: KW_ONLY
+    class_weight: Any = None
+    random_state: Any = 0
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         """Fit a model to training rows that have at least two classes."""
@@ -117,7 +120,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
             first = tuple(Rule(rule.head, Holds(f"rule {rule.name}", rule.body), rule.name) for rule in unseen)
             positions = tuple(names.index(rule.head) for rule in unseen)
             model = Preceded(first, positions, model, tuple(map(names.index, labels)), len(names))
-        self.model_ = model
+        self.model_: Model = model
         return self
 
     def _weights_of(self, seen: np.ndarray) -> Any:

@@ -1,6 +1,6 @@
 """The explanation-augmented support vector machine."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -21,7 +21,7 @@ MAX_LANDMARKS = 300
 _ENOUGH_ROWS = 100
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class EASVMClassifier(SupportVectorLearner):
     """An SVM that should score each row as it scores the row's explanation: the features that its rule is about.
 
@@ -54,19 +54,11 @@ class EASVMClassifier(SupportVectorLearner):
         "degree": [Interval(Integral, 1, 10, closed="both")],
     }
 
-    rules: Any = None
-    _: KW_ONLY
     explanations: str = "partial"
-    norm: int = 2
-    C: float | str = "auto"
     Q: float | str = "auto"
     kernel: str = "linear"
     gamma: float | str = "scale"
     degree: int = 2
-    multi_class: str = "rest"
-    time_limit: float = 600
-    class_weight: Any = None
-    random_state: Any = 0
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         design, is_partial = design_of(training, matches=False), self.explanations == "partial"

@@ -1,6 +1,6 @@
 """The knowledge-based artificial neural network."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -17,8 +17,8 @@ from semkb.learners.wiring import Settings, Wirer
 from semkb.models.fitted import Model, Refinement, learned_part
 
 
-@dataclass(eq=False, repr=False)
-class KBANNClassifier(Learner):
+@dataclass(eq=False, repr=False, kw_only=True)
+class KBANNClassifier(Settings, Learner):
     """A network with a unit for each rule, which training then corrects. It needs the `torch` extra to fit.
 
     It follows Towell and Shavlik, as Holloway and Shekhar describe them. The form of the latter is
@@ -61,17 +61,7 @@ class KBANNClassifier(Learner):
         "max_iter": [Interval(Integral, 0, None, closed="left")],
     }
 
-    rules: Any = None
-    _: KW_ONLY
-    rule_weights: str = "pulled"
-    omega: float | None = None
-    phi: float | None = None
-    extra_units: int = 8
-    extra_links: bool = True
-    alpha: float | str = "auto"
     max_iter: int = 100
-    class_weight: Any = None
-    random_state: Any = 0
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         try:
@@ -82,10 +72,9 @@ class KBANNClassifier(Learner):
                 "The other learners work without it."
             ) from None
         structure = Structure(list(training.rules))
-        settings = Settings(self.rule_weights, self.omega, self.phi, self.extra_units, self.extra_links, self.alpha)
         adds_rows = self.max_iter > 0 and self.rule_weights == "pulled" and self.alpha == "auto"
         extended = with_made_up_rows(training, random) if adds_rows else training
-        wiring = Wirer(structure, extended, settings, is_trained=self.max_iter > 0).wiring(random)
+        wiring = Wirer(structure, extended, self, is_trained=self.max_iter > 0).wiring(random)
         network, self.n_iter_ = train(wiring, extended, self.max_iter)
         return replace(network, refined=refine(network, structure, training, random))
 

@@ -1,6 +1,6 @@
 """The knowledge-based support vector machine."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -20,7 +20,7 @@ from semkb.models.fitted import Model, learned_part
 _RULE_WEIGHT = 2.0
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class KSVMClassifier(SupportVectorLearner):
     """A linear SVM that must also classify the region of each rule, or pay for it.
 
@@ -49,16 +49,8 @@ class KSVMClassifier(SupportVectorLearner):
         "mu": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
     }
 
-    rules: Any = None
-    _: KW_ONLY
     form: str = "graded"
-    norm: int = 2
-    C: float | str = "auto"
     mu: float | str = "auto"
-    multi_class: str = "rest"
-    time_limit: float = 600
-    class_weight: Any = None
-    random_state: Any = 0
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         is_graded = self.form == "graded"

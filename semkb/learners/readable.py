@@ -1,7 +1,7 @@
 """What trees, rule lists and scorecards share."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -15,7 +15,7 @@ from semkb.models.fitted import Model, Preceded, RuleList, Tree
 from semkb.rules.conditions import Rule
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class ReadableClassifier(Learner):
     """A classifier whose fitted form is a rule list, a tree or a scorecard, whichever predicts best.
 
@@ -33,11 +33,7 @@ class ReadableClassifier(Learner):
     }
     _growers: ClassVar[Sequence[Grow]]
 
-    rules: Any = None
-    _: KW_ONLY
     max_tests: int = 40
-    class_weight: Any = None
-    random_state: Any = 0
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         return fit_best(with_made_up_rows(training, random), self._growers, self.max_tests, random)

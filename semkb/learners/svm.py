@@ -32,6 +32,7 @@ class Task:
     hinges: Hinges
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SupportVectorLearner(Learner):
     """The base of the support vector machines. See `Learner` for what all learners have.
 
@@ -54,10 +55,11 @@ class SupportVectorLearner(Learner):
         "multi_class": [StrOptions({"rest", "vote"})],
         "time_limit": [POSITIVE],
     }
-    C: float | str
-    norm: int
-    multi_class: str
-    time_limit: float
+
+    norm: int = 2
+    C: float | str = "auto"
+    multi_class: str = "rest"
+    time_limit: float = 600
 
     def _costs(self, design: Design, training: Training, *, favour: bool) -> tuple[float, np.ndarray]:
         """Return `C`, and the scale of each input's weight."""

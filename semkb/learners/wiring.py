@@ -17,16 +17,16 @@ _GAIN, _THRESHOLD, _FREE = 0.5, 1.0, 10.0
 _SOFT = 2.0
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Settings:
-    """`KBANNClassifier`'s parameters, which it documents."""
+    """The parameters of `KBANNClassifier` that shape its network. It documents them."""
 
-    rule_weights: str
-    omega: float | None
-    phi: float | None
-    extra_units: int
-    extra_links: bool
-    alpha: float | str
+    rule_weights: str = "pulled"
+    omega: float | None = None
+    phi: float | None = None
+    extra_units: int = 8
+    extra_links: bool = True
+    alpha: float | str = "auto"
 
 
 @dataclass
