@@ -42,7 +42,7 @@ def evaluate(
     from semkb.cli.table_formats import choose_format
     from semkb.cluster.workers import connected
     from semkb.errors import InputError
-    from semkb.evaluation.measures import SCORES
+    from semkb.evaluation.cross_validation import SCORES
     from semkb.evaluation.run import evaluate as run
     from semkb.store.atomic import replacing
 

@@ -115,7 +115,7 @@ class Learning(ExampleOptions):
         return X, y
 
     def model(self, kb: "KnowledgeBase | None") -> "SemanticClassifier":
-        from semkb.cli.rule_sources import chosen_rules
+        from semkb.cli.selection import chosen_rules
         from semkb.estimators.classifier import SemanticClassifier
 
         return SemanticClassifier(

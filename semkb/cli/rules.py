@@ -44,8 +44,7 @@ def rules(
     semkb rules pima.rules --table pima.csv --target diabetes
     semkb rules clinic.kb --target ex:diagnosis
     """
-    from semkb.cli.rule_sources import split_sources, with_heads
-    from semkb.cli.selection import Selection
+    from semkb.cli.selection import Selection, split_sources, with_heads
     from semkb.errors import InputError
     from semkb.estimators.classifier import SemanticClassifier
     from semkb.estimators.linked import fit_linking, linked

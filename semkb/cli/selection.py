@@ -1,4 +1,4 @@
-"""Turns a command's options into the rows that it works on, and their labels."""
+"""Turns a command's options into what it works on: the rows, their labels, and the rules."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semkb.cli.sources import is_url
 from semkb.cli.table_options import read_table_with
-from semkb.errors import InputError
+from semkb.errors import InputError, some_of
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.examples import labelled, with_labels
 from semkb.estimators.graph_labels import listed_entities, population
 from semkb.estimators.knowledge_base import KnowledgeBase
 from semkb.estimators.linked import fit_linking, links_of
+from semkb.rules.reading import is_rule_text, read_rules
+from semkb.rules.rule_set import RuleSet
+from semkb.store import Store
 from semkb.tables.column_names import column_named, required_column
 
 
@@ -94,3 +98,34 @@ class Selection:
                 found, y = with_labels(kb, linked, targets, "iri", self.inferred_labels)
                 return X.iloc[found.index], y
         return with_labels(kb, X, targets, entity, self.inferred_labels) if targets else (X, None)
+
+
+def split_sources(sources: list[str]) -> tuple[list[str], list[Path]]:
+    """Split the sources into graphs (stores, RDF files and URLs) and files of rule text."""
+    texts = [path for path in sources if not is_url(path) and is_rule_text(Path(path))]
+    return [path for path in sources if path not in texts], list(map(Path, texts))
+
+
+def with_heads(rules: RuleSet, heads: list[str] | None) -> RuleSet:
+    for each in heads or ():
+        head, _, label = each.rpartition("=")
+        if not head or not label:
+            raise InputError(f"--head {each} is not understood. Give HEAD=LABEL, as in `--head donor=EI`.")
+        rules = rules.predicting({head: label})
+    return rules
+
+
+def chosen_rules(
+    kb: Store | None, files: list[Path] | None, heads: list[str] | None, none: bool
+) -> RuleSet | bool | None:
+    """Turn --rules, --head and --no-rules into the `rules` parameter of `SemanticClassifier`."""
+    if none and (files or heads):
+        raise InputError("--no-rules contradicts --rules and --head. Leave one out.")
+    if not (files or heads):
+        return False if none else None
+    rules = read_rules(files or ([] if kb is None else kb))
+    if not len(rules) and not rules.problems:
+        raise InputError(
+            f"There are no rules in {some_of(files or ['the sources'])}. Name a file of them with --rules."
+        )
+    return with_heads(rules, heads)

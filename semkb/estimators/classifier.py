@@ -39,7 +39,7 @@ from semkb.store import Store
 from semkb.tables.datasets.mapping import TableMapping
 
 # The fitted attributes that a model file holds beside the learner, with their types in the file.
-_SAVED_ATTRIBUTES: dict[str, Any] = {
+SAVED_ATTRIBUTES: dict[str, Any] = {
     "class_names_": tuple[str, ...],
     "entity_column_": str | None,
     "entity_class_": str | None,
@@ -229,7 +229,7 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model, with its features and queries, as JSON for `semkb.load_model`."""
-        self._save(path, _SAVED_ATTRIBUTES)
+        self._save(path, SAVED_ATTRIBUTES)
 
     def __str__(self) -> str:
         return model_text(self.model_, self.class_names_, self.theory_.rules) if hasattr(self, "model_") else repr(self)
@@ -283,7 +283,7 @@ def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticCl
         semantic = content["semantic"]
         model = SemanticClassifier(kb, **restored_parameters(semantic["parameters"]))
         decode([model.language, model.entity], tuple[str, str | int | None])
-        for name, annotation in _SAVED_ATTRIBUTES.items():
+        for name, annotation in SAVED_ATTRIBUTES.items():
             setattr(model, name, decode(semantic[name.rstrip("_")], annotation))
         model.learner_, model.classes_, model.mining_summary_ = learner, learner.classes_, None
         model.selector_ = model.sampler_ = None

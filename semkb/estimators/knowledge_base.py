@@ -89,7 +89,7 @@ class KnowledgeBase(Store):
         """
         from semkb.tables.datasets import add_dataset
 
-        return add_dataset(self, table, name=name, entity=entity, target=target, mapping=mapping)
+        return add_dataset(self, table, name, entity, target, mapping)
 
     def dataset(self, name: str) -> tuple[pd.DataFrame, pd.Series | None]:
         """Get a table back, with the rows, order, types and gaps that it was added with.

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from semkb.errors import InputError, counted, did_you_mean
-from semkb.evaluation.measures import SCORES
+from semkb.evaluation.cross_validation import SCORES
 
 _CONFIDENCE = 0.95
 

@@ -11,9 +11,8 @@ from semkb.arguments import as_names
 from semkb.errors import InputError
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.examples import with_labels
-from semkb.evaluation.cross_validation import run_folds
+from semkb.evaluation.cross_validation import measure, run_folds
 from semkb.evaluation.groups import row_groups
-from semkb.evaluation.measures import measure
 from semkb.evaluation.results import Results
 from semkb.evaluation.variants import Variant, other_methods, subsets, usable_steps
 from semkb.learners.base import Learner

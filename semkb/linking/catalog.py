@@ -15,9 +15,8 @@ from semkb import progress, sparql
 from semkb.graph.interface import iri_terms
 from semkb.graph.labels import LABEL_WORDS, USUAL_LABELS
 from semkb.graph.local import graph_of
-from semkb.linking.label_index import Label, LabelIndex
+from semkb.linking.label_index import Label, LabelIndex, is_typo
 from semkb.linking.spelling import fold, fold_key, guessed_spellings, likely_spellings
-from semkb.linking.typos import is_typo
 from semkb.store import Store
 from semkb.vocabulary import LABEL, SAME_AS, SKOS, SUBCLASS_OF, TYPE, XSD, local_name
 

@@ -1,9 +1,7 @@
-"""Draws an evaluation's scores and learning curves."""
+"""Draws the scores and learning curves in the results of `evaluate`."""
 
-from collections.abc import Container
-from typing import Any, Protocol
+from typing import Any
 
-import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
@@ -12,22 +10,13 @@ from semkb.errors import InputError
 _OURS, _THEIRS = "#1f5fa8", "#8a8a8a"
 
 
-class Evaluation(Protocol):
-    """What the plots read from the results of `evaluate`."""
-
-    @property
-    def steps(self) -> Container[str]: ...
-    def summary(self, score: str) -> pd.DataFrame: ...
-    def curve_summary(self, score: str) -> pd.DataFrame: ...
-
-
 def _axes(axes: Any, height: float = 4) -> Any:
     axes = Figure(figsize=(7, height), layout="constrained").subplots() if axes is None else axes
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
-def plot_scores(results: Evaluation, score: str = "accuracy", axes: Any = None) -> Any:
+def plot_scores(results: Any, score: str = "accuracy", axes: Any = None) -> Any:
     """Draw each variant's mean and 95% interval. Other methods than semkb's steps are grey."""
     table = results.summary(score)
     axes = _axes(axes, 1 + 0.3 * len(table))
@@ -41,7 +30,7 @@ def plot_scores(results: Evaluation, score: str = "accuracy", axes: Any = None) 
     return axes
 
 
-def plot_learning_curve(results: Evaluation, score: str = "accuracy", axes: Any = None) -> Any:
+def plot_learning_curve(results: Any, score: str = "accuracy", axes: Any = None) -> Any:
     """Draw the score by the number of training rows, with its 95% interval."""
     if (curves := results.curve_summary(score)).empty:
         raise InputError("No learning curve was measured. Give `evaluate` some `sizes` (--size).")
@@ -57,7 +46,7 @@ def plot_learning_curve(results: Evaluation, score: str = "accuracy", axes: Any 
     return axes
 
 
-def plot_results(results: Evaluation, score: str) -> Figure:
+def plot_results(results: Any, score: str) -> Figure:
     heights = [1 + 0.3 * len(results.summary(score))]
     if not results.curve_summary(score).empty:
         heights.append(4)

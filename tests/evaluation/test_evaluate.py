@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from semkb import InputError, SemanticClassifier, evaluate
+from semkb.evaluation.cross_validation import measure
 from semkb.evaluation.groups import row_groups
-from semkb.evaluation.measures import measure
 from semkb.evaluation.results import corrected_mean
 from semkb.learners.folds import stratified_folds
 

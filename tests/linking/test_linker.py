@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from semkb import EntityLinker, FeatureMiner, InputError, KnowledgeBase, SemkbWarning, sparql
 from semkb.graph.local import LocalGraph, graph_of
-from semkb.linking.typos import TypoIndex
+from semkb.linking.label_index import TypoIndex
 from semkb.store import Store
 
 EX = "http://example.org/"

@@ -30,13 +30,7 @@ Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 
 def add_dataset(
-    store: Store,
-    table: Table,
-    *,
-    name: str | None = None,
-    entity: Hashable | None = None,
-    target: Hashable | None = None,
-    mapping: MappingLike | None = None,
+    store: Store, table: Table, name: str | None, entity: Hashable, target: Hashable, mapping: MappingLike | None
 ) -> str:
     """Put a table in the store, in place of any dataset of that name, and return the name."""
     frame, name = _named_frame(table, name)

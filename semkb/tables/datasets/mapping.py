@@ -14,26 +14,16 @@ Pairs = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True)
 class ColumnMapping:
-    """One column's meaning.
-
-    Attributes
-    ----------
-    column : str
-    property : str
-        The property that the column gives values of. Several columns may share one.
-    values : tuple of (str, str)
-        A cell, and what it stands for: a name, a number, a range such as `240..4319`, or "" for no value.
-    positions : str
-        For a column of sequences, the first and last position, as in `@-30..@30`.
-    missing : tuple of str
-        The cells that mean "not known".
-    """
+    """One column's meaning: the `property` that it gives values of, which several columns may share."""
 
     column: str
     property: str = ""
     values: Pairs = ()
+    """Each cell with what it stands for: a name, a number, a range such as `240..4319`, or "" for no value."""
     positions: str = ""
+    """For a column of sequences, the first and last position, as in `@-30..@30`."""
     missing: tuple[str, ...] = ()
+    """The cells that mean "not known"."""
 
     def position_names(self) -> list[str]:
         """Return a name for each position. Numbers that start below 0 and end above it skip 0, as in genetics."""
@@ -51,21 +41,14 @@ class ColumnMapping:
 
 @dataclass(frozen=True)
 class TableMapping:
-    """A table's meaning. A name in it is an IRI, a CURIE, a local name, a label, or a name in the rules.
-
-    Attributes
-    ----------
-    rows : str
-        The class that every row belongs to.
-    labels : tuple of (str, str)
-        A label, and the class, individual or rule head that it stands for.
-    columns : tuple of ColumnMapping
-        A column that says two things has two entries.
-    """
+    """A table's meaning. A name in it is an IRI, a CURIE, a local name, a label, or a name in the rules."""
 
     rows: str = ""
+    """The class that every row belongs to."""
     labels: Pairs = ()
+    """Each label with the class, individual or rule head that it stands for."""
     columns: tuple[ColumnMapping, ...] = ()
+    """A column that says two things has two entries."""
 
     def of(self, column: str) -> ColumnMapping:
         """Return the column's first entry, which is empty if it has none. Case and outer spaces do not matter."""
