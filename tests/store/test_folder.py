@@ -18,7 +18,7 @@ def pause(*_):
     print("paused", flush=True)
     sys.stdin.read()
 
-setattr(folder if sys.argv[3] == "index" else folder.Folder, sys.argv[3], pause)
+setattr(folder if sys.argv[3] == "add_to_index" else folder.Folder, sys.argv[3], pause)
 Store(sys.argv[1]).load(sys.argv[2])
 """
 
@@ -37,7 +37,7 @@ def count(folder, part):
     return len(list((folder / part).iterdir()))
 
 
-@pytest.mark.parametrize("step", ["index", "publish"])
+@pytest.mark.parametrize("step", ["add_to_index", "publish"])
 def test_beside_a_writer_and_after_it_is_killed(kb, turtle, step):
     more = turtle("b.ttl", ":b :p 2 .")
     command = [sys.executable, "-c", PAUSED_WRITER, kb, more, step]
