@@ -114,6 +114,10 @@ def for_virtuoso(given: tree.Patterns, stem: str) -> tree.Patterns:
         match node:
             case tree.Triple(subject, way, tree.Iri() as iri) if _ends_repeated(way):
                 return tree.Triple(subject, way, end := next(fresh)), tree.Filter(_spelt_as(end, iri))
+        return node
+
+    def without_same_term(node: tree.Node) -> tree.Node:
+        match node:
             case tree.Call("SAMETERM", (tree.Variable() as variable, tree.Iri() | tree.Literal(datatype="") as value)):
                 return _spelt_as(variable, value)
         return node
@@ -130,13 +134,14 @@ def for_virtuoso(given: tree.Patterns, stem: str) -> tree.Patterns:
                 case tree.Triple(tree.Iri(), tree.PathOperation("+"), tree.Variable() as node):
                     apart.append(_apart(node, (pattern,)))
                 case _:
-                    written.append(pattern)
+                    opened = with_open_end(pattern)
+                    written += opened if isinstance(opened, tuple) else [opened]
         # Subqueries go after the triples, since rdflib scans the whole graph for a triple that follows one.
         at = next((at for at, each in enumerate(written) if isinstance(each, tree.Block)), len(written))
         return tree.Group((*written[:at], *apart, *written[at:]))
 
     group = tree.Group(given)
-    for change in (in_exists, with_subqueries, with_open_end):
+    for change in (in_exists, with_subqueries, without_same_term):
         group = tree.rewrite(group, change)
     return group.patterns
 

@@ -8,6 +8,7 @@ import pytest
 
 from semkb import InputError, sparql
 from semkb.resources import shipped
+from semkb.sparql.portable import for_virtuoso
 from semkb.vocabulary import PREFIXES
 
 DECLARED = PREFIXES | {"": "http://example.org/"}
@@ -104,3 +105,10 @@ def test_any_text_stays_text(facts):
 def test_no_tree_holds_a_service():
     with pytest.raises(InputError, match="SERVICE"):
         sparql.parse_patterns("SERVICE <urn:a> { ?s ?p ?o }")
+
+
+def test_the_kinds_of_a_class_are_looked_up_from_that_class():
+    member = sparql.patterns("?x rdf:type/rdfs:subClassOf* $kind", kind=sparql.Iri("http://example.org/Drug"))
+    written = sparql.Group(for_virtuoso(member, "f"))
+    (walk,) = (each for each in sparql.find(written, sparql.Triple) if isinstance(each.predicate, sparql.PathOperation))
+    assert walk.object == sparql.Iri("http://example.org/Drug")
