@@ -4,12 +4,12 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.learning import Learning, learns
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.learning import Learning, with_shared_options
+from semkb.cli.sources import opened, reads_endpoints
 
 
 @reads_endpoints
-@learns
+@with_shared_options
 def evaluate(
     learning: Learning,
     steps: Annotated[
@@ -39,11 +39,10 @@ def evaluate(
     semkb evaluate clinic.kb --target ex:diagnosis --plot steps.png
     semkb evaluate --table pima.csv --target class --rules pima.rules --step rules --size 20 --size 100
     """
-    from semkb.cli.sources import opened
     from semkb.cli.table_formats import choose_format
     from semkb.cluster.workers import connected
     from semkb.errors import InputError
-    from semkb.evaluation.measures import SCORES
+    from semkb.evaluation.cross_validation import SCORES
     from semkb.evaluation.run import evaluate as run
     from semkb.store.atomic import replacing
 

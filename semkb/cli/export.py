@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.sources import opened, reads_endpoints
 
 
 @reads_endpoints
@@ -39,11 +39,11 @@ def export(
     semkb export model.semkb clinic.kb --store diagnosis --entities ex:Patient
     """
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.errors import InputError, counted
-    from semkb.estimators.loading import load_model
+    from semkb.estimators.classifier import load_model
     from semkb.graph.terms import matching_terms
     from semkb.store.atomic import check_output
+    from semkb.store.files import names_file
 
     check_output(output, model_file, *(sources or ()), *(entities or ()))
     if store is not None and (output or definitions):
@@ -63,7 +63,7 @@ def export(
             console.note(f"Stored the model {store!r}{'' if X is None else ' and ' + counted(len(X), 'prediction')}.")
             return
         # A class or a query stays open to entities that are added later.
-        only = entities[0] if entities and len(entities) == 1 and not Path(entities[0][:200]).is_file() else None
+        only = entities[0] if entities and len(entities) == 1 and not names_file(entities[0]) else None
         if only and (kb is None or "?entity" in only or matching_terms(kb, only, ("class",))):
             wanted = only
         else:

@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from semkb.cli import console
-from semkb.cli.learning import Learning, learns
+from semkb.cli.learning import Learning, with_shared_options
+from semkb.cli.sources import opened
 from semkb.errors import InputError
 
 
-@learns
+@with_shared_options
 def serve(
     learning: Learning,
     port: Annotated[int, typer.Option("--port", min=0, max=65535, help="The port. Default: any free one.")] = 0,
@@ -33,7 +34,6 @@ def serve(
         raise InputError("The editor works on the store's rules. Drop --rules, and run `semkb load STORE RULES` first.")
 
     from semkb.cli.selection import Selection
-    from semkb.cli.sources import opened
     from semkb.editor.server import run_editor
     from semkb.editor.targets import Choice, likely_targets
     from semkb.editor.workspace import Task, Workspace

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from semkb.cli import console, options
-from semkb.cli.learning import Learning, learns
-from semkb.cli.remote_options import reads_endpoints
+from semkb.cli.learning import Learning, with_shared_options
+from semkb.cli.sources import opened, reads_endpoints
 from semkb.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @reads_endpoints
-@learns
+@with_shared_options
 def train(
     learning: Learning,
     test: Annotated[Path | None, typer.Option("--test", help="A table to score on. Default: cross-validation.")] = None,
@@ -32,7 +32,6 @@ def train(
     semkb train --table splice.csv --target class --rules splice.rules --head donor=EI --head acceptor=IE
     semkb train --table new.csv --rules my.rules -o model.semkb
     """
-    from semkb.cli.sources import opened
     from semkb.evaluation.training_report import train_and_score
 
     if learning.relations and not learning.select:

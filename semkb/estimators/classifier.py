@@ -1,5 +1,6 @@
 """`SemanticClassifier`: from entities and labels to a readable model."""
 
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Self
 
@@ -8,20 +9,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from semkb.arguments import Names
+from semkb.codec import decode
 from semkb.errors import InputError, warn
 from semkb.estimators.base import SemanticEstimator, rules_of
-from semkb.estimators.class_names import class_names
 from semkb.estimators.decisive import Decisive, find_decisive
 from semkb.estimators.examples import Examples, check_classes, check_graph, check_labels
 from semkb.estimators.feature_set import FeatureSet
 from semkb.estimators.foreign import ForeignLearner, ForeignSampler
+from semkb.estimators.graph_labels import class_names
 from semkb.estimators.linked import describe_unlinked
 from semkb.features.feature import Feature, compute, reads_graph
 from semkb.features.rows import ENTITY
 from semkb.graph.hidden import Hidden
 from semkb.learners.base import Learner
 from semkb.learners.labels import encode_labels
+from semkb.learners.model_file import reading_model, restored_parameters
 from semkb.learners.registry import LEARNERS
 from semkb.linking.linker import Linking
 from semkb.models.explaining.evidence import Evidence
@@ -51,6 +53,7 @@ def _gives_probabilities(model: "SemanticClassifier") -> bool:
     return isinstance(model.learner, str) or hasattr(model.learner, "predict_proba")
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SemanticClassifier(ClassifierMixin, SemanticEstimator):
     """Learns a readable classifier of entities from a knowledge graph, a table, or both.
 
@@ -130,60 +133,9 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
         The training rows' links. A model file keeps the context that made them, not these.
     """
 
-    def __init__(
-        self,
-        kb: Store | None = None,
-        learner: Any = "auto",
-        *,
-        target: Names = None,
-        entity: str | None = None,
-        link: str | bool | None = None,
-        link_type: str | None = None,
-        links: Any = None,
-        linking: dict[str, Any] | None = None,
-        concept: str | None = None,
-        rules: Any = None,
-        learn_from_rules: bool = True,
-        mapping: Any = None,
-        inferred_labels: bool = False,
-        select: Any = None,
-        relations: Any = None,
-        sampler: Any = None,
-        queries: Any = None,
-        exclude: Names = None,
-        keep: Names = None,
-        max_depth: int = 3,
-        mining: dict[str, Any] | None = None,
-        max_tests: int = 40,
-        class_weight: Any = None,
-        language: str = "en",
-        random_state: Any = 0,
-    ) -> None:
-        self.kb = kb
-        self.learner = learner
-        self.target = target
-        self.entity = entity
-        self.link = link
-        self.link_type = link_type
-        self.links = links
-        self.linking = linking
-        self.concept = concept
-        self.rules = rules
-        self.learn_from_rules = learn_from_rules
-        self.mapping = mapping
-        self.inferred_labels = inferred_labels
-        self.select = select
-        self.relations = relations
-        self.sampler = sampler
-        self.queries = queries
-        self.exclude = exclude
-        self.keep = keep
-        self.max_depth = max_depth
-        self.mining = mining
-        self.max_tests = max_tests
-        self.class_weight = class_weight
-        self.language = language
-        self.random_state = random_state
+    sampler: Any = None
+    max_tests: int = 40
+    class_weight: Any = None
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Learn from `X` and its labels `y`.
@@ -312,3 +264,29 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
         if not hasattr(self.sampler, "fit_resample"):
             raise InputError(f"`sampler` is True or a sampler, not {self.sampler!r}.")
         return clone(self.sampler) if isinstance(self.sampler, KnowledgeSampler) else ForeignSampler(self.sampler)
+
+
+def load_model(path: str | PathLike[str], kb: Store | None = None) -> SemanticClassifier | Learner:
+    """Read a model that `save` or `semkb train` wrote. The file is data: nothing in it is run as code.
+
+    Parameters
+    ----------
+    path : str or path
+    kb : KnowledgeBase, optional
+        The graph to read features from. It need not be the one that the model was trained on.
+    """
+    with reading_model(path) as content:
+        learner = LEARNERS[content["learner"]["name"]].from_state(content["learner"])
+        if "semantic" not in content:
+            return learner
+        semantic = content["semantic"]
+        model = SemanticClassifier(kb, **restored_parameters(semantic["parameters"]))
+        decode([model.language, model.entity], tuple[str, str | int | None])
+        for name, annotation in SAVED_ATTRIBUTES.items():
+            setattr(model, name, decode(semantic[name.rstrip("_")], annotation))
+        model.learner_, model.classes_, model.mining_summary_ = learner, learner.classes_, None
+        model.selector_ = model.sampler_ = None
+        model.links_, model.theory_, model.timings_ = None, learner.theory_, {}
+        model.class_names_ = [name for name, _ in zip(model.class_names_, model.classes_, strict=True)]
+        model.hidden_ = dict(decode(semantic["hidden"], tuple[tuple[str, str], ...]))
+        return model

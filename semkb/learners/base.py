@@ -1,6 +1,8 @@
 """What all learners share: rules and input, fitting, prediction, printing and saving."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -8,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
@@ -32,8 +34,10 @@ from semkb.rules.truth import Evaluator
 from semkb.tables.cells import as_text
 
 OTHER = "other"
+POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
+@dataclass(eq=False, repr=False)
 class Learner(Exportable, ClassifierMixin, BaseEstimator):
     """A classifier that learns from rows and from experts' rules, and trusts the rules as far as the rows allow.
 
@@ -66,10 +70,11 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         "random_state": ["random_state"],
     }
     short_name: ClassVar[str]
-    rules: Any
-    class_weight: Any
-    random_state: Any
-    model_: Model
+
+    rules: Any = None
+    _: KW_ONLY
+    class_weight: Any = None
+    random_state: Any = 0
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
         """Fit a model to training rows that have at least two classes."""
@@ -81,7 +86,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         check_consistent_length(table, None if y is None else np.asarray(y))
         if self.rules is None:
             return self.fit_values(read_columns(table), y)  # type: ignore[arg-type]
-        from semkb.rules.tabular import table_theory
+        from semkb.rules.for_learners import table_theory
 
         labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
         values, theory = table_theory(self.rules, X, table, labels, y)
@@ -114,7 +119,7 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
             first = tuple(Rule(rule.head, Holds(f"rule {rule.name}", rule.body), rule.name) for rule in unseen)
             positions = tuple(names.index(rule.head) for rule in unseen)
             model = Preceded(first, positions, model, tuple(map(names.index, labels)), len(names))
-        self.model_ = model
+        self.model_: Model = model
         return self
 
     def _weights_of(self, seen: np.ndarray) -> Any:

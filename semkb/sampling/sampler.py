@@ -1,6 +1,7 @@
 """`KnowledgeSampler`: oversampling that obeys the experts' rules."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -18,20 +19,20 @@ from semkb.learners.labels import encode_labels, with_classes
 from semkb.rules.compile.data import Data, mapping_for
 from semkb.rules.compile.ranges import range_limits
 from semkb.rules.conditions import ALWAYS, Condition, Rule, Values, all_of
+from semkb.rules.for_learners import table_theory
 from semkb.rules.reading import read_rules
-from semkb.rules.tabular import table_theory
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
 from semkb.sampling.boxes import Unsatisfiable
 from semkb.sampling.consistency import Consistency, consistent_rules, without_contradictions
-from semkb.sampling.one_hot import one_hot_conditions
-from semkb.sampling.tables import labels_like, with_virtual_rows
+from semkb.sampling.tables import labels_like, one_hot_conditions, with_virtual_rows
 from semkb.sampling.virtual import NO_PARENT, RowMaker, Virtual, joined
 from semkb.tables.cells import as_text
 
 _STRATEGIES = {"auto", "minority", "not minority", "not majority", "all"}
 
 
+@dataclass(eq=False, repr=False)
 class KnowledgeSampler(BaseSampler):
     """Adds virtual rows to the rarer classes. It follows Vandewiele, section 5.2.
 
@@ -82,22 +83,13 @@ class KnowledgeSampler(BaseSampler):
         "random_state": ["random_state"],
     }
 
-    def __init__(
-        self,
-        rules: Any = None,
-        *,
-        sampling_strategy: Any = "auto",
-        on_conflict: str = "rules",
-        tolerance: float = 0.5,
-        neighbours: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.rules = rules
-        self.sampling_strategy = sampling_strategy
-        self.on_conflict = on_conflict
-        self.tolerance = tolerance
-        self.neighbours = neighbours
-        self.random_state = random_state
+    rules: Any = None
+    _: KW_ONLY
+    sampling_strategy: Any = "auto"
+    on_conflict: str = "rules"
+    tolerance: float = 0.5
+    neighbours: bool = True
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Run `fit_resample`, and keep only the fitted attributes."""

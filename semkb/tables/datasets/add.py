@@ -15,31 +15,22 @@ from semkb.errors import InputError, did_you_mean, some_of, warn
 from semkb.progress import report
 from semkb.store import Store
 from semkb.store.files import COMPRESSIONS
-from semkb.store.parsing import write_quads
 from semkb.tables import read_table
 from semkb.tables.datasets.facts import column_facts
 from semkb.tables.datasets.individuals import row_individuals
-from semkb.tables.datasets.mapped_facts import mapped_columns, mapped_term
+from semkb.tables.datasets.mapped_facts import mapped_columns, mapped_term, mapping_typos
 from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
 from semkb.tables.datasets.mapping_file import MappingLike, read_mapping
-from semkb.tables.datasets.mapping_records import mapping_quads
-from semkb.tables.datasets.mapping_typos import mapping_typos
 from semkb.tables.datasets.minting import COLUMNS, column_iri, is_minted, row_iris
 from semkb.tables.datasets.properties import PropertyValues, column_property, matching_properties
-from semkb.tables.datasets.records import DatasetColumn, write_records
+from semkb.tables.datasets.records import DatasetColumn, mapping_records, write_records
 from semkb.vocabulary import LABEL, TYPE
 
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 
 def add_dataset(
-    store: Store,
-    table: Table,
-    *,
-    name: str | None = None,
-    entity: Hashable | None = None,
-    target: Hashable | None = None,
-    mapping: MappingLike | None = None,
+    store: Store, table: Table, name: str | None, entity: Hashable, target: Hashable, mapping: MappingLike | None
 ) -> str:
     """Put a table in the store, in place of any dataset of that name, and return the name."""
     frame, name = _named_frame(table, name)
@@ -60,7 +51,7 @@ def add_dataset(
     ]
     records = write_records(frame, individuals, columns)
     if mapping is not None:
-        records += write_quads(mapping_quads(meant, name))
+        records += mapping_records(meant, name)
 
     subjects, facts = np.array([f"<{iri}>" for iri in individuals], dtype=object), []
     if meant.rows:
