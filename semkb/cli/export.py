@@ -56,7 +56,7 @@ def export(
             if kb is None or kb.path is None:
                 raise InputError("--store needs one store folder after the model. `semkb load` makes one.")
             X, _ = selection.rows(kb)
-            with getattr(kb, "local", kb).transaction():
+            with kb.local.transaction():
                 kb.add_model(model, store)
                 if X is not None:
                     kb.add_predictions(store, X)

@@ -149,7 +149,7 @@ def _check_names(store: Store | None, naming: Naming, offered: list[Feature], ro
     names |= {rows.entity_column or ""}
     for option, given in (("exclude", naming.exclude), ("keep", naming.keep)):
         for name in given:
-            if NameIndex({each: [each] for each in names}).find(name.lstrip("?")) or _is_column(rows, name):
+            if _is_column(rows, name) or NameIndex({each: [each] for each in names}).find(name.lstrip("?")):
                 continue
             hint = did_you_mean(name, names)
             if store is None or (hint and not any_matching_terms(store, name)):

@@ -59,19 +59,27 @@ def own_matching_terms(store: Store, name: str) -> list[str]:
 
 
 def any_matching_terms(store: Store, name: str) -> list[str]:
-    """Return the properties and classes that the name may mean or, if there are none, the individuals."""
-    return matching_terms(store, name) or matching_terms(store, name, ("individual",))
+    return matching_terms(store, name, _likely_kinds(store, name))
 
 
 def resolve_any_term(store: Store, name: str) -> str:
-    is_individual = not matching_terms(store, name) and matching_terms(store, name, ("individual",))
-    return resolve_term(store, name, ("individual",) if is_individual else ("property", "class"))
+    return resolve_term(store, name, _likely_kinds(store, name))
+
+
+def _likely_kinds(store: Store, name: str) -> tuple[str, ...]:
+    """Prefer properties and classes, unless an individual's name fits better. There may be millions of those."""
+    graph, kinds = graph_of(store), ("property", "class")
+    if not (found := matching_terms(store, name)):
+        return ("individual",) if matching_terms(store, name, ("individual",)) else kinds
+    if found == [expand(name, store.prefixes)] or any(graph.name_index(k, name).spellings(name)[0] for k in kinds):
+        return kinds
+    return ("individual",) if graph.name_index("individual", name).spellings(name)[0] else kinds
 
 
 def term_labels(
     store: Store, terms: Iterable[tuple[str, bool]], language: str, merging: Merging | None = None
 ) -> dict[str, str]:
-    """Return a distinct name for each (IRI, whether it is a property). `matching_terms` accepts every such name."""
+    """Return a distinct name for each (IRI, whether it is a property). `matching_terms` finds the IRI by it."""
     terms, sharing = sorted(set(terms)), defaultdict(list)
     labels = graph_of(store).labels((iri for iri, _ in terms), language, merging)
     for iri, is_property in terms:

@@ -76,7 +76,8 @@ class EASVMClassifier(SupportVectorLearner):
             design = replace(design, matrix=kernel(design.matrix) @ basis)
             cost, scales = 10.0 if isinstance(self.C, str) else self.C, np.ones(basis.shape[1])
         fading = cost * min(1, _ENOUGH_ROWS / len(trusts))
-        prices = fading * trusts * (trusts > 0.01) if isinstance(self.Q, str) else self.Q * (trusts > 0)
+        is_auto = isinstance(self.Q, str)
+        prices = np.where(trusts > 0.01, fading * trusts, 0) if is_auto else np.where(trusts > 0, self.Q, 0.0)
 
         def knowledge(task: Task) -> tuple[Hinges, dict[Demand, str]]:
             rows = task.rows[prices[task.rows] > 0]

@@ -112,8 +112,8 @@ def _exact(
     import cvxpy as cp
 
     # Absolute values are summed apart from the rows' hinges, or their slope could make the problem unbounded.
-    kinds = np.where(doubtful, -1, is_on + 2 * (hinges.signs == 0))
-    groups = [hinges.costs * (kinds == kind) for kind in np.unique(kinds[~doubtful])]
+    kinds = np.where(doubtful, -1, np.where(hinges.signs == 0, 2, 0) + is_on)
+    groups = [np.where(kinds == kind, hinges.costs, 0) for kind in np.unique(kinds[~doubtful])]
     shares = np.array([group / group.sum() for group in groups]).reshape(-1, len(doubtful))
     rows, signs, margins = (
         np.concatenate([a[doubtful], shares @ a]) for a in (hinges.rows, hinges.signs, hinges.margins)

@@ -109,10 +109,10 @@ class _NaiveBayes:
         def total(counts: np.ndarray) -> np.ndarray:
             return counts.sum(axis=0) - (counts if leave_out else 0)
 
-        outside = (total(self.passes * ~self.own) + 0.8) / (total(1.0 * ~self.own) + 2)
+        outside = (total(np.where(self.own, 0, self.passes)) + 0.8) / (total(~self.own) + 2)
         expected = expit(logit(outside) + self.lifts)
-        inside = (total(self.passes * self.own) + _FIRMNESS * expected) / (total(1.0 * self.own) + _FIRMNESS)
+        inside = (total(np.where(self.own, self.passes, 0)) + _FIRMNESS * expected) / (total(self.own) + _FIRMNESS)
         odds = np.log(np.where(passes, inside / outside, (1 - inside) / (1 - outside))) @ self.votes + self.base
         # A whole rule says more than the sum of its conditions, for as long as no row contradicts it.
-        record = (total(self.fired * self.agrees) + 1) / (total(self.fired * ~self.agrees) + _DOUBT)
-        return odds + (fired * np.maximum(np.log(record) - 1, 0)) @ self.pulls
+        right, wrong = total(np.where(self.agrees, self.fired, 0)), total(np.where(self.agrees, 0, self.fired))
+        return odds + np.where(fired, np.maximum(np.log((right + 1) / (wrong + _DOUBT)) - 1, 0), 0) @ self.pulls

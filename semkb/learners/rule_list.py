@@ -53,7 +53,7 @@ def _best_rule(training: Training, rows: np.ndarray, smoothing: float, longest: 
             tests.append(int(scores.argmax()))
             covered = covered[candidates.passes(tests[-1], covered)]
             weights = training.weights[covered]
-            right = weights * (training.classes[covered] == head)
+            right = np.where(training.classes[covered] == head, weights, 0)
             merit = (right.sum() + smoothing * shares[head]) / (weights.sum() + smoothing)
             if len(tests) == longest or (training.classes[covered] == head).all():
                 break

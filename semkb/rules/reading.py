@@ -68,12 +68,11 @@ def stored_rules(store: Store, by_index: bool = False) -> RuleSet:
     """Read a store's rules. `by_index` is faster for a caller that needs the graph's index anyway."""
 
     def in_use() -> list[str]:
-        index = LocalGraph(store).index
+        index = LocalGraph(store.local).index
         return [*index.properties, *index.iris(np.unique(index.facts(TYPE)[1]))]
 
     def read() -> RuleSet:
-        is_indexed = by_index and store.local is store
-        clauses, problems = read_clauses(store.local.oxigraph, in_use() if is_indexed else None)
+        clauses, problems = read_clauses(store.local.oxigraph, in_use() if by_index else None)
         return RuleSet(tuple(clauses), (*problems, *_flaws(clauses)), store.prefixes, is_strict=False)
 
     return replace(store.cached("rules", read), ontology=store.pinned())

@@ -71,10 +71,10 @@ class Domain:
             self._cells = np.where(np.isnan(column), -1, cells)
         of_own, of_all = (np.bincount(c[c >= 0], minlength=len(self.points)) for c in (self._cells[own], self._cells))
         passed = np.sum([self.truth(test) == (TRUE if holds else FALSE) for test, holds in wanted], axis=0)
-        passed = (passed + 1) * (of_all > 0)
+        passed = np.where(of_all > 0, passed + 1, 0)
         is_favoured = (passed == passed.max()) & (passed > 0)
-        self.weights = of_own + _FAVOURED * is_favoured / (is_favoured.sum() or 1) + _UNSEEN
-        self.weights += _OTHERS * (of_all > 0) / (np.count_nonzero(of_all) or 1)
+        self.weights = of_own + np.where(is_favoured, _FAVOURED / (is_favoured.sum() or 1), 0) + _UNSEEN
+        self.weights += np.where(of_all > 0, _OTHERS / (np.count_nonzero(of_all) or 1), 0)
         self.weights[-1] = _UNSEEN**2
 
     def _stretches(self, known: np.ndarray, cuts: list[float]) -> np.ndarray:
@@ -93,7 +93,8 @@ class Domain:
             steps = found / self._step
             found = np.column_stack([np.ceil(steps[:, 0]), np.floor(steps[:, 1])]) * self._step
             # Dividing can round a value just past a cut back onto it.
-            found += self._step * (np.isin(found, cuts) & (np.ptp(sorted(spans), axis=1) > 0)[:, None]) * [1, -1]
+            is_open_end = np.isin(found, cuts) & (np.ptp(sorted(spans), axis=1) > 0)[:, None]
+            found += np.where(is_open_end, [self._step, -self._step], 0)
         return found[found[:, 0] <= found[:, 1]] + 0.0
 
     def truth(self, test: Condition) -> np.ndarray:

@@ -62,7 +62,7 @@ def rank(graph: FeatureGraph, features: Sequence[Feature], damping: float, gains
 
     pageranks = np.array([ranks.get(feature, 0.0) for feature in features])
     doubts = np.array([graph.independent.get(feature, 0.0) for feature in features])
-    scores = pageranks * (doubts < 1)
+    scores = np.where(doubts < 1, pageranks, 0)
     if gains is not None:
         scores = _PRIOR * np.log1p(scores / (scores.max(initial=0) or 1) / _FLOOR) + gains
     scores = np.round(scores, 12)

@@ -107,13 +107,13 @@ def for_virtuoso(given: tree.Patterns, stem: str) -> tree.Patterns:
     def with_open_end(node: tree.Node) -> Any:
         match node:
             case tree.Triple(subject, way, tree.Iri() as iri) if _ends_repeated(way):
-                return tree.Triple(subject, way, end := next(fresh)), tree.Filter(_spelt_as(end, iri))
+                return tree.Triple(subject, way, end := next(fresh)), tree.Filter(tree.Call("SAMETERM", (end, iri)))
         return node
 
     def without_same_term(node: tree.Node) -> tree.Node:
         match node:
             case tree.Call("SAMETERM", (tree.Variable() as variable, tree.Iri() | tree.Literal(datatype="") as value)):
-                return _spelt_as(variable, value)
+                return _spelt_as(variable, value, variable in ends)
         return node
 
     def with_subqueries(group: tree.Patterns) -> tree.Patterns:
@@ -133,6 +133,7 @@ def for_virtuoso(given: tree.Patterns, stem: str) -> tree.Patterns:
         return *written[:at], *apart, *written[at:]
 
     group = tree.rewrite_groups(tree.rewrite(tree.Group(given), in_exists), with_subqueries)
+    ends = {triple.object for triple in tree.find(group, tree.Triple) if _ends_repeated(triple.predicate)}
     return tree.rewrite(group, without_same_term).patterns
 
 
@@ -147,9 +148,11 @@ def _apart(variable: tree.Variable, where: tree.Patterns) -> tree.Select:
     return tree.Select((variable,), tree.Group(where), distinct=True, limit=_NO_LIMIT)
 
 
-def _spelt_as(node: tree.Variable, value: tree.Iri | tree.Literal) -> tree.Expression:
+def _spelt_as(node: tree.Variable, value: tree.Iri | tree.Literal, is_path_end: bool) -> tree.Expression:
     if isinstance(value, tree.Iri):
-        return expression("STR($node) = $text && isIRI($node)", node=node, text=tree.Literal(value.value))
+        # Virtuoso sees through a bare STR, and would again know the path's end.
+        template = 'CONCAT(STR($node), "") = $text' if is_path_end else "STR($node) = $text"
+        return expression(template + " && isIRI($node)", node=node, text=tree.Literal(value.value))
     kind = "LCASE(LANG($node)) = $tag" if value.language else "DATATYPE($node) = xsd:string"
     same_kind = expression(kind, node=node, tag=tree.Literal(value.language))
     return expression("STR($node) = $text && $same", node=node, text=portable_text(value.text), same=same_kind)

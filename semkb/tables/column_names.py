@@ -9,12 +9,14 @@ from semkb.graph.names import NameIndex
 
 
 def column_named(table: pd.DataFrame, name: str) -> Any:
-    """Return the column with this name, ignoring case and spacing if need be; None if none or several have it."""
+    """Return the column with this name, ignoring case and spacing if need be; None if there is none."""
     columns = {str(column): column for column in table.columns}
     if str(name) in columns:
         return columns[str(name)]
     found = NameIndex({text: [text] for text in columns}).find(str(name))
-    return columns[found[0]] if len(found) == 1 else None
+    if len(found) > 1:
+        raise InputError(f"{name!r} could be the column {' or '.join(map(repr, found))}. Spell it as the table does.")
+    return columns[found[0]] if found else None
 
 
 def required_column(table: pd.DataFrame, name: str, role: str) -> Any:

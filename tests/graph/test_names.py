@@ -70,3 +70,22 @@ def test_a_column_is_found_as_a_rule_finds_it(name):
     assert parse_rules(f"bad :- '{name.strip()}' > 5.").evaluate(table).truth["bad"].sum() == 12
     model = SemanticClassifier(None, "tree", target="is_ill", exclude=name).fit(table)
     assert model.hidden_ == {"pain level": "it is excluded", "is ill": "it is the target"}
+
+
+def test_a_name_that_fits_two_columns_is_refused():
+    table = pd.DataFrame({"pain level": range(24), "pain_level": [1, 2, 3] * 8, "kind": KINDS})
+    with pytest.raises(InputError, match="could be the column 'pain level' or 'pain_level'"):
+        SemanticClassifier(target="kind", exclude="Pain Level").fit(table)
+
+
+def test_an_individual_with_the_very_name_wins_over_a_property_spelt_alike(kb_of):
+    atoms = (f":m{n} :hasAtom :I{1 if n % 2 else 8} ." for n in range(24))
+    kb = kb_of(':I8 rdfs:label "Oxygen" . :other :oxygen 1 . ' + " ".join(atoms))
+    assert not [name for name in mined_names(kb, exclude="Oxygen") if "= Oxygen" in name]
+
+
+@pytest.mark.parametrize("name", [f"size ({EX}size)", "rdf: size"])
+def test_rules_take_a_name_that_holds_an_iri_or_a_prefix(kb_of, name):
+    kb = kb_of(':m0 :size 5 ; <http://other.org/size> 1 . :size rdfs:label "rdf: size" .')
+    rules = parse_rules(f"'{name}'(?x, ?n) ^ swrlb:greaterThan(?n, 3) -> Large(?x)")
+    assert rules.evaluate(THINGS[:1], kb).truth["Large"].tolist() == [True]

@@ -41,8 +41,8 @@ class Lexicon:
 
     def _meanings(self, name: str, kind: str) -> list[str]:
         """Return the IRIs of the kind ("property", "class" or "individual") that a name may mean."""
-        if (iri := expand(name, self.prefixes)) != name.strip() or looks_like_iri(name):
-            return [iri] if is_iri(iri) else []
+        if is_iri(iri := expand(name, self.prefixes)) and (iri != name.strip() or looks_like_iri(name)):
+            return [iri]
         found = {iri for store in self.stores for iri in matching_terms(store, name, (kind,))}
         found = {iri for iri in found if not is_name(iri) and not is_built_in(iri)}
         return sorted({iri for iri in found if not is_minted(iri)} or found)

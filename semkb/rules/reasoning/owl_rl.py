@@ -7,7 +7,7 @@ from semkb.graph.closure.joins import A
 from semkb.vocabulary import OWL, RDF
 
 _SOME, _ONLY, _VALUE = (
-    [f"?{c} owl:{kind} ?{y}, ?{c} owl:onProperty ?{p}" for c, y, p in ("cyp", "dzp", "dyq")]
+    [f"?{c} owl:{kind} ?{y}, ?{c} owl:onProperty ?{p}" for c, y, p in ("cyp", "dyp", "dzp", "dyq")]
     for kind in ("someValuesFrom", "allValuesFrom", "hasValue")
 )
 
@@ -51,17 +51,17 @@ _RULES: list[tuple[str, ...]] = [
     ),
     *(
         rule
-        for (one, same_property, same_filler), pair in (
+        for (one, same, same_property, same_filler), pair in (
             (_SOME, "?c rdfs:subClassOf ?d"),
             (_ONLY, "?d rdfs:subClassOf ?c"),
         )
         for rule in (
-            ("restrictions", f"{one}, {same_property.replace('?z', '?y')}", "?c rdfs:subClassOf ?d"),
+            ("restrictions", f"{one}, {same}", "?c rdfs:subClassOf ?d"),
             ("restrictions", f"{one}, ?y rdfs:subClassOf ?z, {same_property}", "?c rdfs:subClassOf ?d"),
             ("restrictions", f"{one}, ?p rdfs:subPropertyOf ?q, {same_filler}", pair),
         )
     ),
-    ("restrictions", f"{_VALUE[0]}, ?p rdfs:subPropertyOf ?q, {_VALUE[2]}", "?c rdfs:subClassOf ?d"),
+    ("restrictions", f"{_VALUE[0]}, ?p rdfs:subPropertyOf ?q, {_VALUE[3]}", "?c rdfs:subClassOf ?d"),
 ]
 _PER_MEMBER = {
     "intersectionOf": ("intersection", "{owner} rdfs:subClassOf {member}"),
