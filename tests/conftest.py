@@ -139,6 +139,8 @@ def engine_with(request):
     """Puts facts on each engine, without semkb. Gives a function from a query to its rows, as dicts of text."""
 
     def build(kb):
+        facts = kb._snapshot.as_stated().dump(format=ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph())
+
         def on_server(query):
             form, accept = {"query": query, "default-graph-uri": graph}, {"Accept": "application/sparql-results+json"}
             reply = httpx.post(url, data=form, headers=accept, trust_env=False, timeout=60)
@@ -150,14 +152,14 @@ def engine_with(request):
             return [{name.value: row[name].value for name in rows.variables if row[name]} for row in rows]
 
         if request.param == "virtuoso":
-            url, graph = request.getfixturevalue("virtuoso")(kb.triples())
+            url, graph = request.getfixturevalue("virtuoso")(facts)
             return on_server
         if request.param == "rdflib":
             graph = kb.to_rdflib()
             return lambda query: [
                 {name: str(cell) for name, cell in row.asdict().items()} for row in graph.query(query)
             ]
-        (bare := ox.Store()).load(kb.triples(), ox.RdfFormat.N_TRIPLES)
+        (bare := ox.Store()).load(facts, ox.RdfFormat.N_TRIPLES)
         return on_oxigraph
 
     return build

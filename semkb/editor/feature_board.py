@@ -12,7 +12,8 @@ from semkb.editor.wording import Wording
 from semkb.errors import InputError, some_of
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.features.columns import Column
-from semkb.features.feature import Feature, measure_text
+from semkb.features.feature import Feature
+from semkb.graph.scales import measure_text
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.selection.graph import TARGET
 from semkb.selection.ranking import best_routes
@@ -133,7 +134,7 @@ class FeatureBoard:
                 yield title, some_of((f"{value} {share:.0%}" for value, share in shares), 2), None
             else:
                 low, middle, high = (
-                    measure_text(each if feature.kind == "date" else float(f"{each:.4g}"), feature.kind == "date")
+                    measure_text(float(f"{each:.4g}") if feature.scale == "number" else each, feature.scale)
                     for each in np.quantile(known, [0.25, 0.5, 0.75], method="nearest")
                 )
                 yield title, f"median {middle} (middle half {low} to {high})", None

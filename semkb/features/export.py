@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from semkb import sparql
 from semkb.errors import InputError
-from semkb.graph.literals import MEASURE
+from semkb.graph.comparisons import MEASURE
 from semkb.sparql.portable import is_counted
 
 AGGREGATORS = {"min": "MIN", "max": "MAX", "mean": "AVG", "sum": "SUM", "earliest": "MIN", "latest": "MAX"}

@@ -1,7 +1,8 @@
 """What every feature has in common, how features of all kinds are computed, and how their values become a table.
 
 Inside semkb a feature's values are one array: floats with NaN for unknown (0 or 1 for a boolean,
-seconds since 1970 UTC for a date), or, for a category, strings with None for unknown.
+seconds since 1970 UTC for a date, seconds for a duration or a time of day), or, for a category,
+strings with None for unknown.
 """
 
 import operator
@@ -18,8 +19,8 @@ from semkb.features.export import NotExportable, Slot, Value
 from semkb.features.rows import Rows, warn_unknown
 from semkb.graph.hidden import NOTHING_HIDDEN, Hidden
 from semkb.graph.interface import Graph
-from semkb.graph.literals import to_datetimes
 from semkb.graph.local import graph_of
+from semkb.graph.scales import DAY, Scale, Unit, to_datetimes
 from semkb.graph.witness import Witnesses
 from semkb.store import Store
 
@@ -34,7 +35,6 @@ OPERATORS = {
     "!=": operator.ne,
 }
 OPPOSITE: dict[str, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
-SECONDS_PER_DAY = 86_400
 T = TypeVar("T")
 
 
@@ -79,6 +79,11 @@ class Feature:
 
     name: str = field(default="", compare=False)
     kind: Kind = "number"
+    unit: Unit = ""
+
+    @property
+    def scale(self) -> Scale:
+        return self.unit or ("date" if self.kind == "date" else "number")
 
     @property
     def complexity(self) -> float:
@@ -152,17 +157,9 @@ def to_frame(
     return pd.DataFrame(columns, index=index, copy=False)
 
 
-def measure_text(value: float, is_date: bool) -> str:
-    """Return a number or a date as briefly as is exact."""
-    if not is_date:
-        return repr(float(value)).removesuffix(".0")
-    moment = np.datetime_as_string(to_datetimes(np.array(value)), "auto" if value % SECONDS_PER_DAY else "D")
-    return str(moment).replace("T", " ")
-
-
 def _typed(kind: Kind, values: np.ndarray, dates: str) -> np.ndarray:
     if kind == "date":
-        return values / SECONDS_PER_DAY if dates == "days" else to_datetimes(values)
+        return values / DAY if dates == "days" else to_datetimes(values)
     if kind in ("boolean", "count") and not np.isnan(values).any():
         return values.astype(bool if kind == "boolean" else np.int64)
     return values

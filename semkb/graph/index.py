@@ -13,6 +13,7 @@ from scipy.sparse import csc_array, csr_array, eye_array
 
 from semkb import progress
 from semkb.graph.literals import Literals
+from semkb.graph.scales import Scale
 from semkb.graph.sparse import OverBudget, binary, compact, compose, ranges, relation
 from semkb.vocabulary import SUBCLASS_OF, TYPE
 
@@ -88,10 +89,10 @@ class GraphIndex:
     def is_iri(self, ids: np.ndarray) -> np.ndarray:
         return (ids >= self.iri_range[0]) & (ids < self.iri_range[1])
 
-    def measures(self, ids: np.ndarray, kind: str) -> np.ndarray:
-        """Return each term as a `"number"` or `"date"`, NaN where it is not one."""
+    def measures(self, ids: np.ndarray, scale: Scale) -> np.ndarray:
+        """Return each term's place on the scale, NaN where it has none."""
         values, is_literal = np.full(len(ids), np.nan), ids < self.n_literals
-        values[is_literal] = (self.literals.dates if kind == "date" else self.literals.numbers)[ids[is_literal]]
+        values[is_literal] = self.literals.measures(scale)[ids[is_literal]]
         return values
 
     def is_text(self, ids: np.ndarray) -> np.ndarray:

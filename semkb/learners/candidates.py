@@ -8,10 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from semkb.features.feature import SECONDS_PER_DAY, Feature, Kind
+from semkb.features.feature import Feature, Kind
+from semkb.graph.scales import CALENDAR_UNITS, DAY, HOUR, MINUTE, MONTH, YEAR, Unit
 from semkb.rules.conditions import Compare, Condition, Missing, Not, RuleFeature, Values
 
 _MOST_BINS = 255
+_ROUND_SPANS = {
+    "date": (DAY, DAY // 2, MINUTE, 1),
+    "duration": (YEAR, MONTH, DAY, HOUR, 10 * MINUTE, MINUTE, 1),
+    "time": (HOUR, 10 * MINUTE, MINUTE, 1),
+}
 _CLOSEST = 1e-10
 _BELOW, _ABOVE, _EQUAL, _UNEQUAL, _MISSING, _KNOWN = range(6)
 
@@ -92,7 +98,7 @@ class Candidates:
             return Compare(feature, "=", float(form == _ABOVE))
         if feature.kind == "category":
             return Compare(feature, "=" if form == _EQUAL else "!=", edges[bin_])
-        threshold = threshold_between(float(edges[bin_, 1]), float(edges[bin_ + 1, 0]), feature.kind)
+        threshold = threshold_between(float(edges[bin_, 1]), float(edges[bin_ + 1, 0]), feature.kind, feature.unit)
         return Compare(feature, "<=" if form == _BELOW else ">", threshold)
 
 
@@ -170,14 +176,15 @@ def _tests(feature: Feature, sizes: np.ndarray) -> Iterator[tuple[int, np.ndarra
     yield _BELOW, bins, has_missing | np.logical_not(above_first)
 
 
-def threshold_between(low: float, high: float, kind: Kind) -> float:
+def threshold_between(low: float, high: float, kind: Kind, unit: Unit = "") -> float:
     """Return a round value near the middle of two observed ones. It equals neither, so that SPARQL engines agree."""
     if kind == "count":
         return floor((low + high - 1) / 2) + 0.5
-    if kind == "date":
-        for unit in (SECONDS_PER_DAY, SECONDS_PER_DAY // 2, 60, 1):
-            if low < (moment := round((low + high) / 2 / unit) * unit) < high:
-                return float(moment)
+    if unit in CALENDAR_UNITS:  # no day may lie between two, and all engines agree on whole numbers
+        return low
+    for step in _ROUND_SPANS.get("date" if kind == "date" else unit, ()):
+        if low < (moment := round((low + high) / 2 / step) * step) < high:
+            return float(moment)
     if not (isfinite(low) and isfinite(high)):
         return low + 1 + abs(low) if isfinite(low) else high - 1 - abs(high) if isfinite(high) else 0.0
     middle, half = low / 2 + high / 2, high / 2 - low / 2

@@ -152,7 +152,10 @@ class _Search:
             elif len(known := np.unique((column := self.evaluator.values(given.feature))[np.isfinite(column)])) > 1:
                 cuts = np.unique(np.linspace(0, len(known) - 2, 9).astype(int)[1:-1])
                 kind, known = given.feature.kind, known.tolist()
-                tests += [Compare(given.feature, ">", threshold_between(known[at], known[at + 1], kind)) for at in cuts]
+                tests += [
+                    Compare(given.feature, ">", threshold_between(known[at], known[at + 1], kind, given.feature.unit))
+                    for at in cuts
+                ]
         passes = input_matrix(tests, self.evaluator)
         passes = (passes - passes.mean(axis=0)) / (passes.std(axis=0) + 0.05)
         found = {}

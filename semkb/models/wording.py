@@ -6,8 +6,8 @@ from math import ceil, floor
 import numpy as np
 
 from semkb.errors import counted, some_of
-from semkb.features.feature import measure_text
 from semkb.features.paths.feature import PathFeature
+from semkb.graph.scales import measure_text
 from semkb.models.fitted import Model, Network, Outcome, Preceded, RuleList, Scorecard, Split, Tree, tests_of
 from semkb.models.weighted import Input, Machines, Scaled
 from semkb.rules import conditions
@@ -56,7 +56,7 @@ def _comparison(test: Compare) -> str:
         if symbol == ">":
             return f"{feature} >= {ceil(value)}"
         return f"{feature} <= {floor(value)}" if value > 1 else f"{feature} = 0"
-    return f"{feature} {symbol} {measure_text(value, feature.kind == 'date')}"
+    return f"{feature} {symbol} {measure_text(value, feature.scale)}"
 
 
 def _graded(feature: RuleFeature, symbol: str, share: float) -> str:

@@ -63,8 +63,8 @@ def learned_test(expression: Expression, check: Check) -> Condition | None:
 def _test(feature: Feature, values: Expression) -> Condition:
     def number(term: str) -> float:
         found = None if feature.kind == "category" else measure(term)
-        if not found or (found[0] == "date") != (feature.kind == "date"):
-            reason = f"{feature} is a {feature.kind}, so it cannot be compared with {term_text(term)}"
+        if not found or found[0] != feature.scale:
+            reason = f"{feature} is a {feature.unit or feature.kind}, so it cannot be compared with {term_text(term)}"
             raise Unusable(reason, is_mistake=True)
         return found[1]
 

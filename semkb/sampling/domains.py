@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from semkb.features.feature import SECONDS_PER_DAY, Feature
+from semkb.features.feature import Feature
+from semkb.graph.scales import DAY
 from semkb.rules.conditions import Among, Compare, Condition, Holds, Not, parts_of
 from semkb.rules.truth import FALSE, TRUE, Evaluator
 
@@ -34,7 +35,7 @@ def wanted_tests(body: Condition) -> dict[Feature, list[WantedTest]]:
 
 def step_of(feature: Feature, column: np.ndarray) -> float:
     """Return the step between values: 1 for whole numbers, a day for dates without a time, and otherwise 0."""
-    step, known = SECONDS_PER_DAY if feature.kind == "date" else 1, column[np.isfinite(column)]
+    step, known = DAY if feature.kind == "date" else 1, column[np.isfinite(column)]
     return step if feature.kind in ("boolean", "count") or (len(known) and not (known % step).any()) else 0
 
 

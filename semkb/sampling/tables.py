@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from semkb.features.columns import Column
-from semkb.graph.literals import to_datetimes
+from semkb.graph.scales import to_datetimes
 from semkb.rules.conditions import Compare, Condition, Values, all_of, any_of, at_least, negated
 from semkb.tables.cells import as_text
 

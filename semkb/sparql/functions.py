@@ -10,10 +10,11 @@ import pyoxigraph as ox
 
 from semkb.sparql.printer import text
 from semkb.sparql.tree import Construct, Select
-from semkb.vocabulary import XSD
+from semkb.vocabulary import SEMKB, XSD
 
 MATH = "http://www.w3.org/2005/xpath-functions/math#"
 XPATH = "http://www.w3.org/2005/xpath-functions#"
+REPLACEMENT = SEMKB + "replacement"
 
 _DURATION = re.compile(r"(-)?P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?")
 
@@ -33,6 +34,12 @@ def _pow(base: ox.Literal, exponent: ox.Literal) -> ox.Literal:
 def _translate(given: ox.Literal, old: ox.Literal, new: ox.Literal) -> ox.Literal:
     table = {ord(letter): new.value[at : at + 1] for at, letter in reversed(list(enumerate(old.value)))}
     return ox.Literal(given.value.translate(table))
+
+
+def _replacement(given: ox.Literal) -> ox.Literal:
+    """Respell XPath's replacement string for Oxigraph's REPLACE."""
+    escapes = {"\\$": "$$", "\\\\": "\\"}
+    return ox.Literal(re.sub(r"\\[$\\]|\$([0-9])", lambda m: escapes.get(m[0], f"${{{m[1]}}}"), given.value))
 
 
 def _scaled(duration: ox.Literal, factor: Decimal) -> ox.Literal:
@@ -69,6 +76,7 @@ FUNCTIONS: dict[ox.NamedNode, Any] = {
         MATH + "sin": lambda x: ox.Literal(math.sin(_number(x))),
         MATH + "cos": lambda x: ox.Literal(math.cos(_number(x))),
         MATH + "tan": lambda x: ox.Literal(math.tan(_number(x))),
+        REPLACEMENT: _replacement,
         XPATH + "translate": _translate,
         XPATH + "multiply-duration": lambda duration, x: _scaled(duration, Decimal(repr(_number(x)))),
         XPATH + "divide-duration": lambda duration, x: _scaled(duration, 1 / Decimal(repr(_number(x)))),

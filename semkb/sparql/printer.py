@@ -7,7 +7,7 @@ import pyoxigraph as ox
 
 from semkb.sparql import tree
 from semkb.sparql.terms import BARE_FORMS
-from semkb.vocabulary import PREFIXES, prefix_lines
+from semkb.vocabulary import PREFIXES, XSD, prefix_lines
 
 PRECEDENCE = {"||": 1, "&&": 2, **dict.fromkeys(["=", "!=", "<", "<=", ">", ">="], 3), "+": 4, "-": 4, "*": 5, "/": 5}
 UNARY = 6
@@ -171,7 +171,9 @@ class _Printer:
             case tree.Variable(name):
                 return f"?{name}"
             case tree.Literal(lexical, datatype, language):
-                if datatype in BARE_FORMS and BARE_FORMS[datatype].fullmatch(lexical):
+                # A minus sign is read as an operator, which fails on an integer that is too large for the engine.
+                is_large = datatype == XSD + "integer" and lexical.startswith("-") and len(lexical) > 19
+                if datatype in BARE_FORMS and BARE_FORMS[datatype].fullmatch(lexical) and not is_large:
                     return lexical
                 suffix = f"@{language}" if language else f"^^{self.iri(datatype)}" if datatype else ""
                 return str(ox.Literal(lexical)) + suffix

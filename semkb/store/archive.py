@@ -52,7 +52,7 @@ def export(snapshot: Snapshot, path: Path) -> None:
 
 
 def _write(snapshot: Snapshot, form: ox.RdfFormat, output: BinaryIO) -> None:
-    store = snapshot.oxigraph
+    store = snapshot.as_stated()
     if form == N_QUADS:
         store.dump(output, form)
         ox.serialize(_description(snapshot), output, form)

@@ -107,7 +107,7 @@ def _owlready_rows(world: Any, parts: list[Any]) -> Iterator[list[Any]]:
 
 
 def _facts(snapshot: Snapshot) -> Iterator[ox.Triple]:
-    for quad in snapshot.oxigraph.quads_for_pattern(None, None, None, ox.DefaultGraph()):
+    for quad in snapshot.as_stated().quads_for_pattern(None, None, None, ox.DefaultGraph()):
         if isinstance(quad.object, ox.Triple):
             raise InputError(f"{quad.triple} has a triple as its object, which that library cannot hold.")
         yield quad.triple

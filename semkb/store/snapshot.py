@@ -10,6 +10,7 @@ import pyoxigraph as ox
 
 from semkb import progress, sparql
 from semkb.store.blank_nodes import may_have_blank_nodes
+from semkb.store.mending import mended
 from semkb.store.parsing import N_QUADS, reporting_errors
 from semkb.store.source import Source
 from semkb.vocabulary import PREFIXES
@@ -18,10 +19,10 @@ T = TypeVar("T")
 Sources = Mapping[str, Source]
 
 
-def add_to_index(store: ox.Store, sources: Iterable[Source]) -> None:
+def add_to_index(store: ox.Store, sources: Iterable[Source], *, as_stated: bool = False) -> None:
     for source in {source.digest: source for source in sources}.values():
         progress.report(f"Indexing {source.statements:,} statements of {Path(source.name).name}")
-        quads = source.quads()
+        quads = source.quads() if as_stated else mended(source.quads())
         form = ox.RdfFormat.N_TRIPLES if source.syntax == "N-Triples" else N_QUADS
         # Plain N-Triples, and the lines that an export lists for a generated source, have not been parsed yet.
         is_checked = "N-Triples" not in source.syntax and (source.kind != "generated" or source.requested)
@@ -68,6 +69,13 @@ class Snapshot:
                 add_to_index(store, self.sources.values())
                 self._oxigraph = store
             return self._oxigraph
+
+    def as_stated(self) -> ox.Store:
+        """Return the facts with no literal mended, for an export. That is the index itself, if none needed mending."""
+        if not any(mended(quads := source.quads()) != quads for source in self.sources.values()):
+            return self.oxigraph
+        add_to_index(store := ox.Store(), self.sources.values(), as_stated=True)
+        return store
 
     def followed_by(self, sources: Sources) -> "Snapshot":
         """Return the next state in memory. If it only adds sources, it takes this index, which is rebuilt on demand."""

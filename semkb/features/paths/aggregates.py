@@ -1,4 +1,4 @@
-"""Proposes the aggregates of the numbers and dates that a step reaches."""
+"""Proposes the aggregates of the numbers, dates and other ordered values that a step reaches."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,11 +12,14 @@ from semkb.features.paths.frontier import Frontier
 from semkb.features.paths.is_a import class_test
 from semkb.features.paths.steps import Path, Step, narrowed
 from semkb.features.paths.walk import Aggregate, aggregate
+from semkb.graph.scales import Scale, Unit, unit_of
 from semkb.graph.sparse import ranges, relation, rows_of
 
-_AGGREGATES: dict[str, tuple[Aggregate, ...]] = {
+_AGGREGATES: dict[Scale, tuple[Aggregate, ...]] = {
     "number": ("mean", "min", "max", "sum"),
     "date": ("earliest", "latest"),
+    "duration": ("mean", "min", "max", "sum"),
+    **dict.fromkeys(("time", "gMonthDay", "gMonth", "gDay"), ("min", "max")),
 }
 # Numbers are aggregated by class of the neighbour for this many of its commonest classes.
 _MOST_CLASSES = 48
@@ -33,11 +36,11 @@ class Measures:
 
 def propose_aggregates(frontier: Frontier, min_support: int) -> Iterator[Measures]:
     n_entities, n_nodes = frontier.pairs.shape
-    for kind, aggregates in _AGGREGATES.items():
-        per_edge = frontier.index.measures(frontier.end_terms, kind)[frontier.edge_ends]
-        measured = np.flatnonzero(~np.isnan(per_edge))
-        if not len(measured):
+    for scale, aggregates in _AGGREGATES.items():
+        if not (is_measure := frontier.ordered_on(scale)).any():
             continue
+        per_edge = frontier.index.measures(frontier.end_terms, scale)[frontier.edge_ends]
+        measured = np.flatnonzero(is_measure[frontier.edge_ends])
         cells, classes = _by_class(frontier, min_support)
         # All the nodes at the end of the path come first, and then those of each class.
         paths = [frontier.path, *(narrowed(frontier.path, class_test(frontier.index, each)) for each in classes)]
@@ -48,14 +51,16 @@ def propose_aggregates(frontier: Frontier, min_support: int) -> Iterator[Measure
             used = aggregates[:1] if single.all() else aggregates
             values = np.stack([aggregate(cells, owners, per_edge[edges], how) for how in used], axis=1)
             values = values.reshape(n_entities, -1)
-            feature = partial(_feature, paths, frontier.steps[position], used, single)
+            feature = partial(_feature, paths, frontier.steps[position], used, single, unit_of(scale))
             yield Measures(values, np.full(values.shape[1], position), feature)
 
 
-def _feature(paths: Sequence[Path], step: Step, used: Sequence[Aggregate], single: np.ndarray, at: int) -> PathFeature:
+def _feature(
+    paths: Sequence[Path], step: Step, used: Sequence[Aggregate], single: np.ndarray, unit: Unit, at: int
+) -> PathFeature:
     """Make the feature of a column. Each of the paths has a column for every aggregate that is used."""
     group, how = divmod(at, len(used))
-    return PathFeature((*paths[group], step), used[how], single=bool(single[group]))
+    return PathFeature((*paths[group], step), used[how], single=bool(single[group]), unit=unit)
 
 
 def _by_class(frontier: Frontier, min_support: int) -> tuple[csr_array, np.ndarray]:

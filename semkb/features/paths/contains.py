@@ -14,6 +14,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from semkb import sparql
 from semkb.features.paths.frontier import Counts, Frontier
 from semkb.features.paths.steps import NodeTest, PatternWriter, TermNames
+from semkb.graph.comparisons import is_text
 from semkb.graph.index import GraphIndex, Nodes
 from semkb.graph.sparse import binary, compact, ranges
 
@@ -34,8 +35,8 @@ class Contains(NodeTest):
         return passed
 
     def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
-        template = "FILTER(DATATYPE($node) IN (xsd:string, rdf:langString) && CONTAINS(LCASE(STR($node)), $word))"
-        return sparql.patterns(template, node=node, word=sparql.Literal(self.word))
+        template = "FILTER($is_text && CONTAINS(LCASE(STR($node)), $word))"
+        return sparql.patterns(template, is_text=is_text(node), node=node, word=sparql.Literal(self.word))
 
     def words(self, names: TermNames) -> str:
         return f'contains "{self.word}"'

@@ -33,9 +33,10 @@ from semkb.features.paths.steps import (
 )
 from semkb.features.paths.walk import DIGITS_OF_A_SUM, KINDS, Aggregate, Request, SingleWalk, Walk, walked_values
 from semkb.features.rows import Rows
+from semkb.graph.comparisons import MEASURE, measured
 from semkb.graph.index import NOWHERE
 from semkb.graph.interface import Graph, View
-from semkb.graph.literals import MEASURE, Literals, measured
+from semkb.graph.literals import Literals
 from semkb.graph.merging import Merging
 from semkb.graph.terms import term_labels
 from semkb.graph.witness import MATCHES_SHOWN, Witness, Witnesses
@@ -55,7 +56,7 @@ class PathFeature(Feature):
     other aggregates run over distinct (last node, value) pairs, and are unknown where there is none.
     `start` holds tests on the entity itself. `single` says that no training entity had two values, so
     the name leaves the aggregate out. With `merging`, the path runs through the merged graph. A `mined`
-    feature also follows what a later graph asks to be merged.
+    feature, as those of rules are too, also follows what a later graph asks to be merged.
     """
 
     steps: Path
@@ -77,7 +78,7 @@ class PathFeature(Feature):
 
     @property
     def request(self) -> Request:
-        return self.start, self.steps, self.aggregate
+        return self.start, self.steps, self.aggregate, self.scale
 
     def terms(self) -> list[tuple[str, TermRole]]:
         parts: tuple[Step | NodeTest, ...] = (*self.steps, *self.start)
@@ -146,7 +147,7 @@ class PathFeature(Feature):
         if self.aggregate in ("exists", "count"):
             found = list({trail[-1]: trail for trail in found}.values())
         else:
-            measures = witness.index.measures(np.array([trail[-1] for trail in found], dtype=np.int64), self.kind)
+            measures = witness.index.measures(np.array([trail[-1] for trail in found], dtype=np.int64), self.scale)
             order = np.argsort(-measures if self.aggregate in ("max", "latest") else measures, kind="stable")
             found = [found[at] for at in order if not np.isnan(measures[at])]
         shown = found[: MATCHES_SHOWN if self.aggregate in ("exists", "count", "mean", "sum") else 1]
@@ -172,7 +173,7 @@ class PathFeature(Feature):
             return writer.once_per_entity(where, nodes[-1], [sparql.ENTITY])
         where, holder = writer.once_per_entity(where, nodes[-2], [sparql.ENTITY, nodes[-1]])
         columns = tuple(dict.fromkeys([sparql.ENTITY, holder, nodes[-1], MEASURE]))
-        where += measured(nodes[-1], self.kind == "date")
+        where += measured(nodes[-1], self.scale)
         return (sparql.Select(columns, sparql.Group(where), distinct=True),), nodes[-1]
 
     def query(self) -> sparql.Select:

@@ -14,6 +14,7 @@ from semkb.features.paths.walk import Walk
 from semkb.graph.hidden import Hidden
 from semkb.graph.index import GraphIndex
 from semkb.graph.interface import View
+from semkb.graph.scales import Scale
 from semkb.graph.sparse import binary, compact, relation, rows_of
 from semkb.vocabulary import OWL, RDFS, TYPE
 
@@ -84,6 +85,12 @@ class Frontier:
         owners, steps, targets = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(owners, kind="stable")
         return owners[order], steps[order], targets[order]
+
+    def ordered_on(self, scale: Scale) -> np.ndarray:
+        """Mark the ends that are measures on the scale."""
+        marks = self.end_terms < self.index.n_literals
+        marks[marks] = self.index.literals.ordered_on(scale, self.end_terms[marks], self.end_steps[marks])
+        return marks
 
     def visible_classes(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return visible_classes(self.view, self.hidden, nodes)

@@ -1,7 +1,7 @@
 """The tests that a node is a given one, or none of some."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,32 +9,43 @@ from semkb import sparql
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts, Frontier
 from semkb.features.paths.has import Has
+from semkb.features.paths.same_values import Values
 from semkb.features.paths.steps import ALIASES, NodeTest, PatternWriter, TermNames, TermRole, narrowed
+from semkb.features.paths.within import Within
+from semkb.graph.comparisons import is_value
 from semkb.graph.index import Nodes, Route
 from semkb.graph.interface import View, iri_terms
 from semkb.graph.labels import shortened
-from semkb.graph.literals import language_of, lexical_form
-
-# A numeric property with this few values is a code, so each value is a candidate as well.
-_MOST_CODES = 12
+from semkb.graph.literals import is_compared_by_text, is_typed_number, language_of, lexical_form
+from semkb.graph.scales import unit_of
+from semkb.sparql.terms import bare_literal
 
 
 @dataclass(frozen=True)
 class Is(NodeTest):
-    """The node is this IRI or literal, spelt as in N-Triples."""
+    """The node is this IRI, or has the value of this literal. Both are spelt as in N-Triples.
+
+    With `any_case`, case and spaces in a text do not count, and `spellings` holds the others that training saw.
+    """
 
     term: str
+    any_case: bool = False
+    spellings: tuple[str, ...] = field(default=(), compare=False)
     is_of_value = True
 
     def passing(self, nodes: Nodes) -> np.ndarray:
-        return nodes.ids == nodes.index.term_id(self.term)
+        if not (is_typed_number(self.term) or is_compared_by_text(self.term)):
+            return nodes.ids == nodes.index.term_id(self.term)
+        passed = nodes.ids < nodes.index.n_literals
+        passed[passed] = nodes.index.literals.equal_to(nodes.ids[passed], self.term, self.any_case)
+        return passed
 
     def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
         if not self.term.startswith(("<", '"')):
             raise ValueError(f"{self.term!r} is not an IRI or a literal")
-        has_aliases = writer.same_as and self.term.startswith("<")
-        template = "$node $aliases $term" if has_aliases else "FILTER(sameTerm($node, $term))"
-        return sparql.patterns(template, node=node, aliases=ALIASES, term=self.term)
+        if writer.same_as and self.term.startswith("<"):
+            return (sparql.Triple(node, ALIASES, sparql.term(self.term)),)
+        return (sparql.Filter(is_value(node, self.term, self.any_case)),)
 
     def words(self, names: TermNames) -> str:
         if self.term.startswith("<"):
@@ -76,23 +87,22 @@ class NoneOf(NodeTest):
 
 def propose(frontier: Frontier) -> Counts:
     """Count, for each value that a step reaches, the nodes that have it."""
-    ends = np.flatnonzero(_is_nameable(frontier) & frontier.is_instance)
-    index, path, steps = frontier.index, frontier.path, frontier.steps
-    positions, terms = frontier.end_steps[ends], frontier.end_terms[ends]
+    path, steps, index, values = frontier.path, frontier.steps, frontier.index, Values(frontier)
+    positions, terms, starts = frontier.end_steps[values.firsts], *values.spellings()
+    scales, any_case = values.scales[values.firsts], values.any_case[values.firsts]
+
+    def test(column: int) -> NodeTest:
+        ids, scale = terms[starts[column] : starts[column + 1]], scales[column]
+        if unit_of(scale):
+            return Within.on(scale, "=", float(index.measures(ids, scale)[0]))
+        commonest, *others = index.spell(ids)
+        if scale and not is_typed_number(commonest):
+            number = bare_literal(lexical_form(commonest))
+            return Is(f'"{number.text}"^^<{number.datatype}>')
+        return Is(commonest, True, tuple(others)) if any_case[column] else Is(commonest)
 
     def feature(column: int, counted: bool) -> PathFeature:
-        step = steps[positions[column]].requiring(Is(index.terms[terms[column]].as_py()))
+        step = steps[positions[column]].requiring(test(column))
         return PathFeature(narrowed(path, Has(step)), "count") if counted else PathFeature((*path, step))
 
-    return Counts(frontier.ways[:, ends], positions, feature)
-
-
-def _is_nameable(frontier: Frontier) -> np.ndarray:
-    """Mark the ends that a feature may name: not blank nodes, dates, measurements or what the user excludes."""
-    index, terms = frontier.index, frontier.end_terms
-    is_number = ~np.isnan(index.measures(terms, "number"))
-    numbers_per_step = np.bincount(frontier.end_steps[is_number], minlength=len(frontier.steps))
-    is_measurement = is_number & (numbers_per_step[frontier.end_steps] > _MOST_CODES)
-    is_date = ~np.isnan(index.measures(terms, "date"))
-    nameable = index.is_iri(terms) | (terms < index.n_literals) & ~is_measurement & ~is_date
-    return nameable & ~np.isin(terms, index.iri_ids(excluded)) if (excluded := frontier.hidden.excluded) else nameable
+    return Counts(values.ways(), positions, feature)

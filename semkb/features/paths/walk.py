@@ -14,6 +14,7 @@ from semkb.features.feature import Kind
 from semkb.features.paths.has import Has
 from semkb.features.paths.steps import NodeTest, Path, Tests, narrowed, passing
 from semkb.graph.index import NOWHERE, GraphIndex, Nodes
+from semkb.graph.scales import Scale
 from semkb.graph.sparse import OverBudget, compact, compose, reduce_rows, relation, rows_of
 
 Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]
@@ -60,7 +61,7 @@ class Walk:
         self._held += pairs.nnz + len(nodes.ids)
         return pairs, nodes
 
-    def values(self, start: Tests, path: Path, how: Aggregate) -> np.ndarray:
+    def values(self, start: Tests, path: Path, how: Aggregate, scale: Scale = "number") -> np.ndarray:
         """Aggregate, for each entity that passes the `start` tests, what the path reaches."""
         if how in ("exists", "count"):
             # Whether a last step leads anywhere is a test of the nodes before it, which spares its pairs.
@@ -70,7 +71,7 @@ class Walk:
         else:
             pairs, nodes, passed = self._ends(path[:-1])
             matrix, reached = nodes.hop(path[-1].hop())
-            measures = self.index.measures(reached.ids, KINDS.get(how, "number"))
+            measures = self.index.measures(reached.ids, scale)
             measures[~passing(reached, path[-1].where)] = np.nan
             owners = rows_of(matrix)
             values = aggregate(pairs, owners, np.where(passed[owners], measures[matrix.indices], np.nan), how)
@@ -102,7 +103,7 @@ def aggregate(pairs: csr_array, owners: np.ndarray, measures: np.ndarray, how: A
         return np.where(count > 0, total / count if how == "mean" else total, np.nan)
 
 
-Request = tuple[Tests, Path, Aggregate]
+Request = tuple[Tests, Path, Aggregate, Scale]
 """The arguments of `Walk.values`."""
 
 
@@ -145,7 +146,7 @@ class SingleWalk:
         """Return the values of each request, or None if they need the general walk."""
         reached: dict[_Leg | None, np.ndarray] = {None: np.array([entity])}
         found = np.empty((len(requests), 1))
-        for at, (start, path, how) in enumerate(requests):
+        for at, (start, path, how, scale) in enumerate(requests):
             try:
                 ends = self._reach(self._legs.get((path, start)) or self._leg(path, start), reached)
             except OverBudget:
@@ -155,7 +156,7 @@ class SingleWalk:
             elif how == "count":
                 found[at] = len(set(ends.tolist()))
             else:
-                found[at] = _aggregate_list(self.index.measures(ends, KINDS.get(how, "number")).tolist(), how)
+                found[at] = _aggregate_list(self.index.measures(ends, scale).tolist(), how)
         return list(found)
 
     def _reach(self, leg: _Leg | None, reached: dict[_Leg | None, np.ndarray]) -> np.ndarray:

@@ -97,6 +97,8 @@ class _Evaluator:
                 return YES - self._test(part, row, scope)
             case sparql.Call("COALESCE", (first, *_)):
                 return self._test(first, row, scope)
+            case sparql.Call("IF", (is_numeric, if_so, _)):
+                return np.where(self._test(is_numeric, row, scope) == YES, self._test(if_so, row, scope), OPEN)
             case sparql.Exists(group, False):
                 return self.matches(group.patterns, row, dict(scope))
             case sparql.Call("BOUND" | "ISNUMERIC", (value,)):
@@ -131,6 +133,8 @@ def _number(node: sparql.Node, scope: Scope) -> Interval:
         case sparql.Call("COALESCE", (first, *_)):
             # What follows is the same sum in doubles, for where decimals give none.
             return _number(first, scope)
+        case sparql.Call("IF", (sparql.Call("ISNUMERIC", (given,)), if_so, _)) if given == if_so:
+            return _number(given, scope)
         case sparql.Call("ABS", (given,)):
             return _over(lambda x, _: abs(x), _off_zero(_number(given, scope)), (0, 0))
         case sparql.Call(sparql.Iri(iri), (base, exponent)) if iri == MATH + "pow":

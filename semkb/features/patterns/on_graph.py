@@ -11,6 +11,7 @@ import pyoxigraph as ox
 from semkb import sparql
 from semkb.features.export import NotExportable, Population, Slot, Value
 from semkb.features.feature import FeatureContext
+from semkb.features.patterns.equality import merged_patterns, merging_rules
 from semkb.features.patterns.pattern import PatternFeature, derived_facts
 from semkb.features.queries.witnesses import query_witnesses
 from semkb.features.rows import Rows, entity_node
@@ -24,21 +25,30 @@ class GraphPattern(PatternFeature):
         return [feature.values(context, rows.iris) for feature in features]
 
     def values(self, context: FeatureContext, entities: Sequence[str | None]) -> np.ndarray:
-        return self.matching(self._facts(context, entities), [str(entity_node(each)) for each in entities])
+        return self._as_run_in(context).matching(
+            self._facts(context, entities), [str(entity_node(each)) for each in entities]
+        )
+
+    def _as_run_in(self, context: FeatureContext) -> Self:
+        """Return the feature with a pattern that follows the graph's `owl:sameAs` and equivalent properties."""
+        merging = context.graph.merging(context.hidden) if context.store is not None else None
+        return replace(self, pattern=sparql.text(merged_patterns(self.where, merging))) if merging else self
 
     def _facts(self, context: FeatureContext, entities: Sequence[str | None]) -> ox.Store:
         """Return the facts that the pattern reads about these entities, with those that its rules derive."""
         if not self.supports:
-            return context.graph.facts_for(self.query_for([]), entities)
+            return context.graph.facts_for(self._as_run_in(context).query_for([]), entities)
         stated = partial(context.graph.all_facts, f"The condition `{self}` reads facts that other rules derive")
-        return context.kb.cached(("derived", self.supports), lambda: derived_facts(stated(), self.supports))
+        merging = context.graph.merging(context.hidden)
+        supports = (merging_rules(merging), *self.supports) if merging else self.supports
+        return context.kb.cached(("derived", supports), lambda: derived_facts(stated(), supports))
 
     def terms_read(self) -> list[str]:
         return [iri.value for iri in sparql.find(self.all_patterns(), sparql.Iri)]
 
     def witnesses(self, entity: str, context: FeatureContext) -> Witnesses:
         facts = self._facts(context, [entity])
-        return query_witnesses(facts, context.graph.index_of(facts), self.query(), entity)
+        return query_witnesses(facts, context.graph.index_of(facts), self._as_run_in(context).query(), entity)
 
     def exported(self, slot: Slot, context: FeatureContext) -> Value:
         if self.supports and not self._is_stated(slot.population, context):
@@ -47,7 +57,7 @@ class GraphPattern(PatternFeature):
                 "it reads facts that other rules derive, and the store lacks them. Load the rules into the store and "
                 "run `kb.reason()` (`semkb reason`) first.",
             )
-        return self.any_match(self.where, slot)
+        return self.any_match(self._as_run_in(context).where, slot)
 
     def _is_stated(self, population: Population, context: FeatureContext) -> bool:
         """Return whether the store holds what the rules derive, since a query cannot run rules to their end."""

@@ -14,13 +14,13 @@ import pyoxigraph as ox
 from semkb import sparql
 from semkb.features.columns import Column, column_values
 from semkb.features.export import NotExportable, Slot, Value
-from semkb.features.feature import SECONDS_PER_DAY, FeatureContext
+from semkb.features.feature import FeatureContext
 from semkb.features.patterns.arithmetic import OPEN, YES, verdicts
 from semkb.features.patterns.on_graph import GraphPattern
 from semkb.features.patterns.pattern import PatternFeature, derived_facts
 from semkb.features.rows import Rows
 from semkb.features.stored_column import stored_tables
-from semkb.graph.literals import to_datetimes
+from semkb.graph.scales import DAY, to_datetimes
 from semkb.sparql.portable import is_counted
 from semkb.vocabulary import SEMKB, XSD
 
@@ -93,7 +93,7 @@ def _row_matches(arrays: list[np.ndarray], n_rows: int, feature: RowPattern) -> 
     arrays, subjects = [array[firsts] for array in arrays], [f"<{SEMKB}row/{number}>" for number in range(len(firsts))]
     # SPARQL cannot compare a day with a moment, so a row has only the one or the other.
     dates = (array for each, array in zip(feature.cells, arrays, strict=True) if each.column.kind == "date")
-    has_time = reduce(np.logical_or, (array % SECONDS_PER_DAY > 0 for array in dates), np.zeros(len(firsts), bool))
+    has_time = reduce(np.logical_or, (array % DAY > 0 for array in dates), np.zeros(len(firsts), bool))
     lines = [
         f"{subject} {predicate} {term} .\n"
         for each, array in zip(feature.cells, arrays, strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from semkb.features.feature import Kind
 from semkb.graph.literals import Literals, lexical_form, spells_iri
-from semkb.vocabulary import XSD
+from semkb.graph.scales import DATATYPES, Scale, Unit, unit_of
 
 # For each kind of value, the aggregates that it takes. The first is the default.
 AGGREGATES: dict[Kind, tuple[str, ...]] = {
@@ -21,7 +22,8 @@ AGGREGATES: dict[Kind, tuple[str, ...]] = {
 }
 BLANK_NODE = "(blank node)"
 SYNONYMS = {"latest": "max", "earliest": "min", "any": "max", "all": "min"}
-_TRUTH = {f'"true"^^<{XSD}boolean>': 1.0, f'"false"^^<{XSD}boolean>': 0.0}
+_TRUTH = {"true": 1.0, "false": 0.0}
+Reading = Scale | Literal["boolean"]
 
 
 class Answers:
@@ -32,17 +34,18 @@ class Answers:
         self._codes, self._terms = pd.factorize(np.array(terms, dtype=object), sort=True)
         self._literals = Literals(pa.array(self._terms, pa.large_string()))
 
-    def kind(self) -> Kind:
-        """Return the kind of at least half the values; else they are categories."""
-        kinds: tuple[Kind, ...] = ("number", "date", "boolean")
-        matching = (kind for kind in kinds if 2 * np.isnan(self._measures(kind)).sum() <= len(self.owners))
-        return next(matching, "category")
+    def kind(self) -> tuple[Kind, Unit]:
+        """Return the kind and unit of at least half the values; else they are categories."""
+        for scale in DATATYPES:
+            if 2 * self._literals.ordered_on(scale, self._codes, np.zeros_like(self._codes)).sum() >= len(self.owners):
+                return "date" if scale == "date" else "number", unit_of(scale)
+        return "boolean" if 2 * np.isnan(self._measures("boolean")).sum() <= len(self.owners) else "category", ""
 
-    def misfits(self, kind: Kind) -> list[str]:
+    def misfits(self, kind: Reading) -> list[str]:
         """Return the values, one for each row, that are not of this kind."""
         return self._texts[np.isnan(self._measures(kind))].tolist()
 
-    def reduced(self, kind: Kind, aggregate: str) -> np.ndarray:
+    def reduced(self, kind: Reading, aggregate: str) -> np.ndarray:
         """Return the aggregate of each entity's values of this kind, NaN if it has none."""
         measures = self._measures(kind)
         order = np.argsort(measures)  # A sum of floats depends on their order, and that of rows is arbitrary.
@@ -79,10 +82,10 @@ class Answers:
     def _texts(self) -> np.ndarray:
         return np.array([_text(term) for term in self._terms], dtype=object)[self._codes]
 
-    def _measures(self, kind: Kind) -> np.ndarray:
+    def _measures(self, kind: Reading) -> np.ndarray:
         if kind == "boolean":
-            return np.array([_TRUTH.get(term, np.nan) for term in self._terms])[self._codes]
-        return (self._literals.dates if kind == "date" else self._literals.numbers)[self._codes]
+            return np.array([_TRUTH.get(_text(term).lower(), np.nan) for term in self._terms])[self._codes]
+        return self._literals.measures(kind)[self._codes]
 
 
 def _text(term: str) -> str:

@@ -21,14 +21,15 @@ from semkb.features.export import (
     per_entity,
 )
 from semkb.features.feature import Feature, FeatureContext, Kind, with_unique_names
-from semkb.features.queries.aggregates import AGGREGATES, BLANK_NODE, SYNONYMS, Answers
+from semkb.features.queries.aggregates import AGGREGATES, BLANK_NODE, SYNONYMS, Answers, Reading
 from semkb.features.queries.feature_query import FeatureQuery, QuerySource, find_query
 from semkb.features.queries.witnesses import query_witnesses
 from semkb.features.rows import Rows, entity_node
+from semkb.graph.comparisons import MEASURE, measured
 from semkb.graph.hidden import Hidden
 from semkb.graph.interface import Graph
-from semkb.graph.literals import MEASURE, measured
 from semkb.graph.local import graph_of
+from semkb.graph.scales import Unit
 from semkb.graph.terms import term_labels
 from semkb.graph.witness import Witnesses
 from semkb.sparql.anchoring import anchored, batch_of
@@ -39,7 +40,8 @@ from semkb.vocabulary import TYPE
 Aggregation = str | Mapping[str, str] | None
 
 MAX_INDICATOR_CELLS = 50_000_000
-_AS_TRUTH = 'FILTER(DATATYPE($answer) = xsd:boolean) BIND(IF(STR($answer) IN ("true", "1"), 1, 0) AS $measure)'
+_AS_TRUTH = """FILTER(DATATYPE($answer) = xsd:boolean || LCASE(STR($answer)) IN ("true", "false"))
+    BIND(IF(LCASE(STR($answer)) IN ("true", "1"), 1, 0) AS $measure)"""
 # The middle values are those with at least half of all values on either side, themselves included.
 _MIDDLE = """{ SELECT ?entity ?measure {
     { SELECT DISTINCT ?entity ?measure { $measures } }
@@ -74,6 +76,10 @@ class QueryColumn(Feature):
     reads: Kind = "number"
     aggregate: str = "mean"
     value: str = ""
+
+    @property
+    def reading(self) -> Reading:
+        return "boolean" if self.reads == "boolean" else self.scale if self.reads != "date" else "date"
 
     def parsed(self) -> FeatureQuery:
         return _parsed(self.query, f"the query for {self.name!r}")
@@ -111,9 +117,9 @@ class QueryColumn(Feature):
             return Value(per_entity(aggregates, rows), name, is_single)
 
         def measures(into: sparql.Variable) -> sparql.Patterns:
-            if self.reads == "boolean":
+            if self.reading == "boolean":
                 return rows + sparql.patterns(_AS_TRUTH, answer=answer, measure=into)
-            return rows + measured(answer, self.reads == "date", into)
+            return rows + measured(answer, self.reading, into)
 
         if self.aggregate == "median":
             middle = sparql.patterns(_MIDDLE, measures=measures(MEASURE), others=measures(sparql.Variable("other")))
@@ -147,21 +153,22 @@ def fit_query(
     rows, answers = _answers(graph_of(store), checked, entities, hidden)
 
     counted, general = checked.counted(), stated.get(None)
-    kinds: dict[str, Kind] = {
-        variable: "count" if variable in counted else _kind(found, stated.get(variable, general))
+    kinds: dict[str, tuple[Kind, Unit]] = {
+        variable: ("count", "") if variable in counted else _kind(found, stated.get(variable, general))
         for variable, found in answers.items()
     }
     # A general aggregate that suits no variable is a mistake, which `_aggregate` reports.
-    suited = [variable for variable, kind in kinds.items() if general in AGGREGATES[kind]] or list(kinds)
+    suited = [variable for variable, (kind, _) in kinds.items() if general in AGGREGATES[kind]] or list(kinds)
     columns = []
     for variable, found in answers.items():
-        place, reads = f"{checked.name}: ?{variable}", kinds[variable]
+        place, (reads, unit) = f"{checked.name}: ?{variable}", kinds[variable]
         chosen = _aggregate(place, found, reads, stated.get(variable, general if variable in suited else None))
         if not len(found.owners) and variable not in counted:
             warn(f"{place} has no value for any of the {len(rows):,} entities.")
         column = QueryColumn(
             name=variable,
             kind=_result_kind(reads, chosen),
+            unit="" if chosen in ("each", "count") else unit,
             query=checked.text,
             variable=variable,
             reads=reads,
@@ -204,11 +211,11 @@ def _stated_aggregates(query: FeatureQuery, aggregate: Aggregation) -> dict[str 
     return stated
 
 
-def _kind(found: Answers, stated: str | None) -> Kind:
+def _kind(found: Answers, stated: str | None) -> tuple[Kind, Unit]:
     """Return the kind of a variable's values or, if it has none, a kind that its aggregate suits."""
     if len(found.owners):
         return found.kind()
-    return next((kind for kind, names in AGGREGATES.items() if stated in names), "number")
+    return next((kind for kind, names in AGGREGATES.items() if stated in names), "number"), ""
 
 
 def _aggregate(place: str, found: Answers, kind: Kind, stated: str | None) -> str:
@@ -250,12 +257,12 @@ def _values(column: QueryColumn, found: Answers) -> np.ndarray:
                 "Fit with the aggregate `each` to get a column for each value."
             )
         return found.only()
-    if misfits := found.misfits(column.reads):
+    if misfits := found.misfits(column.reading):
         warn(
             f"?{column.variable} holds {_PLURALS[column.reads]}, so {len(misfits):,} other values were left "
             f"out: {some_of(map(repr, sorted(set(misfits))), 3)}."
         )
-    values = found.reduced(column.reads, column.aggregate)
+    values = found.reduced(column.reading, column.aggregate)
     return np.nan_to_num(values) if "count" in (column.reads, column.kind) else values
 
 

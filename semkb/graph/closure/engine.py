@@ -18,6 +18,7 @@ from semkb.errors import InputError, SemkbError
 from semkb.graph.closure.joins import A, Lookup, Triple, TripleSet, as_lines, join, read_triples, topic
 from semkb.graph.closure.shortcuts import Equality, Paths
 from semkb.store.blank_nodes import as_iris
+from semkb.store.mending import mended_term
 from semkb.vocabulary import PREFIXES, SEMKB, expand
 
 MAX_ROUNDS = 1000
@@ -114,7 +115,7 @@ EQUALITY = Inference.parse("same as", "?x owl:sameAs ?y, ?x ?p ?o", "?y ?p ?o")
 def _stored(literal: str) -> str:
     """Spell a literal as a store does. Else a stated `1` would seem new when a rule derives `"01"^^xsd:int`."""
     try:
-        (store := ox.Store()).load(f"<urn:s> <urn:p> {literal} .", _TRIPLES)
+        (store := ox.Store()).load(f"<urn:s> <urn:p> {mended_term(literal)} .", _TRIPLES)
     except SyntaxError:
         raise InputError(f"A rule has the value {literal[:200]}, which is not a literal of N-Triples.") from None
     return str(next(iter(store)).object)

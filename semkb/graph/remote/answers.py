@@ -15,6 +15,7 @@ import pyoxigraph as ox
 from semkb.errors import EndpointError, warn
 from semkb.graph.remote.transport import IncompleteError, Reply, shown
 from semkb.store.frames import typed_frame
+from semkb.store.mending import mended
 from semkb.vocabulary import XSD
 
 Row = Sequence[str]
@@ -50,7 +51,7 @@ def store_of(facts: Iterable[Row], store: ox.Store | None = None) -> ox.Store:
     """Return a store with these facts added, their terms spelt as in N-Triples. Blank nodes keep their labels."""
     store = ox.Store() if store is None else store
     text = "\n".join([f"{subject} {property_} {value} ." for subject, property_, value in facts])
-    store.bulk_extend(ox.parse(text.encode(errors="replace"), ox.RdfFormat.N_TRIPLES, lenient=True))
+    store.bulk_extend(ox.parse(mended(text.encode(errors="replace")), ox.RdfFormat.N_TRIPLES, lenient=True))
     return store
 
 

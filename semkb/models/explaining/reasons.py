@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from semkb.features.feature import Feature, measure_text
+from semkb.features.feature import Feature
+from semkb.graph.scales import measure_text
 from semkb.models.explaining.explanation import Fact, Reason
 from semkb.models.wording import condition_text
 from semkb.rules import conditions
@@ -72,5 +73,4 @@ class Reasons:
             return ""
         if feature.kind == "category":
             return f"it is {value}"
-        is_date = feature.kind == "date"
-        return f"it is {measure_text(value if is_date else float(f'{value:.12g}'), is_date)}"
+        return f"it is {measure_text(value if feature.kind == 'date' else float(f'{value:.12g}'), feature.scale)}"

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from semkb import sparql
 from semkb.features.export import Population, Slot, Value
-from semkb.features.feature import OPERATORS, OPPOSITE, Feature, FeatureContext, measure_text
-from semkb.graph.literals import moment_term
+from semkb.features.feature import OPERATORS, OPPOSITE, Feature, FeatureContext
+from semkb.graph.comparisons import moment_term
+from semkb.graph.scales import measure_text
 from semkb.models.weighted import FARTHEST, Input, Scaled
 from semkb.rules import conditions
 from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, RuleFeature, Unknown, alternatives
@@ -146,7 +147,7 @@ def chosen(choice: Choice) -> sparql.Expression:
 def _constant(feature: Feature, value: float) -> sparql.Term:
     if feature.kind == "date":
         return moment_term(value)
-    return sparql.term(measure_text(value, False) if feature.kind in ("boolean", "count") else value)
+    return sparql.term(measure_text(value) if feature.kind in ("boolean", "count") else value)
 
 
 def _if_known(value: Value, test: sparql.Expression) -> sparql.Expression:

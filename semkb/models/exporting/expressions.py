@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyoxigraph as ox
 
-from semkb.features.feature import measure_text
 from semkb.features.paths.combinations import Called, Either
 from semkb.features.paths.contains import Contains
 from semkb.features.paths.feature import PathFeature
@@ -15,7 +14,7 @@ from semkb.features.paths.is_a import IsA
 from semkb.features.paths.steps import NodeTest, Step
 from semkb.features.paths.value import Is
 from semkb.features.paths.within import Within
-from semkb.graph.literals import to_datetimes
+from semkb.graph.scales import UNITS, Scale, measure_text, moment_text, unit_of
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Expression, Role
 from semkb.rules.syntax.terms import Term, literal, name_iri, plain_literal
@@ -27,15 +26,16 @@ class Unsayable(Exception):
     """Why a class expression cannot say it."""
 
 
-def constant(value: float, is_date: bool) -> Term:
-    if is_date:
-        moment = str(np.datetime_as_string(to_datetimes(np.array(value))))
-        return literal(moment.removesuffix(".000000") + "Z", XSD + "dateTime")
-    return plain_literal(measure_text(value, False)) or literal(repr(float(value)), XSD + "double")
+def constant(value: float, scale: Scale) -> Term:
+    if scale == "date":
+        return literal(moment_text(value).removesuffix(".000000") + "Z", XSD + "dateTime")
+    if unit := unit_of(scale):
+        return literal(UNITS[unit].spell(value), XSD + unit)
+    return plain_literal(measure_text(value)) or literal(repr(float(value)), XSD + "double")
 
 
-def values_that(symbol: str, value: float, is_date: bool) -> Expression:
-    term = constant(value, is_date)
+def values_that(symbol: str, value: float, scale: Scale) -> Expression:
+    term = constant(value, scale)
     if symbol in owl.COMPARISONS:
         return owl.Bound(symbol, term)
     return owl.OneOf((term,)) if symbol == "=" else owl.Complement(owl.OneOf((term,)))
@@ -74,10 +74,10 @@ def _test(test: NodeTest) -> Expression:
     match test:
         case IsA(iri):
             return owl.Named(iri)
-        case Is(term):
-            return owl.OneOf((term,))
-        case Within(symbol, value, is_date):
-            return values_that(symbol, value, is_date)
+        case Is(term, _, spellings):
+            return owl.OneOf((term, *spellings))
+        case Within(symbol, value):
+            return values_that(symbol, value, test.scale)
         case Has(step, 1):
             return _step(step)
         case Has():

@@ -106,7 +106,7 @@ class _OpenWorld(Heads):
         if feature.kind in ("category", "boolean"):
             known: Sequence[Any] = (1.0, 0.0) if feature.kind == "boolean" else (test.value, *feature.categories)
             return self._among(feature, [each for each in dict.fromkeys(known) if OPERATORS[symbol](each, test.value)])
-        return owl.Some(self._role(feature), values_that(symbol, float(test.value), feature.kind == "date"))
+        return owl.Some(self._role(feature), values_that(symbol, float(test.value), feature.scale))
 
     def _path(self, feature: PathFeature, symbol: str, value: float) -> Expression:
         if feature.kind in ("boolean", "count"):
@@ -120,7 +120,7 @@ class _OpenWorld(Heads):
             if not feature.single:
                 raise Unsayable(_ABSENT)
             self.taken_as_single[feature.name] = None
-        return reaches(feature, values_that(symbol, value, feature.kind == "date"))
+        return reaches(feature, values_that(symbol, value, feature.scale))
 
     def _among(self, column: Column, values: list[Any]) -> Expression:
         if stored_tables(self.context, column.column):

@@ -107,7 +107,7 @@ class ClosedWorld(Heads):
                 sides = ((1.0, holds), (0.0, owl.Unless(holds)))
                 return owl.any_of(side for truth, side in sides if OPERATORS[symbol](truth, value))
             case Compare(feature, symbol, value):
-                return owl.Some(self._role(feature), values_that(symbol, float(value), feature.kind == "date"))
+                return owl.Some(self._role(feature), values_that(symbol, float(value), feature.scale))
         return k_of(needed(condition), tuple(map(self.expression, condition.parts)))
 
     def _holds(self, feature: Feature) -> Expression:

@@ -14,7 +14,15 @@ from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import as_data_range, limits_of
 from semkb.rules.syntax.clauses import SAME, Atom, BuiltIn, Clause, Expression, Link, Member, conjuncts, expressions_in
-from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, is_variable, literal, measure, short_name
+from semkb.rules.syntax.terms import (
+    ORDERED_TYPES,
+    Term,
+    is_name,
+    is_variable,
+    literal,
+    measure,
+    short_name,
+)
 from semkb.tables.cells import TRUTHS
 from semkb.vocabulary import NAMES, XSD
 
@@ -165,7 +173,7 @@ def _untyped(expression: owl.And) -> Expression:
         return expression
     parts = list[Expression]()
     for part in expression.parts:
-        if isinstance(part, owl.Named) and part.iri in (*NUMBER_TYPES, *DATE_TYPES):
+        if isinstance(part, owl.Named) and part.iri in ORDERED_TYPES:
             parts += limits_of(part.iri)
         else:
             parts.append(part)

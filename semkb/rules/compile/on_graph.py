@@ -9,7 +9,10 @@ from semkb.features.paths.has import Has
 from semkb.features.paths.is_a import IsA
 from semkb.features.paths.steps import Step, Tests
 from semkb.features.paths.value import Is
+from semkb.features.paths.walk import Aggregate
 from semkb.features.paths.within import Within
+from semkb.graph.literals import is_large_integer
+from semkb.graph.scales import Scale, unit_of
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.on_table import NoForm
 from semkb.rules.compile.sparql import Definitions, threshold_of
@@ -18,11 +21,11 @@ from semkb.rules.feature_iris import Check
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Expression, Role
 from semkb.rules.syntax.rollup import as_expression
-from semkb.rules.syntax.terms import measure
+from semkb.rules.syntax.terms import Term, measure
 from semkb.store import Store
 
 _MOST_NESTED = 20
-_EXTREMES = {("number", ">"): "max", ("number", "<"): "min", ("date", ">"): "latest", ("date", "<"): "earliest"}
+_EXTREMES: dict[str, tuple[Aggregate, Aggregate]] = {">": ("max", "latest"), "<": ("min", "earliest")}
 
 
 class GraphCompiler:
@@ -47,12 +50,17 @@ class GraphCompiler:
         if isinstance(expression, owl.Only):
             return negated(self.condition(owl.Some(expression.role, owl.Complement(expression.filler))))
         if found := threshold_of(expression):
-            bound = expression.filler
+            bound, (scale, value) = expression.filler, found
             assert isinstance(bound, owl.Bound)
-            extreme = PathFeature((self._step(expression.role, (), stated),), _EXTREMES[found[0], bound.facet[0]])  # type: ignore[arg-type]
-            if self.lexicon.is_functional(expression.role.iri):  # both ends of a range then test one feature
-                extreme = replace(extreme, aggregate="mean" if found[0] == "number" else "latest", single=True)
-            return Compare(self._named(extreme), bound.facet, found[1])  # type: ignore[arg-type]
+            if is_large_integer(bound.value):
+                raise NoForm
+            of_numbers, of_dates = _EXTREMES[bound.facet[0]]
+            # With a single value, both ends of a range test one feature.
+            if single := self.lexicon.is_functional(expression.role.iri):
+                of_numbers, of_dates = "mean", "latest"
+            step, how = self._step(expression.role, (), stated), of_dates if scale == "date" else of_numbers
+            extreme = PathFeature((step,), how, single=single, unit=unit_of(scale))
+            return Compare(self._named(extreme), bound.facet, value)  # type: ignore[arg-type]
         steps = [self._step(expression.role, self._tests(expression.filler), stated)]
         if isinstance(expression, owl.Count) and (expression.least, expression.most) != (1, None):
             count, most = self._named(PathFeature(tuple(steps), "count")), expression.most
@@ -66,7 +74,7 @@ class GraphCompiler:
         return Compare(self._named(feature), "=", 1.0)
 
     def _named(self, feature: PathFeature) -> PathFeature:
-        return named([feature], self.store, self.language)[0]
+        return named([replace(feature, mined=True)], self.store, self.language)[0]
 
     def _step(self, role: Role, where: Tests, stated: bool = False) -> Step:
         if role.iri in self.derived and not stated:
@@ -92,10 +100,10 @@ class GraphCompiler:
                     raise NoForm
                 return () if owl.is_anything(expression) else self._class(iri, surely is not False)
             case owl.OneOf(terms):
-                values = ((term, measure(term)) for term in terms)
-                return _either([(Within("=", m[1], m[0] == "date") if m else Is(term),) for term, m in values])
-            case owl.Bound(facet, value) if facet in owl.COMPARISONS and (found := measure(value)):
-                return (Within(facet, found[1], found[0] == "date"),)  # type: ignore[arg-type]
+                values = ((term, _exact_measure(term)) for term in terms)
+                return _either([(Within.on(m[0], "=", m[1]) if m else Is(term),) for term, m in values])
+            case owl.Bound(facet, value) if facet in owl.COMPARISONS and (found := _exact_measure(value)):
+                return (Within.on(found[0], facet, found[1]),)  # type: ignore[arg-type]
             case owl.And(parts):
                 return tuple(test for part in parts for test in self._tests(part, surely))
             case owl.Or(parts) | owl.KOf(_, parts):
@@ -131,6 +139,10 @@ class GraphCompiler:
         finally:
             self._open.pop()
         return (Called(self.lexicon.label(iri, self.language), _either(options)),)
+
+
+def _exact_measure(term: Term) -> tuple[Scale, float] | None:
+    return None if is_large_integer(term) else measure(term)
 
 
 def _either(options: Sequence[Tests], at_least: int = 1) -> Tests:

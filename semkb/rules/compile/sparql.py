@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from semkb import sparql
+from semkb.graph.comparisons import is_text
+from semkb.graph.literals import is_compared_by_text
+from semkb.graph.scales import DATATYPES, Scale
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import applied, built_in_patterns, comparison, limits_of, operand
 from semkb.rules.syntax.clauses import SAME, Atom, BuiltIn, Clause, Expression, Link, Member, Unusable, is_anything
 from semkb.rules.syntax.rollup import parts_of
 from semkb.rules.syntax.terms import (
-    DATE_TYPES,
     NUMBER_TYPES,
     WHOLE_TYPES,
     Term,
@@ -34,6 +36,9 @@ _FACETS = {
     "pattern": 'REGEX(STR($0), CONCAT("^(", STR($1), ")$"))',
     "langRange": "LANGMATCHES(LANG($0), STR($1))",
 }
+# To Oxigraph, an integer of over 64 bits is no number.
+_IS_LARGE = 'DATATYPE($0) = xsd:integer && REGEX(STR($0), "^[+-]?[0-9]+$")'
+_IS_NUMBER, _IS_WHOLE = f"isNumeric($0) || {_IS_LARGE}", f"isNumeric($0) && $0 = FLOOR($0) || {_IS_LARGE}"
 _DIFFERENT = """{ $one owl:differentFrom|^owl:differentFrom $other } UNION {
     $one $listed_in $group . $other $listed_in $group . $group a owl:AllDifferent FILTER($one != $other) }"""
 _LISTED_IN = sparql.path("^rdf:first/^rdf:rest*/^(owl:members|owl:distinctMembers)")
@@ -60,7 +65,7 @@ class Body:
         return *self.triples, *self.rest
 
 
-def threshold_of(expression: Expression) -> tuple[str, float] | None:
+def threshold_of(expression: Expression) -> tuple[Scale, float] | None:
     """Return the kind and value, if this tests a property against one threshold. That is unknown without a value."""
     match expression:
         case owl.Some(_, owl.Bound(facet, value)) if facet in owl.COMPARISONS:
@@ -120,7 +125,7 @@ class SparqlWriter:
         if is_literal(atom.subject):
             raise Unusable(f"the literal {atom.subject} cannot have the property {short_name(atom.iri)}")
         value = atom.object
-        if measure(value):  # 5 and 5.0 are one value
+        if measure(value) or is_compared_by_text(value):  # 5 and 5.0 are one value, as are "a" and "a"@en
             body.rest.append(sparql.Filter(comparison(value := self._fresh(), "=", atom.object)))
         body.triples.append(_edge(owl.Role(atom.iri), atom.subject, value))
         body.bound.update(filter(is_variable, (atom.subject, value)))
@@ -162,7 +167,7 @@ class SparqlWriter:
     def _settle(self, atom: Link | BuiltIn, body: Body) -> bool:
         """Add the atom if its inputs are bound."""
         if isinstance(atom, BuiltIn):
-            if (found := built_in_patterns(atom, body.bound)) is None:
+            if (found := built_in_patterns(atom, body.bound, self._fresh)) is None:
                 return False
             body.rest += found[0]
             body.computes |= bool(found[1])
@@ -240,7 +245,7 @@ class SparqlWriter:
                     return sparql.TRUE
                 return _datatype_test(iri, term) if owl.is_datatype(iri) else _exists(self._membership(term, iri))
             case owl.OneOf(terms):
-                return sparql.joined("||", (_or_false(_is_value(term, value)) for value in terms))
+                return sparql.joined("||", (_or_false(comparison(term, "=", value)) for value in terms))
             case owl.Bound(facet, value) if facet in _FACETS:
                 return _or_false(applied(_FACETS[facet], sparql.term(term), operand(value)))
             case owl.Bound(facet, value):
@@ -290,22 +295,18 @@ def _or_false(test: sparql.Expression) -> sparql.Expression:
     return sparql.Call("COALESCE", (test, sparql.FALSE))
 
 
-def _is_value(term: Term, value: Term) -> sparql.Expression:
-    if measure(value):
-        return comparison(term, "=", value)
-    return sparql.Call("SAMETERM", (sparql.term(term), sparql.term(value)))
-
-
 def _datatype_test(iri: str, term: Term) -> sparql.Expression:
     """Test a value's type. Any number counts as a decimal, float or double, and any whole one as an integer."""
     node = sparql.term(term)
     if iri in NUMBER_TYPES or iri.startswith(OWL):
-        tests = [sparql.Operation(limit.facet, (node, sparql.term(limit.value))) for limit in limits_of(iri)]
-        is_number = applied("isNumeric($0) && $0 = FLOOR($0)" if iri in WHOLE_TYPES else "isNumeric($0)", node)
-        return _or_false(sparql.joined("&&", [is_number, *tests]))
-    same = [XSD + "string", RDF + "langString"] if iri in (XSD + "string", RDF + "PlainLiteral") else [iri]
-    same = [XSD + "dateTime"] if iri in DATE_TYPES and "Time" in iri else same
-    return _or_false(sparql.In(sparql.Call("DATATYPE", (node,)), tuple(map(sparql.Iri, same))))
+        tests = [comparison(term, limit.facet, limit.value) for limit in limits_of(iri, by_size=True)]
+        return _or_false(sparql.joined("&&", [applied(_IS_WHOLE if iri in WHOLE_TYPES else _IS_NUMBER, node), *tests]))
+    if iri in (XSD + "string", RDF + "PlainLiteral"):
+        return _or_false(is_text(node))
+    same = DATATYPES["duration"] if iri == XSD + "duration" else ["dateTime"] if iri == XSD + "dateTimeStamp" else []
+    return _or_false(
+        sparql.In(sparql.Call("DATATYPE", (node,)), tuple(map(sparql.Iri, [XSD + name for name in same] or [iri])))
+    )
 
 
 def _stuck(waiting: Sequence[Link | BuiltIn]) -> Link | BuiltIn:

@@ -1,24 +1,18 @@
 """SWRL's built-ins, each as a SPARQL expression. The reasoner and the evaluator both run these."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence, Set
 from functools import partial
 
 from semkb import sparql
 from semkb.errors import counted
-from semkb.graph.literals import compared, lexical_form
+from semkb.graph.comparisons import as_number, compared, compared_nodes, is_value
+from semkb.graph.literals import datatype_of, is_large_integer, lexical_form
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import COMPARISONS, BuiltIn, Expression, Unusable, is_data_range
-from semkb.rules.syntax.terms import (
-    NUMBER_TYPES,
-    Term,
-    datatype_of,
-    is_literal,
-    is_variable,
-    literal,
-    measure,
-    short_name,
-)
-from semkb.sparql.functions import MATH, XPATH
+from semkb.rules.syntax.terms import NUMBER_TYPES, WIDTHS, Term, is_literal, is_variable, literal, measure, short_name
+from semkb.sparql.functions import MATH, REPLACEMENT, XPATH
+from semkb.store.mending import mended_term
 from semkb.vocabulary import SWRLB, XSD
 
 _NAMESPACES = (SWRLB, "http://sqwrl.stanford.edu/", "http://swrl.stanford.edu/ontologies/built-ins/")
@@ -40,6 +34,8 @@ _MONTHS = "(12 * (YEAR($0) - YEAR($1)) + MONTH($0) - MONTH($1))"
 _LEAD = """(86400 * (DAY($0) - DAY($1)) + 3600 * (HOURS($0) - HOURS($1)) + 60 * (MINUTES($0) - MINUTES($1))
     + SECONDS($0) - SECONDS($1))"""
 _FULL_MONTHS = f"({_MONTHS} + IF($0 >= $1, IF({_LEAD} < 0, -1, 0), IF({_LEAD} > 0, 1, 0)))"
+# XPath rounds positions, and counts those before the text's start. SPARQL takes only whole ones within it.
+_START, _END = "xsd:integer(IF($1 < 1, 1, ROUND($1)))", "(ROUND($1) + ROUND($2))"
 _HALF_TO_EVEN = "IF($0 - FLOOR($0) = 0.5, 2 * ROUND($0 / 2), ROUND($0))"
 
 
@@ -58,7 +54,7 @@ _TESTS = {
 }
 # By the number of arguments after the first: the value of the first.
 _FUNCTIONS: dict[str, dict[int, str]] = {
-    "subtract": {2: "$0 - $1"},
+    "subtract": {2: "COALESCE($0 - $1, 0.0 + $0 - $1, 0e0 + $0 - $1)"},
     "divide": {2: _QUOTIENT},
     "integerDivide": {2: _WHOLE},
     "mod": {2: f"$0 - COALESCE($1 * {_WHOLE}, (1e0 * $1) * {_WHOLE})"},
@@ -72,7 +68,10 @@ _FUNCTIONS: dict[str, dict[int, str]] = {
     "roundHalfToEven": {1: _HALF_TO_EVEN},
     **{name: {1: f"<{MATH}{name}>($0)"} for name in ("sin", "cos", "tan")},
     "booleanNot": {1: "!$0"},
-    "substring": {2: "SUBSTR(STR($0), $1)", 3: "SUBSTR(STR($0), $1, $2)"},
+    "substring": {
+        2: f"SUBSTR(STR($0), {_START})",
+        3: f"SUBSTR(STR($0), {_START}, xsd:integer(IF({_END} < {_START}, 0, {_END} - {_START})))",
+    },
     "stringLength": {1: "STRLEN(STR($0))"},
     "normalizeSpace": {1: r'REPLACE(REPLACE(STR($0), "\\s+", " "), "^ | $", "")'},
     "upperCase": {1: "UCASE(STR($0))"},
@@ -100,12 +99,19 @@ _FUNCTIONS: dict[str, dict[int, str]] = {
         for plural in ("", "s")
     },
 }
+
+
+def _widening(sign: str, neutrals: Sequence[str], values: Sequence[sparql.Term]) -> sparql.Expression:
+    """Join the values by the sign. Where their type overflows, a neutral decimal or double widens it."""
+    wider = (sparql.joined(sign, [sparql.term(neutral), *values]) for neutral in neutrals)
+    return sparql.Call("COALESCE", (sparql.joined(sign, values), *wider))
+
+
 # These take any number of arguments.
 _FOLDS: dict[str, Callable[[Sequence[sparql.Term]], sparql.Expression]] = {
-    **dict.fromkeys(("add", *(f"add{duration}s" for duration in _DURATIONS)), partial(sparql.joined, "+")),
-    "multiply": lambda values: sparql.Call(
-        "COALESCE", (sparql.joined("*", values), sparql.joined("*", [sparql.term(1.0), *values]))
-    ),
+    **{f"add{duration}s": partial(sparql.joined, "+") for duration in _DURATIONS},
+    "add": partial(_widening, "+", ("0.0", "0e0")),
+    "multiply": partial(_widening, "*", ("1.0", "1e0")),
     "stringConcat": lambda values: sparql.Call("CONCAT", tuple(sparql.Call("STR", (value,)) for value in values)),
 }
 
@@ -139,6 +145,13 @@ _COMPOSITES = {
         [_field("dayTimeDuration", unit) for unit in "DHMS"],
     ),
 }
+# These read a text that spells a number as that number.
+_ARITHMETIC = {
+    *("add", "subtract", "multiply", "divide", "integerDivide", "mod", "pow", "unaryPlus", "unaryMinus", "abs"),
+    *("ceiling", "floor", "round", "roundHalfToEven", "sin", "cos", "tan"),
+}
+# Oxigraph reads `$1c` as the group "1c", and has its own escapes.
+_MISREAD_REPLACEMENT = re.compile(r"\\|\$[0-9]\w")
 BUILT_IN_NAMES = frozenset([*_SYMBOLS, *_TESTS, *_FUNCTIONS, *_FOLDS, *_COMPOSITES])
 
 
@@ -171,32 +184,43 @@ def as_built_in(expression: Expression, term: Term) -> BuiltIn | None:
     return BuiltIn(SWRLB + next(name for name in _SYMBOLS if _SYMBOLS[name] == symbol), (term, value))
 
 
-def limits_of(datatype: str) -> list[owl.Bound]:
-    """Return the bounds that a type of number, such as `xsd:positiveInteger`, sets by its sign."""
-    ends = zip((">=", "<="), NUMBER_TYPES.get(datatype, ()), strict=False)
+def limits_of(datatype: str, by_size: bool = False) -> list[owl.Bound]:
+    """Return the bounds that a type of number, such as `xsd:positiveInteger`, sets by its sign, or also by its size."""
+    low, high = NUMBER_TYPES.get(datatype, (None, None))
+    if by_size and (bits := WIDTHS.get(short_name(datatype).lower().removeprefix("unsigned"))):
+        low, high = (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if low is None else (low, 2**bits - 1)
+    ends = ((">=", low), ("<=", high))
     return [owl.Bound(facet, literal(str(end), XSD + "integer")) for facet, end in ends if end is not None]
 
 
 def operand(term: Term) -> sparql.Term:
     """Return a term for a SPARQL expression. A float stands for the number as it is written, not its 32 bits."""
     is_float = datatype_of(term) == XSD + "float"
-    return sparql.Literal(lexical_form(term), XSD + "double") if is_float else sparql.term(term)
+    return sparql.Literal(lexical_form(term), XSD + "double") if is_float else sparql.term(mended_term(term))
 
 
 def comparison(left: Term, symbol: str, right: Term) -> sparql.Expression:
     if is_literal(left) and not is_literal(right):
         left, symbol, right = right, symbol.translate(_MIRRORED), left
-    if found := measure(right):
-        return compared(operand(left), symbol, found[1], is_date=found[0] == "date")
+    if (found := measure(right)) and not is_large_integer(right):
+        return compared(operand(left), symbol, found[1], found[0])
+    if is_variable(right) or (is_literal(right) and (symbol in COMPARISONS or found)):
+        return compared_nodes(operand(left), symbol, operand(right))
+    if symbol == "=":
+        return is_value(operand(left), right)
+    if symbol == "!=":
+        return sparql.negation(is_value(operand(left), right))
     return sparql.Operation(symbol, (operand(left), operand(right)))
 
 
-def applied(template: str, *arguments: sparql.Term) -> sparql.Expression:
+def applied(template: str, *arguments: sparql.Expression) -> sparql.Expression:
     return sparql.expression(template, **{str(at): argument for at, argument in enumerate(arguments)})
 
 
-def built_in_patterns(atom: BuiltIn, bound: Set[Term]) -> tuple[sparql.Patterns, list[Term]] | None:
-    """Return its BINDs and FILTERs, and the variables that they bind; None while its inputs are not bound."""
+def built_in_patterns(
+    atom: BuiltIn, bound: Set[Term], fresh: Callable[[], Term]
+) -> tuple[sparql.Patterns, list[Term]] | None:
+    """Return its BINDs and FILTERs, and the atom's variables that they bind; None while its inputs are not bound."""
     name, n_arguments = atom.iri.removeprefix(SWRLB), len(atom.arguments)
     if name not in BUILT_IN_NAMES:
         kind = "a query operator of SQWRL" if "sqwrl" in atom.iri else "a built-in that semkb does not have"
@@ -208,19 +232,34 @@ def built_in_patterns(atom: BuiltIn, bound: Set[Term]) -> tuple[sparql.Patterns,
     operands = list(map(operand, atom.arguments))
     if name == "equal" and sum(free) == 1:
         unknown, known = atom.arguments if free[0] else atom.arguments[::-1]
-        return _results([(unknown, sparql.term(known))], bound)
+        return _results([(unknown, sparql.term(known))], bound, fresh)
     if name in _SYMBOLS:
         return None if any(free) else ((sparql.Filter(comparison(first, _SYMBOLS[name], *others)),), [])
     if name in _TESTS:
         return None if any(free) else ((sparql.Filter(applied(_TESTS[name][n_arguments], *operands)),), [])
+    if name in _COMPOSITES and not free[0]:
+        fields = (applied(field, operands[0]) for field in _COMPOSITES[name][1])
+        return _results(zip(others, fields, strict=False), bound, fresh)
+    if any(free[1:]):
+        return None
+    inputs, readings = operands[1:], list[sparql.Pattern]()
+    for at, term in enumerate(others if name in _ARITHMETIC else ()):
+        if is_variable(term) or not measure(term) or is_large_integer(term):
+            inputs[at] = number = sparql.Variable(fresh()[1:])
+            readings.append(sparql.Bind(as_number(operand(term)), number))
+    patterns, new = _results([(first, _value(name, inputs))], bound, fresh)
+    return (*readings, *patterns), new
+
+
+def _value(name: str, inputs: Sequence[sparql.Term]) -> sparql.Expression:
     if name in _COMPOSITES:
-        whole, fields = _COMPOSITES[name]
-        if not free[0]:
-            return _results(zip(others, (applied(field, operands[0]) for field in fields), strict=False), bound)
-        value = applied(whole, *operands[1:], sparql.Literal(""))
-    else:
-        value = _FOLDS[name](operands[1:]) if name in _FOLDS else applied(_FUNCTIONS[name][len(others)], *operands[1:])
-    return None if any(free[1:]) else _results([(first, value)], bound)
+        return applied(_COMPOSITES[name][0], *inputs, sparql.Literal(""))
+    if name in _FOLDS:
+        return _FOLDS[name](inputs)
+    arguments: list[sparql.Expression] = list(inputs)
+    if name == "replace" and (not isinstance(inputs[2], sparql.Literal) or _MISREAD_REPLACEMENT.search(inputs[2].text)):
+        arguments[2] = sparql.Call(sparql.Iri(REPLACEMENT), (inputs[2],))
+    return applied(_FUNCTIONS[name][len(inputs)], *arguments)
 
 
 def _takes(name: str, n_arguments: int) -> bool:
@@ -232,14 +271,17 @@ def _takes(name: str, n_arguments: int) -> bool:
     return n_arguments in _TESTS[name] if name in _TESTS else n_arguments - 1 in _FUNCTIONS[name]
 
 
-def _results(pairs: Iterable[tuple[Term, sparql.Expression]], bound: Set[Term]) -> tuple[sparql.Patterns, list[Term]]:
+def _results(
+    pairs: Iterable[tuple[Term, sparql.Expression]], bound: Set[Term], fresh: Callable[[], Term]
+) -> tuple[sparql.Patterns, list[Term]]:
     """Bind each new variable to its value, and compare any other term with it."""
     patterns: sparql.Patterns = ()
     new: list[Term] = []
     for term, value in pairs:
-        is_new = is_variable(term) and term not in bound and term not in new
-        template = "BIND($value AS $term) FILTER(BOUND($term))" if is_new else "FILTER($term = $value)"
-        patterns += sparql.patterns(template, term=operand(term), value=value)
-        if is_new:
+        if is_variable(term) and term not in bound and term not in new:
+            patterns += sparql.patterns("BIND($value AS $term) FILTER(BOUND($term))", term=term, value=value)
             new.append(term)
+        else:
+            holes = {"value": value, "result": (result := fresh()), "same": comparison(result, "=", term)}
+            patterns += sparql.patterns("BIND($value AS $result) FILTER($same)", **holes)
     return patterns, new

@@ -1,13 +1,15 @@
 """The arguments of atoms. A term is text: `?x` for a variable, and otherwise as in N-Triples."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 import numpy as np
 import pyarrow as pa
 import pyoxigraph as ox
 
-from semkb.graph.literals import Literals, lexical_form
+from semkb.graph.literals import Literals, datatype_of, lexical_form
+from semkb.graph.scales import DATATYPES, Scale
 from semkb.sparql.terms import BARE_FORMS
 from semkb.vocabulary import NAMES, XSD, local_name
 
@@ -29,7 +31,10 @@ NUMBER_TYPES: dict[str, tuple[int | None, int | None]] = {
     XSD + "negativeInteger": (None, -1),
 }
 WHOLE_TYPES = NUMBER_TYPES.keys() - {XSD + name for name in ("decimal", "double", "float")}
-DATE_TYPES = {XSD + name for name in ("date", "dateTime", "dateTimeStamp", "gYear")}
+DATE_TYPES = {XSD + name for name in ("date", "dateTime", "dateTimeStamp", "gYear", "gYearMonth")}
+ORDERED_TYPES = {*NUMBER_TYPES, *DATE_TYPES, *(XSD + name for names in DATATYPES.values() for name in names)}
+WIDTHS = {"long": 64, "int": 32, "short": 16, "byte": 8}
+"""The bits of the integer types that have a size, with or without a sign."""
 
 
 def is_variable(term: Term) -> bool:
@@ -72,20 +77,18 @@ def plain_literal(word: str) -> Term | None:
     return next((literal(word, datatype) for datatype, form in _PLAIN.items() if form.fullmatch(word)), None)
 
 
-def datatype_of(term: Term) -> str:
-    """Return the datatype of a typed literal; nothing for any other term."""
-    return term[term.rindex("<") + 1 : -1] if is_literal(term) and term.endswith(">") else ""
-
-
-def measure(term: Term) -> tuple[str, float] | None:
-    """Return `"number"` or `"date"` and the value as features hold it, if the term is one of these."""
+@lru_cache(maxsize=4096)
+def measure(term: Term) -> tuple[Scale, float] | None:
+    """Return the scale that the term's datatype declares, if any, and its place there."""
     datatype = datatype_of(term)
     if datatype in NUMBER_TYPES:
         text = lexical_form(term).strip()
         is_number = any(form.fullmatch(text.removesuffix(".")) for form in _NUMBERS)
         return ("number", float(text)) if is_number else None
-    if datatype in DATE_TYPES and not np.isnan(seconds := Literals(pa.array([term])).dates[0]):
-        return "date", float(seconds)
+    name = datatype.removeprefix(XSD).removesuffix("Stamp")
+    for scale in (scale for scale, names in DATATYPES.items() if name in names):
+        if not np.isnan(place := Literals(pa.array([term])).measures(scale)[0]):
+            return scale, float(place)
     return None
 
 

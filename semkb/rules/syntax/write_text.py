@@ -5,21 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from semkb.graph.literals import lexical_form
+from semkb.graph.literals import datatype_of, lexical_form
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import COMPARISONS, DIFFERENT, Atom, BuiltIn, Clause, Expression, Member, has_facets
 from semkb.rules.syntax.parse_text import with_names
 from semkb.rules.syntax.rollup import as_expression
-from semkb.rules.syntax.terms import (
-    Term,
-    datatype_of,
-    is_literal,
-    is_name,
-    is_variable,
-    measure,
-    plain_literal,
-    short_name,
-)
+from semkb.rules.syntax.terms import Term, is_literal, is_name, is_variable, measure, plain_literal, short_name
 from semkb.rules.syntax.tokens import WORD
 from semkb.vocabulary import RULE_PREFIXES
 
