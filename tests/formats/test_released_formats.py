@@ -64,8 +64,12 @@ def test_a_model_of_any_type_predicts_as_it_did_and_can_be_saved_again(saved_zoo
 
 
 @pytest.mark.parametrize("name", zoo.EXPORTED)
-def test_exported_rules_hold_where_they_did(saved_zoo, name):
-    folder, kb, answers = saved_zoo
+def test_exported_rules_hold_where_they_did(saved_zoo, name, tmp_path):
+    folder, saved, answers = saved_zoo
+    # The recorded answers are those of rules that do not follow equivalent properties.
+    facts = [line for line in saved.triples().splitlines() if b"#equivalentProperty>" not in line]
+    (tmp_path / "facts.nt").write_bytes(b"\n".join(facts))
+    (kb := KnowledgeBase()).load(tmp_path / "facts.nt")
     np.testing.assert_equal(zoo.rule_answers(folder / f"{name}.rules", kb), answers["rules"][name])
 
 

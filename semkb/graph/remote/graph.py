@@ -31,11 +31,15 @@ from semkb.graph.remote.providers import IS_PROPERTY
 from semkb.graph.remote.server import ServerProvider, precise
 from semkb.graph.remote.transport import IncompleteError
 from semkb.graph.remote.view import MARK, RemoteView
+from semkb.graph.scales import SPELT_NUMBER
 from semkb.sparql.anchoring import anchored, batch_of
 from semkb.sparql.portable import MEMBER_OF
 from semkb.sparql.terms import BARE_FORMS
 from semkb.store import Store
 from semkb.vocabulary import OWL, SAME_AS, SUBCLASS_OF, TYPE
+
+# What reads a number or a truth out of a text.
+_HARMLESS_TEXTS = (f"^{SPELT_NUMBER}$", "true", "false")
 
 
 class RemoteGraph(Graph):
@@ -222,7 +226,7 @@ def _is_plain_join(query: sparql.Select) -> bool:
         match node:
             case sparql.PathOperation("*" | "+" | "?") | sparql.Exists() | sparql.Block("MINUS"):
                 return False
-            case sparql.Literal(datatype=datatype) if datatype not in BARE_FORMS:
+            case sparql.Literal(text, datatype) if datatype not in BARE_FORMS and text not in _HARMLESS_TEXTS:
                 return False
     return True
 

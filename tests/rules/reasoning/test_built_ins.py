@@ -196,4 +196,6 @@ def test_a_bound_result_is_tested(with_rules):
 
 def test_arguments_of_the_wrong_kind_give_no_value(with_rules):
     for name in ("add", "multiply", "divide", "mod", "pow"):
-        assert results(with_rules, [("2", 3), (DATES[0], 3)], f"swrlb:{name}(?r, {{}})", ":out(?x, ?r)") == {}
+        assert (
+            results(with_rules, [("two", 3), ("02", 3), (DATES[0], 3)], f"swrlb:{name}(?r, {{}})", ":out(?x, ?r)") == {}
+        )
