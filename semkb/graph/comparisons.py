@@ -10,10 +10,14 @@ from semkb import sparql
 from semkb.graph.literals import is_compared_by_text, is_large_integer, is_truth, is_typed_number, lexical_form
 from semkb.graph.scales import SPELT_DATE, SPELT_NUMBER, TEXT_TYPES, UNITS, ZONE, Scale, Unit, moment_text, unit_of
 from semkb.sparql.portable import portable_text
+from semkb.sparql.tree import AnyNode
 from semkb.spellings import caseless
-from semkb.vocabulary import XSD
+from semkb.vocabulary import SEMKB, XSD
 
 MEASURE = sparql.Variable("measure")
+AS_NUMBER, BY_VALUE = sparql.Iri(SEMKB + "asNumber"), sparql.Iri(SEMKB + "byValue")
+"""The shorthands that rules use, and that model files hold."""
+_OPERATORS = ("<", "<=", ">", ">=", "=", "!=")
 
 _SPELLS_NUMBER = f'REGEX(STR($node), "^{SPELT_NUMBER}$")'
 _IS_NUMBER = f"isNumeric($node) || {_SPELLS_NUMBER}"
@@ -37,8 +41,27 @@ def is_text(node: sparql.Term) -> sparql.Expression:
 
 
 def as_number(node: sparql.Term) -> sparql.Expression:
-    """Return the number that the node spells, for arithmetic. Any other node stays as it is."""
-    return sparql.expression(_EXACT_NUMBER, node=node)
+    """Return the shorthand for the number that the node spells. Any other node stays as it is."""
+    return sparql.Call(AS_NUMBER, (node,))
+
+
+def by_value(one: sparql.Term, operator: str, other: sparql.Term) -> sparql.Expression:
+    """Return the shorthand for `compared_nodes`."""
+    return sparql.Call(BY_VALUE, (one, sparql.Literal(operator), other))
+
+
+def written_out(tree: AnyNode) -> AnyNode:
+    """Replace each shorthand by standard SPARQL. That is long, so it is done just before a query is run or shown."""
+
+    def standard(node: sparql.Node) -> sparql.Node:
+        match node:
+            case sparql.Call(function, (one, sparql.Literal(symbol), other)) if function == BY_VALUE:
+                return compared_nodes(one, symbol, other) if symbol in _OPERATORS else sparql.FALSE
+            case sparql.Call(function, (given,)) if function == AS_NUMBER:
+                return sparql.expression(_EXACT_NUMBER, node=given)
+        return node
+
+    return sparql.rewrite(tree, standard)
 
 
 @lru_cache(maxsize=1024)
@@ -103,6 +126,7 @@ def is_value(node: sparql.Term, term: str, any_case: bool = False) -> sparql.Exp
     return sparql.joined("||", [sparql.Call("SAMETERM", (node, sparql.term(text))), same]) if is_truth(text) else same
 
 
+@lru_cache(maxsize=1024)
 def compared_nodes(one: sparql.Term, operator: str, other: sparql.Term) -> sparql.Expression:
     """Compare two nodes as numbers, dates or texts, if both are, and else as the engine does."""
     plain = sparql.Operation(operator, (one, other))

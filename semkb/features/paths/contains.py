@@ -35,7 +35,7 @@ class Contains(NodeTest):
         return passed
 
     def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
-        template = "FILTER($is_text && CONTAINS(LCASE(STR($node)), $word))"
+        template = "FILTER(CONTAINS(LCASE(STR($node)), $word) && $is_text)"
         return sparql.patterns(template, is_text=is_text(node), node=node, word=sparql.Literal(self.word))
 
     def words(self, names: TermNames) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 
 from semkb import sparql
 from semkb.graph.closure.engine import Inference, as_patterns
+from semkb.graph.comparisons import AS_NUMBER, BY_VALUE
 from semkb.sparql.functions import MATH
 from semkb.sparql.terms import BARE_FORMS
 from semkb.vocabulary import XSD
@@ -99,6 +100,8 @@ class _Evaluator:
                 return self._test(first, row, scope)
             case sparql.Call("IF", (is_numeric, if_so, _)):
                 return np.where(self._test(is_numeric, row, scope) == YES, self._test(if_so, row, scope), OPEN)
+            case sparql.Call(function, (one, sparql.Literal(operator), other)) if function == BY_VALUE:
+                return self._test(sparql.Operation(operator, (one, other)), row, scope)
             case sparql.Exists(group, False):
                 return self.matches(group.patterns, row, dict(scope))
             case sparql.Call("BOUND" | "ISNUMERIC", (value,)):
@@ -133,7 +136,7 @@ def _number(node: sparql.Node, scope: Scope) -> Interval:
         case sparql.Call("COALESCE", (first, *_)):
             # What follows is the same sum in doubles, for where decimals give none.
             return _number(first, scope)
-        case sparql.Call("IF", (sparql.Call("ISNUMERIC", (given,)), if_so, _)) if given == if_so:
+        case sparql.Call(function, (given,)) if function == AS_NUMBER:
             return _number(given, scope)
         case sparql.Call("ABS", (given,)):
             return _over(lambda x, _: abs(x), _off_zero(_number(given, scope)), (0, 0))

@@ -15,6 +15,7 @@ from semkb.features.patterns.equality import merged_patterns, merging_rules
 from semkb.features.patterns.pattern import PatternFeature, derived_facts
 from semkb.features.queries.witnesses import query_witnesses
 from semkb.features.rows import Rows, entity_node
+from semkb.graph.comparisons import written_out
 from semkb.graph.witness import Witnesses
 
 
@@ -67,7 +68,7 @@ class GraphPattern(PatternFeature):
         return np.array_equal(self.values(context, entities), replace(self, supports=()).values(context, entities))
 
     def query(self) -> sparql.Select:
-        return sparql.query("SELECT DISTINCT ?entity (true AS ?value) { $where }", where=self.where)
+        return written_out(sparql.query("SELECT DISTINCT ?entity (true AS ?value) { $where }", where=self.where))
 
     @property
     def sparql(self) -> str:

@@ -14,6 +14,7 @@ from semkb.features.export import NotExportable, Slot, Value, any_match
 from semkb.features.feature import Feature, FeatureContext, Kind
 from semkb.features.queries.feature_query import BATCH_SIZE
 from semkb.graph.closure.engine import SUBCLASS_RULES, Closure, Inference, as_patterns
+from semkb.graph.comparisons import written_out
 from semkb.sparql.functions import FUNCTIONS
 from semkb.sparql.portable import for_virtuoso
 
@@ -52,7 +53,7 @@ class PatternFeature(Feature, ABC):
         for start in range(0, len(distinct), BATCH_SIZE):
             batch = distinct[start : start + BATCH_SIZE]
             try:
-                found.update(str(row[0]) for row in sparql.run(facts, self.query_for(batch)))
+                found.update(str(row[0]) for row in sparql.run(facts, written_out(self.query_for(batch))))
             except (SyntaxError, RuntimeError) as error:
                 raise InputError(f"The condition `{self}` cannot be run: {str(error)[:200]}") from None
         return np.array([node in found for node in nodes], dtype=float)
@@ -65,6 +66,7 @@ class PatternFeature(Feature, ABC):
         for call in sparql.find(sparql.Group(where), sparql.Call):
             if isinstance(call.function, sparql.Iri) and ox.NamedNode(iri := call.function.value) in FUNCTIONS:
                 raise NotExportable(self.name, f"it calls {iri}, which SPARQL 1.1 lacks. Leave that rule out.")
+        where = written_out(sparql.Group(where)).patterns
         return any_match((slot.population.select, *for_virtuoso(where, slot.variable.name)), slot.variable)
 
 

@@ -17,6 +17,7 @@ from semkb import progress, sparql
 from semkb.errors import InputError, SemkbError
 from semkb.graph.closure.joins import A, Lookup, Triple, TripleSet, as_lines, join, read_triples, topic
 from semkb.graph.closure.shortcuts import Equality, Paths
+from semkb.graph.comparisons import written_out
 from semkb.store.blank_nodes import as_iris
 from semkb.store.mending import mended_term
 from semkb.vocabulary import PREFIXES, SEMKB, expand
@@ -253,10 +254,10 @@ class Closure:
     def _answer(self, rule: Inference, where: sparql.Patterns) -> list[Triple]:
         try:
             too_many = sparql.query("SELECT * { $where } OFFSET $most LIMIT 1", where=where, most=MAX_COMPUTED)
-            if rule.is_endless and list(sparql.run(self.store, too_many)):
+            if rule.is_endless and list(sparql.run(self.store, written_out(too_many))):
                 raise _endless(rule, f"computes over {MAX_COMPUTED:,} values in one round")
             query = sparql.Construct(sparql.Group(as_patterns(rule.head)), sparql.Group(where))
-            return read_triples(sparql.run(self.store, query).serialize(format=_TRIPLES))
+            return read_triples(sparql.run(self.store, written_out(query)).serialize(format=_TRIPLES))
         except (SyntaxError, RuntimeError) as error:
             raise InputError(f"The rule {rule.name!r} cannot be run: {str(error)[:200]}") from None
 

@@ -8,6 +8,7 @@ import networkx as nx
 from semkb import sparql
 from semkb.graph.closure.engine import Inference, as_patterns
 from semkb.graph.closure.joins import Triple
+from semkb.graph.comparisons import written_out
 from semkb.rules.compile.sparql import Body, Definitions, SparqlWriter
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import (
@@ -116,5 +117,5 @@ def clauses_sparql(clauses: Sequence[Clause], implied: Sequence[tuple[str, str]]
             continue
         remark = f"{clause.name} (recursive: repeat until nothing is new)" if clause in recursive else clause.name
         insert = sparql.Construct(sparql.Group(head), sparql.Group(body), "INSERT")
-        updates += [sparql.Comment(remark), sparql.renamed(insert, minted)]
+        updates += [sparql.Comment(remark), written_out(sparql.renamed(insert, minted))]
     return sparql.document(*updates), problems

@@ -6,7 +6,7 @@ from functools import partial
 
 from semkb import sparql
 from semkb.errors import counted
-from semkb.graph.comparisons import as_number, compared, compared_nodes, is_value
+from semkb.graph.comparisons import as_number, by_value, compared, compared_nodes, is_value
 from semkb.graph.literals import datatype_of, is_large_integer, lexical_form
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import COMPARISONS, BuiltIn, Expression, Unusable, is_data_range
@@ -204,7 +204,9 @@ def comparison(left: Term, symbol: str, right: Term) -> sparql.Expression:
         left, symbol, right = right, symbol.translate(_MIRRORED), left
     if (found := measure(right)) and not is_large_integer(right):
         return compared(operand(left), symbol, found[1], found[0])
-    if is_variable(right) or (is_literal(right) and (symbol in COMPARISONS or found)):
+    if is_variable(right):
+        return by_value(operand(left), symbol, operand(right))
+    if is_literal(right) and (symbol in COMPARISONS or found):
         return compared_nodes(operand(left), symbol, operand(right))
     if symbol == "=":
         return is_value(operand(left), right)
