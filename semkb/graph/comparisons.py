@@ -40,6 +40,10 @@ def is_text(node: sparql.Term) -> sparql.Expression:
     return sparql.expression(_IS_TEXT, node=node)
 
 
+def caseless_text(node: sparql.Term) -> sparql.Expression:
+    return sparql.expression(_CASELESS, node=node)
+
+
 def as_number(node: sparql.Term) -> sparql.Expression:
     """Return the shorthand for the number that the node spells. Any other node stays as it is."""
     return sparql.Call(AS_NUMBER, (node,))

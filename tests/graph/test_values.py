@@ -200,6 +200,18 @@ def test_a_prediction_does_not_depend_on_spelling(kb_of, seen, others, new):
     assert set(model.predict([f"{EX}new{n}" for n in range(len(new))])) == {"high"}
 
 
+@pytest.mark.parametrize("aggregate", ["only", "each"])
+def test_a_feature_query_takes_the_spellings_of_a_text_as_one_value(kb_of, engine_with, aggregate):
+    values = ['"cold"', '"Flu"', '"gout"', '"Flu"@en', '"Cold "', '"flu"']
+    kb = kb_of(" ".join(f":c{n} a :Case ; :v {values[n % 6]} ." for n in range(36)) + ' :new a :Case ; :v "FLU" .')
+    query = f"# aggregate: {aggregate}\nSELECT * {{ ?entity :v ?v }}"
+    model = SemanticClassifier(kb, "tree", max_depth=0, queries=query).fit(CASES[:36], LABELS[:36])
+    assert "v = Flu" in str(model).replace("!=", "=") and len(model.features_) == 1
+    assert model.predict([*CASES[:36], EX + "new"]).tolist() == [*LABELS[:36], "high"]
+    found = {row["entity"]: row["prediction"] for row in engine_with(kb)(model.to_sparql())}
+    assert [found[case] for case in [*CASES[:36], EX + "new"]] == [*LABELS[:36], "high"]
+
+
 def mined_names(kb_of, values):
     kb = kb_of(" ".join(f":c{n} :v {values[n % len(values)]} ." for n in range(40)))
     return {feature.name for feature in FeatureMiner(kb).fit(CASES).features_}

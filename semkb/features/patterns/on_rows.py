@@ -24,8 +24,6 @@ from semkb.graph.scales import DAY, to_datetimes
 from semkb.sparql.portable import is_counted
 from semkb.vocabulary import SEMKB, XSD
 
-_FEW_ROWS = 2000
-
 
 @dataclass(frozen=True)
 class Cells:
@@ -71,13 +69,11 @@ class RowPattern(PatternFeature):
 
 def row_pattern_values(table: pd.DataFrame, feature: RowPattern) -> np.ndarray:
     arrays = column_values(table, [each.column for each in feature.cells])
-    matches, rows = np.zeros(len(table)), np.arange(len(table))
-    if len(table) > _FEW_ROWS:
-        columns = defaultdict[str, list[np.ndarray | None]](list)
-        for each, array in zip(feature.cells, arrays, strict=True):
-            columns[each.property].append(array if each.column.kind == "number" else None)
-        found = verdicts(feature.where, list(chain(*feature.supports)), columns, len(table))
-        matches, rows = (found == YES).astype(float), np.flatnonzero(found == OPEN)
+    columns = defaultdict[str, list[np.ndarray | None]](list)
+    for each, array in zip(feature.cells, arrays, strict=True):
+        columns[each.property].append(array if each.column.kind == "number" else None)
+    found = verdicts(feature.where, list(chain(*feature.supports)), columns, len(table))
+    matches, rows = (found == YES).astype(float), np.flatnonzero(found == OPEN)
     if len(rows):
         matches[rows] = _row_matches([array[rows] for array in arrays], len(rows), feature)
     has_gap = reduce(np.logical_or, map(pd.isna, arrays), np.False_)

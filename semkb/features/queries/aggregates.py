@@ -1,6 +1,8 @@
 """Turns the values that a query gives for a variable into one value for each entity."""
 
+from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +13,7 @@ import pyarrow as pa
 from semkb.features.feature import Kind
 from semkb.graph.literals import Literals, lexical_form, spells_iri
 from semkb.graph.scales import DATATYPES, Scale, Unit, unit_of
+from semkb.spellings import caseless, usual_spellings
 
 # For each kind of value, the aggregates that it takes. The first is the default.
 AGGREGATES: dict[Kind, tuple[str, ...]] = {
@@ -33,6 +36,7 @@ class Answers:
         self.owners, self.n_entities = np.array(owners, dtype=np.int64), n_entities
         self._codes, self._terms = pd.factorize(np.array(terms, dtype=object), sort=True)
         self._literals = Literals(pa.array(self._terms, pa.large_string()))
+        self._respelt: dict[tuple[str, ...], Answers] = {}
 
     def kind(self) -> tuple[Kind, Unit]:
         """Return the kind and unit of at least half the values; else they are categories."""
@@ -51,6 +55,26 @@ class Answers:
         order = np.argsort(measures)  # A sum of floats depends on their order, and that of rows is arbitrary.
         groups = pd.Series(measures[order], self.owners[order]).dropna().groupby(level=0)
         return groups.agg(SYNONYMS.get(aggregate, aggregate)).reindex(range(self.n_entities)).to_numpy(float)
+
+    def spellings(self) -> tuple[list[str], list[list[str]]]:
+        """Return the usual spelling of each literal's text, and the groups of codes that differ only in case."""
+        uses = np.bincount(self._codes, minlength=len(self._terms)).tolist()
+        counts = Counter[str]()
+        for term, n_uses in zip(self._terms, uses, strict=True):
+            if term.startswith('"'):
+                counts[lexical_form(term)] += n_uses
+        usual, apart = usual_spellings(counts)
+        return sorted(set(usual.values())), apart
+
+    def in_any_case(self, categories: tuple[str, ...] = ()) -> "Answers":
+        """Return the answers with each literal's text as these categories spell it, or else in lower case."""
+        if categories not in self._respelt:
+            known = {caseless(category): category for category in categories}
+            texts = (known.get(key := caseless(_text(t)), key) if t[0] == '"' else _text(t) for t in self._terms)
+            self._respelt[categories] = respelt = copy(self)
+            vars(respelt).pop("holders", None)
+            respelt._texts = np.array(list(texts), dtype=object)[self._codes]
+        return self._respelt[categories]
 
     def counts(self) -> np.ndarray:
         """Return how many distinct values each entity has."""

@@ -1,7 +1,7 @@
 """The kind of feature that is a column of a user's SPARQL query. `fit_query` proposes the columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
@@ -25,7 +25,7 @@ from semkb.features.queries.aggregates import AGGREGATES, BLANK_NODE, SYNONYMS, 
 from semkb.features.queries.feature_query import FeatureQuery, QuerySource, find_query
 from semkb.features.queries.witnesses import query_witnesses
 from semkb.features.rows import Rows, entity_node
-from semkb.graph.comparisons import MEASURE, measured
+from semkb.graph.comparisons import MEASURE, caseless_text, measured
 from semkb.graph.hidden import Hidden
 from semkb.graph.interface import Graph
 from semkb.graph.local import graph_of
@@ -34,6 +34,7 @@ from semkb.graph.terms import term_labels
 from semkb.graph.witness import Witnesses
 from semkb.sparql.anchoring import anchored, batch_of
 from semkb.sparql.portable import portable_text
+from semkb.spellings import caseless
 from semkb.store import Store
 from semkb.vocabulary import TYPE
 
@@ -69,6 +70,10 @@ class QueryColumn(Feature):
         How an entity's values become one.
     value : str
         For the aggregate `"each"`, the text or IRI that this column is true for.
+    any_case : bool
+        Whether texts that differ only in case or spaces are one value.
+    categories : tuple of str
+        For the aggregate `"only"`, how the training entities spelt those texts.
     """
 
     query: str
@@ -76,6 +81,8 @@ class QueryColumn(Feature):
     reads: Kind = "number"
     aggregate: str = "mean"
     value: str = ""
+    any_case: bool = False
+    categories: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def reading(self) -> Reading:
@@ -106,6 +113,8 @@ class QueryColumn(Feature):
         template = "{ SELECT ?entity ($own AS $answer) { $inner FILTER(BOUND($own)) } }"
         rows = sparql.patterns(template, own=sparql.Variable(self.variable), answer=answer, inner=inner)
         text = sparql.expression("IF(isBlank($it), $blank, STR($it))", it=answer, blank=sparql.Literal(BLANK_NODE))
+        if self.any_case:
+            text = sparql.Call("IF", (sparql.Call("ISLITERAL", (answer,)), caseless_text(answer), text))
         if self.aggregate == "each":
             has_value = sparql.patterns("FILTER($text = $value)", text=text, value=portable_text(self.value))
             return any_match(rows + has_value, name)
@@ -114,7 +123,8 @@ class QueryColumn(Feature):
         if self.aggregate == "only":
             aggregates = {name: sparql.Call("MIN", (text,)), slot.helper("n"): sparql.Call("COUNT", (text,), True)}
             is_single = sparql.expression("COALESCE($n, 0) = 1", n=slot.helper("n"))
-            return Value(per_entity(aggregates, rows), name, is_single)
+            spellings = {caseless(category): category for category in self.categories}
+            return Value(per_entity(aggregates, rows), name, is_single, spellings)
 
         def measures(into: sparql.Variable) -> sparql.Patterns:
             if self.reading == "boolean":
@@ -162,6 +172,11 @@ def fit_query(
     columns = []
     for variable, found in answers.items():
         place, (reads, unit) = f"{checked.name}: ?{variable}", kinds[variable]
+        usual, apart = found.spellings() if reads == "category" else ([], [])
+        for codes in apart:
+            warn(f"{place}: {some_of(map(repr, codes))} differ only in case, and stay apart as codes.")
+        any_case = bool(usual) and not apart
+        found = found.in_any_case() if any_case else found
         chosen = _aggregate(place, found, reads, stated.get(variable, general if variable in suited else None))
         if not len(found.owners) and variable not in counted:
             warn(f"{place} has no value for any of the {len(rows):,} entities.")
@@ -173,10 +188,13 @@ def fit_query(
             variable=variable,
             reads=reads,
             aggregate=chosen,
+            any_case=any_case and chosen != "count",
+            categories=tuple(usual) if any_case and chosen == "only" else (),
         )
         if chosen == "each":
             _check_room(place, len(found.holders), len(rows))
             labels = term_labels(store, [(iri, False) for iri in found.iris()], language)
+            labels |= {caseless(text): text for text in usual if any_case}
             columns += [replace(column, name=f"{variable} = {labels.get(v, v)}", value=v) for v in found.holders]
         else:
             columns.append(column)
@@ -244,6 +262,7 @@ def _result_kind(reads: Kind, aggregate: str) -> Kind:
 
 
 def _values(column: QueryColumn, found: Answers) -> np.ndarray:
+    found = found.in_any_case(column.categories) if column.any_case else found
     if column.aggregate == "each":
         values = np.zeros(found.n_entities)
         values[found.holders.get(column.value, [])] = 1

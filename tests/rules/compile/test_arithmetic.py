@@ -35,9 +35,9 @@ def random_rules(random):
 def test_intervals_agree_with_the_engine(seed, monkeypatch):
     table = pd.MultiIndex.from_product([CELLS, CELLS]).to_frame(index=False, name=["a", "b"])
     rules = parse_rules(random_rules(Random(seed)))
-    by_engine = rules.evaluate(table).truth
-    monkeypatch.setattr(on_rows, "_FEW_ROWS", 0)
-    pd.testing.assert_frame_equal(rules.evaluate(table).truth, by_engine)
+    by_intervals = rules.evaluate(table).truth
+    monkeypatch.setattr(on_rows, "verdicts", lambda *_: np.full(len(table), arithmetic.OPEN))
+    pd.testing.assert_frame_equal(by_intervals, rules.evaluate(table).truth)
 
 
 def test_only_close_calls_reach_the_engine(monkeypatch):
