@@ -77,7 +77,7 @@ def evaluate(
     if as_json:
         tables = {"summary": results.summary(score).reset_index(), "effects": results.effects(score).reset_index()}
         tables |= {"by_class": results.by_class, "folds": results.folds, "curve": results.curve}
-        rest = {"baseline": results.baseline, "failures": results.failures}
+        rest = {"baseline": results.baseline, "failures": results.failures, "grouping": results.grouping}
         console.write_json({name: table.to_dict("records") for name, table in tables.items()} | rest)
     else:
         console.say(results.text(score))

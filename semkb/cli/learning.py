@@ -101,7 +101,10 @@ class Learning(ExampleOptions):
         self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True
     ) -> tuple[Any, Any]:
         """Return the training rows and their labels, or those of the table `test`."""
+        import pandas as pd
+
         from semkb.cli.selection import Selection
+        from semkb.estimators.graph_labels import each_entity_once
 
         if test and not self.target:
             raise InputError("--test needs --target, to name its column or property of labels.")
@@ -110,6 +113,9 @@ class Learning(ExampleOptions):
         selection = Selection(test, None, None, self.reading) if test else self.selection(self.reading)
         selection = replace(selection, inferred_labels=self.inferred_labels, linking=self.linking)
         X, y = selection.examples(kb, self.target or [], self.entity)
+        if kb is not None and selection.entities and y is not None:
+            kept = pd.Index(X).isin(each_entity_once(kb, list(dict.fromkeys(X)), self.inferred_labels))
+            X, y = X[kept], y[kept]
         if y is None and needs_labels:
             raise InputError("Say where the labels are: --target with a column, a property or a class.")
         return X, y

@@ -1,6 +1,5 @@
 """The settings for training, and the models trained so far, side by side."""
 
-import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -56,6 +55,8 @@ class ModelsTab:
             f"Scores come from cases that the model had not seen ({score.method}). Always guessing the commonest "
             f"class is right for {score.baseline:.1%}. Many edits made to raise the score will flatter it."
         )
+        for line in score.grouping.splitlines():
+            hint(line)
         earlier = runs[min(self.earlier or len(runs) - 1, len(runs) - 1) - 1] if len(runs) > 1 else None
         columns = {"key": "Model", "edits": "What changed", "kind": "Settings", **_SCORES}
         rows = [self._row(run) | {"shade": run in (earlier, runs[-1])} for run in reversed(runs)]
@@ -106,9 +107,9 @@ class ModelsTab:
                 ui.button("Download", icon="download", on_click=lambda: self._download(run)).props("flat dense")
             if (decisive := report.model.decisive_) and report.score_without:
                 ui.label(
-                    f"Check this first: “{decisive.feature}” alone all but decides {self.workspace.title}. Without "
+                    f"Check this first: {decisive.claim('“{}”')} {self.workspace.title}. Without "
                     f"it the model is right for {report.score_without.accuracy:.1%}. If it gives the answer away, "
-                    f"start the editor with --exclude {shlex.quote(decisive.term)}"
+                    f"start the editor with {decisive.options}"
                 ).classes("bg-amber-100 p-2 rounded")
             with ui.grid(columns="auto 1fr auto").classes("w-full max-w-xl gap-x-3 gap-y-1 items-center"):
                 for label, (hits, total) in report.score.recall.items():

@@ -21,7 +21,9 @@ from semkb.errors import InputError, warn
 from semkb.estimators.examples import Examples, check_examples, check_target, warn_of_idle_graph, with_labels
 from semkb.estimators.feature_set import FeatureSet, Naming, gather
 from semkb.estimators.foreign import ForeignLearner, ForeignSelector
-from semkb.estimators.linked import LinkParameters, fit_linking, linked
+from semkb.estimators.graph_labels import one_iri_each
+from semkb.estimators.groups import find_sameness
+from semkb.estimators.linked import LinkParameters, fit_linking, linked, linked_owners
 from semkb.features.columns import Column
 from semkb.features.feature import Feature, compute, reads_graph
 from semkb.features.mining.miner import FeatureMiner
@@ -30,6 +32,7 @@ from semkb.features.rows import Rows, read_rows
 from semkb.graph.remote.endpoint import GraphParameter
 from semkb.learners.base import Learner
 from semkb.learners.model_file import plain_parameters, write_model
+from semkb.learners.sameness import Sameness
 from semkb.models.exporting.exportable import Exportable, Setting
 from semkb.models.exporting.population import common_class
 from semkb.models.fitted import Model, features_of
@@ -105,7 +108,7 @@ class SemanticEstimator(Exportable, LinkParameters):
         if y is None:
             return Examples(rows, targets, None, None, np.zeros(0))
         check_target(self.kb, as_names(self.target), rows, y)
-        distinct, codes = self._encode_labels(y)
+        distinct, codes = self._encode_labels(one_iri_each(self.kb, y))
         check_examples(rows, codes, bool(self._queries()))
         return Examples(rows, targets, distinct[codes], codes, distinct)
 
@@ -117,6 +120,10 @@ class SemanticEstimator(Exportable, LinkParameters):
         found = gather(self.kb, rows, labels, codes, naming, self._queries(), miner, self.language, self.mapping_)
         self.mining_summary_ = miner.summary_ if miner else None
         return found
+
+    def _find_sameness(self, rows: Rows, found: FeatureSet) -> Sameness:
+        owners = rows.names if self.links_ is None else linked_owners(self.links_)
+        return find_sameness(self.kb, rows, owners, found)
 
     def _add_rules(self, rules: RuleSet, found: FeatureSet, examples: Examples) -> Values:
         """Compile the rules against what is not hidden. Return the values found, with those that the rules need."""
@@ -166,12 +173,14 @@ class SemanticEstimator(Exportable, LinkParameters):
         needed |= {each.column for feature in needed for each in getattr(feature, "cells", ())}
         return {feature: column for feature, column in values.items() if feature in selected or feature in needed}
 
-    def _learn(self, learner: Any, values: Values, y: Any, without_rules: set[Feature], n_virtual: int = 0) -> None:
+    def _learn(
+        self, learner: Any, values: Values, y: Any, without_rules: set[Feature], n_virtual: int, groups: np.ndarray
+    ) -> None:
         """Fit the learner. If it must not learn from rules, it gets only the features `without_rules`."""
         if not self.learn_from_rules:
             values, self.theory_ = {f: column for f, column in values.items() if f in without_rules}, Theory()
         with self._timed("learning"):
-            self.learner_: Learner | ForeignLearner = learner.fit_values(values, y, self.theory_, n_virtual)
+            self.learner_: Learner | ForeignLearner = learner.fit_values(values, y, self.theory_, n_virtual, groups)
 
     def _record_inputs(self, found: FeatureSet, rows: Rows) -> None:
         """Keep what prediction and exports need to know about the training input."""

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from semkb.codec import decode
 from semkb.errors import InputError, warn
 from semkb.estimators.base import SemanticEstimator, rules_of
-from semkb.estimators.decisive import Decisive, find_decisive
+from semkb.estimators.decisive import Decisive, find_decisive, warn_of_decisive
 from semkb.estimators.examples import Examples, check_classes, check_graph, check_labels
 from semkb.estimators.feature_set import FeatureSet
 from semkb.estimators.foreign import ForeignLearner, ForeignSampler
@@ -25,6 +25,7 @@ from semkb.learners.base import Learner
 from semkb.learners.labels import encode_labels
 from semkb.learners.model_file import reading_model, restored_parameters
 from semkb.learners.registry import LEARNERS
+from semkb.learners.training import INNER_FOLDS
 from semkb.linking.linker import Linking
 from semkb.models.explaining.evidence import Evidence
 from semkb.models.explaining.explain import Case, explain_model, one_row
@@ -127,7 +128,7 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
     hidden_ : dict
         Each column and term that was hidden, with the reason.
     decisive_ : Decisive or None
-        A single feature that all but decides the label.
+        One or two features that all but decide the label. `fit` warns of them.
     mining_summary_ : MiningSummary or None
     links_ : DataFrame or None
         The training rows' links. A model file keeps the context that made them, not these.
@@ -143,6 +144,12 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
         Without `y` the labels come from `target`, and without `X` too the entities are all that have one.
         With neither labels nor a target, the rules alone predict.
         """
+        self.fit_in_groups(X, y, None)
+        warn_of_decisive(self.decisive_)
+        return self
+
+    def fit_in_groups(self, X: Any, y: Any, groups: np.ndarray | None) -> Self:
+        """Fit for semkb's own scoring, which reports `decisive_` itself. `groups` has a group for each row, if any."""
         check_graph(self.kb)
         learner, self.timings_ = self._new_learner(), {}
         X = self._link(X, y)
@@ -150,14 +157,16 @@ class SemanticClassifier(ClassifierMixin, SemanticEstimator):
         examples = self._read_examples(X, y, rules)
         with self._timed("features"):
             found, codes = self._find_features(examples), examples.codes
-            self.decisive_ = None if codes is None else find_decisive(found.values, codes, examples.rows.names)
+            self.sameness_ = self._find_sameness(examples.rows, found)
+            alike, together = (self.sameness_.grouping(INNER_FOLDS, given).numbers for given in (None, groups))
+            self.decisive_ = None if codes is None else find_decisive(found.values, codes, alike)
         with self._timed("rules"):
             values = self._add_rules(rules, found, examples)
         check_classes(examples, self.theory_, values)
         selected = self._select(values, rules, examples)
         kept, without_rules = self._with_rule_features(values, selected), selected.intersection(found.values)
         kept, labels, n_virtual = self._balance(kept, without_rules, rules, found, examples)
-        self._learn(learner, kept, labels, without_rules, n_virtual)
+        self._learn(learner, kept, labels, without_rules, n_virtual, together)
         if not values:
             warn("No feature was found, so the model is a constant. Check the entities, the depth and what is hidden.")
         self.classes_ = self.learner_.classes_

@@ -35,7 +35,7 @@ class ForeignLearner:
         )
         self.pipeline = make_pipeline(encoder, clone(classifier))
 
-    def fit_values(self, values: Values, y: Any, theory: Theory, n_virtual: int = 0) -> Self:
+    def fit_values(self, values: Values, y: Any, theory: Theory, n_virtual: int = 0, groups: Any = None) -> Self:
         """Fit the classifier on the values, with the rules' graded matches as further features."""
         if not values:
             raise InputError(

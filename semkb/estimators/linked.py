@@ -110,7 +110,11 @@ def owners(model: LinkParameters, X: Any) -> list[Any] | None:
     linking = getattr(model, "linking_", None) or fit_linking(model, X)
     if linking is None:
         return read_rows(model.kb, X, model.entity).names
-    links = links_of(model, linking, X)
+    return linked_owners(links_of(model, linking, X))
+
+
+def linked_owners(links: pd.DataFrame) -> list[Any]:
+    """Return each row's entity, or its name if it stays unlinked."""
     return [None if pd.isna(name) else name for name in links["iri"].fillna(links[NAME])]
 
 

@@ -29,8 +29,10 @@ SCORES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc", "
 class FittedFold:
     """A copy of a model fitted on a fold's training rows, with the test `rows` and their labels as text."""
 
-    def __init__(self, model: SemanticClassifier, X: Any, y: Any, train: np.ndarray, test: np.ndarray) -> None:
-        self.model = clone(model).fit(_safe_indexing(X, train), _safe_indexing(y, train))
+    def __init__(
+        self, model: SemanticClassifier, X: Any, y: Any, groups: np.ndarray, train: np.ndarray, test: np.ndarray
+    ) -> None:
+        self.model = clone(model).fit_in_groups(_safe_indexing(X, train), _safe_indexing(y, train), groups[train])
         self.rows, self.truth = _safe_indexing(X, test), as_texts(_safe_indexing(y, test))
 
     def predict(self, *, probabilities: bool = False) -> tuple[np.ndarray, np.ndarray | None]:
@@ -71,13 +73,15 @@ class Measured:
     failure: str = ""
 
 
-def measure(model: SemanticClassifier, X: Any, y: Any, train: np.ndarray, test: np.ndarray) -> Measured:
+def measure(
+    model: SemanticClassifier, X: Any, y: Any, groups: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> Measured:
     labels = as_texts(np.unique(y)).tolist()
     with warnings.catch_warnings():
         # These warnings are about classes that a fold lacks.
         warnings.filterwarnings("ignore", module="sklearn|imblearn")
         try:
-            fold = FittedFold(model, X, y, train, test)
+            fold = FittedFold(model, X, y, groups, train, test)
         except SemkbError as error:
             return Measured(failure=str(error))
         truth, start = fold.truth, perf_counter()

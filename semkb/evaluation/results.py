@@ -56,6 +56,8 @@ class Results:
         The accuracy of always predicting the commonest class.
     failures : dict
         For each variant that could not be fitted on some fold, why.
+    grouping : str
+        Which rows were kept in one fold, if any.
     """
 
     folds: pd.DataFrame
@@ -67,6 +69,7 @@ class Results:
     n_rows: int
     baseline: float
     failures: dict[str, str]
+    grouping: str = ""
 
     def _by_fold(self, score: str) -> pd.DataFrame:
         if score not in self.folds.columns[2:]:
@@ -126,6 +129,7 @@ class Results:
         lines = [
             f"{self.n_folds}-fold cross-validation on {counted(self.n_rows, 'example')}; "
             f"majority baseline {self.baseline:.3f}.",
+            *self.grouping.splitlines(),
             f"low to high is the 95% interval of {score}; p tests its difference from the first line.",
             "",
             table.to_string(float_format="{:.3f}".format, formatters=formats, na_rep=""),

@@ -10,9 +10,11 @@ from sklearn.base import clone
 from semkb.arguments import as_names
 from semkb.errors import InputError
 from semkb.estimators.classifier import SemanticClassifier
+from semkb.estimators.decisive import warn_of_decisive
 from semkb.estimators.examples import with_labels
+from semkb.estimators.graph_labels import one_iri_each
+from semkb.estimators.groups import given_groups
 from semkb.evaluation.cross_validation import measure, run_folds
-from semkb.evaluation.groups import row_groups
 from semkb.evaluation.results import Results
 from semkb.evaluation.variants import Variant, other_methods, subsets, usable_steps
 from semkb.learners.base import Learner
@@ -52,7 +54,7 @@ def evaluate(
     folds, repeats : int
         Stratified folds, drawn so many times.
     groups : str or list, optional
-        A column, or a value for each row. Rows of one group stay in one fold, as do an entity's and repeated rows.
+        A column, or a value for each row. Rows of one group stay in one fold, as do rows that are the same thing.
     sizes : list of int
         Numbers of training rows for learning curves: of no step, each step alone, and all.
     n_jobs : int, optional
@@ -64,12 +66,13 @@ def evaluate(
     if folds < 2 or repeats < 1:
         raise InputError(f"Cross-validation takes at least 2 folds and 1 repeat, not {folds} and {repeats}.")
     model, X, y = _examples(model, X, y, groups)
-    classes, codes = encode_labels(y)
+    classes, codes = encode_labels(one_iri_each(model.kb, y))
     # The labels keep their name, by which `fit` hides a column or property.
     y = pd.Series(classes[codes], name=getattr(y, "name", None))
     # A mistake in the input shows here, once, instead of as a failure of every fold.
-    fitted = clone(model).fit(X, y)
-    together = row_groups(fitted, X, folds, groups)
+    fitted = clone(model).fit_in_groups(X, y, given := given_groups(X, groups))
+    warn_of_decisive(fitted.decisive_)
+    together, grouping = fitted.sameness_.grouping(folds, given)
     if together.max() + 1 < folds:
         raise InputError(f"There are {together.max() + 1} separate rows or groups, too few for {folds} folds.")
     splits = [
@@ -86,7 +89,7 @@ def evaluate(
     runs: list[tuple[Variant, int, int]] = [(each, fold, 0) for each in variants for fold in range(len(splits))]
     runs += [(each, fold, size) for each in with_curves for size in sorted(set(sizes)) for fold in range(len(splits))]
     jobs = [
-        (each.model, X, y, _subsample(splits[fold][0], codes, size, random_state + fold), splits[fold][1])
+        (each.model, X, y, together, _subsample(splits[fold][0], codes, size, random_state + fold), splits[fold][1])
         for each, fold, size in runs
     ]
     measured = run_folds("Evaluating", measure, jobs, n_jobs, scheduler)
@@ -117,6 +120,7 @@ def evaluate(
         len(y),
         float(np.bincount(codes).max() / len(y)),
         failures,
+        grouping,
     )
 
 

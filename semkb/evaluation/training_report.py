@@ -1,6 +1,5 @@
 """Trains and scores a classifier, and reports what a user should know before trusting it."""
 
-import shlex
 import warnings
 from collections import defaultdict
 from dataclasses import asdict, dataclass
@@ -12,6 +11,7 @@ from sklearn.base import clone
 from semkb.arguments import as_names
 from semkb.errors import SemkbWarning, some_of
 from semkb.estimators.classifier import SemanticClassifier
+from semkb.estimators.groups import given_groups
 from semkb.evaluation.scoring import Score, cross_validated, held_out
 from semkb.linking.linker import link_summary
 from semkb.tables.cells import as_text
@@ -40,9 +40,10 @@ class TrainingReport:
 
     def as_dict(self) -> dict[str, Any]:
         model, decisive = self.model, self.model.decisive_
-        check = None
+        check: dict[str, Any] | None = None
         if decisive and (without := self.score_without):
             check = {"feature": decisive.feature.name, "term": decisive.term, "score_without": asdict(without)}
+            check["terms"] = decisive.terms
         return {
             "examples": self.n_examples,
             "classes": self.class_names,
@@ -62,12 +63,12 @@ class TrainingReport:
         return "\n\n".join(part for part in parts if part)
 
     def _decisive(self) -> str:
-        if not (self.model.decisive_ and self.score_without):
+        if not ((decisive := self.model.decisive_) and self.score_without):
             return ""
         return (
-            f"Check this first: `{self.model.decisive_.feature}` alone all but decides the label.\n"
+            f"Check this first: {decisive.claim('`{}`')} the label.\n"
             f"Accuracy is {self.score.accuracy:.1%} with it and {self.score_without.accuracy:.1%} without it. "
-            f"If it gives the answer away, add: --exclude {shlex.quote(self.model.decisive_.term)}"
+            f"If it gives the answer away, add: {decisive.options}"
         )
 
     def _inputs(self) -> str:
@@ -102,6 +103,7 @@ class TrainingReport:
             f"majority baseline {score.baseline:.1%}; {alone}balanced accuracy {score.balanced_accuracy:.1%}."
         ]
         lines += [f"  {names.get(label, label)}: {hits:,} of {n:,} right" for label, (hits, n) in score.recall.items()]
+        lines += score.grouping.splitlines()
         if score.accuracy <= score.baseline:
             lines.append("The model does no better than always predicting the commonest class.")
         return "\n".join(lines)
@@ -117,10 +119,11 @@ def train_and_score(
             return cross_validated(estimator, *training, folds, model.random_state, groups)
         return held_out(estimator, training, test)
 
-    result, without = score(model.fit(*training)), None
+    given = given_groups(training[0], groups)
+    result, without = score(model.fit_in_groups(*training, given)), None
     if model.decisive_:
-        blind = clone(model).set_params(exclude=[*as_names(model.exclude), model.decisive_.term], rules=False)
+        blind = clone(model).set_params(exclude=[*as_names(model.exclude), *model.decisive_.terms], rules=False)
         blind.set_params(mapping=model.mapping_)
         with warnings.catch_warnings(action="ignore", category=SemkbWarning):
-            without = score(blind.fit(*training))
+            without = score(blind.fit_in_groups(*training, given))
     return TrainingReport(model, len(training[1]), result, without)

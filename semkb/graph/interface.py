@@ -123,7 +123,7 @@ class Graph(ABC):
 
     @abstractmethod
     def members(self, iri: str, among: Sequence[str | None] | None = None, inferred: bool = True) -> list[str]:
-        """Return the members of a class and its subclasses: all, or at least those `among` some entities."""
+        """Return the members of a class, its equivalents and subclasses: all, or at least those `among` some."""
 
     @abstractmethod
     def values_of(self, property: str, limit: int) -> list[str]:
@@ -144,6 +144,10 @@ class Graph(ABC):
     @abstractmethod
     def merging(self, hidden: Hidden) -> Merging | None:
         """Return the nodes and properties that the graph's axioms make one, if any."""
+
+    @abstractmethod
+    def same_as_index(self, iris: Sequence[str], inferred: bool) -> GraphIndex:
+        """Return an index with at least the `owl:sameAs` facts that lead from these IRIs to all their aliases."""
 
     @abstractmethod
     def view(self, entities: Sequence[str | None], merging: Merging | None = None) -> View: ...

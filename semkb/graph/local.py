@@ -24,7 +24,7 @@ from semkb.graph.sparse import compact, scrambled
 from semkb.sparql.terms import is_iri
 from semkb.store import Store
 from semkb.store.query import frame_of
-from semkb.vocabulary import OWL, TYPE, local_name
+from semkb.vocabulary import INFERRED, OWL, SAME_AS, TYPE, local_name
 
 T = TypeVar("T")
 _TERMS_PER_QUERY = 500
@@ -65,7 +65,8 @@ class LocalGraph(Graph):
 
     def members(self, iri: str, among: Sequence[str | None] | None = None, inferred: bool = True) -> list[str]:
         typed = membership_pattern(self.store, inferred)
-        template = "SELECT DISTINCT ?entity { ?class rdfs:subClassOf* $iri . $typed }"
+        template = """SELECT DISTINCT ?entity {
+            ?class (rdfs:subClassOf|owl:equivalentClass|^owl:equivalentClass|owl:sameAs|^owl:sameAs)* $iri . $typed }"""
         return self.select(sparql.query(template, iri=sparql.Iri(iri), typed=typed))["entity"].tolist()
 
     def values_of(self, property: str, limit: int) -> list[str]:
@@ -101,6 +102,16 @@ class LocalGraph(Graph):
 
     def merging(self, hidden: Hidden) -> Merging | None:
         return self.store.cached(("merging", hidden.properties), lambda: find_merging(self.index, hidden))
+
+    def same_as_index(self, iris: Sequence[str], inferred: bool) -> GraphIndex:
+        def build() -> GraphIndex:
+            facts, links = self.store.oxigraph, ox.Store()
+            for link in facts.quads_for_pattern(None, ox.NamedNode(SAME_AS), None, ox.DefaultGraph()):
+                if ox.Quad(link.subject, link.predicate, link.object, ox.NamedNode(INFERRED)) not in facts:
+                    links.add(link)
+            return GraphIndex(links)
+
+        return self.index if inferred or self.store.n_inferred is None else self.store.cached("stated aliases", build)
 
     def view(self, entities: Sequence[str | None], merging: Merging | None = None) -> View:
         return _WholeView(self, entities, merging)

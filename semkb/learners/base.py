@@ -22,7 +22,8 @@ from semkb.features.rows import Rows
 from semkb.graph.hidden import Hidden
 from semkb.learners.labels import encode_labels, with_classes
 from semkb.learners.model_file import plain_parameters, restored_parameters, write_model
-from semkb.learners.training import Training
+from semkb.learners.sameness import Sameness
+from semkb.learners.training import INNER_FOLDS, Training
 from semkb.models.explaining.explain import Case, explain_model, one_row
 from semkb.models.explaining.explanation import Explanation
 from semkb.models.exporting.exportable import Exportable
@@ -94,8 +95,13 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
             warn(note)
         return self.fit_values(values, y, theory)
 
-    def fit_values(self, values: Values, y: Any, theory: Theory | None = None, n_virtual: int = 0) -> Self:
-        """Fit on the values of any features, instead of on a table. The last `n_virtual` rows are made up."""
+    def fit_values(
+        self, values: Values, y: Any, theory: Theory | None = None, n_virtual: int = 0, groups: np.ndarray | None = None
+    ) -> Self:
+        """Fit on the values of any features, instead of on a table. The last `n_virtual` rows are made up.
+
+        `groups` numbers the other rows, so that those with one number stay in one fold. By default repeats do.
+        """
         self._validate_params()
         self.theory_, self.trust_ = theory or Theory(), dict[str, float]()
         if self.theory_.rules and (y is None or not len(y)):
@@ -110,7 +116,9 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         else:
             weights = compute_sample_weight(self._weights_of(seen), seen[classes])
             rules = [rule for rule in self.theory_.rules if rule.head in labels]
-            training = Training(values, classes, weights / weights.mean(), labels, rules, n_virtual)
+            if groups is None:
+                groups = Sameness.of(len(classes) - n_virtual, {}, values).grouping(INNER_FOLDS).numbers
+            training = Training(values, classes, weights / weights.mean(), labels, rules, n_virtual, groups=groups)
             model = self._learn(training, check_random_state(self.random_state))
             self.trust_ = {rule.name: round(trust, 3) for rule, trust in training.advice.rules.items()}
         names = [as_text(label) for label in self.classes_]

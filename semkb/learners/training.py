@@ -17,10 +17,11 @@ from semkb.models.fitted import Model, Outcome, tests_of
 from semkb.rules.conditions import Rule, Values
 from semkb.rules.truth import Evaluator
 
-_FOLDS = 5
+INNER_FOLDS = 5
 _FEWEST_TO_VALIDATE = 12
 _ENOUGH_HELD_OUT = 2000
 _MOST_TO_VALIDATE = 20_000
+_FEWEST_GROUPS_SAMPLED = 1000
 _SIZE_RATIO = 1.4
 # The Brier score that each further test must gain.
 _TEST_PRICE = 1e-4
@@ -57,6 +58,8 @@ class Training:
     """The number of made-up rows, which come last. Rules are not judged on them, nor do they count as support."""
     n_from_rules: int = 0
     """How many of those, at the very end, come from trusted rules. Unlike a sampler's rows, they also test models."""
+    groups: np.ndarray | None = None
+    """A number from 0 for each real row. Rows that share one stay in one fold."""
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -154,8 +157,13 @@ def _validation_folds(training: Training, random: np.random.RandomState) -> list
     tested = np.setdiff1d(np.arange(n_rows), sampled)
     if len(tested) < _FEWEST_TO_VALIDATE:
         return [(np.append(tested, sampled), tested)]
-    folds = stratified_folds(training.classes[tested], None, _FOLDS, random, _MOST_TO_VALIDATE)
-    n_needed = ceil(_ENOUGH_HELD_OUT * _FOLDS / len(tested))
+    groups = tested.copy()
+    # Fewer groups than folds would leave too little to learn from.
+    if training.groups is not None and training.groups.max() + 1 >= INNER_FOLDS:
+        groups[: len(training.groups)] = training.groups
+    most_groups = max(_MOST_TO_VALIDATE * len(np.unique(groups)) // len(tested), _FEWEST_GROUPS_SAMPLED)
+    folds = stratified_folds(training.classes[tested], groups, INNER_FOLDS, random, most_groups)
+    n_needed = ceil(_ENOUGH_HELD_OUT * INNER_FOLDS / len(tested))
     return [(np.append(tested[train], sampled), tested[test]) for train, test in islice(folds, n_needed)]
 
 

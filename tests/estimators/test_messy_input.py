@@ -136,12 +136,10 @@ def test_the_advice_to_exclude_can_be_pasted_into_a_shell():
     [
         ("state", ":stateOf owl:inverseOf :state . :ill :stateOf :p0, :p9 .", "stateOf"),
         ("state", ":main rdfs:subPropertyOf :state . :p0 :main :ill . :p9 :main :ill .", "main"),
-        (":ill", ":Sick owl:equivalentClass :ill . :p0 a :Sick . :p9 a :Sick .", "Sick"),
     ],
 )
 def test_labels_that_only_another_term_states_are_reported(kb_of, target, extra, other):
-    verb = "a" if target == ":ill" else ":state"
-    stated = FEVERS + "".join(f":p{i} {verb} :{LABELS[i]} .\n" for i in range(1, N)) + extra
+    stated = FEVERS + "".join(f":p{i} :state :{LABELS[i]} .\n" for i in range(1, N)) + extra
     with pytest.warns(SemkbWarning) as caught:
         tree(kb_of(stated), target=target).fit(ENTITIES)
     assert f"1 facts give a label only through {other}" in str(caught[0].message)

@@ -10,7 +10,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from semkb import InputError, SemanticClassifier, evaluate
 from semkb.evaluation.cross_validation import measure
-from semkb.evaluation.groups import row_groups
 from semkb.evaluation.results import corrected_mean
 from semkb.learners.folds import stratified_folds
 
@@ -94,7 +93,7 @@ def test_repeated_sequences_stay_together_whatever_their_names():
     sequences = ["".join(row) for row in np.random.RandomState(0).choice(list("ACGT"), (88, 12))]
     table = pd.DataFrame({"name": [f"gene {n}" for n in range(90)], "dna": sequences + sequences[:2]})
     model = SemanticClassifier(None, "tree", mapping={"columns": {"dna": {"positions": "@1..@12"}}}).fit(table, Y)
-    groups = row_groups(model, table, 5)
+    groups = model.sameness_.grouping(5).numbers
     assert groups.tolist() == [*range(88), 0, 1]
     folds = list(stratified_folds(pd.factorize(Y)[0], groups, 5, 0))
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(90))

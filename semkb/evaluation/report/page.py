@@ -1,6 +1,7 @@
 """`write_report`: one HTML file that works offline."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from jinja2 import Environment, PackageLoader
 from sklearn.base import clone
 
 from semkb.arguments import as_names
+from semkb.errors import SemkbWarning
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.examples import with_labels
 from semkb.evaluation.report.content import MAX_LISTED, report_content
@@ -57,7 +59,8 @@ def write_page(
         "balancing": model.sampler_,
     }
     if results is None and (steps := [step for step, used in in_use.items() if used]) and len(y) >= 2 * folds:
-        results = evaluate(model, X, y, steps=steps, folds=folds, groups=groups, random_state=model.random_state)
+        with warnings.catch_warnings(action="ignore", category=SemkbWarning):  # training has given them
+            results = evaluate(model, X, y, steps=steps, folds=folds, groups=groups, random_state=model.random_state)
     templates = Environment(
         loader=PackageLoader("semkb.evaluation.report", ""), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )

@@ -80,9 +80,21 @@ class RemoteGraph(Graph):
     def _subclasses(self, iri: str) -> set[str]:
         return Excerpt(self.facts).closure([f"<{iri}>"], Hop(SUBCLASS_OF, inverse=True)) | {f"<{iri}>"}
 
+    def _classes_within(self, iri: str) -> set[str]:
+        """Return the class with its subclasses and equivalents, and theirs."""
+        excerpt, below = Excerpt(self.facts), Hop(SUBCLASS_OF, inverse=True)
+        equal = sorted(self.used_properties([OWL + "equivalentClass", SAME_AS]))
+        hops = [Hop(each, inverse) for each in equal for inverse in (False, True)]
+        found, new = set[str](), {f"<{iri}>"}
+        while new:
+            new |= excerpt.closure(new, below)
+            found |= new
+            new = excerpt.follow(new, *hops, count_first=False) - found
+        return found
+
     def members(self, iri: str, among: Sequence[str | None] | None = None, inferred: bool = True) -> list[str]:
         typed = membership_pattern(self.local, inferred)
-        classes = {term[1:-1] if term[0] == "<" else term for term in self._subclasses(iri)}
+        classes = {term[1:-1] if term[0] == "<" else term for term in self._classes_within(iri)}
         if among is None:
             query = sparql.query("SELECT ?entity { VALUES ?class { $VALUES } $typed }", typed=typed)
             return self.select(query, iri_terms(classes))["entity"].tolist()
@@ -121,6 +133,10 @@ class RemoteGraph(Graph):
         stray = sparql.query("SELECT ?o { ?s owl:sameAs ?o FILTER(isLiteral(?o)) } LIMIT 1")
         literals = [row[0] for provider in sources.providers for row in provider.select(stray).rows]
         return [(MARK, f"<{SAME_AS}>", min(literals, default=MARK))]
+
+    def same_as_index(self, iris: Sequence[str], inferred: bool) -> GraphIndex:
+        links = MergedFacts(self.facts, same_as=bool(self._same_as_sample)).identified(iri_terms(iris))[1]
+        return GraphIndex(store_of([*self._same_as_sample, *links]))
 
     def view(self, entities: Sequence[str | None], merging: Merging | None = None) -> View:
         return RemoteView(self.facts, entities, merging)
