@@ -53,7 +53,7 @@ def test_inferred_aliases_give_labels_only_on_request(kb_of):
 
 @pytest.mark.parametrize(
     "spellings",
-    [("2", "2.0", '"2"', "3"), ("2", "2e0", "2.00", "3"), ('"flu"', '"flu"@en', '"flu"^^xsd:token', '"cold"')],
+    [("2", "2.0", '"2"', "3"), ("2", "2e0", "2.00", "3"), ('"flu"', '"flu"@en', '"flu"@de', '"cold"')],
 )
 def test_a_literal_label_is_its_value(kb_of, spellings):
     kb = kb_of(":a :y {0}, {1}, {2} . :b :y {1} . :c :y {2} . :d :y {3} .".format(*spellings))

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from semkb import TreeClassifier
+from semkb import KnowledgeTreeClassifier
 from semkb.features.columns import read_columns
 from semkb.learners.sameness import Key, Sameness
 
@@ -38,4 +38,4 @@ def test_rows_that_agree_by_chance_are_separate_cases():
 
 def test_a_learner_does_not_take_repeats_for_a_pattern():
     cells = np.random.RandomState(0).randint(0, 10, (60, 6))
-    assert TreeClassifier().fit(np.tile(cells, (4, 1)), np.arange(240) % 2).n_tests_ <= 2
+    assert KnowledgeTreeClassifier().fit(np.tile(cells, (4, 1)), np.arange(240) % 2).n_tests_ <= 2
