@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from semkb import FeatureMiner, InputError, SemanticClassifier, SemkbWarning
-from semkb.estimators.graph_labels import population
+from semkb.estimators.graph_labels import population, stated_labels
 from semkb.estimators.predictions import prediction_table
 from semkb.evaluation.scoring import cross_validated, held_out
 from semkb.evaluation.training_report import train_and_score
@@ -144,7 +144,7 @@ def test_labels_that_only_another_term_states_are_reported(kb_of, target, extra,
         tree(kb_of(stated), target=target).fit(ENTITIES)
     assert f"1 facts give a label only through {other}" in str(caught[0].message)
     with warnings.catch_warnings(action="error", category=SemkbWarning):
-        tree(kb_of(stated), target=target).fit(ENTITIES[1:])
+        stated_labels(kb_of(stated), [target], ENTITIES[1:])
 
 
 def test_a_missing_file_of_entities_is_not_called_a_class(kb_of):

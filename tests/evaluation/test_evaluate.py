@@ -27,7 +27,7 @@ def results():
 
 def test_scores_and_sizes_equal_scikit_learns():
     model = SemanticClassifier(None, DecisionTreeClassifier(max_depth=2, random_state=0))
-    found = measure(model, TABLE, Y, np.arange(50), np.arange(50, 90)).overall
+    found = measure(model, TABLE, Y, np.arange(90), np.arange(50), np.arange(50, 90)).overall
     tree = clone(model.learner).fit(TABLE[:50], Y[:50])
     pair = Y[50:], tree.predict(TABLE[50:])
     macro = metrics.precision_recall_fscore_support(*pair, average="macro", zero_division=0)
