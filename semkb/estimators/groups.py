@@ -1,6 +1,7 @@
 """Finds what makes two of a model's examples the same thing: an entity, its aliases, an identifier, or equal cells."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from semkb.errors import InputError
 from semkb.estimators.feature_set import FeatureSet
 from semkb.features.columns import Column, read_columns
-from semkb.features.leaks.suspects import IDENTIFIER, is_identifier
+from semkb.features.leaks.suspects import IDENTIFIER, is_identifier, is_named_identifier
 from semkb.features.paths.feature import PathFeature
 from semkb.features.rows import Rows
 from semkb.graph.equality import first_aliases
@@ -20,7 +21,10 @@ from semkb.learners.sameness import Key, Sameness
 from semkb.store import Store
 from semkb.tables.column_names import required_column
 from semkb.tables.datasets import column_properties
+from semkb.tables.datasets.minting import is_minted
 from semkb.vocabulary import SAME_AS, local_name
+
+_ROWS_SEEN, _FEWEST_KEYS = 10_000, 20
 
 
 def find_sameness(store: Store | None, rows: Rows, owners: Sequence[Any] | None, found: FeatureSet) -> Sameness:
@@ -34,7 +38,17 @@ def find_sameness(store: Store | None, rows: Rows, owners: Sequence[Any] | None,
         keys |= _identifying_properties(store, rows.entities, found.hidden)
     for name, cells in identifier_columns(rows.table, found.dropped).items():
         keys[f"rows with the same {name}"] = Key.of(cells)
-    return Sameness.of(len(rows.table), keys, found.values if _is_tabular(store, found) else {})
+    sameness = Sameness.of(len(rows.table), keys, found.values if _is_tabular(store, found) else {})
+    if owners and not is_minted(str(owners[0])):
+        return sameness
+    columns = {feature.name: cells for feature, cells in found.values.items() if isinstance(feature, Column)}
+    return replace(sameness, doubtful={name: Key.of(cells) for name, cells in columns.items() if _is_key(name, cells)})
+
+
+def _is_key(name: str, cells: np.ndarray) -> bool:
+    """Return whether a column would be an identifier by its name, were it not for its many repeats."""
+    distinct = pd.unique(cells[:_ROWS_SEEN])
+    return len(distinct) >= _FEWEST_KEYS and is_named_identifier(name, distinct)
 
 
 def identities(store: Store | None, owners: Sequence[Any], hidden: Hidden) -> list[Any]:

@@ -12,7 +12,7 @@ from semkb.graph.local import graph_of
 from semkb.graph.merging import with_aliases
 from semkb.sparql.terms import is_iri
 from semkb.store import Store
-from semkb.vocabulary import OWL, SAME_AS
+from semkb.vocabulary import INFERRED, OWL, SAME_AS
 
 _EQUALITIES = (SAME_AS, OWL + "equivalentClass", OWL + "equivalentProperty")
 
@@ -39,9 +39,15 @@ def first_aliases(store: Store, entities: Sequence[Any], inferred: bool = True) 
 
 
 def equivalents(store: Store, iri: str) -> set[str]:
-    """Return the term, with every class, property or individual that axioms make the same as it."""
+    """Return the term, with every class, property or individual that is stated to be the same."""
     graph, found = graph_of(store), [ox.NamedNode(iri)]
     for node in found if graph.used_properties(_EQUALITIES) else ():
         ends = {end for inverse in (False, True) for end in graph.neighbours(node, _EQUALITIES, inverse, _EQUALITIES)}
-        found += [end for end in ends.difference(found) if isinstance(end, ox.NamedNode)]
+        found += [end for end in ends - {*found} if isinstance(end, ox.NamedNode) and _is_stated(store, node, end)]
     return {node.value for node in found}
+
+
+def _is_stated(store: Store, one: ox.NamedNode, other: ox.NamedNode) -> bool:
+    """Return False for two values that are the same only because some entity has both for a functional property."""
+    links = (ox.Quad(a, ox.NamedNode(SAME_AS), b, ox.NamedNode(INFERRED)) for a, b in ((one, other), (other, one)))
+    return not all(link in store.local.oxigraph for link in links)

@@ -48,6 +48,8 @@ class Sameness:
     repeats: np.ndarray | None = None
     """If some rows are equal, a number for each row that its repeats share."""
     repeats_by_chance: bool = False
+    doubtful: Mapping[str, Key] = field(default_factory=dict)
+    """The columns, by name, that the model sees but that may say whose row each is."""
 
     @classmethod
     def of(cls, n_rows: int, keys: Mapping[str, Key], values: Values) -> "Sameness":
@@ -78,7 +80,13 @@ class Sameness:
                 numbers, keys["repeated rows"] = with_repeats, Key.of(self.repeats)
         sizes = f"{self.n_rows:,} examples in {counted(numbers.max() + 1, 'group')}"
         kept = f"Kept in one fold: {'; '.join(keys)} ({sizes})." if keys else ""
-        return Grouping(numbers, "\n".join(filter(None, [kept, split])))
+        hints = [
+            f"Rows with the same {name} are split across folds. If they are about one thing, the score is too high: "
+            "name that column as `entity` (--entity) or `groups` (--groups)."
+            for name, key in self.doubtful.items()
+            if (pd.Series(numbers[key.rows]).groupby(key.codes).nunique() > 1).any()
+        ]
+        return Grouping(numbers, "\n".join(filter(None, [kept, split, *hints])))
 
     def _joined(self, keys: list[Key]) -> np.ndarray:
         """Number the groups of rows that any chain of shared values joins, in the order of their first rows."""

@@ -66,3 +66,9 @@ def test_given_labels_and_test_labels_may_be_aliases(kb_of):
     model = SemanticClassifier(kb, "tree", keep=":fever").fit(X[:16], y[:16])
     assert model.classes_.tolist() == [":cold", ":flu"]
     assert held_out(model, (X[:16], y[:16]), (X[16:], y[16:])).accuracy == 1
+
+
+def test_one_entity_with_two_labels_does_not_make_them_one(kb_of):
+    kb = kb_of(":y a owl:FunctionalProperty . :a :y :flu . :b :y :cold . :c :y :flu, :cold .")
+    kb.reason()
+    assert stated_labels(kb, [":y"], [A, B]).tolist() == [EX + "flu", EX + "cold"]

@@ -78,3 +78,10 @@ def test_the_users_groups_reach_the_learners_folds():
     near = pd.concat([NOISE + copy / 100 for copy in range(4)], ignore_index=True)
     sizes = [train_and_score(tree(), (near, np.tile(Y, 4)), None, 2, by).model.n_tests_ for by in (PAIRED * 2, None)]
     assert sizes[0] <= 2 < sizes[1]
+
+
+def test_a_key_with_many_rows_for_each_value_gets_a_hint():
+    table = pd.concat([NOISE.assign(patient_id=range(N), visit=visit) for visit in range(4)], ignore_index=True)
+    sameness = tree().fit(table, np.tile(Y, 4)).sameness_
+    assert "Rows with the same patient_id are split across folds" in sameness.grouping(5).note
+    assert "split" not in sameness.grouping(5, table["patient_id"].to_numpy()).note
