@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 # Names are imported on first use, so that `semkb --help` does not wait for pandas and scikit-learn.
 _NAMES_BY_MODULE = {
     "cluster.jobs": "predict_to_parquet transform_to_parquet",
-    "errors": "ClusterError EndpointError InputError SemkbError SemkbWarning SolverError StoreError",
+    "errors": "ClusterError EndpointError InputError SemkbError SemkbWarning SolverError StoreError TimeLimitError",
     "estimators.classifier": "SemanticClassifier load_model",
     "estimators.knowledge_base": "KnowledgeBase",
     "evaluation.report.page": "write_report",
@@ -28,6 +28,7 @@ _NAMES_BY_MODULE = {
     "sampling.sampler": "KnowledgeSampler",
     "selection.relations": "Relation store_relations",
     "selection.selector": "FeatureRankSelector",
+    "store.time_limits": "time_limit",
     "tables": "read_table",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
@@ -42,6 +43,7 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public
     from semkb.errors import SemkbWarning as SemkbWarning
     from semkb.errors import SolverError as SolverError
     from semkb.errors import StoreError as StoreError
+    from semkb.errors import TimeLimitError as TimeLimitError
     from semkb.estimators.classifier import SemanticClassifier as SemanticClassifier
     from semkb.estimators.classifier import load_model as load_model
     from semkb.estimators.knowledge_base import KnowledgeBase as KnowledgeBase
@@ -67,6 +69,7 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public
     from semkb.selection.relations import Relation as Relation
     from semkb.selection.relations import store_relations as store_relations
     from semkb.selection.selector import FeatureRankSelector as FeatureRankSelector
+    from semkb.store.time_limits import time_limit as time_limit
     from semkb.tables import read_table as read_table
 else:
     __all__ = sorted(_HOMES)

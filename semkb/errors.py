@@ -45,6 +45,10 @@ class SolverError(SemkbError):
     """An optimiser failed, or ran out of time."""
 
 
+class TimeLimitError(SemkbError):
+    """A local query was stopped, because it ran past its time limit."""
+
+
 class SemkbWarning(UserWarning):
     """The work went on, but something was left out or looks wrong."""
 

@@ -40,7 +40,8 @@ def reason(
             console.say(f"Removed {counted(kb.n_inferred or 0, 'inferred fact')}.")
             kb.clear_inferred()
             return
-        with warnings.catch_warnings(action="ignore", category=SemkbWarning):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The facts are inconsistent", SemkbWarning)  # they are listed below
             found = kb.reason(engine, max_rounds=max_rounds, closed_world=closed_world)
         kept = "They are kept in the store." if kb.path else "To keep them, load the files into a store folder."
     if output:

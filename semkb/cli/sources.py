@@ -34,6 +34,9 @@ _OPTIONS: dict[str, Any] = {
         ),
     ],
 }
+_TIME_LIMIT = Annotated[
+    float, typer.Option("--time-limit", metavar="SECONDS", help="When to stop a local query; inf for never.")
+]
 _NUMBERS: dict[str, type] = dict.fromkeys(("timeout", "deadline", "rate", "expiry"), float)
 _NUMBERS |= dict.fromkeys(("retries", "batch_size", "max_rows", "max_degree"), int)
 _given: ContextVar[dict[str, Any] | None] = ContextVar("semkb_remote_options", default=None)
@@ -52,7 +55,7 @@ def opened(sources: Sequence[str | Path] | None) -> Iterator["KnowledgeBase | No
 
 
 def reads_endpoints(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options for endpoints to a command. `opened` uses their values."""
+    """Add the options for endpoints to a command, and the time limit. `opened` uses their values."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
@@ -63,7 +66,21 @@ def reads_endpoints(command: Callable[..., None]) -> Callable[..., None]:
             _given.reset(token)
 
     added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in _OPTIONS.items()]
-    return with_parameters(run, [*signature(command).parameters.values(), *added])
+    return limits_queries(with_parameters(run, [*signature(command).parameters.values(), *added]))
+
+
+def limits_queries(command: Callable[..., None]) -> Callable[..., None]:
+    """Add a time limit for local queries to a command."""
+
+    @wraps(command)
+    def run(time_limit: float, **arguments: Any) -> None:
+        from semkb.store import time_limits
+
+        with time_limits.time_limit(time_limit):
+            command(**arguments)
+
+    limit = Parameter("time_limit", Parameter.KEYWORD_ONLY, default=600, annotation=_TIME_LIMIT)
+    return with_parameters(run, [*signature(command).parameters.values(), limit])
 
 
 def with_parameters(command: Any, parameters: list[Parameter]) -> Callable[..., None]:

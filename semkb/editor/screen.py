@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,9 +61,10 @@ class Worker:
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
+        self._context = copy_context()  # holds the command's time limit for queries
 
     async def run(self, job: Job, work: Callable[[], Any]) -> None:
-        await asyncio.wrap_future(self._thread.submit(job.run, work))
+        await asyncio.wrap_future(self._thread.submit(self._context.run, job.run, work))
 
 
 class Screen:

@@ -18,7 +18,7 @@ _PREDICATES_OF_ATOMS = (SWRL + "classPredicate", SWRL + "propertyPredicate")
 # The subject of each of these is built from its object: an expression, a list, an atom or a rule.
 _BUILT_FROM = (
     *(OWL + name for name in ("onProperty", "someValuesFrom", "allValuesFrom", "onClass", "complementOf")),
-    *(OWL + name for name in ("intersectionOf", "unionOf", "propertyChainAxiom")),
+    *(OWL + name for name in ("intersectionOf", "unionOf", "disjointUnionOf", "propertyChainAxiom")),
     *(RDF + "first", RDF + "rest", SWRL + "body"),
     *(SEMKB + "unless", SEMKB + "of"),
     *_PREDICATES_OF_ATOMS,

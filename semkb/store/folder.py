@@ -4,6 +4,7 @@ Oxigraph allows no reader beside a writer. So a writer builds the next generatio
 last and publishes it by a rename, while each reader holds a shared lock on the generation that it opened.
 """
 
+import errno
 import json
 import os
 import shutil
@@ -24,6 +25,7 @@ from semkb.store.source import Source
 
 FORMAT = 1
 MARKER = "semkb.json"
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 _LOCK = "write.lock"
 _MANIFEST = "manifest.json"
 # Every load adds a few files to the index, and a query looks in each.
@@ -138,6 +140,24 @@ class Folder:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the store's write lock. If no generation was ever published, remove the store's files at the end."""
+        try:
+            with self._locked():
+                yield
+        except OSError as error:
+            if error.errno not in _READ_ONLY or not self._holds(error.filename):
+                raise
+            raise StoreError(
+                f"Cannot write to the store {self.path} ({error.strerror}), so it stays as it was. "
+                "Get permission to write there, or work on a copy of the folder."
+            ) from None
+
+    def _holds(self, file: object) -> bool:
+        return isinstance(file, str | Path) and (
+            Path(file).is_relative_to(self.path) or Path(file) in self.path.parents
+        )
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
         self.current()
         created = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ _TURTLE_TEXT = (
     rb'"""(?:[^\\]|\\.)*?"""|' rb"'''(?:[^\\]|\\.)*?'''|" rb'"(?:[^"\\\n]++|\\.)*+"|' rb"'(?:[^'\\\n]++|\\.)*+'|"
     rb'<(?!<)[^<>"{}|^`\s]*+>|\\.|#[^\r\n]*+'
 )  # fmt: skip
-_OWL_TEXT = _STRING + rb"|<[^<>\s]*+>|#[^\r\n]*+"
+OWL_TEXT = _STRING + rb"|<[^<>\s]*+>|#[^\r\n]*+"
 _NEVER = rb"(?!)"
 _SIGNED_NUMBER = re.compile(r"\s[+-][0-9]")
 
@@ -32,9 +32,9 @@ _TRIPLE_TERMS = _grammar(_TURTLE_TEXT + rb"""|[^<>"'\\#]++""", b"<<", b">>")
 _GRAMMARS = {
     "JSON-LD": _grammar(_STRING + rb'|[^"{}\[\]]++', rb"[{\[]", rb"[}\]]"),
     "OWL/XML": _grammar(rb"<!--.*?-->|<!\[CDATA\[.*?]]>|<[^<>]*/>|<\?|[^<]++", rb"<(?!/)", b"</"),
-    "OWL functional syntax": _grammar(_OWL_TEXT + rb'|[^"<#()]++', rb"\(", rb"\)"),
+    "OWL functional syntax": _grammar(OWL_TEXT + rb'|[^"<#()]++', rb"\(", rb"\)"),
     "Manchester syntax": _grammar(
-        _OWL_TEXT + rb"|\s++|(?!(?:some|only|min|max|exactly|not|and|or|[A-Z]\w+:)[\s(])[\w:.-]++",
+        OWL_TEXT + rb"|\s++|(?!(?:some|only|min|max|exactly|not|and|or|[A-Z]\w+:)[\s(])[\w:.-]++",
         rb"\(",
         rb"\)",
         rb"some|only|min|max|exactly|not",

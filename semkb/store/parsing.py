@@ -13,6 +13,7 @@ from semkb.errors import InputError, some_of, warn
 from semkb.store.blank_nodes import is_plainly_spaced, relabelled
 from semkb.store.files import Document
 from semkb.store.nesting import check_nesting
+from semkb.store.owl_syntaxes import restored
 from semkb.store.scanning import count
 from semkb.store.syntaxes import OWL_SYNTAXES, RDF_SYNTAXES, XML, starts_as_lines, syntax_of, to_rdf_xml
 from semkb.store.xml_documents import read_xml
@@ -226,7 +227,7 @@ def _parse_xml(document: Document) -> Parsed:
 def _parse_owl(document: Document, syntax: str) -> Parsed:
     text, prefixes = to_rdf_xml(document.text, syntax, document.place)
     with reporting_errors(document.place, syntax):
-        quads = write_quads(ox.parse(text, ox.RdfFormat.RDF_XML, base_iri=document.base))
+        quads = restored(write_quads(ox.parse(text, ox.RdfFormat.RDF_XML, base_iri=document.base)))
     return Parsed(b"".join(dict.fromkeys(quads.splitlines(keepends=True))), syntax, prefixes)
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import pandas as pd
@@ -11,9 +12,11 @@ import pyoxigraph as ox
 from semkb import progress
 from semkb.errors import InputError, StoreError
 from semkb.sparql.checks import explained, in_written_order, refuse_service
+from semkb.sparql.lexer import query_form
 from semkb.store.files import decode, require_file
 from semkb.store.frames import typed_frame
 from semkb.store.nesting import check_query_nesting
+from semkb.store.time_limits import in_time
 
 Functions = dict[ox.NamedNode, Callable[..., Any]]
 
@@ -51,9 +54,13 @@ def evaluate(
         raise explained(error, text, prefixes, name) from None
 
 
+def _table(answer: Any) -> bytes:
+    return answer.serialize(format=ox.QueryResultsFormat.TSV) or b""
+
+
 def frame_of(answer: ox.QuerySolutions) -> pd.DataFrame:
     names = [variable.value for variable in answer.variables]
-    return typed_frame(answer.serialize(format=ox.QueryResultsFormat.TSV) or b"", names)
+    return typed_frame(_table(answer), names)
 
 
 def run_query(
@@ -62,22 +69,31 @@ def run_query(
     prefixes: Mapping[str, str],
     *,
     name: str | None = None,
-    functions: Functions | None = None,
+    functions: Callable[[], AbstractContextManager[Functions | None]] = nullcontext,
 ) -> pd.DataFrame | bool:
     """Answer a query as `Store.query` does. It may use `prefixes` undeclared, and messages call it `name`."""
+
+    def answer() -> tuple[bytes, list[str]] | bool:
+        with functions() as callable_by_query:
+            found = evaluate(store, text, prefixes, name=name, functions=callable_by_query)
+            if isinstance(found, ox.QueryBoolean):
+                return bool(found)
+            if isinstance(found, ox.QueryTriples):
+                graph = ox.Store()
+                graph.extend(ox.Quad(*triple) for triple in found)
+                return _table(graph.query("SELECT ?s ?p ?o { ?s ?p ?o }")), ["subject", "predicate", "object"]
+            names = [variable.value for variable in found.variables]
+            return _table(found), names
+
     progress.report(f"Running {name or 'the query'}")
     try:
-        answer = evaluate(store, text, prefixes, name=name, functions=functions)
-        if isinstance(answer, ox.QueryBoolean):
-            return bool(answer)
-        if isinstance(answer, ox.QueryTriples):
-            graph = ox.Store()
-            graph.extend(ox.Quad(*triple) for triple in answer)
-            return run_query(graph, "SELECT ?subject ?predicate ?object { ?subject ?predicate ?object }", {})
-        frame = frame_of(answer)
-        order = in_written_order(list(frame), text)
-        return frame if order == list(frame) else frame[order]
+        result = in_time(answer, name or "the query")
     except (RuntimeError, OSError) as error:
         if re.search("corrupt|checksum|sst", str(error), re.IGNORECASE):
             raise StoreError(f"The store is damaged ({error}). Load your files into a new folder.") from None
         raise InputError(f"{name or 'query'}: {error}.") from None
+    if isinstance(result, bool):
+        return result
+    frame = typed_frame(*result)
+    order = in_written_order(list(frame), text) if (form := query_form(text)) and form.text == "SELECT" else list(frame)
+    return frame if order == list(frame) else frame[order]

@@ -14,7 +14,7 @@ import pyoxigraph as ox
 from semkb import sparql
 from semkb.errors import InputError, StoreError
 from semkb.sparql.checks import undeclared_prefixes, warn_of_ambiguous_prefixes
-from semkb.store import archive, interop
+from semkb.store import archive, interop, time_limits
 from semkb.store.files import Document, user_path
 from semkb.store.folder import Folder, Generation
 from semkb.store.loading import Change, LoadReport
@@ -274,7 +274,9 @@ class Store:
                 change.remove(source.name if isinstance(source, Source) else source)
         return change.report
 
-    def query(self, query: PathLike, *, name: str | None = None) -> "pd.DataFrame | bool":
+    def query(
+        self, query: PathLike, *, name: str | None = None, time_limit: float | None = None
+    ) -> "pd.DataFrame | bool":
         """Answer a SPARQL query, which may use the sources' prefixes without declaring them.
 
         Parameters
@@ -283,6 +285,8 @@ class Store:
             The text, or a `.rq` file. Updates and `SERVICE` are refused.
         name : str, optional
             What to call the query in messages.
+        time_limit : float, optional
+            The seconds after which the query is stopped, with a `TimeLimitError`.
 
         Returns
         -------
@@ -294,8 +298,8 @@ class Store:
 
         snapshot, (text, file) = self._snapshot, read_query(query)
         self.warn_of_ambiguous(undeclared_prefixes(text))
-        with self._functions() as functions:
-            return run_query(snapshot.oxigraph, text, snapshot.prefixes, name=name or file, functions=functions)
+        with time_limits.time_limit(time_limit):
+            return run_query(snapshot.oxigraph, text, snapshot.prefixes, name=name or file, functions=self._functions)
 
     def local_rows(self, template: str, **holes: Any) -> Any:
         """Return Oxigraph's rows for a query, given as for `sparql.query`, over the local facts and records alone."""

@@ -6,6 +6,7 @@ import pyoxigraph as ox
 
 from semkb.errors import InputError
 from semkb.store.files import Document
+from semkb.store.owl_syntaxes import with_named_individuals, with_standard_names
 
 RDF_SYNTAXES = {
     "N-Triples": ox.RdfFormat.N_TRIPLES,
@@ -58,6 +59,8 @@ def to_rdf_xml(text: bytes, syntax: str, place: str) -> tuple[bytes, dict[str, s
     """Return the ontology as RDF/XML, with its rules, and its prefixes."""
     import pyhornedowl
 
+    text = with_standard_names(text) if syntax == "Manchester syntax" else text
+    text = with_named_individuals(text, syntax)
     try:
         ontology = pyhornedowl.open_ontology_from_string(text.decode(), OWL_SYNTAXES[syntax])  # type: ignore[arg-type]
         return ontology.save_to_string("rdf").encode(), dict(ontology.prefix_mapping)

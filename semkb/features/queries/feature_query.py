@@ -19,6 +19,7 @@ from semkb.sparql.checks import undeclared_prefixes
 from semkb.sparql.lexer import all_tokens, line_at, query_form, tokens
 from semkb.store import Store
 from semkb.store.query import read_query, run_query
+from semkb.store.time_limits import in_time
 from semkb.vocabulary import prefix_lines
 
 QuerySource = str | os.PathLike[str]
@@ -134,8 +135,8 @@ class FeatureQuery:
         `entities` are distinct. A query that passes through a hub is left to the server, if nothing must be hidden.
         """
         try:
-            rows: Iterable[tuple[int, Sequence[str]]] | None
-            rows = self._rows(graph.facts_for(self.tree, entities, hidden), entities)
+            facts = graph.facts_for(self.tree, entities, hidden)
+            return in_time(lambda: self._by_variable(self._rows(facts, entities)), self.name)
         except HubError:
             if hidden.may_match(self.tree):
                 raise
@@ -143,6 +144,9 @@ class FeatureQuery:
             query = sparql.Select(columns, sparql.Group((self.tree,)))
             if (rows := graph.rows_at_source(query, entities, needs_booleans=True)) is None:
                 raise
+        return self._by_variable(rows)
+
+    def _by_variable(self, rows: Iterable[tuple[int, Sequence[str]]]) -> dict[str, tuple[list[int], list[str]]]:
         found: dict[str, tuple[list[int], list[str]]] = {variable: ([], []) for variable in self.variables}
         for position, row in rows:
             for (owners, terms), term in zip(found.values(), row, strict=True):

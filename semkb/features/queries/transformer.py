@@ -17,7 +17,7 @@ from semkb.features.queries.feature_query import QuerySource
 from semkb.features.rows import Rows, as_entities, row_index, warn_unknown
 from semkb.features.transformer import EntityTransformer
 from semkb.graph.remote.endpoint import GraphParameter
-from semkb.store import Store
+from semkb.store import Store, time_limits
 
 
 class SPARQLFeatures(EntityTransformer):
@@ -47,6 +47,8 @@ class SPARQLFeatures(EntityTransformer):
         The language of the labels in the names of the columns that `"each"` makes.
     dates : {"days", "datetime"}
         Whether date columns hold days since 1970 or dates.
+    time_limit : float, optional
+        The seconds after which a run of the query is stopped, with a `TimeLimitError`.
 
     Attributes
     ----------
@@ -68,6 +70,7 @@ class SPARQLFeatures(EntityTransformer):
 
     kb: Any = GraphParameter()
     features_: list[QueryColumn]
+    time_limit: float | None = None  # for a pickle that has none
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kb": [Store],
         "aggregate": [str, Mapping, None],
@@ -86,10 +89,11 @@ class SPARQLFeatures(EntityTransformer):
         keep: Names = None,
         language: str = "en",
         dates: str = "days",
+        time_limit: float | None = None,
     ) -> None:
         self.kb, self.query, self.aggregate = kb, query, aggregate
         self.target, self.exclude, self.keep = target, exclude, keep
-        self.language, self.dates = language, dates
+        self.language, self.dates, self.time_limit = language, dates, time_limit
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fix the columns for the entities `X`. The labels `y` only serve to find copies of them to hide."""
@@ -105,7 +109,8 @@ class SPARQLFeatures(EntityTransformer):
         check_consistent_length(entities, y)
         warn_unknown(self.kb, entities, required=True)
         hidden = find_hidden(self.kb, entities, y, target=self.target, exclude=self.exclude, keep=self.keep)
-        self.features_, values = fit_query(self.kb, self.query, entities, hidden, self.aggregate, self.language)
+        with time_limits.time_limit(self.time_limit):
+            self.features_, values = fit_query(self.kb, self.query, entities, hidden, self.aggregate, self.language)
         self.hidden_ = hidden
         return to_frame(self.features_, values, row_index(X, entities), self.dates)
 
@@ -115,5 +120,6 @@ class SPARQLFeatures(EntityTransformer):
         entities = as_entities(X, self.kb.prefixes)
         warn_unknown(self.kb, entities)
         rows, context = Rows(entities, pd.DataFrame()), FeatureContext(self.kb, self.hidden_)
-        values = QueryColumn.compute(self.features_, rows, context)
+        with time_limits.time_limit(self.time_limit):
+            values = QueryColumn.compute(self.features_, rows, context)
         return to_frame(self.features_, values, row_index(X, entities), self.dates)

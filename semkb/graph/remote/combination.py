@@ -24,7 +24,7 @@ from semkb.sparql.checks import undeclared_prefixes
 from semkb.sparql.lexer import keywords, tokens
 from semkb.sparql.parser import Parser, parse
 from semkb.sparql.terms import is_iri
-from semkb.store import LoadReport, Store
+from semkb.store import LoadReport, Store, time_limits
 from semkb.store.loading import Change
 from semkb.store.query import evaluate, read_query, run_query
 from semkb.store.snapshot import Snapshot
@@ -76,19 +76,24 @@ class Combination(Store):
         own = {prefix: iri for server in self.servers for prefix, iri in server.model.prefixes.items()}
         return self.local.prefixes | own
 
-    def query(self, query: PathLike, *, name: str | None = None) -> pd.DataFrame | bool:
+    def query(
+        self, query: PathLike, *, name: str | None = None, time_limit: float | None = None
+    ) -> pd.DataFrame | bool:
         """Answer a SELECT or ASK over all sources.
 
         A lone endpoint runs it. Otherwise the facts that it can touch are fetched, starting from its IRIs.
+        `time_limit` is for the work on those; an endpoint has its own `timeout` and `deadline`.
         """
         text, file = read_query(query)
         name = name or file or "query"
         declared, graph = _checked(text, self.prefixes, name), self._current().graph
         if any(one.text == "GRAPH" and other.text.startswith(f"<{SEMKB}") for one, other in pairwise(tokens(text))):
-            return self.local.query(text, name=name)
+            return self.local.query(text, name=name, time_limit=time_limit)
         if graph.only_server:
             return _run_on_server(graph.only_server.client, declared)
-        return run_query(graph.facts_for(sparql.parse_query(text, self.prefixes, name)), text, self.prefixes, name=name)
+        facts = graph.facts_for(sparql.parse_query(text, self.prefixes, name))
+        with time_limits.time_limit(time_limit):
+            return run_query(facts, text, self.prefixes, name=name)
 
     def query_each(self, query: str, terms: Iterable[str] | None = None) -> pd.DataFrame:
         """Run a SELECT on each source by itself, and give the distinct rows of all.

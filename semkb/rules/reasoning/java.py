@@ -13,6 +13,7 @@ from semkb.graph.closure.engine import Closure
 from semkb.rules.reasoning.inconsistencies import Inconsistency
 from semkb.rules.reasoning.owl_rl import owl_rules
 from semkb.rules.reasoning.reasoner import Reasoning, new_facts
+from semkb.rules.syntax.read_rdf import foreign_rules
 from semkb.store import Store
 from semkb.store.interop import source_of
 from semkb.vocabulary import OWL, SEMKB, SUBCLASS_OF
@@ -54,7 +55,8 @@ def derive_with_java(store: Store, engine: str) -> Reasoning:
     # owlready2 passes on only the most specific classes, and no equalities.
     closure = Closure(store.triples() + (direct := "".join(lines).encode()))
     closure.extend(list(owl_rules(closure)))
-    return Reasoning(({engine: direct} if direct else {}) | new_facts(closure), unsatisfiable, [])
+    problems = sorted(foreign_rules(store.oxigraph), key=str)
+    return Reasoning(({engine: direct} if direct else {}) | new_facts(closure), unsatisfiable, problems)
 
 
 def _explained(message: str) -> str:

@@ -1,10 +1,21 @@
 """The rules of RDFS and OWL 2 RL (W3C, *OWL 2 Profiles*, section 4.3), less those that state only the obvious."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from semkb.graph.closure.engine import EQUALITY, SUBCLASS_RULES, TWO_NODES, Closure, Inference, hierarchy_rules
-from semkb.graph.closure.joins import A
-from semkb.vocabulary import OWL, RDF
+from semkb.graph.closure.joins import A, TripleSet, as_lines
+from semkb.graph.literals import spells_iri
+from semkb.store.blank_nodes import ANONYMOUS
+from semkb.vocabulary import OWL, RDF, RDFS, SWRL, SWRLA, XSD
+
+EXCLUDES = f"<{ANONYMOUS}excludes>"
+"""Has no name, so its facts are not stated."""
+_THING = f"<{OWL}Thing>"
+_LANGUAGES = tuple(f"<{namespace}" for namespace in (RDF, RDFS, OWL, SWRL, SWRLA, XSD))
+# The axioms that speak of all things where `owl:Thing` is their value, and where it is their subject.
+_ON_A_CLASS = (f"<{RDF}first>", *(f"<{OWL}{name}>" for name in ("equivalentClass", "disjointWith", "complementOf")))
+_OF_A_CLASS = (*_ON_A_CLASS, f"<{RDFS}subClassOf>", f"<{OWL}hasKey>", f"<{OWL}disjointUnionOf>")
 
 _SOME, _ONLY, _VALUE = (
     [f"?{c} owl:{kind} ?{y}, ?{c} owl:onProperty ?{p}" for c, y, p in ("cyp", "dyp", "dzp", "dyq")]
@@ -25,6 +36,15 @@ _RULES: list[tuple[str, ...]] = [
         "?x owl:equivalentProperty ?y",
         TWO_NODES,
     ),
+    *(
+        ("same as", f"?x owl:sameAs ?y, ?x a {kind}", f"?x owl:equivalent{term} ?y", TWO_NODES)
+        for term, kinds in (
+            ("Class", ("owl:Class", "rdfs:Class")),
+            ("Property", ("owl:ObjectProperty", "owl:DatatypeProperty", "rdf:Property")),
+        )
+        for kind in kinds
+    ),
+    ("reflexive", "?p a owl:ReflexiveProperty, ?x a owl:Thing", "?x ?p ?x"),
     ("domain", "?p rdfs:domain ?c, ?x ?p ?y", "?x a ?c"),
     ("range", "?p rdfs:range ?c, ?x ?p ?y", "?y a ?c"),
     ("domain", "?p rdfs:domain ?c, ?c rdfs:subClassOf ?d", "?p rdfs:domain ?d"),
@@ -66,6 +86,7 @@ _RULES: list[tuple[str, ...]] = [
 _PER_MEMBER = {
     "intersectionOf": ("intersection", "{owner} rdfs:subClassOf {member}"),
     "unionOf": ("union", "{member} rdfs:subClassOf {owner}"),
+    "disjointUnionOf": ("union", "{member} rdfs:subClassOf {owner}"),
     "oneOf": ("one of", "{member} a {owner}"),
 }
 # These get a rule for each property of the kind, which runs only when that property has new facts.
@@ -78,6 +99,7 @@ _PER_PROPERTY = {
 
 def owl_rules(closure: Closure) -> Iterator[Inference]:
     """Yield the general rules, and those that the ontology's properties, intersections, chains and keys call for."""
+    closure.assume(_things(closure.facts))
     yield from SUBCLASS_RULES
     yield from hierarchy_rules("subproperty", "rdfs:subPropertyOf", "?x {} ?y")
     yield EQUALITY
@@ -98,6 +120,36 @@ def owl_rules(closure: Closure) -> Iterator[Inference]:
         shared = tuple((node, each, f"?k{at}") for at, each in enumerate(members) for node in ("?x", "?y"))
         typed = ("?x", A, owner), ("?y", A, owner)
         yield Inference("key", (("?x", f"<{OWL}sameAs>", "?y"),), shared + typed, TWO_NODES)
+
+
+def _things(facts: TripleSet) -> bytes:
+    """Return the triples that make each individual an `owl:Thing`, if an axiom says anything of all things."""
+    said = any(facts.objects(_THING, axiom) for axiom in _OF_A_CLASS)
+    said |= any(value == _THING for axiom in _ON_A_CLASS for _, _, value in facts.having(axiom))
+    if not said and not facts.count(("?p", A, f"<{OWL}ReflexiveProperty>")):
+        return b""
+    individuals, terms = set(), set()
+    for node, _, kind in facts.having(A):
+        is_individual = kind in (_THING, f"<{OWL}NamedIndividual>") or not kind.startswith(_LANGUAGES)
+        (individuals if is_individual else terms).add(node)
+    for subject, predicate, value in facts.having(None):
+        is_annotation = (predicate, A, f"<{OWL}AnnotationProperty>") in facts.held
+        is_fact = predicate == f"<{OWL}differentFrom>" or not (is_annotation or predicate.startswith(_LANGUAGES))
+        if is_fact and (subject in individuals or subject not in terms):
+            individuals.update(node for node in (subject, value) if node not in terms)
+    return as_lines((node, A, _THING) for node in sorted(individuals) if spells_iri(node)).encode()
+
+
+def exclusions(closure: Closure) -> Iterator[Inference]:
+    """Yield the rules that join by `EXCLUDES` each two classes that can share no member."""
+    for axiom in ("disjointWith", "complementOf"):
+        yield Inference.parse("disjoint classes", f"?c owl:{axiom} ?d", f"?c {EXCLUDES} ?d, ?d {EXCLUDES} ?c")
+    for axiom in ("disjointUnionOf", "members"):
+        for owner, members in lists_of(closure, axiom):
+            are_classes = axiom == "disjointUnionOf" or (owner, A, f"<{OWL}AllDisjointClasses>") in closure.facts.held
+            if are_classes and len(members) > 1:
+                pairs = tuple((one, EXCLUDES, other) for one, other in permutations(members, 2))
+                yield Inference("disjoint classes", pairs, ((owner, f"<{OWL}{axiom}>", "?list"),))
 
 
 def lists_of(closure: Closure, name: str) -> Iterator[tuple[str, list[str]]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import filterfalse, permutations, product
+from itertools import filterfalse
 
 import pandas as pd
 import pyoxigraph as ox
@@ -17,7 +17,8 @@ from semkb.rules.compile.inferences import as_inference, definitions_of, recursi
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.sparql import SparqlWriter
 from semkb.rules.reasoning.inconsistencies import Inconsistency, inconsistencies
-from semkb.rules.reasoning.owl_rl import lists_of, owl_rules
+from semkb.rules.reasoning.owl_rl import EXCLUDES, exclusions, lists_of, owl_rules
+from semkb.rules.reasoning.unused import unused_axioms
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.clauses import Clause, Expression, Link, Member, Problem, Unusable, children, is_data_range
 from semkb.rules.syntax.dependencies import NegationCycle, derives, reads, strata
@@ -47,7 +48,7 @@ class Reasoning:
         Those facts: `rule`, `subject`, `predicate` and `object`.
     inconsistencies : list of Inconsistency
     problems : list of Problem
-        The rules and definitions that were not used, each with the reason.
+        The rules and axioms that were not used, each with the reason.
     """
 
     triples: dict[str, bytes] = field(repr=False)
@@ -86,7 +87,7 @@ class Reasoning:
 def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
     """Run the axioms and rules of a store that holds only asserted facts."""
     clauses, problems = read_clauses(store.oxigraph)
-    lexicon = Lexicon([store])
+    lexicon, unused = Lexicon([store]), list(unused_axioms(clauses))
     clauses = [clause for clause in bind(clauses, lexicon) if clause.origin == "rule" or not clause.is_necessary]
     closure = Closure(store.triples(), max_rounds, as_stored=True)
     implied = list(_implied(closure)) if clauses else []
@@ -128,7 +129,7 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
         if groups in tried or len(tried) > sum(rule.negates for group in groups for rule in group):
             raise _cycle_error(usable, implied, undone)
         closure = Closure(store.triples() + nodes.triples(), max_rounds)
-    return Reasoning(new_facts(closure), inconsistencies(closure, store), problems)
+    return Reasoning(new_facts(closure), inconsistencies(closure, store), problems + unused)
 
 
 def new_facts(closure: Closure) -> dict[str, bytes]:
@@ -159,6 +160,8 @@ def _implied(closure: Closure) -> Iterator[tuple[str, str]]:
 def _run(closure: Closure, groups: list[list[Inference]]) -> list[Inference]:
     """Run the rules, and return those that later facts undid. Axioms come first, so that negations see their facts."""
     certain = [rule for group in groups for rule in group if not rule.negates]
+    if any(predicate == EXCLUDES for rule in certain for _, predicate, _ in rule.triples):
+        certain += exclusions(closure)
     steps = [[*certain, *owl_rules(closure)], *([rule for rule in group if rule.negates] for group in groups)]
     for step in steps:
         closure.extend(step)
@@ -170,10 +173,10 @@ def _differences(clause: Clause, writer: SparqlWriter) -> Iterator[Inference]:
     """Yield rules by which members of disjoint classes differ, but only for the pairs that the clause asks about."""
     asked = [atom for atom in clause.body if isinstance(atom, Link) and atom.iri == owl.DIFFERENT]
     body = tuple(atom for atom in clause.body if atom not in asked)
-    for atom, (c, d) in product(asked, permutations(("?_one", "?_other"))):
+    for atom in asked:
         with suppress(Unusable):  # the other atoms do not give the pair
             rule = as_inference(replace(clause, body=body, head=(atom,)), writer, False)
-            kinds = (atom.subject, A, c), ("?_one", f"<{OWL}disjointWith>", "?_other"), (atom.object, A, d)
+            kinds = (atom.subject, A, "?_one"), ("?_one", EXCLUDES, "?_other"), (atom.object, A, "?_other")
             if not rule.negates:
                 yield replace(rule, name="disjoint classes", triples=rule.triples + kinds)
 

@@ -3,8 +3,8 @@
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import BUILT_IN_NAMES, is_built_in_iri
 from semkb.rules.syntax.clauses import COMPARISONS, DIFFERENT, SAME, Atom, BuiltIn, Clause, Expression, Link, Member
-from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, short_name, variable
-from semkb.rules.syntax.tokens import Tokens
+from semkb.rules.syntax.terms import DATE_TYPES, NUMBER_TYPES, Term, is_name, literal, short_name, variable
+from semkb.rules.syntax.tokens import MARKED_NUMBER, Tokens
 from semkb.vocabulary import SWRLB, XSD
 
 _FACETS = (*COMPARISONS, "length", "minLength", "maxLength", "pattern", "langRange")
@@ -60,11 +60,18 @@ def _arguments(tokens: Tokens, count: int | None = None) -> tuple[Term, ...]:
     tokens.expect("(")
     terms: list[Term] = []
     while not terms or (len(terms) != count and tokens.accept(",")):
-        terms.append(variable(tokens.take().text[1:]) if tokens.peek().kind == "variable" else tokens.constant())
+        terms.append(variable(tokens.take().text[1:]) if tokens.peek().kind == "variable" else _constant(tokens))
     if count and len(terms) < count:
         tokens.expect(",")
     tokens.expect(")")
     return tuple(terms)
+
+
+def _constant(tokens: Tokens) -> Term:
+    if tokens.peek().kind == "word" and (number := MARKED_NUMBER.fullmatch(tokens.peek().text)):
+        tokens.take()
+        return literal(number[1], XSD + ("float" if number[2] in "fF" else "double"))
+    return tokens.constant()
 
 
 def _expression(tokens: Tokens) -> Expression:
@@ -83,7 +90,7 @@ def _primary(tokens: Tokens) -> Expression:
             tokens.expect(")")
             return inner
         if tokens.accept("{"):
-            terms = tokens.separated(tokens.constant, ",")
+            terms = tokens.separated(lambda: _constant(tokens), ",")
             tokens.expect("}")
             return owl.OneOf(tuple(terms))
         if tokens.peek(1).text == "of" and tokens.peek(2).text == "(":
@@ -105,7 +112,7 @@ def _named(tokens: Tokens) -> Expression:
     if not owl.is_datatype(iri) and not owl.is_anything(owl.Named(iri)):
         tokens.fail(f"only a datatype such as xsd:integer takes facets, and {short_name(iri)} is none.")
     tokens.expect("[")
-    bounds = tokens.separated(lambda: owl.Bound(tokens.one_of(_FACETS), tokens.constant()), ",")
+    bounds = tokens.separated(lambda: owl.Bound(tokens.one_of(_FACETS), _constant(tokens)), ",")
     tokens.expect("]")
     return owl.all_of([owl.Named(iri), *bounds])
 
@@ -125,7 +132,7 @@ def _restriction(tokens: Tokens) -> Expression:
         case "Self":
             return owl.Reflexive(role)
         case "value":
-            return owl.Some(role, owl.OneOf((tokens.constant(),)))
+            return owl.Some(role, owl.OneOf((_constant(tokens),)))
         case "some" | "only":
             return (owl.Some if word == "some" else owl.Only)(role, _primary(tokens))
     number = tokens.whole_number()

@@ -25,7 +25,8 @@ _CARDINALITIES = {
     OWL + "qualifiedCardinality": "exactly",
 }
 _RESTRICTIONS = (*(OWL + name for name in ("someValuesFrom", "allValuesFrom", "hasValue", "hasSelf")), *_CARDINALITIES)
-CONSTRUCTORS = (*(OWL + name for name in ("intersectionOf", "unionOf", "complementOf", "oneOf")), OWL + "onProperty")
+_COMBINATIONS = {"intersectionOf": owl.all_of, "unionOf": owl.any_of, "disjointUnionOf": owl.any_of}
+CONSTRUCTORS = tuple(OWL + name for name in (*_COMBINATIONS, "complementOf", "oneOf", "onProperty"))
 
 Description = dict[str, list[Any]]
 
@@ -118,7 +119,7 @@ class OwlReader:
             return self.fault(invented_term(invented[0]))
         if about[OWL + "onProperty"] or any(about[iri] for iri in _RESTRICTIONS):
             return self._restriction(about)
-        for name, combine in (("intersectionOf", owl.all_of), ("unionOf", owl.any_of)):
+        for name, combine in _COMBINATIONS.items():
             if about[OWL + name]:
                 return combine(map(self.expression, self.members(about, OWL + name)))
         for iri, negate in (

@@ -7,6 +7,7 @@ from typing import Any
 import pyoxigraph as ox
 
 from semkb import sparql
+from semkb.errors import counted, warn
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.amendments import amended
 from semkb.rules.syntax.builtins import is_built_in_iri
@@ -15,7 +16,7 @@ from semkb.rules.syntax.owl_terms import OWL_TERMS
 from semkb.rules.syntax.parse_text import with_names
 from semkb.rules.syntax.read_owl import CONSTRUCTORS, Description, OwlReader, invented_term
 from semkb.rules.syntax.terms import Term, short_name, variable
-from semkb.vocabulary import LABEL, OWL, SEMKB, SWRL, SWRLA, TYPE
+from semkb.vocabulary import LABEL, OWL, SEMKB, SWRL, SWRLA, SWRLB, TYPE
 
 _RULES = "SELECT DISTINCT ?rule { { ?rule a swrl:Imp } UNION { ?rule swrl:head ?head } }"
 _AXIOMS = """SELECT ?left ?right ?both {
@@ -25,6 +26,16 @@ _AXIOMS = """SELECT ?left ?right ?both {
 _DESCRIBED = "SELECT DISTINCT ?class { VALUES ?p { $constructors } ?class ?p ?o FILTER(isIRI(?class)) }"
 _IN_USE = """SELECT DISTINCT ?term { { SELECT DISTINCT ?term { { ?s ?term ?o } UNION { ?s a ?term } } }
   FILTER(STRSTARTS(STR(?term), STR(owl:))) }"""
+_OTHER_RULES = """SELECT ?owner ?language (COUNT(DISTINCT ?rule) AS ?n) {
+  VALUES (?p ?language) { (<http://www.w3.org/ns/shacl#rule> "SHACL") (<http://www.w3.org/ns/shacl#values> "SHACL")
+    (<http://spinrdf.org/spin#rule> "SPIN") (<http://spinrdf.org/spin#constructor> "SPIN") }
+  LATERAL { ?owner ?p ?rule } } GROUP BY ?owner ?language"""
+# The built-ins to which Protégé's SWRLAPI gives another meaning than the standard.
+_OTHERWISE_IN_PROTEGE = {
+    SWRLB + "substring": "counts from 1 and takes a length, where Protégé counts from 0 and takes the end",
+    SWRLB
+    + "matches": "holds if any part of the text matches, where Protégé needs all of it to; write ^ and $ for that",
+}
 _EQUALITIES = {"SameIndividualAtom": owl.SAME, "DifferentIndividualsAtom": DIFFERENT}
 
 
@@ -36,13 +47,29 @@ def read_clauses(facts: ox.Store, in_use: Iterable[str] | None = None) -> tuple[
     reader = _RuleReader(facts)
     rules = sorted(reader.rules(), key=lambda pair: (pair[0], pair[1].name, repr(pair[1])))
     axioms = sorted(set(reader.axioms()), key=lambda clause: (clause.is_necessary, repr(clause)))
-    problems = sorted(set(reader.problems), key=str)
+    problems = [*set(reader.problems), *foreign_rules(facts)]
     for iri in (term.value for (term,) in reader.select(_IN_USE)) if in_use is None else in_use:
         reason = invented_term(iri) if iri.startswith(OWL) and iri not in OWL_TERMS else ""
         if reason and not any(reason in problem.reason for problem in problems):
             problems.append(Problem("the ontology", reason))
     clauses = amended([*dict.fromkeys(clause for _, clause in rules), *axioms], facts)
     return with_names(clauses), sorted(problems, key=str)
+
+
+def foreign_rules(facts: ox.Store) -> Iterator[Problem]:
+    """Yield a problem for each shape or class with rules in a language that semkb does not run."""
+    for owner, language, number in sparql.run(facts, sparql.query(_OTHER_RULES)):
+        name = short_name(owner.value) if isinstance(owner, ox.NamedNode) else "an unnamed shape"
+        rules = counted(int(number.value), f"{language.value} rule")
+        yield Problem(name, f"it has {rules}, and semkb runs only SWRL and rule text")
+
+
+def _warn_of_other_meanings(clause: Clause) -> None:
+    for atom in clause.body:
+        if isinstance(atom, BuiltIn) and (meaning := _OTHERWISE_IN_PROTEGE.get(atom.iri)):
+            is_anchored = any(term.startswith('"^') and term.endswith('$"') for term in atom.arguments[1:2])
+            if not is_anchored:
+                warn(f"The rule {clause.name!r} may act otherwise in Protégé. SWRL's {short_name(atom.iri)} {meaning}.")
 
 
 class _RuleReader(OwlReader):
@@ -74,6 +101,11 @@ class _RuleReader(OwlReader):
                 if enabled:
                     self.problems.append(error.problem(with_names([clause])[0]))
                 continue
+            # Protégé annotates its rules, and has a namespace for variables that semkb's rule text also gets.
+            is_annotated = any(iri.startswith(SWRLA) and values for iri, values in about.items())
+            has_variables = any(str(each).startswith("<urn:swrl") for each in self._variables)
+            if enabled and (is_annotated or has_variables) and not about[SEMKB + "place"]:
+                _warn_of_other_meanings(with_names([clause])[0])
             file, _, line = min((each.value for each in about[SEMKB + "place"]), default="").rpartition(":")
             positions = (float(each.value) for each in about[SEMKB + "position"] if each.value.isdecimal())
             yield (file, min(positions, default=0)), replace(clause, place=f"{file}:{line}" if file else "")

@@ -1,0 +1,36 @@
+"""Lists the class axioms of which the reasoner cannot draw the conclusions."""
+
+from collections.abc import Iterator, Sequence
+
+from semkb.rules.syntax import clauses as owl
+from semkb.rules.syntax.clauses import Clause, Expression, Member, Problem, is_data_range
+from semkb.rules.syntax.terms import short_name
+
+
+def unused_axioms(clauses: Sequence[Clause]) -> Iterator[Problem]:
+    """Yield a problem for each such axiom. One half of a definition is not listed, since the other half is used."""
+    axioms = [clause for clause in clauses if clause.origin == "axiom" and clause.enabled]
+    both_ways = {(clause.head, clause.body) for clause in axioms}
+    for clause in axioms:
+        heads = (atom.expression for atom in clause.head if isinstance(atom, Member))
+        parts = dict.fromkeys(part for head in heads for part in _beyond_reach(head))
+        if parts and (clause.body, clause.head) not in both_ways:
+            yield Problem(clause.name, f"{'; '.join(parts)}. HermiT and Pellet do", clause.place)
+
+
+def _beyond_reach(required: Expression) -> Iterator[str]:
+    match required:
+        case _ if is_data_range(required):
+            return
+        case owl.And(parts):
+            yield from (each for part in parts for each in _beyond_reach(part))
+        case owl.Only(_, filler):
+            yield from _beyond_reach(filler)
+        case owl.Some(_, owl.OneOf((_,))):
+            return
+        case owl.Some(role) | owl.Count(role, _, _, None) if getattr(required, "least", 1):
+            yield f"semkb does not reason about a {short_name(role.iri)} that must exist but is not stated"
+        case owl.Count(role, filler, _, int(most)) if most > 1 and not is_data_range(filler):
+            yield f"semkb counts the literals that are a {short_name(role.iri)}, but does not count individuals"
+        case owl.Or() | owl.OneOf((_, _, *_)):
+            yield "semkb does not reason by cases, one of which must hold"
