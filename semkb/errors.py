@@ -17,7 +17,7 @@ class InputError(SemkbError, ValueError):
 
 
 class StoreError(SemkbError):
-    """A store folder is locked, damaged, closed or of another format."""
+    """A store folder is locked, read-only, damaged, closed or of another format."""
 
 
 class EndpointError(SemkbError):

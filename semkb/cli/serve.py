@@ -7,10 +7,11 @@ import typer
 
 from semkb.cli import console
 from semkb.cli.learning import Learning, with_shared_options
-from semkb.cli.sources import opened
+from semkb.cli.sources import limits_queries, opened
 from semkb.errors import InputError
 
 
+@limits_queries
 @with_shared_options
 def serve(
     learning: Learning,

@@ -39,6 +39,7 @@ class _Page:
     def __init__(self, workspace: Workspace, worker: Worker) -> None:
         self.workspace, self.screen = workspace, Screen(workspace, worker)
         self.tab, self.is_choosing = "Features", False
+        self.has_started = False  # a click before the first redraw would be lost with its button, so none is offered
         self.screen.redraw, self.screen.go_to = self._redraw, partial(setattr, self, "tab")
         self.cases = CaseList(workspace, self.screen.explain)
         self.tabs = {
@@ -55,6 +56,7 @@ class _Page:
         self.body.refresh()
 
     async def start(self) -> None:
+        self.has_started = True
         await self.screen.change(self.workspace.refresh)
         if self.workspace.is_chosen and not self.workspace.runs:
             await self.screen.train(again=False)
@@ -62,7 +64,7 @@ class _Page:
     @ui.refreshable_method
     def bar(self) -> None:
         workspace, screen = self.workspace, self.screen
-        if not workspace.is_chosen or self.is_choosing:
+        if not self.has_started or not workspace.is_chosen or self.is_choosing:
             ui.label("semkb").classes("text-lg font-medium")
             return
 
@@ -101,6 +103,9 @@ class _Page:
 
     @ui.refreshable_method
     def body(self) -> None:
+        if not self.has_started:
+            ui.spinner(size="lg").classes("self-center")
+            return
         if not self.workspace.is_chosen or self.is_choosing:
             self._choices()
             return

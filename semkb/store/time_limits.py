@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from multiprocessing import Pipe
+from multiprocessing.connection import Pipe
 from numbers import Real
 from typing import Any, NoReturn, TypeVar
 

@@ -15,8 +15,8 @@ from semkb.vocabulary import RULE_PREFIXES
 _Item = TypeVar("_Item")
 MAX_NESTING = 50
 WORD = r"""(?:[^\s,;(){}\[\]<>=!^%#"'`.:?\\∧→≤≥≠¬“”‘’-]|-(?!>)|:(?!:?-)|\.(?=[0-9]|[^\W\d](?![^\s,()]*\s*::?-)))+"""  # noqa: RUF001
-MARKED_NUMBER = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)([fF]|[dD](?<!^[0-9][dD]))")
-"""A float or a double as Manchester syntax and Java write it, such as `17.5f`. In Horn text that is a code."""
+MARKED_NUMBER = re.compile(r"(?![0-9]+[dD])([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)([fFdD])")
+"""A float or a double, such as `17.5f`. `3d` is a name, and in Horn text `5f` is too."""
 _TOKEN = re.compile(
     rf"""(?P<skip>(?:\s+|(?:%|\#|//)[^\n]*)+)
     |(?P<iri><[A-Za-z][\w+.-]*:[^\s<>"]*>)

@@ -11,7 +11,7 @@ from semkb.rules.syntax.clauses import COMPARISONS, DIFFERENT, Atom, BuiltIn, Cl
 from semkb.rules.syntax.parse_text import with_names
 from semkb.rules.syntax.rollup import as_expression
 from semkb.rules.syntax.terms import Term, is_literal, is_name, is_variable, measure, plain_literal, short_name
-from semkb.rules.syntax.tokens import WORD
+from semkb.rules.syntax.tokens import MARKED_NUMBER, WORD
 from semkb.vocabulary import RULE_PREFIXES
 
 _KEYWORDS = {"not", "unless", "and", "or", "that", "of", "in", "inverse", "missing", "@prefix", "@disabled", "@axiom"}
@@ -79,6 +79,11 @@ class TextWriter:
         quoted, datatype = json.dumps(lexical_form(term), ensure_ascii=False), datatype_of(term)
         return f"{quoted}^^{self.iri(datatype)}" if datatype else quoted + term[term.rindex('"') + 1 :]
 
+    def _argument(self, term: Term) -> str:
+        """Write a term in SWRL, where a bare `5f` would be a number."""
+        text = self.term(term)
+        return f"'{text}'" if MARKED_NUMBER.fullmatch(text) else text
+
     def atom(self, atom: Atom) -> str:
         if isinstance(atom, Member):
             predicate = self._nested(atom.expression)
@@ -86,14 +91,14 @@ class TextWriter:
             predicate = self.iri(atom.iri)
         else:
             predicate = short_name(atom.iri)
-        return f"{predicate}({', '.join(map(self.term, owl.terms_of(atom)))})"
+        return f"{predicate}({', '.join(map(self._argument, owl.terms_of(atom)))})"
 
     def expression(self, expression: Expression) -> str:
         match expression:
             case owl.Named(iri):
                 return self.iri(iri)
             case owl.OneOf(terms):
-                return f"{{{', '.join(map(self.term, terms))}}}" if terms else "owl:Nothing"
+                return f"{{{', '.join(map(self._argument, terms))}}}" if terms else "owl:Nothing"
             case owl.Bound():
                 return f"rdfs:Literal[{self._facet(expression)}]"
             case owl.And((owl.Named(iri), *rest)) if has_facets(expression):
@@ -105,7 +110,7 @@ class TextWriter:
             case owl.Complement(part) | owl.Unless(part):
                 return f"{'not' if isinstance(expression, owl.Complement) else 'unless'} {self._nested(part)}"
             case owl.Some(role, owl.OneOf((term,))):
-                return f"{self._role(role)} value {self.term(term)}"
+                return f"{self._role(role)} value {self._argument(term)}"
             case owl.Some(role, filler) | owl.Only(role, filler):
                 word = "some" if isinstance(expression, owl.Some) else "only"
                 return f"{self._role(role)} {word} {self._nested(filler)}"

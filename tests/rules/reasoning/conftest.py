@@ -1,8 +1,35 @@
+import re
+import shutil
+import subprocess
+from functools import cache
+
 import pyoxigraph as ox
 import pytest
 
 from semkb.cli import main
 from semkb.vocabulary import INFERRED, local_name
+
+NEEDS = {"hermit": 8, "pellet": 25}
+
+
+@cache
+def java_version():
+    if not shutil.which("java"):
+        return 0
+    return int(
+        re.search(r'"(?:1\.)?(\d+)', subprocess.run(["java", "-version"], capture_output=True, text=True).stderr)[1]
+    )
+
+
+@pytest.fixture
+def java_engine(require):
+    """Gives an engine's name back, if the Java that it needs is there."""
+
+    def checked(engine):
+        require(java_version() >= NEEDS[engine], f"needs Java {NEEDS[engine]}")
+        return engine
+
+    return checked
 
 
 @pytest.fixture

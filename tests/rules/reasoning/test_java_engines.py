@@ -1,33 +1,17 @@
 """HermiT and Pellet, as engines and as oracles."""
 
-import re
-import shutil
-import subprocess
-from functools import cache
-
 import pytest
 
 from semkb import KnowledgeBase
 from semkb.errors import InputError, SemkbError, SemkbWarning
 
-NEEDS = {"hermit": 8, "pellet": 25}
 DECLARED = """<http://example.org/onto> a owl:Ontology . :A a owl:Class . :B a owl:Class . :C a owl:Class .
     :D a owl:Class . :x a owl:NamedIndividual . :y a owl:NamedIndividual . :p a owl:ObjectProperty ."""
 
 
-@cache
-def java_version():
-    if not shutil.which("java"):
-        return 0
-    return int(
-        re.search(r'"(?:1\.)?(\d+)', subprocess.run(["java", "-version"], capture_output=True, text=True).stderr)[1]
-    )
-
-
-@pytest.fixture(params=NEEDS)
-def engine(request, require):
-    require(java_version() >= NEEDS[request.param], f"needs Java {NEEDS[request.param]}")
-    return request.param
+@pytest.fixture(params=["hermit", "pellet"])
+def engine(request, java_engine):
+    return java_engine(request.param)
 
 
 def about_individuals(kb):
