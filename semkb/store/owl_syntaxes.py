@@ -54,13 +54,13 @@ def _named_in_xml(text: bytes) -> bytes:
 
 def with_standard_names(manchester: bytes) -> bytes:
     """Declare the standard prefixes, and write out the built-ins that have none. Each line keeps its number."""
-    calls, others, in_head = set(), set(), False
+    calls, others, in_head = set[bytes](), set[bytes](), False
     for found in _WORDS.finditer(manchester):
         word = found["word"] or b""
         in_head = word == b"->" or (in_head and not word.endswith(b":"))
         (calls if found["call"] and not in_head else others).add(word)
     # A name that the file declares, states or derives is its own property.
-    bare = set(filter(_BUILT_IN, calls - {word.removeprefix(b":") for word in others}))
+    bare = {word for word in calls - {other.removeprefix(b":") for other in others} if _BUILT_IN(word)}
     used = {word.partition(b":")[0].decode() for word in calls | others if b":" in word[:-1]}
     missing = (each for each in sorted(used & RULE_PREFIXES.keys()) if f"{each}:".encode() not in others)
     declarations = "".join(f"Prefix: {prefix}: <{RULE_PREFIXES[prefix]}> " for prefix in missing)

@@ -13,12 +13,12 @@ from semkb import sparql
 from semkb.errors import some_of
 from semkb.graph.closure.engine import Closure
 from semkb.graph.closure.joins import A, Triple, TripleSet, as_lines
-from semkb.graph.literals import lexical_form
+from semkb.graph.literals import datatype_of, lexical_form
 from semkb.rules.compile.sparql import SparqlWriter
 from semkb.rules.reasoning.values import SPELLINGS, is_ill_typed, value_of
-from semkb.rules.syntax.clauses import Expression, Named, Unusable, any_of, is_data_range
+from semkb.rules.syntax.clauses import Bound, Expression, Named, Unusable, all_of, is_data_range
 from semkb.rules.syntax.read_owl import OwlReader
-from semkb.rules.syntax.terms import datatype_of, is_literal, measure
+from semkb.rules.syntax.terms import is_literal, literal, measure
 from semkb.store import Store
 from semkb.store.blank_nodes import ANONYMOUS, stand_in
 from semkb.vocabulary import OWL, XSD, local_name
@@ -74,7 +74,11 @@ _CHECKS = {
 _OUT_OF_RANGE = """{ ?p rdfs:range $range LATERAL { ?x ?p ?y } } UNION { ?r owl:allValuesFrom $range . $restriction }
     FILTER(!$is_allowed)"""
 _UPPER_BOUNDS = ("maxCardinality", "cardinality", "maxQualifiedCardinality", "qualifiedCardinality")
-_DURATIONS = any_of(Named(f"{XSD}{name}") for name in ("duration", "yearMonthDuration", "dayTimeDuration"))
+# A plain duration is also one of these if it lacks the other's fields.
+_DURATIONS: dict[Expression, Expression] = {
+    Named(XSD + name): all_of([Named(XSD + "duration"), Bound("pattern", literal(form))])
+    for name, form in (("yearMonthDuration", "[^DT]*|PT0S"), ("dayTimeDuration", "[^YM]*(T.*)?|P0M"))
+}
 
 
 @dataclass(frozen=True)
@@ -127,7 +131,7 @@ def _range_checks(store: Store) -> Iterator[tuple[str, sparql.Patterns]]:
         if isinstance(values, Named) and values.iri not in SPELLINGS:
             continue
         name = f"xsd:{local_name(values.iri)}" if isinstance(values, Named) else "the values allowed"
-        is_allowed = writer.test(_DURATIONS if values == Named(XSD + "duration") else values, "?y")
+        is_allowed = writer.test(_DURATIONS.get(values, values), "?y")
         where = sparql.patterns(_OUT_OF_RANGE, range=stand_in(str(kind)), is_allowed=is_allowed, **_PARTS)
         yield (f"{{x}} has {{y}} as {{p}}, which is outside {name}", where)
 

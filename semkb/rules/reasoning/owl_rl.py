@@ -128,7 +128,7 @@ def _things(facts: TripleSet) -> bytes:
     said |= any(value == _THING for axiom in _ON_A_CLASS for _, _, value in facts.having(axiom))
     if not said and not facts.count(("?p", A, f"<{OWL}ReflexiveProperty>")):
         return b""
-    individuals, terms = set(), set()
+    individuals, terms = set[str](), set[str]()
     for node, _, kind in facts.having(A):
         is_individual = kind in (_THING, f"<{OWL}NamedIndividual>") or not kind.startswith(_LANGUAGES)
         (individuals if is_individual else terms).add(node)

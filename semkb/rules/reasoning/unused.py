@@ -15,7 +15,7 @@ def unused_axioms(clauses: Sequence[Clause]) -> Iterator[Problem]:
         heads = (atom.expression for atom in clause.head if isinstance(atom, Member))
         parts = dict.fromkeys(part for head in heads for part in _beyond_reach(head))
         if parts and (clause.body, clause.head) not in both_ways:
-            yield Problem(clause.name, f"{'; '.join(parts)}. HermiT and Pellet do", clause.place)
+            yield Problem(clause.name, f"it takes HermiT or Pellet to reason about {' and '.join(parts)}", clause.place)
 
 
 def _beyond_reach(required: Expression) -> Iterator[str]:
@@ -29,8 +29,8 @@ def _beyond_reach(required: Expression) -> Iterator[str]:
         case owl.Some(_, owl.OneOf((_,))):
             return
         case owl.Some(role) | owl.Count(role, _, _, None) if getattr(required, "least", 1):
-            yield f"semkb does not reason about a {short_name(role.iri)} that must exist but is not stated"
+            yield f"a value of {short_name(role.iri)} that must exist but is not stated"
         case owl.Count(role, filler, _, int(most)) if most > 1 and not is_data_range(filler):
-            yield f"semkb counts the literals that are a {short_name(role.iri)}, but does not count individuals"
+            yield f"at most {most} individuals as {short_name(role.iri)}"
         case owl.Or() | owl.OneOf((_, _, *_)):
-            yield "semkb does not reason by cases, one of which must hold"
+            yield "alternatives of which one must hold"

@@ -1,13 +1,13 @@
 """Tells whether a literal is a value of its datatype, and whether two literals are one value."""
 
 import re
-from calendar import isleap, mdays
+from calendar import monthrange
 from collections.abc import Hashable
 from datetime import time
 from decimal import Decimal, InvalidOperation
 
-from semkb.graph.literals import lexical_form
-from semkb.rules.syntax.terms import NUMBER_TYPES, WHOLE_TYPES, Term, datatype_of, measure
+from semkb.graph.literals import datatype_of, lexical_form
+from semkb.rules.syntax.terms import NUMBER_TYPES, WHOLE_TYPES, Term, measure
 from semkb.vocabulary import XSD
 
 _DECIMAL = r"[+-]?(\d+\.?\d*|\.\d+)"
@@ -47,7 +47,7 @@ def is_ill_typed(term: Term) -> bool:
     if "day" not in parts or "month" not in parts:
         return False
     month, year = int(parts["month"]), int(parts.get("year", "0")[-4:])
-    return int(parts["day"]) > (29 if month == 2 and isleap(year) else mdays[month])
+    return int(parts["day"]) > monthrange(2000 + year % 400, month)[1]  # leap years repeat every 400
 
 
 def value_of(literal: Term) -> Hashable:

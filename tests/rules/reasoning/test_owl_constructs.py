@@ -93,6 +93,12 @@ def test_a_marked_number_in_swrl_text(with_rules, inferred, number, holds):
     assert ("x type Big" in inferred(kb)) == holds
 
 
+@pytest.mark.parametrize(("value", "fits"), [("P1DT2M", True), ("P2M", False)])
+def test_a_duration_is_in_a_range_by_its_value(kb_of, value, fits):
+    kb = kb_of(f':v rdfs:range xsd:dayTimeDuration . :x :v "{value}"^^xsd:duration .')
+    assert (not kb.reason().inconsistencies) == fits
+
+
 def test_a_name_that_looks_like_a_float_stays_one():
     rules = parse_rules("flat(?x, '5f') ^ near(?x, ?y) -> likes(?x, ?y)")
     assert "'5f'" in str(rules)
