@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import pyoxigraph as ox
@@ -68,8 +69,7 @@ class FeatureQuery:
         self.name = name
         if not text.strip():
             raise InputError(f"{name} is empty. Write a SELECT of ?entity and a variable for each column.")
-        # On an empty store this only checks the syntax, and refuses SERVICE and updates.
-        run_query(ox.Store(), text, prefixes, name=name)
+        _check_syntax(text, name, tuple(prefixes.items()))
         if not (form := query_form(text)) or form.text != "SELECT":
             raise InputError(f"{name}: a feature query is a SELECT, such as SELECT ?entity ?age WHERE {{ ... }}.")
         self.tree = sparql.parse_query(text, prefixes, name)
@@ -170,6 +170,12 @@ class FeatureQuery:
                 if owners := batch.get(row["entity"]):
                     terms = ["" if (term := row[variable]) is None else str(term) for variable in self.variables]
                     yield from ((position, terms) for position in owners)
+
+
+@lru_cache(maxsize=64)  # each fold would check again, and under a time limit that takes a process
+def _check_syntax(text: str, name: str, prefixes: tuple[tuple[str, str], ...]) -> None:
+    """Refuse bad syntax, SERVICE and updates, by running the query on an empty store."""
+    run_query(ox.Store(), text, dict(prefixes), name=name)
 
 
 def _refuse_unstable(text: str, query: sparql.Select, name: str) -> None:
