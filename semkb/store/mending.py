@@ -6,6 +6,7 @@ Only the index holds the new spellings. A source keeps what it stated.
 import re
 from decimal import Decimal
 
+from semkb.sparql.lexer import tokens
 from semkb.vocabulary import XSD
 
 # Oxigraph's decimals have 18 places, and 20 digits before them.
@@ -17,6 +18,7 @@ _SOUND = rf"""-?\d{{1,18}}{_TYPED} | -?\d++{_TYPED}integer>
 _DATATYPES = r"boolean|decimal|date(?:Time(?:Stamp)?)?|\w*[iI]nt(?:eger)?|(?:unsigned)?(?i:long|short|byte)"
 _DOUBTFUL = re.compile(rf'"(?<![^\s>]")(?!(?x:{_SOUND}))([-+.:\w ]{{1,400}}+){_TYPED}({_DATATYPES})>'.encode())
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_LONG_FRACTION = re.compile(rf"\.\d{{{_PLACES},}}[1-9]")
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?")
 
 
@@ -31,6 +33,17 @@ def mended(quads: bytes) -> bytes:
 
 def mended_term(term: str) -> str:
     return mended(term.encode()).decode()
+
+
+def mended_query(text: str) -> str:
+    """Return a query in which each decimal that Oxigraph cannot hold is a double, as it is in the index."""
+    if not _LONG_FRACTION.search(text):
+        return text
+    for token in reversed(tokens(text)):
+        if token.kind == "number" and _LONG_FRACTION.search(token.text) and "e" not in token.text.lower():
+            end = token.start + len(token.text)
+            text = f"{text[:end]}e0{text[end:]}"
+    return text
 
 
 def _respelt(literal: re.Match[bytes]) -> bytes:

@@ -15,6 +15,7 @@ from semkb.sparql.checks import explained, in_written_order, refuse_service
 from semkb.sparql.lexer import query_form
 from semkb.store.files import decode, require_file
 from semkb.store.frames import typed_frame
+from semkb.store.mending import mended_query
 from semkb.store.nesting import check_query_nesting
 from semkb.store.time_limits import in_time
 
@@ -49,7 +50,7 @@ def evaluate(
     check_query_nesting(text, name)
     refuse_service(text, prefixes, name)
     try:
-        return store.query(text, prefixes=dict(prefixes), custom_functions=functions)
+        return store.query(mended_query(text), prefixes=dict(prefixes), custom_functions=functions)
     except SyntaxError as error:
         raise explained(error, text, prefixes, name) from None
 

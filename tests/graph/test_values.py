@@ -228,7 +228,7 @@ def test_a_query_sees_mended_values_and_an_export_the_stated_ones(kb_of, tmp_pat
     stated = ["0.0089176460410575061234", typed("True", "boolean"), typed("40.0", "integer")]
     kb = kb_of(f':a :p {", ".join(stated)}, "say \\"True"^^xsd:boolean . :b :p 0.005 .')
     assert kb.query("SELECT (MAX(?v) AS ?most) { ?x :p ?v FILTER(?v < 1) }")["most"][0] == 0.0089176460410575061234
-    assert kb.query("ASK { :a :p true, 40 }")
+    assert kb.query("ASK { :a :p true, 40, 0.0089176460410575061234 FILTER(0.005 < 0.0050000000000000100001) }")
     assert (
         SPARQLFeatures(kb, "SELECT ?entity ?v { ?entity :p ?v FILTER(?v > 1) }").fit_transform([EX + "a"])["v"].iloc[0]
         == 40

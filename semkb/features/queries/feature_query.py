@@ -19,6 +19,7 @@ from semkb.sparql.anchoring import anchored, batch_of, is_anchored_throughout, p
 from semkb.sparql.checks import undeclared_prefixes
 from semkb.sparql.lexer import all_tokens, line_at, query_form, tokens
 from semkb.store import Store
+from semkb.store.mending import mended_query
 from semkb.store.query import read_query, run_query
 from semkb.store.time_limits import in_time
 from semkb.vocabulary import prefix_lines
@@ -72,7 +73,7 @@ class FeatureQuery:
         _check_syntax(text, name, tuple(prefixes.items()))
         if not (form := query_form(text)) or form.text != "SELECT":
             raise InputError(f"{name}: a feature query is a SELECT, such as SELECT ?entity ?age WHERE {{ ... }}.")
-        self.tree = sparql.parse_query(text, prefixes, name)
+        self.tree = sparql.parse_query(mended_query(text), prefixes, name)
         _refuse_unstable(text, self.tree, name)
         self._borrowed = sorted(undeclared_prefixes(text).keys() & prefixes.keys())
         self.text = prefix_lines(prefixes, self._borrowed) + text

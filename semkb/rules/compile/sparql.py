@@ -4,7 +4,7 @@ A condition is *surely* true or *possibly* true. The two differ where a threshol
 negation swaps them. That is Kleene's logic, with no reliance on how an engine treats errors.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -74,10 +74,15 @@ def threshold_of(expression: Expression) -> tuple[Scale, float] | None:
 
 
 class SparqlWriter:
-    """Writes bodies and tests. With `hierarchy`, a class holds its subclasses' members, as a reasoner would state."""
+    """Writes bodies and tests. With `hierarchy`, a class holds its subclasses' members, as a reasoner would state.
 
-    def __init__(self, definitions: Definitions, *, hierarchy: bool) -> None:
-        self._definitions = definitions
+    `is_only_spelling` tells the texts that the facts hold in no other form, which an index can look up.
+    """
+
+    def __init__(
+        self, definitions: Definitions, *, hierarchy: bool, is_only_spelling: Callable[[Term], bool] = lambda _: False
+    ) -> None:
+        self._definitions, self._is_only_spelling = definitions, is_only_spelling
         self._type = MEMBER_OF if hierarchy else sparql.Iri(TYPE)
         self._numbers = count(1)
         self._open: list[str] = []
@@ -125,7 +130,8 @@ class SparqlWriter:
         if is_literal(atom.subject):
             raise Unusable(f"the literal {atom.subject} cannot have the property {short_name(atom.iri)}")
         value = atom.object
-        if measure(value) or is_compared_by_text(value):  # 5 and 5.0 are one value, as are "a" and "a"@en
+        # 5 and 5.0 are one value, as are "a" and "a"@en.
+        if measure(value) or (is_compared_by_text(value) and not self._is_only_spelling(value)):
             body.rest.append(sparql.Filter(comparison(value := self._fresh(), "=", atom.object)))
         body.triples.append(_edge(owl.Role(atom.iri), atom.subject, value))
         body.bound.update(filter(is_variable, (atom.subject, value)))

@@ -1,10 +1,11 @@
 """Runs a store's axioms and rules to a fixed point, and reports what follows."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import filterfalse
+from functools import cache, cached_property
+from itertools import chain, filterfalse
 
 import pandas as pd
 import pyoxigraph as ox
@@ -12,18 +13,30 @@ import pyoxigraph as ox
 from semkb.errors import counted, some_of
 from semkb.graph.closure.engine import Closure, Inference
 from semkb.graph.closure.joins import A, Triple
+from semkb.graph.literals import lexical_form
 from semkb.rules.compile.binding import bind
-from semkb.rules.compile.inferences import as_inference, definitions_of, recursive_clauses
+from semkb.rules.compile.inferences import as_inference, definitions_of, head_triples, recursive_clauses
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.sparql import SparqlWriter
 from semkb.rules.reasoning.inconsistencies import Inconsistency, inconsistencies
 from semkb.rules.reasoning.owl_rl import EXCLUDES, exclusions, lists_of, owl_rules
 from semkb.rules.reasoning.unused import unused_axioms
 from semkb.rules.syntax import clauses as owl
-from semkb.rules.syntax.clauses import Clause, Expression, Link, Member, Problem, Unusable, children, is_data_range
+from semkb.rules.syntax.builtins import is_test
+from semkb.rules.syntax.clauses import (
+    BuiltIn,
+    Clause,
+    Expression,
+    Link,
+    Member,
+    Problem,
+    Unusable,
+    children,
+    is_data_range,
+)
 from semkb.rules.syntax.dependencies import NegationCycle, derives, reads, strata
 from semkb.rules.syntax.read_rdf import read_clauses
-from semkb.rules.syntax.terms import is_name, short_name
+from semkb.rules.syntax.terms import Term, is_literal, is_name, short_name
 from semkb.rules.syntax.write_rdf import RdfWriter
 from semkb.store import Store
 from semkb.store.blank_nodes import ANONYMOUS, as_blank_nodes, stand_in
@@ -106,8 +119,8 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
         else:
             usable.append(clause)
 
-    writer, nodes = SparqlWriter(definitions_of(usable), hierarchy=False), RdfWriter()
-    recursive = recursive_clauses(usable, implied)
+    writer = SparqlWriter(definitions_of(usable), hierarchy=False, is_only_spelling=_only_spellings(closure, usable))
+    nodes, recursive = RdfWriter(), recursive_clauses(usable, implied)
 
     def inferences(group: list[Clause]) -> Iterator[Inference]:
         for clause in group:
@@ -130,6 +143,27 @@ def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
             raise _cycle_error(usable, implied, undone)
         closure = Closure(store.triples() + nodes.triples(), max_rounds)
     return Reasoning(new_facts(closure), inconsistencies(closure, store), problems + unused)
+
+
+def _only_spellings(closure: Closure, clauses: list[Clause]) -> Callable[[Term], bool]:
+    """Return the test that no fact has, and no rule gives, a literal's text under another datatype or language."""
+
+    @cache
+    def spellings() -> dict[str, set[Term]]:
+        heads = (fact for clause in clauses for fact in _stated_by(clause))
+        found = defaultdict(set)
+        for value in {value for _, _, value in chain(closure.facts.held, heads) if is_literal(value)}:
+            found[lexical_form(value).lower()].add(value)
+        return found
+
+    # A built-in may compute any plain text, truth or number.
+    computes = any(isinstance(atom, BuiltIn) and not is_test(atom) for clause in clauses for atom in clause.body)
+    return lambda term: not computes and spellings().get(lexical_form(term).lower(), {term}) == {term}
+
+
+def _stated_by(clause: Clause) -> Iterator[Triple]:
+    with suppress(Unusable):
+        yield from head_triples(clause)
 
 
 def new_facts(closure: Closure) -> dict[str, bytes]:

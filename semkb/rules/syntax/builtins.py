@@ -159,6 +159,12 @@ def is_built_in_iri(iri: str) -> bool:
     return iri.startswith(_NAMESPACES)
 
 
+def is_test(atom: BuiltIn) -> bool:
+    """Return whether the built-in only tests values, and makes no new one."""
+    name = atom.iri.removeprefix(SWRLB)
+    return name in _TESTS or (name in _SYMBOLS and (name != "equal" or not any(map(is_literal, atom.arguments))))
+
+
 def as_data_range(atom: BuiltIn) -> tuple[Term, Expression] | None:
     """If the atom compares a variable with a constant, return the variable and the values that pass."""
     symbol = _SYMBOLS.get(atom.iri.removeprefix(SWRLB))
