@@ -20,7 +20,7 @@ import pyoxigraph as ox
 
 from semkb.errors import StoreError
 from semkb.store.atomic import replacing, try_lock
-from semkb.store.snapshot import Snapshot, Sources, add_to_index, additions
+from semkb.store.snapshot import Snapshot, Sources, add_to_index, additions, needs_mending
 from semkb.store.source import Source
 
 FORMAT = 1
@@ -46,11 +46,11 @@ def _checksum(path: Path) -> int:
 
 
 class Generation(Snapshot):
-    """A published state, which stays on disk for as long as this object lives."""
+    """A published state, which stays on disk for as long as this object lives. Without an index, it builds one."""
 
-    def __init__(self, name: str, sources: Sources, oxigraph: ox.Store, lease: IO[bytes]) -> None:
+    def __init__(self, name: str, sources: Sources, oxigraph: ox.Store | None, lease: IO[bytes]) -> None:
         super().__init__(sources, oxigraph)
-        self.name = name
+        self.name, self.has_index = name, oxigraph is not None
         weakref.finalize(self, lease.close)
 
 
@@ -127,7 +127,9 @@ class Folder:
             sources = {
                 entry["name"]: Source.from_json(entry, self._copy_of(entry["digest"])) for entry in manifest["sources"]
             }
-            return Generation(name, sources, ox.Store.read_only(str(folder / "index")), lease)
+            # An index from before literals were mended would leave those out of comparisons.
+            is_sound = manifest.get("is_mended") or not needs_mending(sources.values())
+            return Generation(name, sources, ox.Store.read_only(str(folder / "index")) if is_sound else None, lease)
         except (OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError) as error:
             lease.close()
             if isinstance(error, PermissionError):
@@ -211,14 +213,14 @@ class Folder:
         files = {p.name: p.stat().st_size for p in (folder / "index").iterdir() if not p.name.startswith("LO")}
         checksums = {file: _checksum(folder / "index" / file) for file in files}
         listed = [each.to_json() for each in sources.values()]
-        _write(folder / _MANIFEST, {"sources": listed, "files": files, "checksums": checksums})
+        _write(folder / _MANIFEST, {"sources": listed, "files": files, "checksums": checksums, "is_mended": True})
         generation = self._lease(name)
         assert generation is not None
         return generation
 
     @staticmethod
     def _build_index(target: Path, base: Snapshot, sources: Sources) -> None:
-        added = additions(base.sources, sources)
+        added = additions(base.sources, sources) if isinstance(base, Generation) and base.has_index else None
         if added is not None:
             base.oxigraph.backup(target)
         # Counted before opening, since RocksDB then deletes files in the background.

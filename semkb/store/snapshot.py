@@ -36,6 +36,10 @@ def add_to_index(store: ox.Store, sources: Iterable[Source], *, as_stated: bool 
             raise
 
 
+def needs_mending(sources: Iterable[Source]) -> bool:
+    return any(mended(quads := source.quads()) != quads for source in sources)
+
+
 def _report_first_error(quads: bytes, form: ox.RdfFormat, source: Source) -> None:
     """Parse again in one piece to find the error's line, which a parallel load miscounts."""
     with reporting_errors(source.name, source.syntax):
@@ -72,7 +76,7 @@ class Snapshot:
 
     def as_stated(self) -> ox.Store:
         """Return the facts with no literal mended, for an export. That is the index itself, if none needed mending."""
-        if not any(mended(quads := source.quads()) != quads for source in self.sources.values()):
+        if not needs_mending(self.sources.values()):
             return self.oxigraph
         add_to_index(store := ox.Store(), self.sources.values(), as_stated=True)
         return store

@@ -1,5 +1,6 @@
 """Mining, rules, `reason`, feature queries, exports and prediction agree on what each literal is worth."""
 
+import json
 import operator
 import random
 from datetime import UTC, datetime, timedelta
@@ -13,6 +14,7 @@ import pytest
 from semkb import Endpoint, FeatureMiner, KnowledgeBase, SemanticClassifier, SPARQLFeatures, load_model, parse_rules
 from semkb.graph.literals import Literals
 from semkb.graph.scales import UNITS, measure_text, moment_text
+from semkb.store import snapshot
 from semkb.vocabulary import XSD
 
 pytestmark = pytest.mark.filterwarnings("ignore::semkb.SemkbWarning")
@@ -239,6 +241,21 @@ def test_a_query_sees_mended_values_and_an_export_the_stated_ones(kb_of, tmp_pat
         assert all(part in text for part in ("0.0089176460410575061234", '"True"', '"40.0"', 'say \\"True"'))
         (again := KnowledgeBase()).load(tmp_path / name)
         assert sorted(again.triples().splitlines()) == sorted(kb.triples().splitlines())
+
+
+def test_a_folder_whose_index_has_no_mended_values_gives_them_too(tmp_path, monkeypatch):
+    (tmp_path / "a.ttl").write_text("<urn:a> <urn:p> 0.0089176460410575061, 0.005 .")
+    (tmp_path / "b.ttl").write_text("<urn:b> <urn:p> 0.007 .")
+    with monkeypatch.context() as patch, KnowledgeBase(tmp_path / "kb") as kb:
+        patch.setattr(snapshot, "mended", lambda quads: quads)
+        kb.load(tmp_path / "a.ttl")
+    (manifest,) = tmp_path.glob("kb/generations/*/manifest.json")
+    manifest.write_text(json.dumps({k: v for k, v in json.loads(manifest.read_text()).items() if k != "is_mended"}))
+    query = "SELECT ?v { ?x <urn:p> ?v FILTER(?v > 0.001) }"
+    with KnowledgeBase(tmp_path / "kb") as kb:
+        assert len(kb.query(query)) == 2
+        kb.load(tmp_path / "b.ttl")
+        assert len(kb.query(query)) == 3
 
 
 def test_moments_and_durations_are_read_as_python_reads_them():
