@@ -29,9 +29,10 @@ def explain(
     from semkb.cli.selection import Selection
     from semkb.errors import InputError, counted
     from semkb.estimators.classifier import SemanticClassifier, load_model
+    from semkb.tables.reading import row_numbers
 
-    selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)
+    selection = Selection(table, dataset, entities, reading, like=model)
     with opened(sources) as kb:
         try:
             X, _ = selection.rows(kb)
@@ -43,11 +44,13 @@ def explain(
             ) from None
         if X is None:
             raise InputError("Say what to explain: --entities (IRIs, a class or a query), --table or --dataset.")
-        if row and max(row) > len(X):
-            raise InputError(f"There is no --row {max(row)} among {counted(len(X), 'row')}.")
+        positions = {number: at for at, number in enumerate(row_numbers(X).tolist())}
+        if absent := [number for number in row or () if number not in positions]:
+            empty = " That row of the file is empty." if absent[0] < max(positions, default=0) else ""
+            raise InputError(f"There is no --row {absent[0]} among {counted(len(X), 'row')}.{empty}")
         if isinstance(model, SemanticClassifier):
             selection.attach(model, kb, entity)
-        found = [model.explain(X[at - 1 : at]) for at in row or range(1, len(X) + 1)]
+        found = [model.explain(X[at : at + 1]) for at in map(positions.__getitem__, row or positions)]
     if as_json:
         console.write_json([explanation.as_dict() for explanation in found])
     else:

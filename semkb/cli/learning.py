@@ -98,9 +98,9 @@ class Learning(ExampleOptions):
             check_output(output, *self.inputs, *listed, self.mapping, also)
 
     def examples(
-        self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True
+        self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True, like: Any = None
     ) -> tuple[Any, Any]:
-        """Return the training rows and their labels, or those of the table `test`."""
+        """Return the training rows and their labels, or those of the table `test`, read `like` the former."""
         import pandas as pd
 
         from semkb.cli.selection import Selection
@@ -110,7 +110,7 @@ class Learning(ExampleOptions):
             raise InputError("--test needs --target, to name its column or property of labels.")
         if self.groups and self.groups in (self.target or ()):
             raise InputError("--groups names the target, so no fold could learn its own class. Name another column.")
-        selection = Selection(test, None, None, self.reading) if test else self.selection(self.reading)
+        selection = Selection(test, None, None, self.reading, like=like) if test else self.selection(self.reading)
         selection = replace(selection, inferred_labels=self.inferred_labels, linking=self.linking)
         X, y = selection.examples(kb, self.target or [], self.entity)
         if kb is not None and selection.entities and y is not None:

@@ -45,8 +45,8 @@ def predict(
     form = console.checked_format(output, form, as_json, model_file, *(sources or ()), *(entities or ()), table, links)
     sharded = check_parquet(output, form=form) if scheduler is not None or shard_size else None
     streamed = table if sharded and table and table.suffix.lower() == ".parquet" else None
-    selection = Selection(table, dataset, entities, reading)
     model = load_model(model_file)
+    selection = Selection(table, dataset, entities, reading, like=model)
     with opened(sources) as kb:
         first = next(cut(streamed, SHARD_SIZE), None) if streamed else None
         X = first.rows if first else selection.rows(kb)[0]

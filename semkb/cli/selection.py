@@ -34,6 +34,8 @@ class Selection:
     inferred_labels: bool = False
     linking: dict[str, Any] | None = None
     """`SemanticClassifier`'s parameters for linking the table's names."""
+    like: Any = None
+    """The model or the training table whose reading the table follows."""
 
     def __post_init__(self) -> None:
         options = {"--table": self.table, "--dataset": self.dataset, "--entities": self.entities}
@@ -46,7 +48,7 @@ class Selection:
     def rows(self, kb: KnowledgeBase | None) -> tuple[Any, Any]:
         """Return the rows, or None if no option names any; and their labels, if they come with them."""
         if self.table:
-            return read_table_with(self.table, self.reading), None
+            return read_table_with(self.table, self.reading, self.like), None
         if not (self.dataset or self.entities or self.positive):
             return None, None
         if kb is None:

@@ -24,7 +24,7 @@ _OPTIONS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def read_table_with(path: Path, settings: list[str] | None) -> "pd.DataFrame":
+def read_table_with(path: Path, settings: list[str] | None, like: Any = None) -> "pd.DataFrame":
     from semkb.tables import read_table
 
     options = {}
@@ -40,7 +40,7 @@ def read_table_with(path: Path, settings: list[str] | None) -> "pd.DataFrame":
             ) from None
     try:
         with warnings.catch_warnings(record=True) as caught:
-            table = read_table(path, **options)
+            table = read_table(path, like=like, **options)
     except InputError as error:
         raise InputError(_in_command_words(str(error))) from error
     for warning in caught:

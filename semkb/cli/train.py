@@ -39,7 +39,8 @@ def train(
     learning.check_outputs(output, page, also=test)
     with opened(learning.sources) as kb:
         examples = learning.examples(kb, needs_labels=not (learning.rule_files or learning.heads))
-        held_out, model = learning.examples(kb, test) if test else None, learning.model(kb)
+        table = examples[0] if examples[0].ndim == 2 else None
+        held_out, model = learning.examples(kb, test, like=table) if test else None, learning.model(kb)
         if examples[1] is None:
             unusable = {"--report": page, "--select": learning.select, "--oversample": learning.oversample}
             if option := next(filter(unusable.get, unusable), None):

@@ -86,7 +86,7 @@ def predict_to_parquet(
     if not isinstance(model, SemanticClassifier | Learner) or not hasattr(model, "predict_proba"):
         raise InputError(f"Give one of semkb's classifiers, with a learner that gives probabilities, not {model!r}.")
     check_is_fitted(model)
-    output, shards = check_parquet(path, X), cut(X, shard_size)
+    output, shards = check_parquet(path, X), cut(X, shard_size, like=model)
     if isinstance(model, SemanticClassifier) and (first := next(shards, None)):
         model = _with_entity_column(model, X if isinstance(X, pd.DataFrame) else first.rows)
         shards = chain([first], shards)

@@ -40,22 +40,23 @@ class Shard(NamedTuple):
     rows: Any
 
 
-def cut(X: Any, size: int) -> Iterator[Shard]:
+def cut(X: Any, size: int, like: Any = None) -> Iterator[Shard]:
     """Yield the shards of a table, a table's file, or an iterable of entities or of tables. Read one at a time."""
     if not isinstance(size, Integral) or size < 1:
         raise InputError(f"`shard_size` must be a whole number above 0, not {size!r}.")
     start = 0
-    for piece in _pieces(X, int(size)):
+    for piece in _pieces(X, int(size), like):
         for first in range(0, len(piece), size):
             rows = getattr(piece, "iloc", piece)[first : first + size]
             yield Shard(start, rows)
             start += len(rows)
 
 
-def _pieces(X: Any, size: int) -> Iterator[Any]:
+def _pieces(X: Any, size: int, like: Any) -> Iterator[Any]:
     refuse_unordered(X)
     if isinstance(X, str | os.PathLike):
-        yield from _parquet_pieces(Path(X), size) if Path(X).suffix.lower() == ".parquet" else [read_table(X)]
+        is_parquet = Path(X).suffix.lower() == ".parquet"
+        yield from _parquet_pieces(Path(X), size) if is_parquet else [read_table(X, like=like)]
     elif hasattr(X, "shape"):
         yield X
     elif isinstance(X, Mapping) or not np.iterable(X):

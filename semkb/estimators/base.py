@@ -28,6 +28,7 @@ from semkb.features.columns import Column
 from semkb.features.feature import Feature, compute, reads_graph
 from semkb.features.mining.miner import FeatureMiner
 from semkb.features.paths.combinations import near_misses
+from semkb.features.patterns.on_rows import columns_read
 from semkb.features.rows import Rows, read_rows
 from semkb.graph.remote.endpoint import GraphParameter
 from semkb.learners.base import Learner
@@ -44,6 +45,7 @@ from semkb.rules.rule_set import RuleSet
 from semkb.rules.theory import Theory
 from semkb.store import Store
 from semkb.tables.cells import as_text
+from semkb.tables.reading import Reading
 
 
 def rules_of(kb: Store | None, *choices: Any) -> RuleSet:
@@ -219,6 +221,13 @@ class SemanticEstimator(Exportable, LinkParameters):
     @property
     def features_(self) -> list[Feature]:
         return self.learner_.features if isinstance(self.learner_, ForeignLearner) else features_of(self.model_)
+
+    @property
+    def readings_(self) -> dict[str, Reading]:
+        """How the training file's columns were read, for `read_table(like=)`."""
+        columns, linking = columns_read([*self.features_, *self.theory_.features]), self.linking_
+        evidence = dict.fromkeys([*linking.others, *dict(linking.keys)] if linking else [], Reading())
+        return evidence | {each.column: each.reading for each in columns}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "learner_")

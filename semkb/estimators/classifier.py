@@ -22,7 +22,7 @@ from semkb.features.feature import Feature, compute, reads_graph
 from semkb.features.rows import ENTITY
 from semkb.graph.hidden import Hidden
 from semkb.learners.base import Learner
-from semkb.learners.labels import encode_labels
+from semkb.learners.labels import ScoresByMeaning, encode_labels
 from semkb.learners.model_file import reading_model, restored_parameters
 from semkb.learners.registry import LEARNERS
 from semkb.learners.training import INNER_FOLDS
@@ -55,7 +55,7 @@ def _gives_probabilities(model: "SemanticClassifier") -> bool:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SemanticClassifier(ClassifierMixin, SemanticEstimator):
+class SemanticClassifier(ScoresByMeaning, ClassifierMixin, SemanticEstimator):
     """Learns a readable classifier of entities from a knowledge graph, a table, or both.
 
     `X` is a list of IRIs or a table. A table's other columns are features beside those mined from the graph

@@ -15,7 +15,7 @@ from semkb.learners.labels import with_classes
 from semkb.rules.conditions import Values
 from semkb.rules.theory import Theory
 from semkb.store import Store
-from semkb.tables.cells import as_text, warn_of_alike_labels
+from semkb.tables.cells import as_text
 from semkb.tables.column_names import column_named, required_column
 
 
@@ -112,14 +112,13 @@ def warn_of_idle_graph(kb: Store | None, rows: Rows) -> None:
 
 
 def check_labels(y: Any) -> None:
-    """Refuse measurements as labels, and warn of one class under two spellings."""
+    """Refuse measurements as labels."""
     distinct = pd.Series(np.ravel(np.asarray(y, dtype=object))).dropna().infer_objects()
     if distinct.dtype.kind == "f" and len(fractions := distinct[distinct != distinct.round()]):
         raise InputError(
             f"Unknown label type: continuous. The labels are numbers such as {fractions.iloc[0]:g}, and a classifier "
             "needs classes. Check the target, or cut the numbers into named ranges first."
         )
-    warn_of_alike_labels(distinct)
 
 
 def check_classes(examples: Examples, theory: Theory, values: Values) -> None:

@@ -21,10 +21,10 @@ from semkb.graph.local import graph_of
 from semkb.graph.names import NameIndex
 from semkb.graph.terms import any_matching_terms, matching_terms, own_matching_terms, resolve_any_term
 from semkb.store import Store
-from semkb.tables.cells import warn_of_alike_labels
 from semkb.tables.column_names import column_named
 from semkb.tables.datasets import column_properties
 from semkb.tables.datasets.mapping import TableMapping
+from semkb.tables.datasets.minting import event_link
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,6 @@ def gather(
     usable: list[tuple[Feature, np.ndarray]] = []
     for column, values in columns.items():
         if column.name not in dropped:
-            warn_of_alike_labels(column.categories, column.name)
             usable.append((column, values))
     if store is not None and rows.entities is not None:
         warn_unknown(store, [] if rows.is_linked else rows.entities, required=True)
@@ -133,6 +132,10 @@ def _beyond_the_table(mined: list[PathFeature], store: Store, columns: list[Colu
     """Drop the mined features that repeat a stored column, so that the model also works on rows not in the store."""
     names = {column.name for column in columns}
     stored = {column.property for column in column_properties(store) if column.column in names}
+    described = [column for column in column_properties(store) if column.role == "feature"]
+    others = {column.dataset for column in described if column.column not in names}
+    own_rows = {event_link(column.dataset) for column in described if column.dataset not in others}
+    mined = [feature for feature in mined if not any(step.property in own_rows for step in feature.steps[:1])]
     return [
         feature
         for feature in mined

@@ -12,6 +12,7 @@ from semkb.features.rows import ENTITY, read_rows
 from semkb.learners.base import Learner
 from semkb.tables.cells import as_text
 from semkb.tables.column_names import column_named
+from semkb.tables.reading import row_numbers
 
 
 def prediction_table(model: SemanticClassifier | Learner, X: Any, probabilities: bool, start: int = 0) -> pd.DataFrame:
@@ -45,4 +46,4 @@ def _row_names(model: SemanticClassifier | Learner, X: Any, start: int) -> dict[
         for name, reason in model.hidden_.items():
             if reason == IDENTIFIER and name in X:
                 return {ENTITY if name in ("prediction", "name", "confidence") else name: X[name].to_numpy()}
-    return {"row": start + np.arange(1, len(X) + 1)}
+    return {"row": row_numbers(X, start)}

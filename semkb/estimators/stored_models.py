@@ -13,9 +13,8 @@ from pyoxigraph import Literal, NamedNode
 
 from semkb.errors import InputError, some_of
 from semkb.estimators.classifier import SemanticClassifier, load_model
-from semkb.features.columns import Column
 from semkb.features.feature import FeatureContext
-from semkb.features.patterns.on_rows import RowPattern
+from semkb.features.patterns.on_rows import columns_read
 from semkb.features.rows import read_rows
 from semkb.features.stored_column import stored_cells
 from semkb.learners.base import Learner
@@ -72,8 +71,7 @@ class EntityPredictor:
             self.model.kb, self.model.linking_ = store, None
             self.model.entity = self.model.entity_column_ = None
         features = getattr(model, "features_", None) or features_of(model.model_)
-        columns = [cell.column for each in features if isinstance(each, RowPattern) for cell in each.cells]
-        columns += [each for each in features if isinstance(each, Column)]
+        columns = columns_read(features)
         context = FeatureContext(store)
         stored = {column.column: stored_cells(context, column.column, column.name) for column in columns}
         self._table = pd.DataFrame(stored).rename_axis("entity") if stored else None

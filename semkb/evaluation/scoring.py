@@ -18,7 +18,8 @@ from semkb.evaluation.cross_validation import FittedFold, run_folds
 from semkb.learners.folds import stratified_folds
 from semkb.learners.labels import as_texts, encode_labels
 from semkb.rules.truth import Evaluator
-from semkb.tables.cells import as_text, respelt
+from semkb.tables.categories import respelt
+from semkb.tables.cells import as_text
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ def by_rules_alone(model: SemanticClassifier, X: Any, training_labels: np.ndarra
     """Return the labels that a fitted model's rules give, if it has any. The training labels only break ties."""
     if not model.theory_.rules:
         return None
-    labels, texts = [as_text(label) for label in model.classes_], [as_text(label) for label in training_labels]
-    shares = pd.Series(texts).value_counts(normalize=True).reindex(labels, fill_value=0).to_numpy()
+    labels, texts = [as_text(label) for label in model.classes_], as_texts(training_labels)
+    shares = pd.Series(respelt(texts, labels)).value_counts(normalize=True).reindex(labels, fill_value=0).to_numpy()
     evaluator = Evaluator(*model.feature_values(X, model.theory_.features))
     return model.classes_[model.theory_.predict(evaluator, labels, shares)]
 
@@ -93,8 +94,6 @@ def held_out(model: SemanticClassifier, training: tuple[Any, np.ndarray], test: 
     known = list(map(as_text, model.classes_))
     given = list(map(as_text, one_iri_each(model.kb, test[1], known)))
     truth = respelt(given, known)
-    if changed := sorted({f"{old!r} as {new!r}" for old, new in zip(given, truth, strict=True) if old != new}):
-        warn(f"Test labels that differ from a class only in case or spaces count as that class: {some_of(changed)}.")
     if unseen := sorted({*truth} - {*known}):
         warn(f"The test rows have labels that no training row has: {some_of(unseen)}.")
     seen_labels, codes = encode_labels(one_iri_each(model.kb, training[1]))

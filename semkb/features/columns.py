@@ -1,35 +1,38 @@
-"""The kind of feature that is a table's own column, and how its cells become values."""
+"""The kind of feature that is a table's own column."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from semkb.errors import InputError, did_you_mean
+from semkb.errors import InputError, counted, did_you_mean, some_of, warn
+from semkb.features.cell_values import (
+    ZERO_AND_ONE,
+    as_trained,
+    category_values,
+    kind_of,
+    measured_values,
+    without_guesses,
+)
 from semkb.features.export import NotExportable, Slot, Value
-from semkb.features.feature import Feature, FeatureContext, Kind
+from semkb.features.feature import Feature, FeatureContext
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.steps import Step
 from semkb.features.rows import Rows
 from semkb.features.stored_column import StoredColumn, required_tables
-from semkb.graph.literals import to_seconds
 from semkb.graph.witness import Witnesses
+from semkb.tables.categories import commonest_spellings, note_values_apart
 from semkb.tables.cells import as_text, letter_codes, without_gaps
 from semkb.tables.column_names import refuse_repeated_columns
 from semkb.tables.datasets.mapping import TableMapping
 from semkb.tables.datasets.minting import column_iri
 from semkb.tables.datasets.records import column_properties
+from semkb.tables.reading import Reading, readings_of
 
-_ROWS_SEEN, _MOST_SPELLINGS = 100_000, 1000
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty", "timedelta64"], "number"),
-    **dict.fromkeys(["datetime64", "datetime", "date"], "date"),
-    "boolean": "boolean",
-}
-_TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
+_MOST_CATEGORIES = 1000
 
 
 @dataclass(frozen=True)
@@ -38,20 +41,33 @@ class Column(Feature):
 
     With `position`, one letter of it: which, from 0, and of how many. `gaps` are the cells that mean no value.
     `categories` are the training spellings, by which the same values are recognised in another file.
+    `decimal`, `day_first` and `missing` say how the training file was read.
     """
 
     column: str
     position: tuple[int, int] | None = None
     gaps: tuple[str, ...] = ()
     categories: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    decimal: str | None = field(default=None, compare=False, repr=False)
+    day_first: bool | None = field(default=None, compare=False, repr=False)
+    missing: tuple[str, ...] | None = field(default=None, compare=False, repr=False)
     reads_graph = False
+
+    @property
+    def reading(self) -> Reading:
+        is_text = self.kind == "category"
+        return Reading(self.decimal, self.day_first, self.missing, is_text, has_na="NA" in self.categories)
 
     @classmethod
     def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
-        return column_values(rows.table, features)
+        arrays = column_values(rows.table, features)
+        if context.warns:
+            warn_of_new_categories(features, arrays)
+        return arrays
 
     def check(self) -> None:
-        """Any text is a sound name for a column."""
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"{self.decimal!r} is no decimal mark")
 
     def witnesses(self, entity: str, context: FeatureContext) -> Witnesses:
         for stored in column_properties(context.kb):
@@ -104,15 +120,30 @@ def read_columns(table: pd.DataFrame, mapping: TableMapping | None = None) -> di
                 for at, letter in enumerate(letters)
             ]
         else:
-            kind = _kind_of(without_gaps(cells, mapped.missing))
+            kind = kind_of(without_gaps(cells, mapped.missing))
             columns.append(Column(str(name), None, mapped.missing, name=str(name), kind=kind))
-    found = {}
+    found, readings = {}, readings_of(table)
     for column, values in zip(columns, column_values(table, columns), strict=True):
+        categories: Sequence[str] = ()
         if column.kind == "category":
-            seen = pd.unique(values[:_ROWS_SEEN])
-            column = replace(column, categories=tuple(sorted(filter(None, seen[:_MOST_SPELLINGS]))))
-        found[column] = values
+            values, categories = _merged(values)
+            note_values_apart(categories, column.column)
+        elif column.kind == "number" and np.isin(values[~np.isnan(values)], (0, 1)).all():
+            categories = ZERO_AND_ONE
+        read = readings.get(column.column, Reading())
+        missing = None if read.missing is None else tuple(read.missing)
+        how: Any = {"decimal": read.decimal, "day_first": read.day_first, "missing": missing}
+        found[replace(column, categories=tuple(categories), **how)] = values
     return found
+
+
+def _merged(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Return the values with one spelling for each category, and the commonest categories, sorted."""
+    codes, texts = pd.factorize(values)
+    counts = dict(zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True))
+    spelling = commonest_spellings(counts)
+    ranked = dict.fromkeys(spelling[text] for text in sorted(counts, key=counts.__getitem__, reverse=True))
+    return np.array([*map(spelling.get, texts), None], dtype=object)[codes], sorted(list(ranked)[:_MOST_CATEGORIES])
 
 
 def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.ndarray]:
@@ -126,70 +157,42 @@ def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.nda
                 f"{did_you_mean(feature.column, names) or ' Pass a table with the training columns.'}"
             )
 
-    @cache
-    def cells(column: str, gaps: tuple[str, ...]) -> pd.Series:
-        return without_gaps(table[names[column]], gaps)
+    readings = readings_of(table)
 
-    @cache
-    def letters(column: str, gaps: tuple[str, ...], length: int) -> np.ndarray:
-        return letter_codes(cells(column, gaps), length)
+    def cells(feature: Column) -> pd.Series:
+        found = without_guesses(table[names[feature.column]], readings.get(feature.column, Reading()), feature.reading)
+        if feature.missing:
+            found = found.mask(found.isin([cell for cell in found.unique() if as_text(cell) in feature.missing]))
+        return without_gaps(found, feature.gaps)
+
+    sequences: dict[tuple[str, tuple[str, ...], int], np.ndarray] = {}
 
     def values(feature: Column) -> np.ndarray:
+        if feature.kind != "category":
+            return measured_values(cells(feature), feature.kind, feature.categories, feature.reading)
         if feature.position is None:
-            return _cell_values(cells(feature.column, feature.gaps), feature.kind, feature.categories)
-        codes, distinct = pd.factorize(letters(feature.column, feature.gaps, feature.position[1])[feature.position[0]])
+            return category_values(cells(feature), feature.categories)
+        position, length = feature.position
+        if (key := (feature.column, feature.gaps, length)) not in sequences:
+            sequences[key] = letter_codes(cells(feature), length)
+        codes, distinct = pd.factorize(sequences[key][position])
         texts = [chr(code) if code and chr(code) not in feature.gaps else "" for code in distinct.tolist()]
-        return _as_trained(texts, "category", feature.categories)[codes]
+        return as_trained(texts, feature.categories)[codes]
 
     return [values(feature) for feature in columns]
 
 
-def _as_trained(texts: list[str], kind: Kind, categories: Sequence[str]) -> np.ndarray:
-    """Return the texts as the training rows spelt them, and then None. `kind` is what a reader took them for.
-
-    The code "1.10" is text beside "V2", but 1.1 in a file that happens to hold only such codes.
-    """
-    spelling = {text: text for text in categories}
-    if categories and not spelling.keys() >= set(texts):
-        known = pd.Series(categories, dtype=object)
-        read = known
-        if kind == "number":
-            read = pd.to_numeric(known, errors="coerce")
-        elif kind == "date":
-            read = pd.to_datetime(known, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None)
-        keys = pd.Series([as_text(value).strip().casefold() for value in read])
-        alike = dict(zip(keys[~keys.duplicated(keep=False)], known[~keys.duplicated(keep=False)], strict=True))
-        spelling = {text: alike.get(text.strip().casefold(), text) for text in texts} | spelling
-    return np.array([*(spelling.get(text, text) or None for text in texts), None], dtype=object)
-
-
-def _kind_of(cells: pd.Series) -> Kind:
-    if cells.dtype.kind == "c":
-        raise InputError(f"Complex data not supported: column {cells.name!r}. Use its real part or its size.")
-    return _KINDS.get(pd.api.types.infer_dtype(cells, skipna=True), "category")
-
-
-def _cell_values(cells: pd.Series, kind: Kind, categories: Sequence[str]) -> np.ndarray:
-    if kind == "category":
-        holds_containers = cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))
-        codes, distinct = pd.factorize(cells.map(str, na_action="ignore") if holds_containers else cells)
-        return _as_trained([as_text(cell) for cell in distinct], _kind_of(pd.Series(distinct)), categories)[codes]
-    if kind == "date":
-        is_number = np.full(len(cells), cells.dtype.kind in "iuf")
-        moments = pd.to_datetime(cells.mask(is_number), format="ISO8601", utc=True, errors="coerce")
-        values = to_seconds(moments)
-    elif cells.dtype.kind == "m":
-        return (cells / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
-    elif cells.dtype.kind in "biuf":
-        return cells.to_numpy(float, na_value=np.nan)
-    elif kind == "boolean":
-        values = cells.map(lambda cell: _TRUTH.get(as_text(cell).lower(), np.nan)).to_numpy(float)
-    else:
-        values = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
-    unreadable = np.flatnonzero(np.isnan(values) & cells.notna().to_numpy() & (cells.astype(object) != ""))
-    if len(unreadable):
-        raise InputError(
-            f"Column {str(cells.name)!r}, row {unreadable[0] + 1}: {as_text(cells.iloc[unreadable[0]])!r} is not a "
-            f"{kind}, as the column's values were in training. Correct the cell or leave it empty."
+def warn_of_new_categories(columns: Sequence[Column], arrays: Sequence[np.ndarray]) -> None:
+    """Report the values that no training row has, unless training had too many to list."""
+    new = defaultdict[str, list[np.ndarray]](list)
+    for column, values in zip(columns, arrays, strict=True):
+        is_listed = column.kind == "category" and 0 < len(column.categories) < _MOST_CATEGORIES
+        if is_listed and (unseen := set(values.tolist()).difference(column.categories, [None])):
+            new[column.column].append(np.where(pd.Series(values).isin(unseen), values, None))
+    for name, parts in new.items():
+        cells = np.array(parts)
+        texts, n_rows = sorted(set(cells.ravel()) - {None}), int(pd.notna(cells).any(axis=0).sum())
+        warn(
+            f"The column {name!r} has values that no training row has, in {counted(n_rows, 'row')}: "
+            f"{some_of(map(repr, texts))}. They count as none of the values that the model knows."
         )
-    return values

@@ -18,9 +18,10 @@ from semkb.codec import decode, encode
 from semkb.errors import InputError, warn
 from semkb.features.columns import read_columns
 from semkb.features.feature import Feature, compute, reads_graph
+from semkb.features.patterns.on_rows import columns_read
 from semkb.features.rows import Rows
 from semkb.graph.hidden import Hidden
-from semkb.learners.labels import encode_labels, with_classes
+from semkb.learners.labels import ScoresByMeaning, encode_labels, with_classes
 from semkb.learners.model_file import plain_parameters, restored_parameters, write_model
 from semkb.learners.sameness import Sameness
 from semkb.learners.training import INNER_FOLDS, Training
@@ -32,14 +33,16 @@ from semkb.models.wording import model_text
 from semkb.rules.conditions import Holds, Rule, Values
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
+from semkb.tables.categories import respelt
 from semkb.tables.cells import as_text
+from semkb.tables.reading import Reading
 
 OTHER = "other"
 POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
 @dataclass(eq=False, repr=False)
-class Learner(Exportable, ClassifierMixin, BaseEstimator):
+class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
     """A classifier that learns from rows and from experts' rules, and trusts the rules as far as the rows allow.
 
     It takes a DataFrame with text, numbers, dates and missing values as it is. For rules about a graph, name the
@@ -134,7 +137,9 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
         if not isinstance(self.class_weight, dict):
             return self.class_weight
         only_in_rules = set(self.theory_.labels) - set(map(as_text, seen))
-        return {label: weight for label, weight in self.class_weight.items() if as_text(label) not in only_in_rules}
+        classes = {as_text(label): label for label in seen}
+        given = zip(respelt(map(as_text, self.class_weight), classes), self.class_weight.items(), strict=True)
+        return {classes.get(text, label): weight for text, (label, weight) in given if text not in only_in_rules}
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, for each row. A DataFrame's columns are found by name."""
@@ -163,6 +168,11 @@ class Learner(Exportable, ClassifierMixin, BaseEstimator):
             raise InputError("This model reads a graph. Predict through the SemanticClassifier that holds it.")
         table = self._as_table(X, reset=False)
         return compute(None, Rows(None, table), features, Hidden()), len(table)
+
+    @property
+    def readings_(self) -> dict[str, Reading]:
+        """How the training file's columns were read, for `read_table(like=)`."""
+        return {each.column: each.reading for each in columns_read([*features_of(self.model_), *self.theory_.features])}
 
     @property
     def n_tests_(self) -> int:

@@ -20,8 +20,10 @@ from semkb.rules.syntax.clauses import Clause, Problem
 from semkb.rules.syntax.written import WrittenRules
 from semkb.rules.truth import FALSE, TRUE, UNKNOWN
 from semkb.store import Store
-from semkb.tables.cells import as_text, warn_of_alike_labels
+from semkb.tables.categories import note_values_apart, spelt_alike
+from semkb.tables.cells import as_text
 from semkb.tables.column_names import column_named
+from semkb.tables.reading import row_numbers
 from semkb.vocabulary import is_built_in, local_name
 
 _MOST_SHOWN = 20
@@ -93,10 +95,10 @@ def audit(rules: WrittenRules, X: Any, y: Any, kb: Store | None, entity: str | N
     named = set(map(str, found))
     if y is None and found and found[0] is not None:
         y = rows.table[found[0]]
-    given = np.array([None if pd.isna(cell) else as_text(cell) for cell in ([] if y is None else y)], dtype=object)
+    given = spelt_alike([None if pd.isna(cell) else as_text(cell) for cell in ([] if y is None else y)])
     if y is not None and len(given) != len(rows.table):
         raise InputError(f"There are {len(rows.table):,} rows but {len(given):,} labels. Give one label per row.")
-    warn_of_alike_labels(given)
+    note_values_apart(given)
     columns = {column: values for column, values in data.columns.items() if column.column not in named}
     data = replace(data, columns=columns, withheld=dict.fromkeys(named, "it is the target"))
     if data.store is not None and data.entities is not None:
@@ -110,7 +112,7 @@ def audit(rules: WrittenRules, X: Any, y: Any, kb: Store | None, entity: str | N
     checked += others
     bodies = [rule.body for rule, _ in checked] + [members for _, members in others if members]
     evaluator = evaluator_for(bodies, rows, data)
-    names = np.array(rows.names or range(1, len(rows.table) + 1), dtype=object)
+    names = np.array(rows.names or row_numbers(rows.table).tolist(), dtype=object)
     codes, distinct = pd.factorize(given if y is not None else np.full(len(names), None))
     code_of = {label: code for code, label in enumerate(distinct)}
 

@@ -25,6 +25,7 @@ from semkb.rules.syntax.rollup import conclusions
 from semkb.rules.syntax.terms import is_name, short_name
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
+from semkb.tables.categories import respelt
 from semkb.tables.cells import as_range, as_text
 
 # A rule for a class without rows is refuted if it fires on more than this number and this share of another class.
@@ -81,7 +82,7 @@ def _without_refuted(theory: Theory, values: Values, y: Any, labels: Sequence[st
     """Drop the rules for classes without rows that fire on many rows of another class, and would overrule the model."""
     if y is None or set(theory.labels) <= set(labels):
         return theory
-    texts = [as_text(label) for label in pd.DataFrame(y).iloc[:, 0]]
+    texts = respelt(map(as_text, pd.DataFrame(y).iloc[:, 0]), labels)
     evaluator, kept, notes = Evaluator(values, len(texts)), [], []
     for rule in theory.rules:
         if rule.head not in labels and not rule.necessary:

@@ -121,8 +121,7 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         targets = target_names(self.target, y)
         some = slice(None, None, 1 if self.blend else len(table) // _ROWS_READ + 1)
         # Take the labels from all rows, or a rare class's rules might be left out.
-        distinct = pd.unique(y if isinstance(y, pd.Series) else np.asarray(y).ravel())
-        labels = [] if y is None else [as_text(label) for label in encode_labels(np.asarray(distinct))[0]]
+        labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
         mapping = mapping_for(X, rules.ontology, rules.mapping)
         values: Any = read_columns(table.iloc[some], mapping)
         if any(column.position for column in values):

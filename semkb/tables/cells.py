@@ -1,9 +1,6 @@
 """Interprets cells: as text in any spelling, as true or false, as a sequence of letters, or as a range of numbers."""
 
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 from typing import Any
@@ -11,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semkb.errors import InputError, some_of, warn
+from semkb.errors import InputError
+from semkb.tables.numbers import EXACT_IN_FLOAT
+from semkb.tables.reading import row_numbers
 
 TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True)
 TRUTHS |= dict.fromkeys(("false", "no", "n", "f", "0", "0.0"), False)
@@ -33,9 +32,12 @@ def without_gaps(cells: pd.Series, gaps: tuple[str, ...]) -> pd.Series:
     """Empty the cells that spell one of `gaps`, and convert the column to numbers if all other cells are numbers."""
     if not gaps:
         return cells
-    cells = cells.mask(cells.isin([cell for cell in cells.dropna().unique() if as_text(cell) in gaps]))
-    numbers = pd.to_numeric(cells, errors="coerce") if cells.dtype.kind == "O" else cells
-    return numbers if numbers.count() == cells.count() else cells
+    is_gap = cells.isin([cell for cell in cells.dropna().unique() if as_text(cell) in gaps])
+    rest = cells.mask(is_gap)
+    numbers = pd.to_numeric(rest, errors="coerce") if rest.dtype.kind == "O" else rest
+    if numbers.dtype.kind == "f" and cells.dtype.kind != "f" and (numbers.abs() >= EXACT_IN_FLOAT).any():
+        return cells.astype(object).mask(is_gap)
+    return numbers if numbers.count() == rest.count() else rest
 
 
 def letter_codes(cells: pd.Series, length: int) -> np.ndarray:
@@ -45,8 +47,8 @@ def letter_codes(cells: pd.Series, length: int) -> np.ndarray:
     if len(wrong := np.flatnonzero((lengths != length) & (lengths > 0))):
         row = wrong[0]
         raise InputError(
-            f"Column {cells.name!r}, row {row + 1}: the sequence has {lengths[row]:,} letters, and the mapping "
-            f"names {length:,} positions. Correct the cell, or the mapping's `positions`."
+            f"Column {cells.name!r}, row {row_numbers(cells)[row]}: the sequence has {lengths[row]:,} letters, and the "
+            f"mapping names {length:,} positions. Correct the cell, or the mapping's `positions`."
         )
     return np.array(texts.tolist(), dtype=f"U{length}").view(np.uint32).reshape(-1, length).T
 
@@ -92,30 +94,3 @@ def as_range(text: str) -> Range | None:
     else:
         return None
     return span if span.low <= span.high else None
-
-
-def warn_of_alike_labels(labels: Iterable[object], column: str | None = None) -> None:
-    """Warn of labels, or a `column`'s values, that are spelt alike. They are not merged: `aa` and `Aa` may differ."""
-    if alike := [text for texts in _spellings(labels).values() if len(texts) > 1 for text in texts]:
-        start, kinds = ("The labels", "classes") if column is None else (f"In the column {column!r},", "values")
-        warn(
-            f"{start} {some_of(map(repr, alike), 6)} differ only in case or spaces, or by a full stop, and count "
-            f"as different {kinds}. If they mean the same, spell them alike."
-        )
-
-
-def respelt(texts: Iterable[str], known: Iterable[str]) -> list[str]:
-    """Replace each text by the known text that it is a spelling of, if there is exactly one."""
-    spellings = _spellings(known)
-    return [alike[0] if len(alike := spellings.get(_key(text), [])) == 1 else text for text in texts]
-
-
-def _key(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(". ").split())
-
-
-def _spellings(values: Iterable[object]) -> dict[str, list[str]]:
-    spellings = defaultdict(list)
-    for text in sorted(value for value in set(values) if isinstance(value, str)):
-        spellings[_key(text)].append(text)
-    return spellings

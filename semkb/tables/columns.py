@@ -1,7 +1,8 @@
 """Gives each column of text cells its type, and decides which cells are gaps."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from semkb.errors import InputError, warn
 from semkb.tables.dates import day_orders, depends_on_order, is_date, parse_dates
 from semkb.tables.grid import Grid
 from semkb.tables.numbers import decimal_marks, is_number, parse_numbers
+from semkb.tables.reading import READINGS, Reading, keep_row_numbers, readings_text
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 _GAPS_AMONG_TEXT = {"", "?", "N/A", "n/a", "NULL", "NaN", "nan", "<NA>", "\\N", *_SPREADSHEET_ERRORS}
@@ -21,6 +23,7 @@ _GAPS_AMONG_VALUES = {gap.lower() for gap in _GAPS_AMONG_TEXT} | _WORDS_FOR_NOTH
 _GAPS_AMONG_VALUES |= {"na", "n.a.", "nat", "missing", "-", "--", ".", "\u2013", "\u2014"}
 _CODE = re.compile(r"[A-Z]{2,5}")
 _MOSTLY = 0.75
+_MOST_GUESSES = 1000
 
 
 def may_be_gap(text: str) -> bool:
@@ -29,10 +32,14 @@ def may_be_gap(text: str) -> bool:
 
 
 class _Column:
-    """A column as its distinct cells, so that each spelling is looked at once."""
+    """A column as its distinct cells, so that each spelling is looked at once.
 
-    def __init__(self, name: str, cells: Sequence[str], grid: Grid, missing: Collection[str] | None) -> None:
-        self.name, self.grid, self.missing = name, grid, missing
+    `reading` starts as that of the training file, if any, and ends as this file's own.
+    """
+
+    def __init__(self, name: str, cells: Sequence[str], grid: Grid, reading: Reading) -> None:
+        self.name, self.grid, self.reading = name, grid, reading
+        self.missing = missing = reading.missing
         self.distinct = list(dict.fromkeys(cells))
         code_of = {text: code for code, text in enumerate(self.distinct)}
         self.codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
@@ -41,11 +48,12 @@ class _Column:
 
     @cached_property
     def marks(self) -> list[str]:
-        return decimal_marks(self.values) if self.values else []
+        return decimal_marks(self.values) if self.values and not self.reading.is_text else []
 
     @cached_property
     def orders(self) -> list[bool]:
-        return day_orders(self.values) if self.values and all(map(is_date, self.values)) else []
+        are_dates = self.values and not self.reading.is_text and all(map(is_date, self.values))
+        return day_orders(self.values) if are_dates else []
 
     def about(self, text: str) -> str:
         row = int(np.argmax(self.codes == self.distinct.index(text)))
@@ -66,14 +74,41 @@ def typed_frame(
     decimal: str | None,
     day_first: bool | None,
     missing: Collection[str] | None,
+    like: Mapping[str, Reading] | None = None,
 ) -> pd.DataFrame:
-    """Return the rows as a DataFrame. A column that could be read in two ways follows the table's other columns."""
-    columns = [_Column(name, [row[at] for row in body.rows], body, missing) for at, name in enumerate(names)]
-    if decimal is None:
-        decimal = _agreed([column.marks for column in columns])
-    if day_first is None:
-        day_first = _agreed([column.orders for column in columns])
-    return pd.DataFrame({column.name: _typed(column, decimal, day_first) for column in columns})
+    """Return the rows as a DataFrame. A column that could be read in two ways follows the table's other columns.
+
+    With `like`, it follows the training file, unless another column shows that this file is written differently.
+    """
+    given = (each.missing for each in (like or {}).values() if each.missing is not None)
+    gaps = next(given, None) if missing is None else list(missing)
+    columns = []
+    for at, name in enumerate(names):
+        trained = replace((like or {}).get(name, Reading()), missing=gaps, guessed=())
+        columns.append(_Column(name, [row[at] for row in body.rows], body, trained))
+    marks = _settled(decimal, [(column.marks, column.reading.decimal) for column in columns])
+    orders = _settled(day_first, [(column.orders, column.reading.day_first) for column in columns])
+    typed = {}
+    for column, mark, order in zip(columns, marks, orders, strict=True):
+        column.reading = replace(column.reading, decimal=mark, day_first=order)
+        try:
+            typed[column.name] = _typed(column)
+        except InputError:
+            if like is None or column.name in like:
+                raise
+            typed[column.name] = _text(column)  # the model does not read it
+    frame = pd.DataFrame(typed)
+    frame.attrs[READINGS] = readings_text({column.name: column.reading for column in columns})
+    keep_row_numbers(frame, body.numbers)
+    return frame
+
+
+def _settled(given: Any, columns: list[tuple[list[Any], Any]]) -> list[Any]:
+    """Choose each column's decimal mark or date order, given those that fit its cells and the one of training."""
+    changed = _agreed([fitting for fitting, trained in columns if trained is not None and trained not in fitting])
+    usual = _agreed([fitting for fitting, _ in columns])
+    choices = ((_agreed([fitting]), given, changed, trained, usual) for fitting, trained in columns)
+    return [next((choice for choice in each if choice is not None), None) for each in choices]
 
 
 def _agreed(readings: list[list[Any]]) -> Any:
@@ -81,12 +116,14 @@ def _agreed(readings: list[list[Any]]) -> Any:
     return certain.pop() if len(certain) == 1 else None
 
 
-def _typed(column: _Column, decimal: str | None, day_first: bool | None) -> pd.Series:
+def _typed(column: _Column) -> pd.Series:
     parsed = None
+    if column.reading.is_text:
+        return _text(column)
     if column.marks:
-        parsed = parse_numbers(column.values, _decimal_mark(column, decimal))
+        parsed = parse_numbers(column.values, column.reading.decimal or _guessed_mark(column))
     elif column.orders:
-        parsed = _dates(column, day_first)
+        parsed = _dates(column, column.reading.day_first)
     elif column.values and all(text.lower() in ("true", "false") for text in column.values):
         if not _GAPS_AMONG_TEXT.union(column.values, column.missing or ["NA"]).issuperset(column.distinct):
             return _text(column)
@@ -105,14 +142,13 @@ def _report_gap(column: _Column, text: str) -> None:
     warn(f"{column.about(text)} is read as a gap. If it is a value, list the real gaps in `missing=`.")
 
 
-def _decimal_mark(column: _Column, decimal: str | None) -> str:
-    if len(column.marks) == 1:
-        return column.marks[0]
-    if decimal:
-        return decimal
-    doubtful = next((text for text in column.values if "," in text or "." in text), None)
-    separator = column.grid.separator
-    if doubtful is None or separator == "," or ("." in doubtful and separator != ";"):
+def _guessed_mark(column: _Column) -> str:
+    marked = [text for text in column.values if "," in text or "." in text]
+    if not marked:
+        return "."
+    doubtful, separator = marked[0], column.grid.separator
+    if separator == "," or ("." in doubtful and separator != ";"):
+        column.reading = replace(column.reading, decimal=".", guessed=marked if len(marked) <= _MOST_GUESSES else ())
         return "."
     raise InputError(
         f"{column.about(doubtful)} has either three decimals or a thousands separator."
@@ -121,9 +157,7 @@ def _decimal_mark(column: _Column, decimal: str | None) -> str:
 
 
 def _dates(column: _Column, day_first: bool | None) -> pd.Series | None:
-    if len(column.orders) == 1:
-        day_first = column.orders[0]
-    elif day_first is None and (doubtful := next(filter(depends_on_order, column.values), None)):
+    if day_first is None and (doubtful := next(filter(depends_on_order, column.values), None)):
         raise InputError(
             f"{column.about(doubtful)} could start with the day or with the month."
             " Pass `day_first=True` or `day_first=False`, or write dates as 2024-01-31."
@@ -159,10 +193,12 @@ def _report_stray_cell(column: _Column) -> None:
 def _text(column: _Column) -> pd.Series:
     gaps = _GAPS_AMONG_TEXT if column.missing is None else {"", *column.missing}
     texts = [text for text in column.distinct if text not in gaps]
-    if column.missing is None and "NA" in texts:
+    if column.missing is None and "NA" in texts and not column.reading.has_na:
         others = [text for text in texts if text != "NA"]
         # Beside other codes, NA is Namibia or North America.
         if not others or not all(map(_CODE.fullmatch, others)):
             _report_gap(column, "NA")
+            column.reading = replace(column.reading, guessed=["NA"] if texts == column.distinct else [])
             texts = others
+    column.reading = replace(column.reading, is_text=bool(texts), has_na="NA" in texts)
     return column.spread(texts, pd.Series(texts) if texts else pd.Series(dtype=float))

@@ -7,7 +7,7 @@ import re
 import tempfile
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -32,20 +32,24 @@ class Grid:
     rows: list[list[str]]
     lines: list[int]
     separator: str | None = None
+    numbers: list[int] = field(default_factory=list)
+    """Each row's number among all rows, the empty ones too. A row may span several lines."""
 
     def place(self, row: int) -> str:
         """Return a row's file and line, for a message."""
         return f"{self.source}:{self.lines[row]}"
 
     def part(self, start: int, stop: int | None = None) -> "Grid":
-        return Grid(self.source, self.rows[start:stop], self.lines[start:stop], self.separator)
+        some = slice(start, stop)
+        return Grid(self.source, self.rows[some], self.lines[some], self.separator, self.numbers[some])
 
-    def add(self, cells: list[str], line: int) -> None:
+    def add(self, cells: list[str], line: int, number: int) -> None:
         """Append a row, unless it is empty."""
         row = [cell.strip(_PADDING) if cell.isascii() else _plain(cell) for cell in cells]
         if any(row):
             self.rows.append(row)
             self.lines.append(line)
+            self.numbers.append(number)
 
 
 def _plain(cell: str) -> str:
@@ -116,8 +120,8 @@ def _split(text: str, grid: Grid, skip: int, *, quoted: bool) -> Grid:
     )
     line = skip + 1
     try:
-        for cells in reader:
-            grid.add(cells, line)
+        for number, cells in enumerate(reader):
+            grid.add(cells, line, number)
             line = skip + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
@@ -141,7 +145,7 @@ def sheet_grid(data: bytes, source: str, sheet: str | int | None, skip: int) -> 
         ) from error
     grid = Grid(f"{source}[{name}]", [], [])
     for line, row in enumerate(cells[skip:], skip + 1):
-        grid.add([_cell_text(cell) for cell in row], line)
+        grid.add([_cell_text(cell) for cell in row], line, line)
     return grid
 
 

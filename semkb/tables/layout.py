@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, count, pairwise
 
 from semkb.errors import InputError, some_of, warn
@@ -16,13 +16,17 @@ _SAMPLED_ROWS = 200
 _TOTAL = re.compile(r"(grand )?(totals?|sum|totaal|totale|summe|gesamt):?", re.IGNORECASE)
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 _SMALL_WHOLE_NUMBER = re.compile(r"[0-9]{1,9}")
+_UNNAMED = re.compile(r"column[0-9]+")
 _IRI = re.compile(r"<?(\w+://|urn:)\S+")
 
 Header = bool | Sequence[str] | None
 
 
-def find_table(grid: Grid, header: Header) -> tuple[list[str], Grid]:
-    """Return the column names and the data rows, each with one cell per name."""
+def find_table(grid: Grid, header: Header, expected: Collection[str] = ()) -> tuple[list[str], Grid]:
+    """Return the column names and the data rows, each with one cell per name and numbered from 1.
+
+    `expected` has names of the training table's columns, which tell a header from data however few the rows are.
+    """
     if not grid.rows:
         raise InputError(f"{grid.source}: there is no table in it: it is empty.")
     if titles := _count_titles(grid, header):
@@ -30,13 +34,19 @@ def find_table(grid: Grid, header: Header) -> tuple[list[str], Grid]:
         warn(f"{grid.place(titles)}: the table starts here; left out the lines above it: {skipped}.")
         grid = grid.part(titles)
     grid = _rectangular(grid)
-    if header is None:
+    if header is None and expected and set(expected) <= set(grid.rows[0]):
+        header = True
+    elif header is None and expected and all(map(_UNNAMED.fullmatch, expected)) and all(grid.rows[0]):
+        header = bool(_names_values(grid.rows[0], grid.rows[1:]))
+    elif header is None:
         header = not _starts_with_data(grid.rows)
         if not header:
             warn(
                 f"{grid.place(0)}: the first row looks like data, so the columns are named column1, column2"
                 " and so on. Pass `header=False` to confirm, or `header=True` if it holds the names."
             )
+    before = grid.numbers[0] if header is True else grid.numbers[0] - 1
+    grid.numbers = [number - before for number in grid.numbers]
     if header is True:
         _refuse_second_header(grid)
         return _unique_names(grid.rows[0], grid.source), _without_totals(_without_dashes(grid.part(1)))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+EXACT_IN_FLOAT = 2**53
 _SPACES = " \u202f'\u2019"
 
 
@@ -40,10 +41,13 @@ def decimal_marks(texts: Sequence[str]) -> list[str]:
 
 
 def parse_numbers(texts: Sequence[str], decimal: str) -> pd.Series | None:
-    """Parse the texts as integers if all are written so, else as floats. Return None if an integer is over 64 bits."""
+    """Parse the texts as integers if all are written so, else as floats. Return None if that would merge integers."""
     plain = [_narrow(text).translate(_TO_PLAIN[decimal]) for text in texts]
     if not all(text.lstrip("+-").isdigit() for text in plain):
-        return pd.Series(list(map(float, plain)), dtype=np.float64)
+        numbers = pd.Series(list(map(float, plain)), dtype=np.float64)
+        large = {plain[at].removesuffix(".0") for at in np.flatnonzero(numbers.abs() >= EXACT_IN_FLOAT)}
+        whole = [text for text in large if text.lstrip("+-").isdigit()]
+        return numbers if len(set(map(float, whole))) == len(whole) else None
     try:
         return pd.Series(np.array(list(map(int, plain)), dtype=np.int64))
     except (OverflowError, ValueError):

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from semkb.store.files import inner_suffix
 from semkb.tables.columns import typed_frame
 from semkb.tables.grid import delimited_grid, sheet_grid
 from semkb.tables.layout import Header, find_table
+from semkb.tables.reading import readings_of
 from semkb.tables.text import decode, read_bytes
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -28,6 +30,7 @@ def read_table(
     day_first: bool | None = None,
     missing: Collection[str] | None = None,
     encoding: str | None = None,
+    like: Any = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, OpenDocument or Parquet file as people save it.
 
@@ -54,6 +57,8 @@ def read_table(
         The texts that mark a gap besides an empty cell, instead of the usual ones.
     encoding : str, optional
         Needed only for code pages other than Unicode and Western European.
+    like : fitted model or DataFrame, optional
+        Read the file as this model's training table, or this table, was read.
 
     Returns
     -------
@@ -71,6 +76,9 @@ def read_table(
         For each title or row of totals that is left out, and for a column that a stray cell turns into text.
     """
     _check_options(header, skip, separator, decimal)
+    if not (like is None or isinstance(like, pd.DataFrame) or hasattr(like, "readings_")):
+        raise InputError(f"`like` is a fitted model or a table, not this {type(like).__name__}.")
+    trained = (readings_of(like) or None) if like is None or isinstance(like, pd.DataFrame) else like.readings_
     file = Path(path)
     data = read_bytes(path)
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or inner_suffix(file) == ".parquet"):
@@ -84,9 +92,9 @@ def read_table(
         if separator is None and inner_suffix(file) in (".tsv", ".tab") and "\t" in text:
             separator = "\t"
         grid = delimited_grid(text, str(file), separator, skip)
-    names, body = find_table(grid, header)
+    names, body = find_table(grid, header, trained or ())
     gaps = [missing] if isinstance(missing, str) else missing
-    return typed_frame(names, body, decimal=decimal, day_first=day_first, missing=gaps)
+    return typed_frame(names, body, decimal=decimal, day_first=day_first, missing=gaps, like=trained)
 
 
 def _check_options(header: Header, skip: int, separator: str | None, decimal: str | None) -> None:

@@ -11,7 +11,8 @@ from semkb.errors import InputError
 from semkb.features.paths.aggregates import Measures
 from semkb.features.paths.frontier import Counts
 from semkb.graph.sparse import binary
-from semkb.tables.cells import warn_of_alike_labels
+from semkb.tables.categories import spelt_alike
+from semkb.tables.cells import as_text
 
 _QUANTILES = 4
 _MOST_NUMBERED_CLASSES = 20
@@ -29,8 +30,7 @@ def target_classes(y: Any, n_rows: int) -> np.ndarray:
         raise InputError(f"Row {labels.isna().argmax() + 1} has no label. Leave unlabelled rows out of `fit`.")
     if labels.dtype.kind in "iuf" and labels.nunique() > min(_MOST_NUMBERED_CLASSES, max(n_rows / 2, _QUANTILES)):
         return np.searchsorted(labels.quantile(np.arange(1, _QUANTILES) / _QUANTILES), labels)
-    warn_of_alike_labels(labels.unique())
-    return pd.factorize(labels.astype(str), sort=True)[0]
+    return pd.factorize(spelt_alike([as_text(label) for label in labels]), sort=True)[0]
 
 
 def sample_order(classes: np.ndarray, random: np.random.RandomState) -> np.ndarray:

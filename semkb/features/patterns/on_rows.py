@@ -14,7 +14,7 @@ import pyoxigraph as ox
 from semkb import sparql
 from semkb.features.columns import Column, column_values
 from semkb.features.export import NotExportable, Slot, Value
-from semkb.features.feature import FeatureContext
+from semkb.features.feature import Feature, FeatureContext
 from semkb.features.patterns.arithmetic import OPEN, YES, verdicts
 from semkb.features.patterns.on_graph import GraphPattern
 from semkb.features.patterns.pattern import PatternFeature, derived_facts
@@ -43,6 +43,8 @@ class RowPattern(PatternFeature):
 
     @classmethod
     def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
+        if context.warns:
+            Column.compute(columns_read(features), rows, context)
         return [row_pattern_values(rows.table, feature) for feature in features]
 
     def check(self) -> None:
@@ -65,6 +67,12 @@ class RowPattern(PatternFeature):
         are_filled = sparql.joined("&&", (cell.known for cell in there if cell.known), sparql.TRUE)
         known = sparql.joined("||", [is_counted(slot.variable), are_filled])
         return Value(tuple(chain(match.patterns, *(cell.patterns for cell in there))), match.term, known)
+
+
+def columns_read(features: Sequence[Feature]) -> list[Column]:
+    """Return the columns among the features, and those that their patterns read."""
+    columns = [cell.column for each in features if isinstance(each, RowPattern) for cell in each.cells]
+    return list(dict.fromkeys([*columns, *(each for each in features if isinstance(each, Column))]))
 
 
 def row_pattern_values(table: pd.DataFrame, feature: RowPattern) -> np.ndarray:

@@ -22,6 +22,7 @@ from semkb.sparql.portable import MEMBER_OF, for_virtuoso
 from semkb.store import Store
 from semkb.store.query import run_query
 from semkb.tables.datasets import column_properties
+from semkb.tables.datasets.minting import event_link
 from semkb.vocabulary import PREFIXES, expand, is_built_in
 
 _EVERYTHING = "{ ?entity ?any_link ?any_node } UNION { ?any_node ?any_link ?entity } FILTER(isIRI(?entity))"
@@ -66,7 +67,10 @@ def population_of(given: Any, store: Store | None, default: str | None, features
     datasets = {each.dataset for each in stored if each.column in columns}
     if properties := dict.fromkeys(f"<{each.property}>" for each in stored if each.dataset in datasets):
         template = "VALUES ?any_link { $properties } ?entity ?any_link ?any_node"
-        return Population(sparql.patterns(template, properties=properties), narrows=False)
+        where = sparql.patterns(template, properties=properties)
+        for link in sorted(graph_of(store).used_properties(map(event_link, datasets))) if store is not None else ():
+            where += sparql.patterns("MINUS { ?any_owner $link ?entity }", link=sparql.Iri(link))
+        return Population(where, narrows=False)
     return Population(sparql.patterns(_EVERYTHING), narrows=False)
 
 

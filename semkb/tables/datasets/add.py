@@ -16,6 +16,7 @@ from semkb.progress import report
 from semkb.store import Store
 from semkb.store.files import COMPRESSIONS
 from semkb.tables import read_table
+from semkb.tables.datasets.events import Events
 from semkb.tables.datasets.facts import column_facts
 from semkb.tables.datasets.individuals import row_individuals
 from semkb.tables.datasets.mapped_facts import mapped_columns, mapped_term, mapping_typos
@@ -54,6 +55,9 @@ def add_dataset(
         records += mapping_records(meant, name)
 
     subjects, facts = np.array([f"<{iri}>" for iri in individuals], dtype=object), []
+    events = Events(name, subjects) if len(set(individuals)) < len(individuals) else None
+    if events:
+        facts.append(events.links())
     if meant.rows:
         facts.append("".join(subjects + f" <{TYPE}> <{mapped_term(store, meant.rows, 'class')}> .\n").encode())
     for position, column in enumerate(columns):
@@ -67,8 +71,10 @@ def add_dataset(
         for each in further:
             stated += mapped_columns(frame.iloc[:, position], each, mapped_term(store, each.property, "property"))
         for iri, cells in stated:
+            values = PropertyValues(store, iri)
+            owners = events.subjects(cells, values) if events and column.role == "feature" else [subjects]
             try:
-                facts.append(column_facts(subjects, cells, PropertyValues(store, iri)))
+                facts += [column_facts(each, cells, values) for each in owners]
             except UnicodeError as error:
                 raise InputError(
                     f"Column {column.column!r} holds text that is not valid Unicode. Read it with the right encoding."

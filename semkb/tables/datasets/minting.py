@@ -24,10 +24,15 @@ def key_iri(dataset: str, key: str) -> str:
     return f"{dataset_iri(dataset)}/key/{quote(key, safe='')}"
 
 
-def row_iris(dataset: str, count: int) -> list[str]:
+def row_iris(dataset: str, count: int, kind: str = "row") -> list[str]:
     """Return an IRI per row. They are hashed, since tables are often sorted by label and the order would leak it."""
-    stem = dataset_iri(dataset) + "/row/"
+    stem = f"{dataset_iri(dataset)}/{kind}/"
     return [stem + hashlib.blake2s(b"%d" % row, digest_size=8).hexdigest() for row in range(count)]
+
+
+def event_link(dataset: str) -> str:
+    """Return the property that leads from an entity to its rows, in a dataset where an entity has several."""
+    return dataset_iri(dataset) + "/event"
 
 
 def is_minted(iri: str) -> bool:

@@ -58,6 +58,10 @@ class PropertyValues:
             return True
         return bool(list(self.store.local_rows("ASK { ?s $iri ?o FILTER(isIRI(?o)) }", iri=f"<{self.iri}>")))
 
+    @property
+    def has_domain(self) -> bool:
+        return bool(graph_of(self.store).iris("$iri rdfs:domain ?term", iri=f"<{self.iri}>"))
+
     @cached_property
     def _in_range(self) -> set[str]:
         pattern = "$iri rdfs:range ?range . ?class rdfs:subClassOf* ?range . ?term a ?class"
