@@ -12,11 +12,12 @@ from semkb.features.feature import Kind
 from semkb.graph.literals import to_seconds
 from semkb.tables.categories import respelt
 from semkb.tables.cells import TRUTHS, as_text
-from semkb.tables.columns import may_be_gap
+from semkb.tables.columns import GAPS_AMONG_TEXT, may_be_gap
 from semkb.tables.dates import day_orders, depends_on_order, is_date, parse_dates
 from semkb.tables.numbers import EXACT_IN_FLOAT, decimal_marks, parse_numbers
 from semkb.tables.reading import Reading, row_numbers
 
+MOST_CATEGORIES = 1000
 ZERO_AND_ONE = ("0", "1")
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty", "timedelta64"], "number"),
@@ -41,7 +42,7 @@ def kind_of(cells: pd.Series) -> Kind:
 def without_guesses(cells: pd.Series, found: Reading, trained: Reading) -> pd.Series:
     """Read the cells that their own file left open as the training file settled them."""
     if list(found.guessed) == ["NA"]:
-        return cells.astype(object).fillna("NA") if trained.has_na else cells
+        return cells.astype(object).fillna("NA") if "NA" in trained.gap_like else cells
     if not (found.guessed and found.decimal and trained.decimal) or found.decimal == trained.decimal:
         return cells
     guessed, meant = (parse_numbers(found.guessed, mark) for mark in (found.decimal, trained.decimal))
@@ -51,7 +52,7 @@ def without_guesses(cells: pd.Series, found: Reading, trained: Reading) -> pd.Se
     return numbers.map(dict(zip(guessed, meant, strict=True))).fillna(numbers)
 
 
-def category_values(cells: pd.Series, categories: Sequence[str]) -> np.ndarray:
+def category_values(cells: pd.Series, categories: Sequence[str], has_usual_gaps: bool) -> np.ndarray:
     """Return each cell as text, in the spelling of the training rows' `categories`."""
     holds_containers = cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))
     codes, distinct = pd.factorize(cells.map(str, na_action="ignore") if holds_containers else cells)
@@ -60,6 +61,9 @@ def category_values(cells: pd.Series, categories: Sequence[str]) -> np.ndarray:
     read_as = _KINDS.get(pd.api.types.infer_dtype(distinct, skipna=True))
     if read_as in ("number", "date") and categories and not set(categories) >= set(texts):
         texts = _by_value(texts, categories, _exact_number if read_as == "number" else _iso_moment)
+    if categories and has_usual_gaps and len(categories) < MOST_CATEGORIES:
+        gaps = GAPS_AMONG_TEXT.difference(categories)
+        texts = ["" if text in gaps else text for text in texts]
     return as_trained(texts, categories)[codes]
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from semkb.errors import InputError, counted, did_you_mean, some_of, warn
 from semkb.features.cell_values import (
+    MOST_CATEGORIES,
     ZERO_AND_ONE,
     as_trained,
     category_values,
@@ -27,12 +28,11 @@ from semkb.graph.witness import Witnesses
 from semkb.tables.categories import commonest_spellings, note_values_apart
 from semkb.tables.cells import as_text, letter_codes, without_gaps
 from semkb.tables.column_names import refuse_repeated_columns
+from semkb.tables.columns import may_be_gap
 from semkb.tables.datasets.mapping import TableMapping
 from semkb.tables.datasets.minting import column_iri
 from semkb.tables.datasets.records import column_properties
 from semkb.tables.reading import Reading, readings_of
-
-_MOST_CATEGORIES = 1000
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Column(Feature):
 
     @property
     def reading(self) -> Reading:
-        is_text = self.kind == "category"
-        return Reading(self.decimal, self.day_first, self.missing, is_text, has_na="NA" in self.categories)
+        gap_like = tuple(filter(may_be_gap, self.categories))
+        return Reading(self.decimal, self.day_first, self.missing, self.kind == "category", gap_like)
 
     @classmethod
     def compute(cls, features: Sequence[Self], rows: Rows, context: FeatureContext) -> list[np.ndarray]:
@@ -143,7 +143,7 @@ def _merged(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
     counts = dict(zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True))
     spelling = commonest_spellings(counts)
     ranked = dict.fromkeys(spelling[text] for text in sorted(counts, key=counts.__getitem__, reverse=True))
-    return np.array([*map(spelling.get, texts), None], dtype=object)[codes], sorted(list(ranked)[:_MOST_CATEGORIES])
+    return np.array([*map(spelling.get, texts), None], dtype=object)[codes], sorted(list(ranked)[:MOST_CATEGORIES])
 
 
 def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.ndarray]:
@@ -171,7 +171,7 @@ def column_values(table: pd.DataFrame, columns: Sequence[Column]) -> list[np.nda
         if feature.kind != "category":
             return measured_values(cells(feature), feature.kind, feature.categories, feature.reading)
         if feature.position is None:
-            return category_values(cells(feature), feature.categories)
+            return category_values(cells(feature), feature.categories, feature.missing is None)
         position, length = feature.position
         if (key := (feature.column, feature.gaps, length)) not in sequences:
             sequences[key] = letter_codes(cells(feature), length)
@@ -186,13 +186,13 @@ def warn_of_new_categories(columns: Sequence[Column], arrays: Sequence[np.ndarra
     """Report the values that no training row has, unless training had too many to list."""
     new = defaultdict[str, list[np.ndarray]](list)
     for column, values in zip(columns, arrays, strict=True):
-        is_listed = column.kind == "category" and 0 < len(column.categories) < _MOST_CATEGORIES
+        is_listed = column.kind == "category" and 0 < len(column.categories) < MOST_CATEGORIES
         if is_listed and (unseen := set(values.tolist()).difference(column.categories, [None])):
-            new[column.column].append(np.where(pd.Series(values).isin(unseen), values, None))
+            new[column.column].append(np.array([text if text in unseen else None for text in values], dtype=object))
     for name, parts in new.items():
         cells = np.array(parts)
         texts, n_rows = sorted(set(cells.ravel()) - {None}), int(pd.notna(cells).any(axis=0).sum())
         warn(
             f"The column {name!r} has values that no training row has, in {counted(n_rows, 'row')}: "
-            f"{some_of(map(repr, texts))}. They count as none of the values that the model knows."
+            f"{some_of(map(repr, texts))}. Check their spelling: the model has learned nothing about them."
         )

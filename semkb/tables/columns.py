@@ -16,10 +16,10 @@ from semkb.tables.numbers import decimal_marks, is_number, parse_numbers
 from semkb.tables.reading import READINGS, Reading, keep_row_numbers, readings_text
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-_GAPS_AMONG_TEXT = {"", "?", "N/A", "n/a", "NULL", "NaN", "nan", "<NA>", "\\N", *_SPREADSHEET_ERRORS}
+GAPS_AMONG_TEXT = {"", "?", "N/A", "n/a", "NULL", "NaN", "nan", "<NA>", "\\N", *_SPREADSHEET_ERRORS}
 # Among numbers and dates these words can only mark gaps; among text they are often categories.
 _WORDS_FOR_NOTHING = {"none", "nil", "unknown"}
-_GAPS_AMONG_VALUES = {gap.lower() for gap in _GAPS_AMONG_TEXT} | _WORDS_FOR_NOTHING
+_GAPS_AMONG_VALUES = {gap.lower() for gap in GAPS_AMONG_TEXT} | _WORDS_FOR_NOTHING
 _GAPS_AMONG_VALUES |= {"na", "n.a.", "nat", "missing", "-", "--", ".", "\u2013", "\u2014"}
 _CODE = re.compile(r"[A-Z]{2,5}")
 _MOSTLY = 0.75
@@ -125,7 +125,7 @@ def _typed(column: _Column) -> pd.Series:
     elif column.orders:
         parsed = _dates(column, column.reading.day_first)
     elif column.values and all(text.lower() in ("true", "false") for text in column.values):
-        if not _GAPS_AMONG_TEXT.union(column.values, column.missing or ["NA"]).issuperset(column.distinct):
+        if not GAPS_AMONG_TEXT.union(column.values, column.missing or ["NA"]).issuperset(column.distinct):
             return _text(column)
         parsed = pd.Series([text.lower() == "true" for text in column.values])
     else:
@@ -191,14 +191,16 @@ def _report_stray_cell(column: _Column) -> None:
 
 
 def _text(column: _Column) -> pd.Series:
-    gaps = _GAPS_AMONG_TEXT if column.missing is None else {"", *column.missing}
+    trained = column.reading
+    gaps = GAPS_AMONG_TEXT.difference(trained.gap_like) if column.missing is None else {"", *column.missing}
     texts = [text for text in column.distinct if text not in gaps]
-    if column.missing is None and "NA" in texts and not column.reading.has_na:
+    if column.missing is None and "NA" in texts and "NA" not in trained.gap_like:
         others = [text for text in texts if text != "NA"]
         # Beside other codes, NA is Namibia or North America.
-        if not others or not all(map(_CODE.fullmatch, others)):
+        if trained.is_text or not others or not all(map(_CODE.fullmatch, others)):
             _report_gap(column, "NA")
-            column.reading = replace(column.reading, guessed=["NA"] if texts == column.distinct else [])
+            column.reading = replace(trained, guessed=["NA"] if texts == column.distinct else [])
             texts = others
-    column.reading = replace(column.reading, is_text=bool(texts), has_na="NA" in texts)
+    gap_like = ["NA"] if "NA" in texts else []
+    column.reading = replace(column.reading, is_text=bool(texts), gap_like=gap_like)
     return column.spread(texts, pd.Series(texts) if texts else pd.Series(dtype=float))

@@ -24,8 +24,8 @@ class Reading:
     missing: Sequence[str] | None = None
     """The texts that the user gave as gaps, in place of the usual ones."""
     is_text: bool = False
-    has_na: bool = False
-    """Whether `NA` is a value, such as North America."""
+    gap_like: Sequence[str] = ()
+    """The values of a text column that could be taken for gaps, such as `NA` for North America."""
     guessed: Sequence[str] = ()
     """The cells that the file left open: numbers such as `1,250`, or an `NA` that is the column's only gap."""
 

@@ -25,6 +25,7 @@ def tree(kb=None, **options):
     return SemanticClassifier(kb, "tree", **options)
 
 
+@pytest.mark.filterwarnings("ignore:The column 'code' has values")
 @pytest.mark.parametrize(
     ("code", "as_read"),
     [
@@ -99,7 +100,7 @@ def test_a_set_of_entities_is_refused(kb_of, estimator):
 @pytest.mark.parametrize(
     ("options", "X", "y", "message"),
     [
-        ({}, TABLE[["fever"]], ["Ill ", *LABELS[1:]], "'Ill ', 'ill' differ only in case or spaces"),
+        ({}, TABLE[["fever"]], np.where(ILL, "Aa", "aa"), "'Aa', 'aa' count as different classes"),
         ({"target": "state"}, TABLE.assign(state=[" ", *LABELS[1:]]), None, "1 of 60 rows have no label"),
         ({"target": "stat"}, TABLE, LABELS, "hides none. Did you mean 'state'"),
         ({"target": "state", "exclude": "fever"}, TABLE, None, "No feature was found"),

@@ -18,7 +18,7 @@ from semkb.store.files import COMPRESSIONS
 from semkb.tables import read_table
 from semkb.tables.datasets.events import Events
 from semkb.tables.datasets.facts import column_facts
-from semkb.tables.datasets.individuals import row_individuals
+from semkb.tables.datasets.individuals import note_shared_keys, row_individuals
 from semkb.tables.datasets.mapped_facts import mapped_columns, mapped_term, mapping_typos
 from semkb.tables.datasets.mapping import ColumnMapping, TableMapping
 from semkb.tables.datasets.mapping_file import MappingLike, read_mapping
@@ -50,6 +50,8 @@ def add_dataset(
         DatasetColumn(name, text, _property(store, meant.of(text), role, keyed), role)
         for text, role in zip(map(str, frame.columns), roles, strict=True)
     ]
+    if keyed and individuals:
+        note_shared_keys(store, columns, individuals)
     records = write_records(frame, individuals, columns)
     if mapping is not None:
         records += mapping_records(meant, name)

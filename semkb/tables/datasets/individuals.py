@@ -1,7 +1,7 @@
 """Finds or makes the individual that each row is about."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, product
 from typing import Any
 
@@ -10,7 +10,8 @@ from pyoxigraph import DefaultGraph, NamedNode
 
 from semkb.errors import InputError, warn
 from semkb.store import Store
-from semkb.tables.datasets.minting import key_iri, row_iris
+from semkb.tables.datasets.minting import dataset_iri, key_iri, row_iris
+from semkb.tables.datasets.records import DatasetColumn, column_properties
 from semkb.vocabulary import expand, is_built_in
 
 _ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*://|(urn|mailto|tag|file):", re.IGNORECASE)
@@ -79,12 +80,30 @@ def row_individuals(column: pd.Series, dataset: str, store: Store) -> tuple[list
     return [found.get(row, minted) for row, minted in enumerate(row_iris(dataset, len(column)))], not written
 
 
+def note_shared_keys(store: Store, columns: Sequence[DatasetColumn], individuals: list[str]) -> None:
+    """Warn if another dataset says other things under the same keys, since the two are not joined."""
+    key, stored = next(each for each in columns if each.role == "entity"), column_properties(store)
+    own = {each.column for each in columns if each.role == "feature"}
+    for other in (each.dataset for each in stored if (each.column, each.role) == (key.column, "entity")):
+        twins = (iri.replace(dataset_iri(key.dataset), dataset_iri(other), 1) for iri in individuals[:_KEYS_TRIED])
+        differs = not own <= {each.column for each in stored if each.dataset == other}
+        if other != key.dataset and differs and all(_is_described(iri, store) for iri in twins):
+            warn(
+                f"The datasets {key.dataset!r} and {other!r} have the same keys in {key.column!r}, but keys do not "
+                "join datasets. To join them, write the entities as IRIs or CURIEs in both."
+            )
+
+
+def _is_described(iri: str, store: Store) -> bool:
+    return any(store.oxigraph.quads_for_pattern(NamedNode(iri), None, None, DefaultGraph()))
+
+
 def _namesake(keys: Iterable[str], store: Store) -> str | None:
     """Return an individual of the store whose local name is one of the keys, if there is one."""
     for key, namespace in product(keys, store.prefixes.values()):
         iri = namespace + key
         may_be_individual = not is_built_in(iri) and not iri_fault(iri)
-        if may_be_individual and any(store.oxigraph.quads_for_pattern(NamedNode(iri), None, None, DefaultGraph())):
+        if may_be_individual and _is_described(iri, store):
             return iri
     return None
 

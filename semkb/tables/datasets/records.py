@@ -1,7 +1,7 @@
 """A dataset's records: its columns, their roles and cells, and its mapping, in a named graph of its own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, count, takewhile
 from typing import Any
 
@@ -15,7 +15,7 @@ from semkb.store.parsing import Statement, write_statements
 from semkb.tables.datasets.cells import decode_cells, encode_cells
 from semkb.tables.datasets.mapping import ColumnMapping, Pairs, TableMapping
 from semkb.tables.datasets.minting import dataset_iri
-from semkb.tables.reading import READINGS, readings_of, readings_text
+from semkb.tables.reading import READINGS
 from semkb.vocabulary import LABEL, RDF, SEMKB, TYPE
 
 MAPPED_DATASET = "semkb_dataset"
@@ -57,8 +57,8 @@ def write_records(table: pd.DataFrame, individuals: list[str], columns: Sequence
         yield graph, LABEL, Literal(columns[0].dataset)
         yield graph, SEMKB + "rowCount", Literal(len(table))
         yield from _json(graph, "individuals", pd.Series(individuals, dtype="string"), "The entities")
-        if readings := {name: replace(each, guessed=()) for name, each in readings_of(table).items()}:
-            yield graph, SEMKB + "readings", Literal(readings_text(readings), datatype=NamedNode(RDF + "JSON"))
+        if READINGS in table.attrs:
+            yield graph, SEMKB + "readings", Literal(table.attrs[READINGS], datatype=NamedNode(RDF + "JSON"))
         yield from _json(graph, "header", table.columns, "The header")
         for position, column in enumerate(columns):
             node = _column_node(graph, position)
