@@ -120,4 +120,4 @@ def test_the_commands_follow_the_training_file(semkb, write):
     lines = semkb("predict", "m.semkb", "--table", "new.csv").out.split()
     assert [line.split(",")[:2] for line in lines[1:]] == [["1", "low"], ["3", "high"]]
     assert "high" in semkb("explain", "m.semkb", "--table", "new.csv", "--row", "3").out.splitlines()[0]
-    assert "is empty" in semkb("explain", "m.semkb", "--table", "new.csv", "--row", "2", status=2).err
+    assert "is empty" in semkb("explain", "m.semkb", "--table", "new.csv", "--row", "2", status=1).err
