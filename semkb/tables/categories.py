@@ -73,7 +73,7 @@ def respelt(texts: Iterable[str], known: Iterable[str]) -> list[str]:
 
 
 def _plain(text: str) -> str:
-    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+    return whole[1] if ".0" in text and (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def _key(text: str) -> str:

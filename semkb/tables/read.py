@@ -13,7 +13,7 @@ from semkb.store.files import inner_suffix
 from semkb.tables.columns import typed_frame
 from semkb.tables.grid import delimited_grid, sheet_grid
 from semkb.tables.layout import Header, find_table
-from semkb.tables.reading import readings_of
+from semkb.tables.reading import Reading, readings_of
 from semkb.tables.text import decode, read_bytes
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -91,6 +91,8 @@ def read_table(
         text = decode(data, file, encoding)
         if separator is None and inner_suffix(file) in (".tsv", ".tab") and "\t" in text:
             separator = "\t"
+        if separator is None and trained and trained.get(text.partition("\n")[0].strip('" '), Reading()).decimal == ",":
+            separator = ";"  # the file has one column, so its commas are decimal marks
         grid = delimited_grid(text, str(file), separator, skip)
     names, body = find_table(grid, header, trained or ())
     gaps = [missing] if isinstance(missing, str) else missing

@@ -82,6 +82,10 @@ def test_a_file_that_shows_its_own_convention_is_read_by_it(trained, write):
     assert read_table(write("x,k\n1.250,1\n"), like=model, decimal=".")["x"].tolist() == [1.25]
 
 
+def test_a_lone_column_keeps_its_decimal_commas(trained, write):
+    assert read_table(write("x\n1,250\n7,5\n"), like=trained(*COMMAS))["x"].tolist() == [1.25, 7.5]
+
+
 def test_the_gaps_of_training_are_gaps_later(trained, write):
     model = trained(["1", "2"], ["7", "-999"], missing=["-999"])
     tables = read_table(write("x,k\n-999,1\n"), like=model), pd.DataFrame({"x": [-999]})
