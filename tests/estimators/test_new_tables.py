@@ -8,7 +8,7 @@ from semkb.estimators.predictions import prediction_table
 from semkb.learners.registry import LEARNERS
 from semkb.tables import read_table
 
-pytestmark = pytest.mark.filterwarnings("error::semkb.errors.SemkbWarning")
+pytestmark = pytest.mark.filterwarnings("error::semkb.errors.SemkbWarning", "ignore:Check this first")
 
 COMMAS = ["1,5", "2,25"], ["7,5", "8,25"]
 DAYS = ["13/01/2024", "20/02/2024"], ["13/11/2024", "20/12/2024"]

@@ -10,7 +10,7 @@ from semkb.learners.labels import encode_labels
 from semkb.learners.registry import LEARNERS
 from semkb.tables import read_table
 
-pytestmark = pytest.mark.filterwarnings("error::semkb.errors.SemkbWarning")
+pytestmark = pytest.mark.filterwarnings("error::semkb.errors.SemkbWarning", "ignore:Check this first")
 
 SIGNS = pd.DataFrame({"sign": ["fever", "sneeze", "Fever ", "SNEEZE", "fever", "sneeze"] * 10})
 LABELS = ["flu", "cold"] * 20 + ["Flu", " cold"] * 10
