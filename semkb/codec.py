@@ -17,7 +17,7 @@ def encode(value: Any) -> Any:
         parts = {field.name: encode(getattr(value, field.name)) for field in fields(value) if field.init}
         return {"type": type(value).__name__, **parts}
     if isinstance(value, frozenset):
-        return sorted(value)
+        return encode(sorted(value))
     return [encode(item) for item in value] if isinstance(value, tuple | list) else value
 
 

@@ -10,6 +10,8 @@ from semkb.errors import InputError, did_you_mean
 from semkb.features.columns import Column, read_columns
 from semkb.features.feature import Feature, with_unique_names
 from semkb.features.leaks.hiding import find_hidden
+from semkb.features.leaks.label_names import NAMES_LABEL, LabelNames
+from semkb.features.leaks.mentions import label_names
 from semkb.features.leaks.suspects import COPY, IDENTIFIER, copies_label, is_identifier, text_among_numbers
 from semkb.features.mining.miner import FeatureMiner
 from semkb.features.paths.feature import PathFeature
@@ -17,7 +19,6 @@ from semkb.features.paths.is_a import IsA
 from semkb.features.queries.feature import QueryColumn, fit_query
 from semkb.features.rows import Rows, warn_unknown
 from semkb.graph.hidden import EXCLUDED, Hidden
-from semkb.graph.local import graph_of
 from semkb.graph.names import NameIndex
 from semkb.graph.terms import any_matching_terms, matching_terms, own_matching_terms, resolve_any_term
 from semkb.store import Store
@@ -58,7 +59,8 @@ def gather(
     mapping: TableMapping | None = None,
 ) -> FeatureSet:
     columns = read_columns(rows.table, mapping)
-    dropped, hidden = _dropped_columns(columns, classes, naming, rows), Hidden()
+    names = label_names(store, labels) if labels is not None and columns else None
+    dropped, hidden = _dropped_columns(columns, classes, names, naming, rows), Hidden()
     offered: list[Feature] = list(columns)
     usable: list[tuple[Feature, np.ndarray]] = []
     for column, values in columns.items():
@@ -81,13 +83,13 @@ def gather(
 
 
 def _dropped_columns(
-    columns: dict[Column, np.ndarray], classes: np.ndarray | None, naming: Naming, rows: Rows
+    columns: dict[Column, np.ndarray], classes: np.ndarray | None, names: LabelNames | None, naming: Naming, rows: Rows
 ) -> dict[str, str]:
     """Return the columns that a learner must not see, each with the reason."""
     dropped = {}
     target, exclude, keep = (
-        {str(name if (column := column_named(rows.table, name)) is None else column) for name in names}
-        for names in (naming.target, naming.exclude, naming.keep)
+        {str(name if (column := column_named(rows.table, name)) is None else column) for name in given}
+        for given in (naming.target, naming.exclude, naming.keep)
     )
     for column, values in columns.items():
         if exclude & {column.name, column.column}:
@@ -101,6 +103,8 @@ def _dropped_columns(
         elif column.kind != "date" and is_identifier(column.name, values):
             stray = text_among_numbers(values)
             dropped[column.name] = IDENTIFIER if stray is None else f"{stray!r} makes its numbers text; empty that cell"
+        elif names and names.are_restated_by(values):
+            dropped[column.name] = NAMES_LABEL
     return dropped
 
 
@@ -114,10 +118,9 @@ def _hidden(store: Store, rows: Rows, labels: np.ndarray | None, naming: Naming,
     def terms(names: list[str]) -> list[str]:
         return [resolve_any_term(store, name) for name in names if is_term(name)]
 
-    stored = [column.property for column in column_properties(store) if column.column in dropped]
-    exclude = [*terms(naming.exclude), *sorted(graph_of(store).used_properties(stored))]
     target = [iri for name in naming.target for iri in own_matching_terms(store, name)]
-    return find_hidden(store, rows.entities or [], labels, target=target, exclude=exclude, keep=terms(naming.keep))
+    exclude, keep = terms(naming.exclude), terms(naming.keep)
+    return find_hidden(store, rows.entities or [], labels, target=target, exclude=exclude, keep=keep, dropped=dropped)
 
 
 def _is_column(rows: Rows, name: str) -> bool:

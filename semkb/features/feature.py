@@ -59,7 +59,7 @@ class FeatureContext:
 
     @property
     def graph(self) -> Graph:
-        return graph_of(self.kb)
+        return graph_of(self.hidden.source_in(self.kb))
 
     def cached(self, key: Hashable, build: Callable[[], T]) -> T:
         """Return `build()`, remembered for the other features of the same piece of work."""

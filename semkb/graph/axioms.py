@@ -10,7 +10,7 @@ import pyoxigraph as ox
 from semkb.graph.local import graph_of
 from semkb.graph.terms import matching_terms
 from semkb.store import Store
-from semkb.vocabulary import NAMES, OWL, RDF, RDFS, SEMKB, SUBCLASS_OF, SWRL
+from semkb.vocabulary import NAMES, OWL, RDF, RDFS, SEMKB, SUBCLASS_OF, SWRL, TYPE
 
 _SUBPROPERTY_OF = RDFS + "subPropertyOf"
 _SYMMETRIC = (OWL + "equivalentClass", OWL + "equivalentProperty", OWL + "inverseOf", OWL + "sameAs")
@@ -25,6 +25,8 @@ _BUILT_FROM = (
 )
 _EITHER_WAY = (SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC, *_BUILT_FROM)
 _FORWARD = (*_EITHER_WAY, RDFS + "domain", RDFS + "range", SWRL + "head", OWL + "hasValue", OWL + "hasSelf")
+_FILLERS = tuple(OWL + name for name in ("hasValue", "someValuesFrom", "allValuesFrom", "onClass"))
+_EQUATING = {OWL + "InverseFunctionalProperty", SWRL + "SameIndividualAtom"}
 
 
 class Axioms:
@@ -34,14 +36,66 @@ class Axioms:
         self._graph = graph_of(store)
         self._aliases = store.cached("names in rule text", lambda: _aliases(store))
 
-    def restatements(self, iri: str) -> set[str]:
-        """Return the term with its inverses, equivalents, sub-properties and subclasses."""
+    def restatements(self, iri: str, sub_properties: bool = True) -> set[str]:
+        """Return the term with its inverses, equivalents, subclasses and, unless told not to, sub-properties."""
+        below = (SUBCLASS_OF, _SUBPROPERTY_OF) if sub_properties else (SUBCLASS_OF,)
 
         def neighbours(node: Any) -> Iterator[Any]:
-            yield from self._subjects(node, SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC)
+            yield from self._subjects(node, *below, *_SYMMETRIC)
             yield from self._objects(node, *_SYMMETRIC)
 
         return _iris(_spread([ox.NamedNode(iri)], neighbours))
+
+    def classes_implying(self, iris: Iterable[str]) -> set[str]:
+        """Return the classes that are stated to have certain values of these properties.
+
+        A class with a definition of its own is left out, with all below it: it is a rule that concludes the value.
+        """
+
+        def below(node: Any) -> Iterator[Any]:
+            if isinstance(node, ox.BlankNode):
+                yield from self._subjects(node, RDF + "first", RDF + "rest", OWL + "intersectionOf")
+            for each in self._subjects(node, SUBCLASS_OF):
+                definitions = self._objects(each, OWL + "equivalentClass")
+                if isinstance(each, ox.NamedNode) and not any(isinstance(d, ox.BlankNode) for d in definitions):
+                    yield each
+
+        on_them = (each for iri in iris for each in self._subjects(ox.NamedNode(iri), OWL + "onProperty"))
+        return _iris(_spread([each for each in on_them if self._terms(each, *_FILLERS)], below))
+
+    def implied_values(self, iris: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+        """Yield each of these classes with a property and a value, as in N-Triples, that all its members have."""
+
+        def above(node: Any) -> Iterator[Any]:
+            implied = self._objects(node, SUBCLASS_OF, OWL + "equivalentClass")
+            yield from (each for each in implied if isinstance(each, ox.BlankNode))
+            yield from (e for e in self._subjects(node, OWL + "equivalentClass") if isinstance(e, ox.BlankNode))
+            for members in self._objects(node, OWL + "intersectionOf"):
+                yield from self._members(members)
+
+        for iri in sorted(iris):
+            for restriction in sorted(_spread([ox.NamedNode(iri)], above), key=str):
+                if value := self._value_of(restriction):
+                    yield iri, *value
+
+    def _value_of(self, restriction: Any) -> tuple[str, str] | None:
+        """Return the named property and the named or literal value of a `hasValue` restriction."""
+        match self._objects(restriction, OWL + "onProperty"), self._terms(restriction, OWL + "hasValue"):
+            case [ox.NamedNode() as role], [ox.NamedNode() | ox.Literal() as value]:
+                return role.value, str(value)
+        return None
+
+    def concludes_equality(self, iris: Iterable[str]) -> bool:
+        """Return whether a key, an inverse functional property or a rule makes things equal by one of these terms."""
+        terms = [ox.NamedNode(iri) for iri in sorted(iris)]
+        for node in _spread(terms, lambda node: [*self._aliases.get(node, ()), *self._subjects(node, *_BUILT_FROM)]):
+            atoms = [atom for head in self._objects(node, SWRL + "head") for atom in self._members(head)]
+            kinds = {kind.value for each in (node, *atoms) for kind in self._neighbours(each, TYPE, False)}
+            inverses = (*self._objects(node, OWL + "inverseOf"), *self._subjects(node, OWL + "inverseOf"))
+            is_key = any(self._neighbours(node, OWL + "hasKey", inverse) for inverse in (False, True))
+            if is_key or kinds & _EQUATING or (inverses and OWL + "FunctionalProperty" in kinds):
+                return True
+        return False
 
     def consequences(self, iris: Iterable[str], is_uninformative: Callable[[str], bool]) -> set[str]:
         """Return every term that an axiom or rule derives from these, directly or not.
@@ -88,7 +142,8 @@ class Axioms:
                 for members in self._objects(node, OWL + "intersectionOf"):
                     yield from self._members(members)
                 yield from self._objects(node, OWL + "allValuesFrom", OWL + "inverseOf")
-                if self._objects(node, OWL + "hasValue", OWL + "hasSelf"):
+                # One value is not the whole property, and `implied_values` gives it.
+                if self._terms(node, OWL + "hasValue", OWL + "hasSelf") and not self._value_of(node):
                     yield from self._objects(node, OWL + "onProperty")
 
         found = _spread([expression], parts)
@@ -108,9 +163,15 @@ class Axioms:
         others = {other for role in roles for other in self._subjects(role, OWL + "onProperty")} - {restriction}
         return {other for other in others if classes.intersection(self._objects(other, OWL + "someValuesFrom"))}
 
+    def _neighbours(self, node: Any, property: str, inverse: bool) -> list[Any]:
+        """Follow a property that is seldom asked for, and so is not fetched along with the others."""
+        return self._graph.neighbours(node, (property,), inverse, (property,))
+
+    def _terms(self, node: Any, *properties: str) -> list[Any]:
+        return self._graph.neighbours(node, properties, False, _FORWARD)
+
     def _objects(self, node: Any, *properties: str) -> list[Any]:
-        found = self._graph.neighbours(node, properties, False, _FORWARD)
-        return [term for term in found if isinstance(term, ox.NamedNode | ox.BlankNode)]
+        return [term for term in self._terms(node, *properties) if isinstance(term, ox.NamedNode | ox.BlankNode)]
 
     def _subjects(self, node: Any, *properties: str) -> list[Any]:
         return self._graph.neighbours(node, properties, True, _EITHER_WAY)

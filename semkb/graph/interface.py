@@ -190,6 +190,10 @@ class Graph(ABC):
         """
         return None
 
+    def synonyms(self, property: str) -> set[str]:
+        """Return the properties that a source's data model takes for the same as this one."""
+        return set()
+
     def has_at_most(self, n_facts: int) -> bool:
         """Return whether each remote source can be listed, and has no more facts than this."""
         return True

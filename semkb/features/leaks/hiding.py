@@ -1,6 +1,6 @@
-"""Decides which properties and classes would give the label away."""
+"""Decides which properties, classes and values would give the label away."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -8,27 +8,24 @@ import numpy as np
 import pandas as pd
 
 from semkb.arguments import Names, as_names
+from semkb.features.leaks.mentions import Leak, find_mentions
+from semkb.features.leaks.repeats import INSTANCE_OF, other_forms, reifying
 from semkb.features.leaks.suspects import COPY, IDENTIFIER, copies_label, is_identifier, is_named_identifier
 from semkb.graph.axioms import Axioms
-from semkb.graph.hidden import EXCLUDED, Hidden
+from semkb.graph.hidden import EXCLUDED, Hidden, stated_facts
 from semkb.graph.index import NOWHERE, GraphIndex
-from semkb.graph.interface import Graph
+from semkb.graph.literals import lexical_form, spells_iri
 from semkb.graph.local import graph_of
-from semkb.graph.merging import with_aliases
+from semkb.graph.merging import Merging, with_aliases
 from semkb.graph.sparse import rows_of, scrambled
 from semkb.graph.terms import resolve_any_term, resolve_term
 from semkb.store import Store
-from semkb.tables.datasets import column_properties
-from semkb.vocabulary import OWL, RDF, TYPE, expand, local_name
+from semkb.tables.datasets.records import DatasetColumn, column_properties
+from semkb.vocabulary import INFERRED, SAME_AS, TYPE, expand, local_name
 
 _MOST_CHECKED = 20_000
 # A few entities with a second or outdated label must not let a copy through.
 _NEARLY_ALWAYS = 0.95
-# The two ways to describe a fact: the property that names its predicate, and those that name its ends.
-_REIFICATIONS = {
-    RDF + "predicate": (RDF + "subject", RDF + "object"),
-    OWL + "annotatedProperty": (OWL + "annotatedSource", OWL + "annotatedTarget"),
-}
 
 
 def find_hidden(
@@ -39,63 +36,178 @@ def find_hidden(
     target: Names = None,
     exclude: Names = None,
     keep: Names = None,
+    dropped: Mapping[str, str] | None = None,
 ) -> Hidden:
     """Return the terms that features must not see, given the training entities and their labels.
 
     Hidden are the target (a property, or classes) and any copy of the label, with whatever restates them or
     is derived from them; identifiers; and what `exclude` names, with whatever restates it. What `keep` names
-    is not hidden, and nothing is hidden on its account.
+    is not hidden, and nothing is hidden on its account. `dropped` has the reason for each hidden column of a table.
     """
     rows = np.unique(np.linspace(0, len(entities) - 1, min(len(entities), _MOST_CHECKED)).astype(int))
-    graph, checked = graph_of(store), [entities[row] for row in rows]
-    plain, axioms = graph.index_around(checked), Axioms(store)
-    ids = plain.iri_ids(checked)
-    labels = None if y is None else np.asarray(y).ravel()[rows][ids != NOWHERE]
-    ids = ids[ids != NOWHERE]
+    checked, labels = [entities[row] for row in rows], None if y is None else np.asarray(y).ravel()[rows]
     kept = {resolve_any_term(store, name) for name in as_names(keep)}
-
-    targets = [resolve_term(store, name) for name in as_names(target)]
-    bearers = dict.fromkeys((iri for iri in targets if iri != TYPE), "it is the target")
+    targets = [iri for name in as_names(target) if (iri := resolve_term(store, name)) != TYPE]
+    bearers = dict.fromkeys(targets, "it is the target")
     left_out = {resolve_any_term(store, name): EXCLUDED for name in as_names(exclude)}
-    for column in column_properties(store):
+    for iri, reason, is_label in _stored_columns(store, dropped or {}):
+        (bearers if is_label else left_out).setdefault(iri, reason)
+
+    found = _Findings(store, checked, labels, kept)
+    found.add(bearers, left_out)
+    if found.merges_by_label() and store is store.local and store.n_inferred is not None:
+        # The reasoner has copied every fact among the entities that it merged, and has reasoned on from there.
+        found = _Findings(stated_facts(store), checked, labels, kept)
+        found.add(bearers, left_out)
+        found.reasons[INFERRED] = "the reasoner has merged entities by their label"
+    if found.merges_by_label():
+        found.reasons[SAME_AS] = "it follows from a key or rule on the label"
+    found.search(targets)
+    return found.hidden()
+
+
+def _stored_columns(store: Store, dropped: Mapping[str, str]) -> Iterator[tuple[str, str, bool]]:
+    """Yield the properties of the columns to hide, each with the reason, and whether it holds a dataset's label."""
+    columns = column_properties(store)
+    for column in columns:
+        reason = dropped.get(column.column, IDENTIFIER if column.role == "entity" else None)
         if column.role == "target":
-            bearers.setdefault(column.property, f"it is the target of the dataset {column.dataset!r}")
-        elif column.role == "entity":
-            left_out.setdefault(column.property, IDENTIFIER)
-    label_ids = None if labels is None else _label_ids(store, plain, labels)
-    # The label may be stated under another IRI of the entity. From here on, `index` follows owl:sameAs.
-    for index in with_aliases(plain):
-        ids, label_ids = index.same(ids), None if label_ids is None else index.same(label_ids)
-        for iri, reason in _suspect_terms(index, ids, labels, label_ids):
-            (left_out if reason == IDENTIFIER else bearers).setdefault(iri, reason)
-
-    members, classes = index.classes(ids)
-    universal = set(index.iris(classes[np.bincount(members.indices, minlength=len(classes)) == len(ids)]))
-    reasons = {iri: reason for iri, reason in (left_out | bearers).items() if iri not in kept}
-    for iri in list(reasons):
-        restating = axioms.restatements(iri) - kept
-        derived = axioms.consequences(restating, universal.__contains__) - kept if iri in bearers else set()
-        for terms, relation in ((restating, "restates"), (derived, "follows from")):
-            for term in terms:
-                reasons.setdefault(term, f"it {relation} {local_name(iri)}")
-    for iri, described in _reifying(graph, reasons.keys() - left_out.keys()):
-        if iri not in kept:
-            reasons.setdefault(iri, f"it restates {local_name(described)}")
-
-    properties = graph.used_properties(reasons)
-    # Through `owl:sameAs`, the entities may have a class under a name that has no members itself.
-    used_classes = graph.used_classes(reasons).union(compress(reasons, np.isin(index.iri_ids(list(reasons)), classes)))
-    # An excluded individual hides no fact, but no mined test names it.
-    excluded = [iri for iri, reason in reasons.items() if reason == EXCLUDED]
-    listed = properties.union(used_classes, compress(excluded, graph.known(excluded)))
-    return Hidden(frozenset(properties), frozenset(used_classes), tuple((iri, reasons[iri]) for iri in sorted(listed)))
+            yield column.property, f"it is the target of the dataset {column.dataset!r}", True
+        elif reason and not (reason == IDENTIFIER and _serves_two_tables(column.property, columns)):
+            yield column.property, reason, False
 
 
-def _reifying(graph: Graph, terms: set[str]) -> Iterator[tuple[str, str]]:
-    """Yield the properties through which reified statements repeat facts of these terms, each with such a term."""
-    for predicate, (subject, object_) in _REIFICATIONS.items():
-        for described in sorted(graph.objects_among(predicate, terms) | graph.objects_among(object_, terms))[:1]:
-            yield from ((subject, described), (object_, described))
+def _serves_two_tables(iri: str, columns: Sequence[DatasetColumn]) -> bool:
+    """Return whether tables of different kinds share the property, so that one's key may be the other's feature."""
+    having = [column for column in columns if column.property == iri]
+    kinds = {
+        frozenset(c.property for c in columns if c.dataset == own.dataset and c.role != "target") for own in having
+    }
+    return len(kinds) > 1 and any(column.role == "feature" for column in having)
+
+
+class _Findings:
+    """What is hidden so far: whole terms in `reasons`, and a property's facts with one value in `values`."""
+
+    def __init__(self, store: Store, entities: list[str | None], labels: np.ndarray | None, kept: set[str]) -> None:
+        self.store, self.graph, self.axioms, self.kept = store, graph_of(store), Axioms(store), kept
+        self.indexes = with_aliases(self.graph.index_around(entities))
+        known = self.indexes[0].iri_ids(entities) != NOWHERE
+        self.entities, self.labels = list(compress(entities, known)), None if labels is None else labels[known]
+        self.reasons: dict[str, str] = {}
+        self.values: dict[tuple[str, str], str] = {}
+        self.telling: set[str] = set()
+        """The hidden terms that say something about the label, unlike an identifier."""
+        index = self.indexes[-1]
+        self.ids = index.iri_ids(self.entities)
+        self.members, self.classes = index.classes(self.ids)
+        sizes = np.bincount(self.members.indices, minlength=len(self.classes))
+        self.universal = set(index.iris(self.classes[sizes == len(self.ids)]))
+
+    def add(self, bearers: Mapping[str, str], left_out: Mapping[str, str], *, are_guesses: bool = False) -> None:
+        """Hide terms with what restates them, and for those that bear the label, with what follows from them."""
+        new = {iri: reason for iri, reason in {**left_out, **bearers}.items() if iri not in self.kept}
+        new = {iri: reason for iri, reason in new.items() if not (are_guesses and iri in self.telling)}
+        for iri, reason in new.items():
+            self.reasons.setdefault(iri, reason)
+        for iri in new:
+            # A property may hold the label because one of its sub-properties does. The others are checked themselves.
+            forms = (self.axioms.restatements(form, not are_guesses) for form in other_forms(self.graph, iri))
+            restating = set[str]().union(*forms) - self.kept
+            self._note(restating, f"it restates {local_name(iri)}")
+            if iri in bearers:
+                defined = self.axioms.classes_implying(restating) - self.kept
+                restating |= (defined := set(filter(self._tells_labels_apart, defined)))
+                self._note(defined, f"it is defined by {local_name(iri)}")
+                self._follow(restating, f"it follows from {local_name(iri)}")
+
+    def _note(self, terms: set[str], reason: str) -> None:
+        for term in terms:
+            self.reasons.setdefault(term, reason)
+
+    def _follow(self, terms: set[str], reason: str, partly: str | None = None) -> None:
+        """Hide what follows from the terms. `partly` is one of them, of which only some facts are hidden."""
+        derived = self.axioms.consequences(terms, self.universal.__contains__) - self.kept - {partly}
+        self._note(derived, reason)
+        self.telling |= derived
+        for owner, iri, value in self.axioms.implied_values(derived):
+            is_new = iri not in self.kept and iri not in self.reasons and (iri, value) not in self.values
+            if is_new and self._is_derived(owner, iri, value):
+                self.values[iri, value] = reason
+                self._follow({iri}, reason, partly=iri)
+
+    def _members_of(self, iri: str) -> np.ndarray:
+        is_class = self.classes[self.members.indices] == self.indexes[-1].iri_ids([iri])[0]
+        return rows_of(self.members)[is_class]
+
+    def _tells_labels_apart(self, iri: str) -> bool:
+        """Return whether some label is missing among the class's members, unlike in "has some diagnosis"."""
+        if self.labels is None:
+            return iri not in self.universal
+        return len(pd.unique(self.labels[self._members_of(iri)])) < len(pd.unique(self.labels))
+
+    def _is_derived(self, owner: str, iri: str, value: str) -> bool:
+        """Return whether a reasoner, here or at the source, may have given the members of a class this value."""
+        index, members = self.indexes[-1], self.ids[self._members_of(owner)]
+        if owner in self.universal:
+            return False
+        has_value = index.edges(members, index.move(iri))[1] == index.term_id(value)
+        return np.count_nonzero(has_value) == len(members) > 0
+
+    def merges_by_label(self) -> bool:
+        """Return whether some entities are `owl:sameAs` each other, which an axiom or rule concludes from labels."""
+        is_merged = len(np.unique(self.ids)) < len(set(self.entities)) and SAME_AS not in self.kept
+        return is_merged and self.axioms.concludes_equality(self.telling - self.universal)
+
+    def search(self, targets: Sequence[str]) -> None:
+        """Hide the identifiers, and what repeats the label although no axiom says so."""
+        bearers: dict[str, str] = {}
+        left_out: dict[str, str] = {}
+        # The label may be stated under another IRI of the entity.
+        indexes = self.indexes[:1] if SAME_AS in self.reasons else self.indexes
+        for index in indexes:
+            label_ids = None if self.labels is None else _label_ids(self.store, index, self.labels)
+            for iri, reason in _suspect_terms(index, index.iri_ids(self.entities), self.labels, label_ids):
+                (left_out if reason == IDENTIFIER else bearers).setdefault(iri, reason)
+        self.add(bearers, left_out, are_guesses=True)
+        if self.labels is not None:
+            merging = Merging(same_as=True) if len(indexes) > 1 else None
+            leaks = find_mentions(self.store, self.entities, self.labels, targets, {*self.reasons, *self.kept}, merging)
+            self.add({leak.iri: leak.reason for leak in leaks if not leak.values}, {}, are_guesses=True)
+            self._add_values([leak for leak in leaks if leak.values and leak.iri not in self.reasons])
+
+    def _add_values(self, leaks: Sequence[Leak]) -> None:
+        for iri, reason, values in leaks:
+            self.values |= {(iri, value): reason for value in values}
+            self._follow({iri}, f"it follows from {local_name(iri)}", partly=iri)
+
+    def hidden(self) -> Hidden:
+        graph, reasons, index = self.graph, dict(self.reasons), self.indexes[-1]
+        for iri, described in reifying(graph, self.telling | {iri for iri, _ in self.values}):
+            if iri not in self.kept:
+                reasons.setdefault(iri, f"it restates {local_name(described)}")
+        properties = graph.used_properties(reasons)
+        # Through `owl:sameAs`, the entities may have a class under a name that has no members itself.
+        classes = graph.used_classes(reasons).union(compress(reasons, np.isin(index.iri_ids([*reasons]), self.classes)))
+        values = dict(self.values)
+        for iri in graph.used_properties(INSTANCE_OF if classes else ()) - self.kept:
+            values |= {(iri, f"<{each}>"): reasons[each] for each in graph.objects_among(iri, reasons.keys())}
+        values = {(iri, value): reason for (iri, value), reason in values.items() if iri not in properties}
+        # An excluded individual hides no fact, but no mined test names it.
+        excluded = [iri for iri, reason in reasons.items() if reason == EXCLUDED]
+        listed = properties.union(classes, compress(excluded, graph.known(excluded)), reasons.keys() & {INFERRED})
+        lines = {iri: reasons[iri] for iri in listed} | {_fact_name(*fact): reason for fact, reason in values.items()}
+        return Hidden(
+            frozenset(properties),
+            frozenset(classes),
+            tuple(sorted(lines.items())),
+            frozenset(values),
+            INFERRED in reasons,
+        )
+
+
+def _fact_name(iri: str, value: str) -> str:
+    return f"{iri} = {local_name(value[1:-1]) if spells_iri(value) else lexical_form(value)}"
 
 
 def _label_ids(store: Store, index: GraphIndex, labels: np.ndarray) -> np.ndarray:
@@ -115,10 +227,6 @@ def _suspect_terms(
             continue
         positions, targets = index.edges(ids[having.to_numpy()], move)
         rows = having.to_numpy()[positions]
-        if label_ids is not None:
-            is_label = np.isin(targets, label_ids)
-            if is_label.any() and np.mean(targets[is_label] == label_ids[rows[is_label]]) >= _NEARLY_ALWAYS:
-                yield iri, "it links entities to their own label"
         single = np.bincount(rows)[rows] == 1
         if np.count_nonzero(single) >= _NEARLY_ALWAYS * len(having):
             numbers = index.measures(targets[single], "number")

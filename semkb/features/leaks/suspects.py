@@ -9,30 +9,48 @@ from scipy.special import gammaln
 COPY = "its values are a copy of the label"
 IDENTIFIER = "it is an identifier"
 
+# An index or a row is often a measure, such as a heat index, unless it is said to be that of a record.
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|identifier|uuid|guid|key|index|row|nr|no)\.?$|^id[\W_]|^unnamed)|[a-z]I([Dd]|dentifier)$"
+    r"(?i:(^|[\W_])(id|identifier|uuid|guid|key|nr|no)\.?$|^id[\W_]|^unnamed"
+    r"|^[\W_]*((row|record|case|sample|subject|patient|source|original)[\W_]*)?(index|row)$)|[a-z]I([Dd]|dentifier)$"
 )
+# Values that match the labels less often than this are a good predictor, as real data sometimes has.
+_MOST_WRONG, _MOST_WRONG_OF_A_LABEL = 0.02, 0.1
 _MOSTLY = 0.8
 _BEYOND_CHANCE = 1e-6
 _FEWEST_ROWS = 10
 
 
 def copies_label(values: np.ndarray, labels: np.ndarray) -> bool:
-    """Return whether the values, where known, map one-to-one onto the labels.
+    """Return whether the values, where known, map one-to-one onto the labels, but for a few wrong cells.
 
     Values that few rows have may do so by chance, so they count only if chance cannot explain it.
     """
     known = ~pd.isna(values)
     value_codes, distinct = pd.factorize(values[known])
     label_codes, classes = pd.factorize(labels[known])
-    if len(distinct) != len(classes) or len(classes) < 2 or not np.array_equal(value_codes, label_codes):
+    if len(classes) < 2 or not 0 <= len(distinct) - len(classes) <= _MOST_WRONG * len(label_codes):
         return False
+    if not np.array_equal(value_codes, label_codes):
+        return _nearly_copies(value_codes, label_codes)
     if len(classes) == len(label_codes):
         # Any two columns without repeats map one-to-one; a copy of a number also keeps its order.
         numeric = values.dtype.kind == labels.dtype.kind == "f" and len(classes) >= _FEWEST_ROWS
         return numeric and np.array_equal(np.argsort(values[known]), np.argsort(labels[known]))
     log_chance = gammaln(np.bincount(label_codes) + 1).sum() - gammaln(len(label_codes) + 1)
     return bool(known.mean() >= _MOSTLY or log_chance < np.log(_BEYOND_CHANCE))
+
+
+def _nearly_copies(value_codes: np.ndarray, label_codes: np.ndarray) -> bool:
+    """Return whether each label has a value of its own, which nearly all its rows have."""
+    if len(label_codes) * _MOST_WRONG < 1:
+        return False
+    pairs = pd.DataFrame({"label": label_codes, "value": value_codes}).value_counts().reset_index()
+    usual = pairs.drop_duplicates("label")
+    sizes = np.bincount(label_codes)[usual["label"]]
+    wrong = sizes - usual["count"].to_numpy()
+    are_few = wrong.sum() <= _MOST_WRONG * sizes.sum() and (wrong <= _MOST_WRONG_OF_A_LABEL * sizes).all()
+    return bool(are_few and usual["value"].is_unique and len(sizes) < len(label_codes) / 2)
 
 
 def is_named_identifier(name: str, values: np.ndarray) -> bool:

@@ -175,7 +175,7 @@ class FeatureMiner(EntityTransformer):
         Gives a function that computes features on these entities, reusing what the search has walked.
         """
         self._validate_params()
-        graph = graph_of(self.kb)
+        graph = graph_of(hidden.source_in(self.kb))
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         merging = graph.merging(hidden)
         view_of = partial(graph.view, merging=merging)

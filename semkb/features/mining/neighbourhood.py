@@ -11,8 +11,8 @@ from semkb.features.paths.aggregates import Measures, propose_aggregates
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts, Frontier, visible_classes
 from semkb.features.paths.is_a import IsA, class_test
-from semkb.features.paths.steps import Path, Step, route_of
-from semkb.features.paths.value import NoneOf
+from semkb.features.paths.steps import Path, Step, passing, route_of
+from semkb.features.paths.value import in_sight
 from semkb.features.paths.walk import Walk, walked_values
 from semkb.graph.hidden import Hidden
 from semkb.graph.index import Hop, Route
@@ -48,7 +48,8 @@ class Neighbourhood:
     def __init__(self, view: View, hidden: Hidden, max_pairs: int) -> None:
         self.view, self.hidden, self.max_pairs = view, hidden, max_pairs
         self._walk: Walk | None = None
-        view.prepare(PathFeature((), start=(IsA(OWL + "Thing"), NoneOf(tuple(hidden.classes)))).fetch)
+        guards = (test for iri in sorted(hidden.partly) for test in in_sight(hidden, iri))
+        view.prepare(PathFeature((), start=(IsA(OWL + "Thing"), *guards)).fetch)
 
     @property
     def walk(self) -> Walk:
@@ -79,13 +80,15 @@ class Neighbourhood:
         reaching = pairs @ relation(owners, columns, (len(nodes.ids), len(hops)))
         totals = [np.bincount(columns, weights, len(hops)) for weights in (None, sizes, sizes * visitors[owners])]
         entities, transitive = np.bincount(reaching.indices, minlength=len(hops)), self.view.transitive_properties()
-        unhidden = (NoneOf(tuple(sorted(self.hidden.classes))),) if self.hidden.classes else ()
         for hop, n_entities, n_nodes, edges, cost in zip(hops, entities.tolist(), *totals, strict=True):
-            if self._is_wanted(route, hop):
-                step = Step(hop.property, hop.inverse, where=unhidden if hop.property == TYPE else ())
+            guard = in_sight(self.hidden, hop.property)
+            # A step back from a hidden value would follow the hidden facts.
+            if self._is_wanted(route, hop) and not (guard and hop.inverse and not passing(nodes, guard)[visited].all()):
+                step = Step(hop.property, hop.inverse, where=() if hop.inverse else guard)
                 once = StepCount(step, n_entities, int(n_nodes), int(edges), np.inf if hop in hubs else cost)
                 yield once
-                if hop.property in transitive and hop not in hubs and (far := self._repeated(path, once)).pairs > cost:
+                repeats = hop.property in transitive and hop not in hubs and not guard
+                if repeats and (far := self._repeated(path, once)).pairs > cost:
                     yield far
 
     def _repeated(self, path: Path, once: StepCount) -> StepCount:

@@ -10,9 +10,10 @@ from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts, Frontier
 from semkb.features.paths.has import Has
 from semkb.features.paths.same_values import Values
-from semkb.features.paths.steps import ALIASES, NodeTest, PatternWriter, TermNames, TermRole, narrowed
+from semkb.features.paths.steps import ALIASES, NodeTest, PatternWriter, TermNames, TermRole, Tests, narrowed
 from semkb.features.paths.within import Within
 from semkb.graph.comparisons import is_value
+from semkb.graph.hidden import Hidden
 from semkb.graph.index import Nodes, Route
 from semkb.graph.interface import View, iri_terms
 from semkb.graph.labels import shortened
@@ -63,26 +64,37 @@ class Is(NodeTest):
 
 @dataclass(frozen=True)
 class NoneOf(NodeTest):
-    """The node is none of these IRIs. This only keeps hidden classes out of sight, which is reported elsewhere."""
+    """The node is none of these terms. This only keeps hidden facts out of sight, which is reported elsewhere."""
 
     iris: tuple[str, ...]
+    literals: tuple[str, ...] = ()
     is_shown = False
 
     def passing(self, nodes: Nodes) -> np.ndarray:
-        return ~np.isin(nodes.ids, nodes.index.iri_ids(self.iris))
+        is_iri = np.isin(nodes.ids, nodes.index.iri_ids(self.iris))
+        return ~np.any([is_iri, *(Is(term, any_case=True).passing(nodes) for term in self.literals)], axis=0)
 
     def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
         iris = tuple(map(sparql.Iri, self.iris))
+        tests = (is_value(node, term, any_case=True) for term in self.literals)
+        others = [sparql.Filter(sparql.expression("!COALESCE($test, false)", test=test)) for test in tests]
         if not writer.same_as:
-            return (sparql.Filter(sparql.In(node, iris, negated=True)),)
+            return (sparql.Filter(sparql.In(node, iris, negated=True)), *others) if iris else tuple(others)
         aliases = (sparql.Group((sparql.Triple(node, ALIASES, iri),)) for iri in iris)
-        return tuple(sparql.Filter(sparql.Exists(group, negated=True)) for group in aliases)
+        return *(sparql.Filter(sparql.Exists(group, negated=True)) for group in aliases), *others
 
     def words(self, names: TermNames) -> str:
         return ""
 
     def fetch(self, route: Route, view: View) -> None:
         view.identify(iri_terms(self.iris))
+
+
+def in_sight(hidden: Hidden, property: str) -> Tests:
+    """Return the tests that keep a step along the property from reaching a hidden value."""
+    values = hidden.values_of(property)
+    iris = tuple(sorted(value[1:-1] for value in values if value.startswith("<")))
+    return (NoneOf(iris, tuple(value for value in values if value.startswith('"'))),) if values else ()
 
 
 def propose(frontier: Frontier) -> Counts:

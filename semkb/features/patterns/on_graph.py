@@ -42,7 +42,8 @@ class GraphPattern(PatternFeature):
         stated = partial(context.graph.all_facts, f"The condition `{self}` reads facts that other rules derive")
         merging = context.graph.merging(context.hidden)
         supports = (merging_rules(merging), *self.supports) if merging else self.supports
-        return context.kb.cached(("derived", supports), lambda: derived_facts(stated(), supports))
+        source = context.hidden.source_in(context.kb)
+        return source.cached(("derived", supports), lambda: derived_facts(stated(), supports))
 
     def terms_read(self) -> list[str]:
         return [iri.value for iri in sparql.find(self.all_patterns(), sparql.Iri)]

@@ -26,7 +26,7 @@ from semkb.features.queries.feature_query import FeatureQuery, QuerySource, find
 from semkb.features.queries.witnesses import query_witnesses
 from semkb.features.rows import Rows, entity_node
 from semkb.graph.comparisons import MEASURE, caseless_text, measured
-from semkb.graph.hidden import Hidden
+from semkb.graph.hidden import Hidden, reads_triple_terms
 from semkb.graph.interface import Graph
 from semkb.graph.local import graph_of
 from semkb.graph.scales import Unit
@@ -160,7 +160,7 @@ def fit_query(
     checked = FeatureQuery(*find_query(query), store.prefixes)
     stated = _stated_aggregates(checked, aggregate)
     checked.warn_of_surprises(store, hidden)
-    rows, answers = _answers(graph_of(store), checked, entities, hidden)
+    rows, answers = _answers(graph_of(hidden.source_in(store)), checked, entities, hidden)
 
     counted, general = checked.counted(), stated.get(None)
     kinds: dict[str, tuple[Kind, Unit]] = {
@@ -289,6 +289,8 @@ def _embedded(query: sparql.Select, name: str, population: Population, hidden: H
     """Return a user's query as a subquery of an exported one, in which it sees no hidden fact."""
     if any(block.keyword == "LATERAL" for block in sparql.find(query, sparql.Block)):
         raise NotExportable(name, "its query uses LATERAL, which SPARQL 1.1 lacks. Rewrite the query without it.")
+    if reads_triple_terms(query) and hidden.may_match(query):
+        raise NotExportable(name, "its query reads quoted triples, which can hold hidden facts. Rewrite it without.")
 
     def guarded(group: sparql.Patterns) -> sparql.Patterns:
         triples = (pattern for pattern in group if isinstance(pattern, sparql.Triple))
@@ -309,6 +311,14 @@ def _guards(name: str, triple: sparql.Triple, hidden: Hidden) -> Iterator[sparql
         yield sparql.expression("1 = 0")
     elif passed.intersection(properties) or "!" in {each.operator for each in sparql.find(path, sparql.PathOperation)}:
         raise NotExportable(name, "a property path in its query can pass through hidden facts. Spell its steps out.")
+    for iri in sorted(hidden.partly - {TYPE}):
+        if isinstance(path, sparql.Variable) or sparql.Iri(iri) in passed:
+            if not isinstance(path, sparql.Variable | sparql.Iri) or not (
+                is_named or isinstance(value, sparql.Literal)
+            ):
+                raise NotExportable(name, "its query can match a hidden value in a path or as `[]`. Use variables.")
+            template, values = "$path != $iri || $value NOT IN ($values)", hidden.values_of(iri)
+            yield sparql.expression(template, path=path, iri=sparql.Iri(iri), value=value, values=values)
     if not classes or not (isinstance(path, sparql.Variable) or sparql.Iri(TYPE) in passed):
         return
     match path:

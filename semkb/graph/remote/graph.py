@@ -221,6 +221,10 @@ class RemoteGraph(Graph):
 
         return sparql.rewrite(query, listed)
 
+    def synonyms(self, property: str) -> set[str]:
+        pairs = (pair for server in self.servers for pair in server.model.aliases.items())
+        return {iri for pair in pairs if property in pair for iri in pair}
+
     def has_at_most(self, n_facts: int) -> bool:
         if n_facts not in self._is_small:
             self._is_small[n_facts] = False

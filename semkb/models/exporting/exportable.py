@@ -57,6 +57,11 @@ class Exportable:
 
         (model, classes), setting = self._exported(), self._setting()
         store = setting.store if kb is None else kb
+        if store is not None and setting.hidden.source_in(store) is not store:
+            raise InputError(
+                "The model reads stated facts only, since the reasoner merges entities by their label, and a query "
+                "would also see inferred ones. Remove those first (`semkb reason --clear`)."
+            )
         population = population_of(entities, store, setting.entity_class, features_of(model))
         return model_sparql(model, classes, FeatureContext(store, setting.hidden), population)
 

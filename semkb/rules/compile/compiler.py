@@ -27,7 +27,7 @@ from semkb.rules.syntax.dependencies import derives, reads
 from semkb.rules.syntax.rollup import Part, conclusions, parts_of
 from semkb.rules.syntax.terms import Term, is_name, short_name, term_text
 from semkb.store import Store
-from semkb.vocabulary import NAMES
+from semkb.vocabulary import NAMES, TYPE
 
 MAX_DEPTH = 50
 MAX_TESTS = 100_000
@@ -91,7 +91,7 @@ class Compiler:
                 if isinstance(heads[0], Named)
             }
             derived = self._computed | self._under.keys() - classes.keys()
-            self._graph = GraphCompiler(store, self.lexicon, classes, derived, self._check, self.data.language)
+            self._graph = GraphCompiler(store, self.lexicon, classes, derived, self._check, self.data)
         return self
 
     def _is_tangled(self, cycle: set[Expression]) -> bool:
@@ -255,6 +255,11 @@ class Compiler:
         if iri in hidden.properties or iri in hidden.classes:
             reason = dict(hidden.reasons).get(iri, "")
             raise Unusable(f"it reads {short_name(iri)}, which is hidden: {reason}. `keep` (--keep) overrides that")
+        if kind == "property" and iri != TYPE and (values := hidden.values_of(iri)):
+            raise Unusable(
+                f"it may read {short_name(iri)} = {values[0]}, which is hidden. `keep` (--keep) overrides that"
+            )
+        kind = "property" if kind == "guarded" else kind
         if is_name(iri) and iri not in self._patterns.sources:
             if self.table.columns_of(iri):
                 raise Unusable(f"it joins the column {short_name(iri)!r} to the graph. Load the table into the store")

@@ -8,11 +8,12 @@ from semkb.features.paths.feature import PathFeature, named
 from semkb.features.paths.has import Has
 from semkb.features.paths.is_a import IsA
 from semkb.features.paths.steps import Step, Tests
-from semkb.features.paths.value import Is
+from semkb.features.paths.value import Is, in_sight
 from semkb.features.paths.walk import Aggregate
 from semkb.features.paths.within import Within
 from semkb.graph.literals import is_large_integer
 from semkb.graph.scales import Scale, unit_of
+from semkb.rules.compile.data import Data
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.on_table import NoForm
 from semkb.rules.compile.sparql import Definitions, threshold_of
@@ -23,6 +24,7 @@ from semkb.rules.syntax.clauses import Expression, Role
 from semkb.rules.syntax.rollup import as_expression
 from semkb.rules.syntax.terms import Term, measure
 from semkb.store import Store
+from semkb.vocabulary import TYPE
 
 _MOST_NESTED = 20
 _EXTREMES: dict[str, tuple[Aggregate, Aggregate]] = {">": ("max", "latest"), "<": ("min", "earliest")}
@@ -32,10 +34,10 @@ class GraphCompiler:
     """Compiles against a graph. `definers` gives a class's rules."""
 
     def __init__(
-        self, store: Store, lexicon: Lexicon, definers: Definitions, derived: set[str], check: Check, language: str
+        self, store: Store, lexicon: Lexicon, definers: Definitions, derived: set[str], check: Check, data: Data
     ) -> None:
         self.store, self.lexicon, self.definers, self.derived = store, lexicon, definers, derived
-        self.check, self.language = check, language
+        self.check, self.language, self.hidden = check, data.language, data.hidden
         self._own = Lexicon([store])
         self._open: list[str] = []
 
@@ -79,8 +81,9 @@ class GraphCompiler:
     def _step(self, role: Role, where: Tests, stated: bool = False) -> Step:
         if role.iri in self.derived and not stated:
             raise NoForm
-        self.check(role.iri, "property")
-        return Step(role.iri, role.inverse, where=where)
+        guard, barred = in_sight(self.hidden, role.iri), map(Is, self.hidden.values_of(role.iri))
+        self.check(role.iri, "property" if role.inverse or any(test in where for test in barred) else "guarded")
+        return Step(role.iri, role.inverse, where=where if role.iri == TYPE else (*where, *guard))
 
     def _stated(self, iri: str) -> Tests:
         """Test stated membership. `IsA` follows the graph's subclass links; the ontologies' others are spelt out."""

@@ -1,0 +1,95 @@
+"""Finds the names of the labels in texts, and decides whether such mentions restate each entity's own label."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from semkb.vocabulary import local_name, looks_like_iri
+
+NAMES_LABEL = "it names the label"
+NEARLY_ALL = 0.92
+
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# Any question may have these answers, so they do not say that a fact is about the label.
+_ANSWERS = frozenset(
+    {"yes", "true", "false", "pos", "neg", "positive", "negative", "present", "absent", "none", "other", "unknown"}
+    | {"low", "medium", "high", "small", "large", "good", "bad", "normal", "abnormal", "mild", "moderate", "severe"}
+)
+_SHORTEST_NAME = 3
+_BY_CHANCE = 0.01
+# The most of a guess's errors that a restatement makes. This matters where nearly all have the same label.
+_OF_A_GUESS = 0.25
+# Fewer mentions than this are not worth the loss of all the other texts.
+_FEWEST_TEXTS = 0.05
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    """Return the words of a text, or of the end of an IRI, in lower case."""
+    is_iri = " " not in text and looks_like_iri(text)
+    return tuple(_WORD.findall(_HUMP.sub(" ", unquote(local_name(text)) if is_iri else text).lower()))
+
+
+class LabelNames:
+    """The rows' labels, numbered in `codes`, and what they are called. `others` has more names for some labels."""
+
+    def __init__(self, labels: np.ndarray, others: Mapping[Any, Iterable[str]] | None = None) -> None:
+        self.codes, self.labels = pd.factorize(labels, use_na_sentinel=False)
+        owners: dict[tuple[str, ...], set[int]] = {}
+        for code, label in enumerate(self.labels):
+            for name in (*([label] if isinstance(label, str) else []), *(others or {}).get(label, ())):
+                owners.setdefault(words_of(name), set()).add(code)
+        self._codes = {name: min(own) for name, own in owners.items() if len(own) == 1 and _is_telling(name)}
+        self._lengths = sorted({len(name) for name in self._codes}, reverse=True)
+        self._first_words = {name[0] for name in self._codes}
+
+    def __bool__(self) -> bool:
+        return bool(self._codes)
+
+    def called(self, name: str) -> set[int]:
+        """Return the label that has just this name, if there is one."""
+        return {self._codes[words]} if (words := words_of(name)) in self._codes else set()
+
+    def within(self, text: str) -> set[int]:
+        """Return the labels that a text names. The longer name wins, as "non-smoker" does over "smoker"."""
+        words, found, at = words_of(text), set[int](), 0
+        while at < len(words) and (at or not self._first_words.isdisjoint(words)):
+            names = (words[at : at + length] for length in self._lengths)
+            if name := next((name for name in names if name in self._codes), ()):
+                found.add(self._codes[name])
+            at += len(name) or 1
+        return found
+
+    def are_own(self, rows: np.ndarray, named: np.ndarray) -> bool:
+        """Return whether the rows nearly always name their own label, and more often than chance explains."""
+        if not len(rows):
+            return False
+        rows, named = np.unique([rows, named], axis=1)
+        wrong = np.count_nonzero(self.codes[rows] != named)
+        guess = 1 - np.mean(np.bincount(self.codes)[named]) / len(self.codes)
+        is_close = wrong <= len(rows) * min(1 - NEARLY_ALL, _OF_A_GUESS * guess) + 1e-9
+        return bool(is_close and binom.cdf(wrong, len(rows), guess) < _BY_CHANCE)
+
+    def are_restated_by(self, texts: np.ndarray) -> bool:
+        """Return whether a column's texts, which have a gap or a string for each row, name the row's own label."""
+        if not self or texts.dtype != object:
+            return False
+        positions, distinct = pd.factorize(texts)
+        named = [*(self.within(str(text)) for text in distinct), set()]
+        pairs = np.array([(row, code) for row, at in enumerate(positions) for code in named[at]], dtype=int)
+        return are_many(len(pairs), np.count_nonzero(positions >= 0)) and self.are_own(*pairs.reshape(-1, 2).T)
+
+
+def are_many(mentions: int, texts: int) -> bool:
+    return mentions >= _FEWEST_TEXTS * texts
+
+
+def _is_telling(name: tuple[str, ...]) -> bool:
+    letters = sum(map(str.isalpha, text := "".join(name)))
+    is_short = letters < _SHORTEST_NAME and text.isascii() and (not letters or len(text) < _SHORTEST_NAME)
+    return not is_short and text not in _ANSWERS
