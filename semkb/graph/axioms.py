@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyoxigraph as ox
@@ -25,8 +25,21 @@ _BUILT_FROM = (
 )
 _EITHER_WAY = (SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC, *_BUILT_FROM)
 _FORWARD = (*_EITHER_WAY, RDFS + "domain", RDFS + "range", SWRL + "head", OWL + "hasValue", OWL + "hasSelf")
-_FILLERS = tuple(OWL + name for name in ("hasValue", "someValuesFrom", "allValuesFrom", "onClass"))
+_FILLERS = tuple(OWL + name for name in ("someValuesFrom", "allValuesFrom", "onClass"))
 _EQUATING = {OWL + "InverseFunctionalProperty", SWRL + "SameIndividualAtom"}
+
+
+class Value(NamedTuple):
+    """A property's facts with one value, which is spelt as in N-Triples."""
+
+    property: str
+    term: str
+
+
+class Consequences(NamedTuple):
+    terms: set[str]
+    values: list[tuple[str | None, Value]]
+    """The values that `hasValue` axioms give, each with the named class whose members get it, if there is one."""
 
 
 class Axioms:
@@ -46,11 +59,16 @@ class Axioms:
 
         return _iris(_spread([ox.NamedNode(iri)], neighbours))
 
-    def classes_implying(self, iris: Iterable[str]) -> set[str]:
-        """Return the classes that are stated to have certain values of these properties.
+    def classes_implying(self, iris: Iterable[str], is_telling: Callable[[str], bool]) -> set[str]:
+        """Return the classes whose members have certain values of these properties, or those of a telling class.
 
         A class with a definition of its own is left out, with all below it: it is a rule that concludes the value.
         """
+
+        def narrows(restriction: Any) -> bool:
+            fillers = self._objects(restriction, *_FILLERS)
+            is_narrow = any(isinstance(each, ox.BlankNode) or is_telling(each.value) for each in fillers)
+            return is_narrow or bool(self._terms(restriction, OWL + "hasValue"))
 
         def below(node: Any) -> Iterator[Any]:
             if isinstance(node, ox.BlankNode):
@@ -61,28 +79,13 @@ class Axioms:
                     yield each
 
         on_them = (each for iri in iris for each in self._subjects(ox.NamedNode(iri), OWL + "onProperty"))
-        return _iris(_spread([each for each in on_them if self._terms(each, *_FILLERS)], below))
+        return _iris(_spread(filter(narrows, on_them), below))
 
-    def implied_values(self, iris: Iterable[str]) -> Iterator[tuple[str, str, str]]:
-        """Yield each of these classes with a property and a value, as in N-Triples, that all its members have."""
-
-        def above(node: Any) -> Iterator[Any]:
-            implied = self._objects(node, SUBCLASS_OF, OWL + "equivalentClass")
-            yield from (each for each in implied if isinstance(each, ox.BlankNode))
-            yield from (e for e in self._subjects(node, OWL + "equivalentClass") if isinstance(e, ox.BlankNode))
-            for members in self._objects(node, OWL + "intersectionOf"):
-                yield from self._members(members)
-
-        for iri in sorted(iris):
-            for restriction in sorted(_spread([ox.NamedNode(iri)], above), key=str):
-                if value := self._value_of(restriction):
-                    yield iri, *value
-
-    def _value_of(self, restriction: Any) -> tuple[str, str] | None:
+    def _value_of(self, restriction: Any) -> Value | None:
         """Return the named property and the named or literal value of a `hasValue` restriction."""
         match self._objects(restriction, OWL + "onProperty"), self._terms(restriction, OWL + "hasValue"):
             case [ox.NamedNode() as role], [ox.NamedNode() | ox.Literal() as value]:
-                return role.value, str(value)
+                return Value(role.value, str(value))
         return None
 
     def concludes_equality(self, iris: Iterable[str]) -> bool:
@@ -97,7 +100,7 @@ class Axioms:
                 return True
         return False
 
-    def consequences(self, iris: Iterable[str], is_uninformative: Callable[[str], bool]) -> set[str]:
+    def consequences(self, iris: Iterable[str], is_uninformative: Callable[[str], bool]) -> Consequences:
         """Return every term that an axiom or rule derives from these, directly or not.
 
         A class that is uninformative (every entity has it) and these terms' own domains and ranges are derived too,
@@ -106,12 +109,19 @@ class Axioms:
         start = {ox.NamedNode(iri) for iri in iris}
         seen: set[Any] = set()
         weak: list[Any] = []
+        values: set[tuple[str | None, Value]] = set()
+
+        def asserted_by(expression: Any, owner: Any = None) -> set[Any]:
+            terms = self._asserted_by(expression)
+            given = {term for term in terms if isinstance(term, Value)}
+            values.update((owner.value if isinstance(owner, ox.NamedNode) else None, value) for value in given)
+            return terms - given
 
         def neighbours(node: Any) -> Iterator[Any]:
             seen.add(node)
             yield from self._aliases.get(node, ())
             for end in self._objects(node, RDFS + "domain", RDFS + "range"):
-                for term in self._asserted_by(end):
+                for term in asserted_by(end):
                     if node in start or is_uninformative(term.value):
                         weak.append(term)
                     else:
@@ -121,33 +131,34 @@ class Axioms:
             for head in self._objects(node, SWRL + "head"):
                 for atom in self._members(head):
                     for predicate in self._objects(atom, *_PREDICATES_OF_ATOMS):
-                        yield from self._asserted_by(predicate)
+                        yield from asserted_by(predicate)
             equivalent = (OWL + "equivalentClass", OWL + "equivalentProperty")
             for implied in (*self._objects(node, SUBCLASS_OF, *equivalent), *self._subjects(node, *equivalent)):
                 if implied not in seen:
-                    for term in self._asserted_by(implied):
+                    for term in asserted_by(implied, node):
                         if isinstance(term, ox.NamedNode) and is_uninformative(term.value):
                             weak.append(term)
                         else:
                             yield term
 
         strong = _spread(sorted(start, key=str), neighbours)
-        return _iris(strong | _spread(weak, lambda node: self._objects(node, SUBCLASS_OF)))
+        terms = _iris(strong | _spread(weak, lambda node: self._objects(node, SUBCLASS_OF)))
+        return Consequences(terms, sorted(values, key=str))
 
     def _asserted_by(self, expression: Any) -> set[Any]:
-        """Return the named terms and restrictions that get facts when something belongs to the expression."""
+        """Return the named terms, values and restrictions that get facts when something belongs to the expression."""
 
         def parts(node: Any) -> Iterator[Any]:
             if isinstance(node, ox.BlankNode):
                 for members in self._objects(node, OWL + "intersectionOf"):
                     yield from self._members(members)
                 yield from self._objects(node, OWL + "allValuesFrom", OWL + "inverseOf")
-                # One value is not the whole property, and `implied_values` gives it.
                 if self._terms(node, OWL + "hasValue", OWL + "hasSelf") and not self._value_of(node):
                     yield from self._objects(node, OWL + "onProperty")
 
         found = _spread([expression], parts)
-        return {node for node in found if isinstance(node, ox.NamedNode)}.union(*map(self._looser, found))
+        values = filter(None, (self._value_of(node) for node in found if isinstance(node, ox.BlankNode)))
+        return {node for node in found if isinstance(node, ox.NamedNode)}.union(values, *map(self._looser, found))
 
     def _looser(self, restriction: Any) -> set[Any]:
         """Return the other `some` restrictions that hold wherever this one does."""

@@ -11,7 +11,7 @@ from semkb.arguments import Names, as_names
 from semkb.features.leaks.mentions import Leak, find_mentions
 from semkb.features.leaks.repeats import INSTANCE_OF, other_forms, reifying
 from semkb.features.leaks.suspects import COPY, IDENTIFIER, copies_label, is_identifier, is_named_identifier
-from semkb.graph.axioms import Axioms
+from semkb.graph.axioms import Axioms, Value
 from semkb.graph.hidden import EXCLUDED, Hidden, stated_facts
 from semkb.graph.index import NOWHERE, GraphIndex
 from semkb.graph.literals import lexical_form, spells_iri
@@ -21,7 +21,7 @@ from semkb.graph.sparse import rows_of, scrambled
 from semkb.graph.terms import resolve_any_term, resolve_term
 from semkb.store import Store
 from semkb.tables.datasets.records import DatasetColumn, column_properties
-from semkb.vocabulary import INFERRED, SAME_AS, TYPE, expand, local_name
+from semkb.vocabulary import INFERRED, SAME_AS, TYPE, expand, is_built_in, local_name
 
 _MOST_CHECKED = 20_000
 # A few entities with a second or outdated label must not let a copy through.
@@ -116,8 +116,8 @@ class _Findings:
             restating = set[str]().union(*forms) - self.kept
             self._note(restating, f"it restates {local_name(iri)}")
             if iri in bearers:
-                defined = self.axioms.classes_implying(restating) - self.kept
-                restating |= (defined := set(filter(self._tells_labels_apart, defined)))
+                defined = self.axioms.classes_implying(restating, self._holds_some_labels) - self.kept - self.universal
+                restating |= defined
                 self._note(defined, f"it is defined by {local_name(iri)}")
                 self._follow(restating, f"it follows from {local_name(iri)}")
 
@@ -127,32 +127,32 @@ class _Findings:
 
     def _follow(self, terms: set[str], reason: str, partly: str | None = None) -> None:
         """Hide what follows from the terms. `partly` is one of them, of which only some facts are hidden."""
-        derived = self.axioms.consequences(terms, self.universal.__contains__) - self.kept - {partly}
+        found, values = self.axioms.consequences(terms, self.universal.__contains__)
+        derived = found - self.kept - {partly}
         self._note(derived, reason)
         self.telling |= derived
-        for owner, iri, value in self.axioms.implied_values(derived):
-            is_new = iri not in self.kept and iri not in self.reasons and (iri, value) not in self.values
-            if is_new and self._is_derived(owner, iri, value):
-                self.values[iri, value] = reason
-                self._follow({iri}, reason, partly=iri)
+        for owner, value in values:
+            is_new = value.property not in {*self.kept, *self.reasons, partly} and value not in self.values
+            if is_new and self._is_derived(owner, value):
+                self.values[value] = reason
+                self._follow({value.property}, reason, partly=value.property)
 
-    def _members_of(self, iri: str) -> np.ndarray:
-        is_class = self.classes[self.members.indices] == self.indexes[-1].iri_ids([iri])[0]
-        return rows_of(self.members)[is_class]
-
-    def _tells_labels_apart(self, iri: str) -> bool:
-        """Return whether some label is missing among the class's members, unlike in "has some diagnosis"."""
-        if self.labels is None:
-            return iri not in self.universal
-        return len(pd.unique(self.labels[self._members_of(iri)])) < len(pd.unique(self.labels))
-
-    def _is_derived(self, owner: str, iri: str, value: str) -> bool:
-        """Return whether a reasoner, here or at the source, may have given the members of a class this value."""
-        index, members = self.indexes[-1], self.ids[self._members_of(owner)]
-        if owner in self.universal:
+    def _holds_some_labels(self, iri: str) -> bool:
+        """Return whether some labels are members or subclasses of the class, but not all of them."""
+        if self.labels is None or is_built_in(iri):
             return False
-        has_value = index.edges(members, index.move(iri))[1] == index.term_id(value)
-        return np.count_nonzero(has_value) == len(members) > 0
+        labels = [expand(label, self.store.prefixes) for label in pd.unique(self.labels) if isinstance(label, str)]
+        inside = self.axioms.restatements(iri).union(self.graph.members(iri, labels)).intersection(labels)
+        return 0 < len(inside) < len(labels)
+
+    def _is_derived(self, owner: str | None, value: Value) -> bool:
+        """Return whether a reasoner, here or at the source, may have given the members of a class this value."""
+        index = self.indexes[-1]
+        members = self.ids[rows_of(self.members)[self.classes[self.members.indices] == index.iri_ids([owner])[0]]]
+        if not len(members):
+            return self.store.local.n_inferred is not None
+        has_value = index.edges(members, index.move(value.property))[1] == index.term_id(value.term)
+        return np.count_nonzero(has_value) == len(members)
 
     def merges_by_label(self) -> bool:
         """Return whether some entities are `owl:sameAs` each other, which an axiom or rule concludes from labels."""

@@ -22,6 +22,7 @@ _ANSWERS = frozenset(
     | {"low", "medium", "high", "small", "large", "good", "bad", "normal", "abnormal", "mild", "moderate", "severe"}
 )
 _SHORTEST_NAME = 3
+_MOST_ROWS = 2000
 _BY_CHANCE = 0.01
 # The most of a guess's errors that a restatement makes. This matters where nearly all have the same label.
 _OF_A_GUESS = 0.25
@@ -79,10 +80,18 @@ class LabelNames:
         """Return whether a column's texts, which have a gap or a string for each row, name the row's own label."""
         if not self or texts.dtype != object:
             return False
-        positions, distinct = pd.factorize(texts)
+        rows = sampled(len(texts))
+        positions, distinct = pd.factorize(texts[rows])
         named = [*(self.within(str(text)) for text in distinct), set()]
-        pairs = np.array([(row, code) for row, at in enumerate(positions) for code in named[at]], dtype=int)
+        pairs = np.array(
+            [(row, code) for row, at in zip(rows, positions, strict=True) for code in named[at]], dtype=int
+        )
         return are_many(len(pairs), np.count_nonzero(positions >= 0)) and self.are_own(*pairs.reshape(-1, 2).T)
+
+
+def sampled(n_rows: int) -> np.ndarray:
+    """Return the rows to look at. They are drawn at random, since a table may list its classes in turn."""
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, _MOST_ROWS), replace=False))
 
 
 def are_many(mentions: int, texts: int) -> bool:

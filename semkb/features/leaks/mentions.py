@@ -1,5 +1,6 @@
 """Finds the facts around the entities that name each one's own label."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from semkb.errors import HubError
-from semkb.features.leaks.label_names import NAMES_LABEL, NEARLY_ALL, LabelNames, are_many
+from semkb.features.leaks.label_names import NAMES_LABEL, NEARLY_ALL, LabelNames, are_many, sampled
 from semkb.graph.axioms import Axioms
 from semkb.graph.index import NOWHERE, Hop, Route
 from semkb.graph.interface import View, iri_terms
@@ -19,9 +20,9 @@ from semkb.graph.sparse import rows_of
 from semkb.store import Store
 from semkb.vocabulary import OWL, SUBCLASS_OF, TYPE, expand, looks_like_iri
 
-_MOST_ENTITIES = 2000
 _MOST_STEPS = 3
 _MOST_LOOKED_UP = 100
+_MOST_READ = 20_000
 # A property that names each label in more ways than this holds free text, which cannot be hidden value by value.
 _WAYS_PER_LABEL = 3
 
@@ -64,7 +65,7 @@ def find_mentions(
     merging: Merging | None,
 ) -> list[Leak]:
     """Return what names the entities' labels, other than through the terms that are `hidden` already."""
-    rows = np.sort(np.random.RandomState(0).permutation(len(entities))[:_MOST_ENTITIES])
+    rows = sampled(len(entities))
     names, terms = label_names(store, labels[rows], targets), label_terms(store, labels[rows], targets)
     if len(names.labels) < 2 or not (names or terms):
         return []
@@ -80,6 +81,7 @@ class _Search:
     ) -> None:
         self.graph, self.view, self.names, self.hidden = graph_of(store), view, names, hidden
         self.terms = [(iri, code) for code, label in enumerate(names.labels) for iri in sorted(terms.get(label, ()))]
+        view.confirm_entities()
         view.identify(iri_terms(iri for iri, _ in self.terms))
 
     def run(self) -> Iterator[Leak]:
@@ -125,7 +127,9 @@ class _Search:
         """Return whether the route ends in nodes that no two entities share, and that are no entities themselves."""
         index, (rows, _, ends) = self.view.index, self._edges(route)
         entities = index.iri_ids(self.view.entities)
-        nodes, owners = np.unique(np.unique([ends, entities[rows]], axis=1)[0], return_counts=True)
+        nodes, owners = np.unique(
+            np.unique(ends * np.int64(index.n_terms) + entities[rows]) // index.n_terms, return_counts=True
+        )
         is_own = (owners == 1) & (nodes >= index.n_literals) & ~np.isin(nodes, entities)
         return route[-1].property != TYPE and is_own.sum() >= NEARLY_ALL * owners.sum() > 0
 
@@ -133,9 +137,10 @@ class _Search:
         """Return the position of an end and the number of a label, for each label that an end names."""
         index, names = self.view.index, self.names
         distinct, positions = np.unique(ends, return_inverse=True)
-        found = [set[int]() for _ in distinct]
+        found = defaultdict[int, set[int]](set)
         if names:
             texts, nodes = np.flatnonzero(index.is_text(distinct)), np.flatnonzero(index.is_iri(distinct))
+            nodes = nodes if len(nodes) <= _MOST_READ else nodes[:0]  # so many are things, and no names of labels
             for at, text in zip(texts, index.spell(distinct[texts]), strict=True):
                 found[at] = names.within(lexical_form(text))
             iris = index.iris(distinct[nodes])
@@ -145,8 +150,8 @@ class _Search:
                 found[at] = match(iri).union(*(match(label.text) for label in labels.get(iri, ())))
         ids = index.iri_ids([iri for iri, _ in self.terms])
         for at in np.flatnonzero(np.isin(ids, distinct)):
-            found[np.searchsorted(distinct, ids[at])].add(self.terms[at][1])
-        naming = np.flatnonzero(np.array(list(map(bool, found)), dtype=bool)[positions])
+            found[int(np.searchsorted(distinct, ids[at]))].add(self.terms[at][1])
+        naming = np.flatnonzero(np.isin(positions, [at for at, codes in found.items() if codes]))
         pairs = np.array([(at, code) for at in naming for code in found[positions[at]]], dtype=int).reshape(-1, 2)
         return pairs[:, 0], pairs[:, 1]
 

@@ -255,10 +255,8 @@ class Compiler:
         if iri in hidden.properties or iri in hidden.classes:
             reason = dict(hidden.reasons).get(iri, "")
             raise Unusable(f"it reads {short_name(iri)}, which is hidden: {reason}. `keep` (--keep) overrides that")
-        if kind == "property" and iri != TYPE and (values := hidden.values_of(iri)):
-            raise Unusable(
-                f"it may read {short_name(iri)} = {values[0]}, which is hidden. `keep` (--keep) overrides that"
-            )
+        if kind == "property" and iri != TYPE and hidden.values_of(iri):
+            raise Unusable(f"it may read a hidden value of {short_name(iri)}. `keep` (--keep) overrides that")
         kind = "property" if kind == "guarded" else kind
         if is_name(iri) and iri not in self._patterns.sources:
             if self.table.columns_of(iri):

@@ -54,7 +54,7 @@ def test_a_target_class_hides_its_hierarchy_but_not_other_types(kb_of):
 
 
 def test_the_target_is_hidden_on_every_step(kb_of):
-    twins = "".join(f":p{i} :twin :t{i} . :t{i} :status :{label} .\n" for i, label in enumerate(LABELS))
+    twins = "".join(f":p{i} :twin :t{i} . :t{i} :status :s{i % 3} .\n" for i in range(30))
     kb = kb_of(twins)
     assert FeatureMiner(kb).fit(ENTITIES, LABELS).features_
     assert not FeatureMiner(kb, target="status").fit(ENTITIES, LABELS).features_
