@@ -86,7 +86,7 @@ class LabelNames:
         pairs = np.array(
             [(row, code) for row, at in zip(rows, positions, strict=True) for code in named[at]], dtype=int
         )
-        return are_many(len(pairs), np.count_nonzero(positions >= 0)) and self.are_own(*pairs.reshape(-1, 2).T)
+        return are_many(len(pairs), int(np.sum(positions >= 0))) and self.are_own(*pairs.reshape(-1, 2).T)
 
 
 def sampled(n_rows: int) -> np.ndarray:

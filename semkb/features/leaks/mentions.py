@@ -38,7 +38,7 @@ class Leak(NamedTuple):
 def label_terms(store: Store, labels: np.ndarray, targets: Sequence[str]) -> dict[Any, set[str]]:
     """Return the IRIs that stand for each label: its own or that of the target class, with aliases and subclasses."""
     distinct = pd.unique(labels)
-    iris = {label: expand(label, store.prefixes) for label in distinct if isinstance(label, str)}
+    iris: dict[Any, str] = {label: expand(label, store.prefixes) for label in distinct if isinstance(label, str)}
     iris = {label: iri for label, iri in iris.items() if looks_like_iri(iri)}
     if pd.api.types.infer_dtype(distinct) == "boolean" and len(targets) == 1 and graph_of(store).used_classes(targets):
         iris = {True: targets[0]}
@@ -138,17 +138,19 @@ class _Search:
         index, names = self.view.index, self.names
         distinct, positions = np.unique(ends, return_inverse=True)
         found = defaultdict[int, set[int]](set)
+        ids = index.iri_ids([iri for iri, _ in self.terms])
         if names:
             texts, nodes = np.flatnonzero(index.is_text(distinct)), np.flatnonzero(index.is_iri(distinct))
-            nodes = nodes if len(nodes) <= _MOST_READ else nodes[:0]  # so many are things, and no names of labels
-            for at, text in zip(texts, index.spell(distinct[texts]), strict=True):
+            # Beside the labels themselves, or among very many nodes, one with a label's name is a mere namesake.
+            if len(nodes) > _MOST_READ or (not are_classes and np.isin(ids, distinct).any()):
+                nodes = nodes[:0]
+            for at, text in zip(texts.tolist(), index.spell(distinct[texts]), strict=True):
                 found[at] = names.within(lexical_form(text))
             iris = index.iris(distinct[nodes])
             labels = self.graph.labels(iris) if 0 < len(iris) <= _WAYS_PER_LABEL * len(names.labels) else {}
             match = names.within if are_classes else names.called
-            for at, iri in zip(nodes, iris, strict=True):
+            for at, iri in zip(nodes.tolist(), iris, strict=True):
                 found[at] = match(iri).union(*(match(label.text) for label in labels.get(iri, ())))
-        ids = index.iri_ids([iri for iri, _ in self.terms])
         for at in np.flatnonzero(np.isin(ids, distinct)):
             found[int(np.searchsorted(distinct, ids[at]))].add(self.terms[at][1])
         naming = np.flatnonzero(np.isin(positions, [at for at, codes in found.items() if codes]))
