@@ -10,10 +10,14 @@ import pyoxigraph as ox
 from semkb.graph.local import graph_of
 from semkb.graph.terms import matching_terms
 from semkb.store import Store
-from semkb.vocabulary import NAMES, OWL, RDF, RDFS, SEMKB, SUBCLASS_OF, SWRL, TYPE
+from semkb.vocabulary import NAMES, OWL, RDF, RDFS, SEMKB, SKOS, SUBCLASS_OF, SWRL, TYPE
 
 _SUBPROPERTY_OF = RDFS + "subPropertyOf"
-_SYMMETRIC = (OWL + "equivalentClass", OWL + "equivalentProperty", OWL + "inverseOf", OWL + "sameAs")
+_KIND_OF = (SUBCLASS_OF, "http://www.wikidata.org/prop/direct/P279")
+_SYMMETRIC = (
+    *(OWL + name for name in ("equivalentClass", "equivalentProperty", "inverseOf", "sameAs")),
+    SKOS + "exactMatch",
+)
 _PREDICATES_OF_ATOMS = (SWRL + "classPredicate", SWRL + "propertyPredicate")
 # The subject of each of these is built from its object: an expression, a list, an atom or a rule.
 _BUILT_FROM = (
@@ -23,7 +27,7 @@ _BUILT_FROM = (
     *(SEMKB + "unless", SEMKB + "of"),
     *_PREDICATES_OF_ATOMS,
 )
-_EITHER_WAY = (SUBCLASS_OF, _SUBPROPERTY_OF, *_SYMMETRIC, *_BUILT_FROM)
+_EITHER_WAY = (*_KIND_OF, _SUBPROPERTY_OF, *_SYMMETRIC, *_BUILT_FROM)
 _FORWARD = (*_EITHER_WAY, RDFS + "domain", RDFS + "range", SWRL + "head", OWL + "hasValue", OWL + "hasSelf")
 _FILLERS = tuple(OWL + name for name in ("someValuesFrom", "allValuesFrom", "onClass"))
 _EQUATING = {OWL + "InverseFunctionalProperty", SWRL + "SameIndividualAtom"}
@@ -51,7 +55,7 @@ class Axioms:
 
     def restatements(self, iri: str, sub_properties: bool = True) -> set[str]:
         """Return the term with its inverses, equivalents, subclasses and, unless told not to, sub-properties."""
-        below = (SUBCLASS_OF, _SUBPROPERTY_OF) if sub_properties else (SUBCLASS_OF,)
+        below = (*_KIND_OF, _SUBPROPERTY_OF) if sub_properties else _KIND_OF
 
         def neighbours(node: Any) -> Iterator[Any]:
             yield from self._subjects(node, *below, *_SYMMETRIC)

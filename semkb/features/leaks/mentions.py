@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from semkb.errors import HubError
 from semkb.features.leaks.label_names import NAMES_LABEL, NEARLY_ALL, LabelNames, are_many, sampled
+from semkb.features.leaks.suspects import copies_label
 from semkb.graph.axioms import Axioms
 from semkb.graph.index import NOWHERE, Hop, Route
 from semkb.graph.interface import View, iri_terms
@@ -17,10 +19,13 @@ from semkb.graph.literals import lexical_form
 from semkb.graph.local import graph_of
 from semkb.graph.merging import Merging
 from semkb.graph.sparse import rows_of
+from semkb.spellings import caseless
 from semkb.store import Store
+from semkb.tables.cells import as_text
 from semkb.vocabulary import OWL, SUBCLASS_OF, TYPE, expand, looks_like_iri
 
 _MOST_STEPS = 3
+_FEWEST_NODES = 5
 _MOST_LOOKED_UP = 100
 _MOST_READ = 20_000
 # A property that names each label in more ways than this holds free text, which cannot be hidden value by value.
@@ -67,7 +72,7 @@ def find_mentions(
     """Return what names the entities' labels, other than through the terms that are `hidden` already."""
     rows = sampled(len(entities))
     names, terms = label_names(store, labels[rows], targets), label_terms(store, labels[rows], targets)
-    if len(names.labels) < 2 or not (names or terms):
+    if not 1 < len(names.labels) < len(rows):
         return []
     view = graph_of(store).view([entities[row] for row in rows], merging)
     return list(_Search(store, view, names, terms, hidden).run())
@@ -103,7 +108,9 @@ class _Search:
 
     def _hops(self, route: Route) -> list[Hop]:
         degrees = self.view.degrees(route, np.unique(self._edges(route)[2]))
-        return [hop for hop in degrees.hops if self._is_wanted(route, hop) and hop not in degrees.hubs]
+        sizes = np.bincount(degrees.columns, minlength=len(degrees.hops))
+        common = compress(degrees.hops, sizes >= (_FEWEST_NODES if route else 1))
+        return [hop for hop in common if self._is_wanted(route, hop) and hop not in degrees.hubs]
 
     def _fetched(self, routes: list[Route]) -> list[Route]:
         """Fetch the routes, and return them without those that lead too far."""
@@ -157,12 +164,24 @@ class _Search:
         pairs = np.array([(at, code) for at in naming for code in found[positions[at]]], dtype=int).reshape(-1, 2)
         return pairs[:, 0], pairs[:, 1]
 
+    def _copied(self, rows: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return what `_named` does for labels such as yes and no, which count only if all the ends copy them."""
+        index, (distinct, positions) = self.view.index, np.unique(ends, return_inverse=True)
+        if 0 < len(distinct) <= len(self.names.labels) and distinct[-1] < index.n_literals:
+            labels = [caseless(as_text(label)) for label in self.names.labels]
+            texts = [caseless(lexical_form(term)) for term in index.spell(distinct)]
+            if set(texts) <= set(labels) and copies_label(positions, self.names.codes[rows]):
+                return np.arange(len(ends)), np.array([labels.index(text) for text in texts])[positions]
+        return ends[:0], ends[:0]
+
     def _leaks(self, route: Route) -> Iterator[Leak]:
         if route[-1].property == TYPE:
             yield from self._class_leaks(route[:-1])
             return
         (rows, starts, ends), (iri, inverse, _) = self._edges(route), route[-1]
         at, named = self._named(ends, are_classes=False)
+        if not len(at) and len(route) > 1:
+            at, named = self._copied(rows, ends)
         index, n_naming = self.view.index, len(np.unique(at))
         are_links = n_naming > 0 and index.is_iri(ends[at]).all()
         reason = "it links entities to their own label" if are_links else NAMES_LABEL

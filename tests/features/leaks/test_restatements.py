@@ -54,7 +54,11 @@ RESTATEMENTS = {
     "label's label": (each("$ :note 'Visit #: the %word'") + ":flu rdfs:label 'fluword' .", {"note"}),
     "code": (each("$ :icd 'J%1'", wrong=[1]), {"icd"}),
     "few entities": (each("$ :coded '%'", among=range(12)), {"coded"}),
-    "alias": (each("$ :hasDx [ :code :x%1 ]") + ":xflu1 owl:sameAs :flu . :cold owl:sameAs :xcold1 .", {"hasDx"}),
+    "alias": (
+        each("$ :hasDx [ :code :x%1 ]")
+        + ":xflu1 owl:sameAs :flu . :cold <http://www.w3.org/2004/02/skos/core#exactMatch> :xcold1 .",
+        {"hasDx"},
+    ),
     "named class": (each("$ a :%Case", wrong=[1]), {"fluCase", "coldCase"}),
     "defined class": (
         each("$ a :K%1")
@@ -97,6 +101,12 @@ def test_an_endpoint_hides_the_same(kb_of, endpoint_of):
 )
 def test_honest_facts_stay(kb_of, facts):
     assert hidden_names(kb_of(BASE + facts)) == {"diag"}
+
+
+@pytest.mark.parametrize(("wrong", "expected"), [([1], {"diag", "outcome"}), (range(4), {"diag"})])
+def test_a_yes_or_no_in_a_node_is_hidden_only_as_a_copy(kb_of, wrong, expected):
+    facts = each("$ :outcome [ :value % ]", wrong).replace("flu", "true").replace("cold", "false")
+    assert hidden_names(kb_of(BASE + facts), NAMES == "flu") == expected
 
 
 def test_a_mention_of_the_label_that_nearly_all_have_is_no_restatement(kb_of):
@@ -173,6 +183,11 @@ def test_instance_of_does_not_repeat_a_target_class(kb_of):
         each(f"$ a :% ; <{WD}prop/direct/P31> :%, :Human") + ":flu owl:equivalentClass :Grippe . :p0 a :Grippe ."
     )
     assert hidden_names(kb, None, [":flu", ":cold"]) == {"flu", "cold", "Grippe", "P31 = flu", "P31 = cold"}
+
+
+def test_instance_of_does_not_name_a_kind_of_a_target_class(kb_of):
+    kb = kb_of(each("$ a :%") + f":p0 <{WD}prop/direct/P31> :Avian . :Avian <{WD}prop/direct/P279> :flu .")
+    assert "P31 = Avian" in hidden_names(kb, None, [":flu", ":cold"])
 
 
 def test_a_query_cannot_take_a_quoted_label_apart(kb_of):
