@@ -56,7 +56,7 @@ RESTATEMENTS = {
     "few entities": (each("$ :coded '%'", among=range(12)), {"coded"}),
     "alias": (
         each("$ :hasDx [ :code :x%1 ]")
-        + ":xflu1 owl:sameAs :flu . :cold <http://www.w3.org/2004/02/skos/core#exactMatch> :xcold1 .",
+        + ":xflu1 owl:sameAs :flu . :cold skos:exactMatch :xcold1 .",
         {"hasDx"},
     ),
     "named class": (each("$ a :%Case", wrong=[1]), {"fluCase", "coldCase"}),
