@@ -53,8 +53,9 @@ def _is_key(name: str, cells: np.ndarray) -> bool:
 
 def identities(store: Store | None, owners: Sequence[Any], hidden: Hidden) -> list[Any]:
     """Return the owners, with one IRI for all the aliases of an entity."""
-    # Where `owl:sameAs` is hidden, its inferred facts may follow from the labels.
-    return list(owners) if store is None else first_aliases(store, owners, SAME_AS not in hidden.properties)
+    # Where inferred facts or `owl:sameAs` are hidden, an inferred alias may follow from the labels.
+    with_inferred = SAME_AS not in hidden.properties and not hidden.inferred
+    return list(owners) if store is None else first_aliases(store, owners, with_inferred)
 
 
 def identifier_columns(table: pd.DataFrame, reasons: dict[str, str]) -> dict[str, np.ndarray]:

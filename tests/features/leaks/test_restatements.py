@@ -55,8 +55,7 @@ RESTATEMENTS = {
     "code": (each("$ :icd 'J%1'", wrong=[1]), {"icd"}),
     "few entities": (each("$ :coded '%'", among=range(12)), {"coded"}),
     "alias": (
-        each("$ :hasDx [ :code :x%1 ]")
-        + ":xflu1 owl:sameAs :flu . :cold skos:exactMatch :xcold1 .",
+        each("$ :hasDx [ :code :x%1 ]") + ":xflu1 owl:sameAs :flu . :cold skos:exactMatch :xcold1 .",
         {"hasDx"},
     ),
     "named class": (each("$ a :%Case", wrong=[1]), {"fluCase", "coldCase"}),
