@@ -127,7 +127,7 @@ def read_columns(table: pd.DataFrame, mapping: TableMapping | None = None) -> di
         categories: Sequence[str] = ()
         if column.kind == "category":
             values, categories = _merged(values)
-            note_values_apart(categories, column.column)
+            note_values_apart(categories, f"the column {column.column!r}")
         elif column.kind == "number" and np.isin(values[~np.isnan(values)], (0, 1)).all():
             categories = ZERO_AND_ONE
         read = readings.get(column.column, Reading())

@@ -41,11 +41,11 @@ def spelt_alike(texts: Sequence[str | None] | np.ndarray) -> np.ndarray:
     return np.array(list(map(spelling.get, texts)), dtype=object)  # type: ignore[arg-type]
 
 
-def note_values_apart(values: Iterable[object], column: str | None = None) -> None:
-    """Say which labels, or values of a `column`, look alike though they were not merged."""
+def note_values_apart(values: Iterable[object], holder: str | None = None) -> None:
+    """Say which labels, or values of a column or another `holder`, look alike though they were not merged."""
     groups = _by_key(value for value in values if isinstance(value, str)).values()
     if alike := [text for texts in groups if len(texts) > 1 for text in texts]:
-        start, kinds = ("The labels", "classes") if column is None else (f"In the column {column!r},", "values")
+        start, kinds = ("The labels", "classes") if holder is None else (f"In {holder},", "values")
         warn(
             f"{start} {some_of(map(repr, alike), 6)} count as different {kinds}, since the case of a short code or "
             "a full stop may have a meaning. If they mean the same, spell them alike."

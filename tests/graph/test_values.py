@@ -11,7 +11,16 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from semkb import Endpoint, FeatureMiner, KnowledgeBase, SemanticClassifier, SPARQLFeatures, load_model, parse_rules
+from semkb import (
+    Endpoint,
+    FeatureMiner,
+    KnowledgeBase,
+    SemanticClassifier,
+    SemkbWarning,
+    SPARQLFeatures,
+    load_model,
+    parse_rules,
+)
 from semkb.graph.literals import Literals
 from semkb.graph.scales import UNITS, measure_text, moment_text
 from semkb.store import snapshot
@@ -220,7 +229,8 @@ def mined_names(kb_of, values):
 
 
 def test_codes_stay_apart_and_stay_text(kb_of):
-    assert mined_names(kb_of, ['"Aa"', '"aa"', '"AA"']) >= {'v = "Aa"', 'v = "aa"', 'v = "AA"'}
+    with pytest.warns(SemkbWarning, match="In the property 'v', 'AA', 'Aa'.* count as different values"):
+        assert mined_names(kb_of, ['"Aa"', '"aa"', '"AA"']) >= {'v = "Aa"', 'v = "aa"', 'v = "AA"'}
     assert mined_names(kb_of, ['"008"', '"250.1"', '"250.10"']) == {'v = "008"', 'v = "250.1"', 'v = "250.10"'}
     large = ["9007199254740992", "9007199254740993", "9007199254740994"]
     assert mined_names(kb_of, large) >= {f"v = {number}" for number in large}

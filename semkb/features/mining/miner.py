@@ -21,11 +21,13 @@ from semkb.features.mining.relatedness import Pruner
 from semkb.features.mining.search import Settings, search
 from semkb.features.mining.target import target_classes
 from semkb.features.paths.feature import PathFeature, named, path_values
+from semkb.features.paths.value import note_codes_apart
 from semkb.features.rows import Rows, as_entities, row_index, warn_unknown
 from semkb.features.transformer import EntityTransformer
 from semkb.graph.hidden import Hidden
 from semkb.graph.local import graph_of
 from semkb.graph.remote.endpoint import GraphParameter
+from semkb.graph.terms import term_label
 from semkb.store import Store
 
 Evaluate = Callable[[Sequence[PathFeature]], list[np.ndarray]]
@@ -183,6 +185,7 @@ class FeatureMiner(EntityTransformer):
         found = search(view_of, entities, classes, hidden, settings, check_random_state(self.random_state), pruner)
         features = [replace(feature.merged(merging), mined=True) for feature in found.features]
         self.features_, self._hidden = named(features, self.kb, self.language, merging), hidden
+        note_codes_apart(features, partial(term_label, self.kb, language=self.language, is_property=True))
         self.summary_ = found.summary
         self.summary_.pruning = pruner.account() if pruner else ""
         self.summary_.hidden = dict(hidden.reasons)

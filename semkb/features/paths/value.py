@@ -1,6 +1,7 @@
 """The tests that a node is a given one, or none of some."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +21,7 @@ from semkb.graph.labels import shortened
 from semkb.graph.literals import is_compared_by_text, is_typed_number, language_of, lexical_form
 from semkb.graph.scales import unit_of
 from semkb.sparql.terms import bare_literal
+from semkb.tables.categories import note_values_apart
 
 
 @dataclass(frozen=True)
@@ -118,3 +120,14 @@ def propose(frontier: Frontier) -> Counts:
         return PathFeature(narrowed(path, Has(step)), "count") if counted else PathFeature((*path, step))
 
     return Counts(values.ways(), positions, feature)
+
+
+def note_codes_apart(features: Iterable[PathFeature], names: Callable[[str], str]) -> None:
+    """Say which of the texts that mined features name differ only in case."""
+    codes = defaultdict[str, set[str]](set)
+    for step in (step for feature in features for step in feature.steps[-1:]):
+        for test in step.where:
+            if isinstance(test, Is) and is_compared_by_text(test.term) and not test.any_case:
+                codes[step.property].add(lexical_form(test.term))
+    for iri, texts in codes.items():
+        note_values_apart(texts, f"the property {names(iri)!r}")

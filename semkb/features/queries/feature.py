@@ -36,6 +36,7 @@ from semkb.sparql.anchoring import anchored, batch_of
 from semkb.sparql.portable import portable_text
 from semkb.spellings import caseless
 from semkb.store import Store
+from semkb.tables.categories import note_values_apart
 from semkb.vocabulary import TYPE
 
 Aggregation = str | Mapping[str, str] | None
@@ -173,8 +174,7 @@ def fit_query(
     for variable, found in answers.items():
         place, (reads, unit) = f"{checked.name}: ?{variable}", kinds[variable]
         usual, apart = found.spellings() if reads == "category" else ([], [])
-        for codes in apart:
-            warn(f"{place}: {some_of(map(repr, codes))} differ only in case, and stay apart as codes.")
+        note_values_apart([code for codes in apart for code in codes], place)
         any_case = bool(usual) and not apart
         found = found.in_any_case() if any_case else found
         chosen = _aggregate(place, found, reads, stated.get(variable, general if variable in suited else None))
