@@ -13,7 +13,7 @@ from semkb.errors import HubError
 from semkb.features.leaks.label_names import NAMES_LABEL, NEARLY_ALL, LabelNames, are_many, sampled
 from semkb.features.leaks.suspects import copies_label
 from semkb.graph.axioms import Axioms
-from semkb.graph.index import NOWHERE, Hop, Route
+from semkb.graph.index import NOWHERE, GraphIndex, Hop, Route
 from semkb.graph.interface import View, iri_terms
 from semkb.graph.literals import lexical_form
 from semkb.graph.local import graph_of
@@ -86,6 +86,7 @@ class _Search:
     ) -> None:
         self.graph, self.view, self.names, self.hidden = graph_of(store), view, names, hidden
         self.terms = [(iri, code) for code, label in enumerate(names.labels) for iri in sorted(terms.get(label, ()))]
+        self._numbered: tuple[GraphIndex, np.ndarray] | None = None
         view.confirm_entities()
         view.identify(iri_terms(iri for iri, _ in self.terms))
 
@@ -119,10 +120,15 @@ class _Search:
             return routes
         return [route for route in routes if len(routes) > 1 and self._fetched([route])]
 
+    def _entity_ids(self) -> np.ndarray:
+        if self._numbered is None or self._numbered[0] is not self.view.index:
+            self._numbered = self.view.index, self.view.index.iri_ids(self.view.entities)
+        return self._numbered[1]
+
     def _edges(self, route: Route) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the entity's row, the start and the end of each edge of the route's last hop."""
         index = self.view.index
-        ends = index.iri_ids(self.view.entities)
+        ends = self._entity_ids()
         rows = np.flatnonzero(ends != NOWHERE)
         starts = ends = ends[rows]
         for hop in route:
@@ -133,16 +139,20 @@ class _Search:
     def _is_private(self, route: Route) -> bool:
         """Return whether the route ends in nodes that no two entities share, and that are no entities themselves."""
         index, (rows, _, ends) = self.view.index, self._edges(route)
-        entities = index.iri_ids(self.view.entities)
+        if route[-1].property == TYPE or (ends < index.n_literals).all():
+            return False
+        entities = self._entity_ids()
         nodes, owners = np.unique(
             np.unique(ends * np.int64(index.n_terms) + entities[rows]) // index.n_terms, return_counts=True
         )
         is_own = (owners == 1) & (nodes >= index.n_literals) & ~np.isin(nodes, entities)
-        return route[-1].property != TYPE and is_own.sum() >= NEARLY_ALL * owners.sum() > 0
+        return bool(is_own.sum() >= NEARLY_ALL * owners.sum())
 
     def _named(self, ends: np.ndarray, are_classes: bool) -> tuple[np.ndarray, np.ndarray]:
         """Return the position of an end and the number of a label, for each label that an end names."""
         index, names = self.view.index, self.names
+        if not (names or self.terms):
+            return ends[:0], ends[:0]
         distinct, positions = np.unique(ends, return_inverse=True)
         found = defaultdict[int, set[int]](set)
         ids = index.iri_ids([iri for iri, _ in self.terms])
@@ -158,7 +168,7 @@ class _Search:
             match = names.within if are_classes else names.called
             for at, iri in zip(nodes.tolist(), iris, strict=True):
                 found[at] = match(iri).union(*(match(label.text) for label in labels.get(iri, ())))
-        for at in np.flatnonzero(np.isin(ids, distinct)):
+        for at in np.flatnonzero(np.isin(ids, distinct)).tolist():
             found[int(np.searchsorted(distinct, ids[at]))].add(self.terms[at][1])
         naming = np.flatnonzero(np.isin(positions, [at for at, codes in found.items() if codes]))
         pairs = np.array([(at, code) for at in naming for code in found[positions[at]]], dtype=int).reshape(-1, 2)
@@ -207,6 +217,8 @@ class _Search:
         return bool(route) and np.isin(self._edges(route)[2], naming).mean() >= NEARLY_ALL
 
     def _class_leaks(self, route: Route) -> Iterator[Leak]:
+        if not (self.names or self.terms):
+            return
         self.view.classify(route)
         index, (rows, _, nodes) = self.view.index, self._edges(route)
         members, classes = index.classes(nodes)
