@@ -103,8 +103,8 @@ class SemanticClassifier(ScoresByMeaning, ClassifierMixin, SemanticEstimator):
         The most steps in a mined path. With 0, nothing is mined.
     mining : dict, optional
         More parameters for the `FeatureMiner`.
-    max_tests : int
-        The most atomic tests in the model.
+    max_tests : int, optional
+        The most printed lines that hold a condition. By default 40, or 8 for each class if that is more.
     class_weight : dict, "balanced" or None
         As in scikit-learn.
     language : str
@@ -135,7 +135,7 @@ class SemanticClassifier(ScoresByMeaning, ClassifierMixin, SemanticEstimator):
     """
 
     sampler: Any = None
-    max_tests: int = 40
+    max_tests: int | None = None
     class_weight: Any = None
 
     def fit(self, X: Any = None, y: Any = None) -> Self:

@@ -72,14 +72,23 @@ class FeatureContext:
 class Feature:
     """How to get one value for an entity. The name is for people, and plays no part in equality.
 
+    The name is short, and columns and stored relations know the feature by it. The phrase is what an expert reads:
+    a statement for a boolean ("has an atom"), else a noun ("number of atoms", "mean charge of its atoms").
+
     Each kind is a subclass in a module of its own, which `kinds.py` lists. Model files hold its name and its fields.
     """
 
     reads_graph: ClassVar[bool] = True
 
     name: str = field(default="", compare=False)
+    phrase: str = field(default="", compare=False, repr=False)
     kind: Kind = "number"
     unit: Unit = ""
+
+    @property
+    def is_share(self) -> bool:
+        """Whether the value is a part of a whole, which reads best as a percentage."""
+        return False
 
     @property
     def scale(self) -> Scale:

@@ -28,7 +28,7 @@ from semkb.learners.training import INNER_FOLDS, Training
 from semkb.models.explaining.explain import Case, explain_model, one_row
 from semkb.models.explaining.explanation import Explanation
 from semkb.models.exporting.exportable import Exportable
-from semkb.models.fitted import Model, Outcome, Preceded, RuleList, features_of, tests_of
+from semkb.models.fitted import Model, Outcome, Preceded, RuleList, features_of, size_of
 from semkb.models.wording import model_text
 from semkb.rules.conditions import Holds, Rule, Values
 from semkb.rules.theory import Theory
@@ -65,7 +65,7 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
     trust_ : dict
         For each rule's name, from 0 to 1, how far the training rows bear it out.
     n_tests_ : int
-        The atomic tests in the model. An expert's rule counts as one.
+        The printed lines that hold a condition, over all classes. A band or an expert's rule counts as one.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -176,7 +176,7 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
 
     @property
     def n_tests_(self) -> int:
-        return len(tests_of(self.model_))
+        return size_of(self.model_)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model as JSON, for `semkb.load_model`."""

@@ -14,6 +14,8 @@ from semkb.learners.training import Grow, Training, fit_best
 from semkb.models.fitted import Model, Preceded, RuleList, Tree
 from semkb.rules.conditions import Rule
 
+_LINES, _LINES_PER_CLASS = 40, 8
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ReadableClassifier(Learner):
@@ -24,19 +26,20 @@ class ReadableClassifier(Learner):
 
     Parameters
     ----------
-    max_tests : int
-        The most atomic tests in the model.
+    max_tests : int, optional
+        The most printed lines that hold a condition. By default 40, or 8 for each class if that is more.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = Learner._parameter_constraints | {
-        "max_tests": [Interval(Integral, 0, None, closed="left")]
+        "max_tests": [Interval(Integral, 0, None, closed="left"), None]
     }
     _growers: ClassVar[Sequence[Grow]]
 
-    max_tests: int = 40
+    max_tests: int | None = None
 
     def _learn(self, training: Training, random: np.random.RandomState) -> Model:
-        return fit_best(with_made_up_rows(training, random), self._growers, self.max_tests, random)
+        limit = max(_LINES, _LINES_PER_CLASS * len(training.labels)) if self.max_tests is None else self.max_tests
+        return fit_best(with_made_up_rows(training, random), self._growers, limit, random)
 
     @property
     def rules_(self) -> tuple[Rule, ...]:

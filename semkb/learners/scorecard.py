@@ -32,7 +32,7 @@ def _in_points(fit: Fit, training: Training, rows: np.ndarray) -> Scorecard:
         for test, row, column in zip(fit.tests, points, passes.T, strict=True)
         if row.any()
     ]
-    return Scorecard(tuple(items), tuple(map(int, start)), unit)
+    return Scorecard(tuple(items), tuple(map(int, start)), unit, training.support(rows))
 
 
 def _zeroed(weights: np.ndarray) -> np.ndarray:

@@ -86,7 +86,10 @@ def _descend(
 
 @dataclass(frozen=True)
 class Item:
-    """A scorecard's line: the points that each class gets if the condition is true, and its training rows."""
+    """The points that each class gets if the condition is true, and the training rows of each class where it is.
+
+    Each class with points other than 0 has a line for it on the card.
+    """
 
     condition: Condition
     points: tuple[int, ...]
@@ -95,11 +98,15 @@ class Item:
 
 @dataclass(frozen=True)
 class Scorecard:
-    """The class with the most points wins. A point is worth `unit` in log odds."""
+    """The class with the most points wins. A point is worth `unit` in log odds.
+
+    `totals` has the number of training rows of each class. Model files of format 1 lack it.
+    """
 
     items: tuple[Item, ...]
     base: tuple[int, ...]
     unit: float
+    totals: tuple[int, ...] = ()
 
     def conditions(self) -> list[Condition]:
         return [item.condition for item in self.items]
@@ -178,8 +185,16 @@ Model = RuleList | Tree | Scorecard | Machines | Network | Preceded
 
 
 def tests_of(model: Model) -> list[Test]:
-    """Return every atomic test in the model. Their number is the model's size."""
     return [test for condition in model.conditions() for test in atomic_tests(condition)]
+
+
+def size_of(model: Model) -> int:
+    """Count the printed lines that hold a condition, over all classes. A band is one, and so is an expert's rule."""
+    if isinstance(model, Preceded):
+        return len(model.rules) + size_of(model.model)
+    if isinstance(model, Scorecard):
+        return sum(bool(points) for item in model.items for points in item.points)
+    return len(tests_of(model))
 
 
 def learned_part(model: Model) -> Model:
