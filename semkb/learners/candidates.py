@@ -35,6 +35,7 @@ class Candidates:
     handicap : in nats, what it should gain extra because the rules favour other features.
     primary : marks one of each two tests that are each other's opposite on the training rows. It is the
         rarer one, so that a value that is first missing at prediction goes with the majority.
+    affirms : marks the tests that say what a row has or is, and not what it lacks.
     """
 
     def __init__(self, values: Values, n_rows: int, handicaps: np.ndarray | None = None) -> None:
@@ -55,6 +56,8 @@ class Candidates:
             commonest.append(sizes.argmax())
         self.features, self._forms, self._bins, primary, known = np.concatenate(tests).T
         self.primary = primary.astype(bool)
+        is_counted = np.array([_is_counted(feature) for feature in values], dtype=bool)[self.features]
+        self.affirms = (self._forms != _UNEQUAL) & ~(is_counted & (self._forms == _BELOW))
         self.cost = np.log(np.maximum(known - 1, 1)) / 2
         self.cost += np.array([feature.complexity for feature in values])[self.features]
         self.handicap = (np.zeros(len(values)) if handicaps is None else handicaps)[self.features]
@@ -166,14 +169,14 @@ def _tests(feature: Feature, sizes: np.ndarray) -> Iterator[tuple[int, np.ndarra
             yield _UNEQUAL, bins, has_missing
         return
     bins = np.arange(len(known) - 1)
-    # "Has a dog" reads better than "has no dog".
-    above_first = (
-        feature.kind in ("boolean", "count")
-        or isinstance(feature, RuleFeature)
-        or np.cumsum(known)[:-1] * 2 >= known.sum()
-    )
+    above_first = _is_counted(feature) or np.cumsum(known)[:-1] * 2 >= known.sum()
     yield _ABOVE, bins, has_missing | above_first
     yield _BELOW, bins, has_missing | np.logical_not(above_first)
+
+
+def _is_counted(feature: Feature) -> bool:
+    """Return whether a low value means that something is absent. "Has a dog" reads better than "has no dog"."""
+    return feature.kind in ("boolean", "count") or isinstance(feature, RuleFeature)
 
 
 def threshold_between(low: float, high: float, kind: Kind, unit: Unit = "") -> float:

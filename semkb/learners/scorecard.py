@@ -1,50 +1,108 @@
-"""Scorecards: a sparse logistic model over tests, rounded to whole points."""
+"""Scorecards: for each class a few lines, worth small whole numbers of points."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
-from semkb.learners.lasso import Fit, lasso_path, log_loss
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.steps import route_of
+from semkb.learners.bands import in_bands, with_equal_bands_joined
+from semkb.learners.lasso import Sample, cut_down, lasso_path
+from semkb.learners.lines import Fit, Line, log_loss
 from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
 from semkb.models.fitted import Item, Model, Scorecard
+from semkb.rules.conditions import Compare, Condition
 
-_LARGEST_POINTS = (3, 5, 10, 20, 50, 100)
+MOST_POINTS = 10
+# What the strongest line is worth, in points. Above the most that a line may have, the strongest few are cut back.
+_SCALES = (3, 5, 10, 12, 15)
 _LOSS_FROM_ROUNDING = 0.01
+# The Wald statistic that each of two lines needs, if one implies the other: 5% in a chi-squared test.
+_ADDS_SOMETHING = 3.84
 
 
 def grow_scorecard(training: Training, rows: np.ndarray, max_tests: int) -> list[Model]:
-    return [_in_points(fit, training, rows) for fit in lasso_path(training, rows, sizes_up_to(max_tests))]
+    sample = Sample(training, rows)
+    fits = lasso_path(sample, sizes_up_to(max_tests))
+    cards = {id(fit): fit for fit in fits}
+    done = {key: _in_points(_tidied(fit, sample, max_tests), sample) for key, fit in cards.items()}
+    return [done[id(fit)] for fit in fits]
 
 
-def _in_points(fit: Fit, training: Training, rows: np.ndarray) -> Scorecard:
+def _tidied(fit: Fit, sample: Sample, max_tests: int) -> Fit:
+    """Make bands of the thresholds on one quantity, and drop the lines that only repeat a wider or narrower term."""
+    if banded := in_bands(fit, sample):
+        fit = cut_down(banded, max_tests, sample)
+    while idle := _idle_beside_relatives(fit, sample):
+        fit = sample.solved(fit.without(idle))[0]
+    return fit
+
+
+def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
+    """Of two lines of a class about one path, where one implies the other, return the weaker if it adds too little."""
+    relatives, is_real = defaultdict(list), np.isin(sample.rows, sample.real_rows)
+    for line in sorted(fit.lines, key=lambda line: round(line.worth, 7)):
+        match line.condition:
+            case Compare(PathFeature(steps, "exists")):
+                relatives[line.position, route_of(steps)].append(line)
+    idle = []
+    for lines in relatives.values():
+        settled = set[Line]()
+        for weaker, other in combinations(lines, 2):
+            if weaker.worth < _ADDS_SOMETHING and settled.isdisjoint((weaker, other)):
+                one, two = weaker.passes & is_real, other.passes & is_real
+                if (one <= two).all() or (two <= one).all():
+                    idle.append(weaker)
+                    settled.update((weaker, other))
+    return idle
+
+
+def _in_points(fit: Fit, sample: Sample) -> Scorecard:
     """Round the weights to the smallest whole numbers that fit the training rows about as well."""
-    passes = training.candidates.matrix(fit.tests, rows)
-    weights, base = _zeroed(fit.weights), _zeroed(fit.base)
-    masses, shares = training.masses[rows], passes.mean(axis=0)
-    allowed = log_loss(passes @ weights + base, masses) * (1 + _LOSS_FROM_ROUNDING)
-    for largest in _LARGEST_POINTS:
-        unit = float(np.abs(weights).max(initial=0) or np.abs(base).max() or 1) / largest
-        points = np.round(weights / unit)
-        start = np.round((base + shares @ (weights - points * unit)) / unit)
-        if log_loss((passes @ points + start) * unit, masses) <= allowed:
+    masses, n_rows = sample.masses, len(sample.rows)
+    # With two classes the start is a threshold for the total, which may be any number.
+    base = fit.base - (fit.base[0] if len(masses) == 2 else (fit.base.max() + fit.base.min()) / 2)
+    least_unit = 0.0 if len(masses) == 2 else base.max() / MOST_POINTS
+    strongest = max((line.strength for line in fit.lines), default=float(np.abs(base).max()) or 1.0)
+    allowed, tried = log_loss(fit.scores(n_rows), masses) * (1 + _LOSS_FROM_ROUNDING), []
+    for scale in _SCALES:
+        unit = max(strongest / scale, least_unit)
+        rounded = _rounded(Fit(fit.lines, base), unit)
+        tried.append((loss := log_loss(rounded.scores(n_rows) * unit, masses), unit, rounded))
+        if loss <= allowed:
             break
-    items = [
-        Item(training.candidates.condition(test), tuple(map(int, row)), training.support(rows[column > 0]))
-        for test, row, column in zip(fit.tests, points, passes.T, strict=True)
-        if row.any()
-    ]
-    return Scorecard(tuple(items), tuple(map(int, start)), unit, training.support(rows))
+    _, unit, rounded = min(tried, key=lambda each: round(each[0], 7))
+    points = defaultdict[Condition, list[int]](lambda: [0] * len(masses))
+    for line in with_equal_bands_joined(rounded.lines):
+        points[line.condition][line.position] = int(line.weight)
+    training, real = sample.training, sample.real_rows
+    items = (
+        Item(condition, tuple(row), training.support(real[training.evaluator.fires(condition)[real]]))
+        for condition, row in points.items()
+    )
+    return Scorecard(tuple(items), tuple(map(int, rounded.base)), float(unit), training.support(real))
 
 
-def _zeroed(weights: np.ndarray) -> np.ndarray:
-    """Shift the weights so that the first of two classes, or else the median class, has 0. No prediction changes."""
-    n_classes = weights.shape[-1]
-    return weights - (weights[..., :1] if n_classes == 2 else np.sort(weights)[..., [(n_classes - 1) // 2]])
+def _rounded(fit: Fit, unit: float) -> Fit:
+    """Return the fit in whole points. Each start makes up for what rounding takes from the class's lines."""
+    base, lines = fit.base / unit, []
+    for line in fit.lines:
+        points = min(round(line.strength / unit), MOST_POINTS)
+        base[line.position] += line.sign * (line.strength / unit - points) * line.passes.mean()
+        if points:
+            lines.append(replace(line, strength=points))
+    limit = np.inf if len(base) == 2 else MOST_POINTS
+    return Fit(tuple(lines), np.round(base).clip(-limit, limit))
 
 
 class ScorecardClassifier(ReadableClassifier):
     """A few conditions, each worth whole points. See `ReadableClassifier` for the parameters and attributes.
 
-    The conditions and their weights come from a penalised logistic regression over all atomic tests.
+    The lines and their weights come from a penalised logistic regression over all atomic tests. A line earns points
+    only if it is commoner in its class than in the others, and costs points only if it is rarer.
     """
 
     short_name = "scorecard"

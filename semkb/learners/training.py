@@ -13,7 +13,7 @@ from semkb.features.feature import Feature
 from semkb.learners.advice import Advice, weigh
 from semkb.learners.candidates import Candidates
 from semkb.learners.folds import stratified_folds
-from semkb.models.fitted import Model, Outcome, tests_of
+from semkb.models.fitted import Model, Outcome, size_of
 from semkb.rules.conditions import Rule, Values
 from semkb.rules.truth import Evaluator
 
@@ -137,17 +137,26 @@ def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random
             models = grow(training, train, max_tests)
             series.append(np.array([_losses(model, training, values, test) for model in models]))
     per_row = [np.hstack(series) for series in losses]
-    positions = [int(np.argmin(np.round(series.mean(axis=1), 9))) for series in per_row]
+    positions = [_smallest_as_good(series) for series in per_row]
     excess = np.array([series[position] for series, position in zip(per_row, positions, strict=True)])
     excess -= excess[0].copy()
     winner = int(np.argmin(np.round(excess.mean(axis=1) + excess.std(axis=1) / np.sqrt(excess.shape[1]), 9)))
     return growers[winner](training, np.arange(len(training.classes)), max_tests)[positions[winner]]
 
 
+_SE = 1.0
+
+
+def _smallest_as_good(losses: np.ndarray) -> int:
+    """Return the first model whose held-out losses, in a row for each model, are within a standard error of the best."""
+    excess = losses - losses[np.argmin(np.round(losses.mean(axis=1), 9))]
+    return int(np.argmax(np.round(excess.mean(axis=1) - _SE * excess.std(axis=1) / np.sqrt(excess.shape[1]), 9) <= 0))
+
+
 def _losses(model: Model, training: Training, values: Values, rows: np.ndarray) -> np.ndarray:
     """Return each row's Brier score, plus the price of the model's tests."""
     errors = ((model.probabilities(values, len(rows)) - training.one_hot[rows]) ** 2).sum(axis=1)
-    return errors * training.weights[rows] + _TEST_PRICE * len(tests_of(model))
+    return errors * training.weights[rows] + _TEST_PRICE * size_of(model)
 
 
 def _validation_folds(training: Training, random: np.random.RandomState) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -169,5 +178,5 @@ def _validation_folds(training: Training, random: np.random.RandomState) -> list
 
 def largest_within(models: Sequence[Model], sizes: Sequence[int]) -> list[Model]:
     """For each size, return the last of the models that has no more tests."""
-    counted = [(len(tests_of(model)), model) for model in models]
+    counted = [(size_of(model), model) for model in models]
     return [next(model for count, model in reversed(counted) if count <= size) for size in sizes]
