@@ -11,6 +11,9 @@ SWRL = "http://www.w3.org/2003/11/swrl#"
 SWRLB = "http://www.w3.org/2003/11/swrlb#"
 SWRLA = "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#"
 PROV = "http://www.w3.org/ns/prov#"
+WDT = "http://www.wikidata.org/prop/direct/"
+OBO = "http://purl.obolibrary.org/obo/"
+FHIR = "http://hl7.org/fhir/"
 SEMKB = "urn:semkb:"
 NAMES = SEMKB + "name/"
 INFERRED = SEMKB + "inferred"
@@ -31,6 +34,7 @@ TYPE = RDF + "type"
 LABEL = RDFS + "label"
 SUBCLASS_OF = RDFS + "subClassOf"
 SAME_AS = OWL + "sameAs"
+FIRST, REST = RDF + "first", RDF + "rest"
 
 
 def local_name(iri: str) -> str:

@@ -15,7 +15,7 @@ from semkb import progress
 from semkb.graph.literals import Literals
 from semkb.graph.scales import Scale
 from semkb.graph.sparse import OverBudget, binary, compact, compose, ranges, relation
-from semkb.vocabulary import SUBCLASS_OF, TYPE
+from semkb.vocabulary import FIRST, REST, SUBCLASS_OF, TYPE
 
 NOWHERE = -1
 _BLOCK_BYTES = 1 << 24
@@ -143,21 +143,31 @@ class GraphIndex:
         return relation(owners, columns, (len(nodes), len(reached))), reached
 
     def closure(
-        self, nodes: np.ndarray, move: int, limit: float = np.inf, reflexive: bool = False
+        self, nodes: np.ndarray, *moves: int, limit: float = np.inf, reflexive: bool = False
     ) -> tuple[csr_array, np.ndarray]:
-        """Return what `hop` does, for one or more moves (none or more, if `reflexive`). Cycles end the walk."""
-        first, starts = (
-            (eye_array(len(nodes), dtype=np.int32, format="csr"), nodes) if reflexive else self.hop(nodes, move)
-        )
+        """Return what `hop` does, for one or more of any of the moves (none or more, if `reflexive`)."""
+
+        def edges(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            if len(moves) == 1:
+                return self.edges(nodes, moves[0])
+            owners, targets = np.unique(np.hstack([self.edges(nodes, move) for move in moves]), axis=1)
+            return owners, targets
+
+        if reflexive:
+            first, starts = eye_array(len(nodes), dtype=np.int32, format="csr"), nodes
+        else:
+            owners, targets = edges(nodes)
+            starts, columns = compact(targets, self.n_terms)
+            first = relation(owners, columns, (len(nodes), len(starts)))
         is_seen, layers = np.zeros(self.n_terms, dtype=bool), [np.unique(starts)]
         while len(layers[-1]):
             is_seen[layers[-1]] = True
-            targets = self.edges(layers[-1], move)[1]
+            targets = edges(layers[-1])[1]
             layers.append(np.unique(targets[~is_seen[targets]]))
         seen = np.sort(np.concatenate(layers))
         if len(seen) > limit:
             raise OverBudget
-        owners, targets = self.edges(seen, move)
+        owners, targets = edges(seen)
         onward = relation(owners, np.searchsorted(seen, targets), (len(seen), len(seen)))
         total = relation(np.arange(len(starts)), np.searchsorted(seen, starts), (len(starts), len(seen)))
         # Many nodes often start at the same few places of a hierarchy, which are then walked once.
@@ -209,11 +219,20 @@ class GraphIndex:
 
 
 class Hop(NamedTuple):
-    """A property, followed forward or backward, once or (if `transitive`) any number of times."""
+    """A property, followed forward or backward, once or (if `transitive`) any number of times.
+
+    With `members`, its object is an RDF collection, and the hop joins its subject to each member.
+    """
 
     property: str
     inverse: bool = False
     transitive: bool = False
+    members: bool = False
+
+    def legs(self) -> tuple["Hop", "Hop", "Hop"]:
+        """Return the parts of a hop to or from members. The second is taken any number of times, or not at all."""
+        ends = Hop(self.property, self.inverse), Hop(FIRST, self.inverse)
+        return ends[self.inverse], Hop(REST, self.inverse), ends[not self.inverse]
 
 
 Route = tuple[Hop, ...]
@@ -224,15 +243,33 @@ class Nodes:
 
     def __init__(self, index: GraphIndex, ids: np.ndarray, limit: float) -> None:
         self.index, self.ids, self.limit = index, ids, limit
-        self._hops: dict[Hop, tuple[csr_array, Nodes]] = {}
+        self._hops: dict[Hop | Route, tuple[csr_array, Nodes]] = {}
 
     def hop(self, hop: Hop) -> tuple[csr_array, "Nodes"]:
         """Return the matrix from these nodes to those that the hop reaches, and those nodes."""
         if hop not in self._hops:
             index, move = self.index, self.index.move(hop.property, hop.inverse)
-            matrix, reached = index.closure(self.ids, move, self.limit) if hop.transitive else index.hop(self.ids, move)
-            self._hops[hop] = matrix, Nodes(self.index, reached, self.limit)
+            if hop.members:
+                into, along, out = hop.legs()
+                first, cells = self.hop(into)
+                second, cells = cells.above((along,))
+                third, reached = cells.hop(out)
+                self._hops[hop] = compose(compose(first, second, self.limit), third, self.limit), reached
+            elif hop.transitive:
+                self._keep(hop, *index.closure(self.ids, move, limit=self.limit))
+            else:
+                self._keep(hop, *index.hop(self.ids, move))
         return self._hops[hop]
+
+    def above(self, upward: Route) -> tuple[csr_array, "Nodes"]:
+        """Return what `hop` does, for these nodes themselves and all that any chain of the hops reaches."""
+        if upward not in self._hops:
+            moves = dict.fromkeys(self.index.move(hop.property, hop.inverse) for hop in upward)
+            self._keep(upward, *self.index.closure(self.ids, *moves, limit=self.limit, reflexive=True))
+        return self._hops[upward]
+
+    def _keep(self, way: Hop | Route, matrix: csr_array, reached: np.ndarray) -> None:
+        self._hops[way] = matrix, Nodes(self.index, reached, self.limit)
 
     @cached_property
     def memberships(self) -> tuple[csc_array, np.ndarray]:

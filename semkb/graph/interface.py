@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,14 +16,12 @@ from semkb.graph.labels import LabelsByIri
 from semkb.graph.merging import Merging, merged_index
 from semkb.graph.names import NameIndex
 from semkb.sparql.terms import is_iri
-from semkb.vocabulary import INFERRED, SKOS, SUBCLASS_OF
+from semkb.vocabulary import FIRST, INFERRED
 
 T = TypeVar("T")
 IsWanted = Callable[[Route, Hop], bool]
 TERMS = sparql.Hole("VALUES")
 """In a query's VALUES clause, stands for a batch of the terms that the query is run for."""
-# Hierarchies that are worth climbing in one hop, although few ontologies declare them transitive.
-HIERARCHIES = frozenset({SUBCLASS_OF, SKOS + "broader", SKOS + "broaderTransitive"})
 
 
 class Degrees(NamedTuple):
@@ -65,15 +63,23 @@ class View(ABC):
         """Count the edges of these nodes at the end of a route, without fetching them."""
 
     @abstractmethod
-    def transitive_properties(self) -> Container[str]:
-        """Return the properties, among those counted, that are worth following any number of times."""
+    def transitive_properties(self) -> Collection[str]:
+        """Return the properties that are worth following any number of times."""
+
+    @abstractmethod
+    def used_properties(self, iris: Iterable[str]) -> set[str]:
+        """Return those of the IRIs that are the property of a fact anywhere in the graph."""
+
+    @abstractmethod
+    def list_properties(self) -> Collection[str]:
+        """Return the properties that lead to an RDF collection: at least those of the nodes that were counted."""
 
     @abstractmethod
     def digests(self, nodes: np.ndarray) -> np.ndarray:
         """Return a well-mixed number for each node, which stays the same after a fetch."""
 
     def is_too_far(self, route: Route) -> bool:
-        """Return whether the transitive hop at the end of a counted route leads to more than may be fetched."""
+        """Return whether a transitive hop or one to members, at the end of a counted route, leads too far to fetch."""
         return False
 
     def prepare(self, say_what_is_read: Callable[["View"], None]) -> None:  # noqa: B027
@@ -84,6 +90,9 @@ class View(ABC):
 
     def classify(self, *routes: Route) -> None:  # noqa: B027
         """Announce that the classes of the nodes at the ends of these routes will be read, and all above those."""
+
+    def climb(self, upward: Route, *routes: Route) -> None:  # noqa: B027
+        """Announce that every chain of these hops from the ends of the routes will be read."""
 
     def identify(self, terms: Iterable[str]) -> None:  # noqa: B027
         """Announce that nodes will be compared with these terms, or with their aliases."""
@@ -210,6 +219,18 @@ class Graph(ABC):
         where = sparql.patterns(pattern, **holes) if isinstance(pattern, str) else pattern
         query = sparql.query("SELECT DISTINCT ?term { $where }", where=where)
         return {term.value for (term,) in sparql.run(self.facts_for(query), query) if isinstance(term, ox.NamedNode)}
+
+
+def far_hops(view: View, hops: Iterable[Hop]) -> Iterator[Hop]:
+    """Yield the transitive hops, and those to or from the members of collections, that start with one of these."""
+    transitive, lists = view.transitive_properties(), view.list_properties()
+    for hop in hops:
+        if hop.property in transitive:
+            yield hop._replace(transitive=True)
+        if hop == Hop(FIRST, inverse=True):
+            yield from (Hop(iri, inverse=True, members=True) for iri in sorted(lists))
+        elif hop.property in lists and not hop.inverse:
+            yield hop._replace(members=True)
 
 
 def iri_terms(entities: Iterable[str | None]) -> set[str]:

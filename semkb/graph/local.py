@@ -1,7 +1,7 @@
 """A store's own facts as a `Graph`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import singledispatch
 from itertools import compress
 from typing import Any, TypeVar
@@ -15,8 +15,9 @@ import pyoxigraph as ox
 
 from semkb import progress, sparql
 from semkb.graph.hidden import NOTHING_HIDDEN, Hidden
+from semkb.graph.hierarchies import TRANSITIVE
 from semkb.graph.index import NOWHERE, GraphIndex, Hop, Route
-from semkb.graph.interface import HIERARCHIES, Degrees, Graph, View, iri_terms, stated_only
+from semkb.graph.interface import Degrees, Graph, View, iri_terms, stated_only
 from semkb.graph.labels import LabelsByIri, TermLabel, labels_in
 from semkb.graph.merging import Merging, find_merging
 from semkb.graph.names import TERM_PATTERNS, NameIndex
@@ -24,7 +25,7 @@ from semkb.graph.sparse import compact, scrambled
 from semkb.sparql.terms import is_iri
 from semkb.store import Store
 from semkb.store.query import frame_of
-from semkb.vocabulary import INFERRED, OWL, SAME_AS, TYPE, local_name
+from semkb.vocabulary import FIRST, INFERRED, OWL, REST, SAME_AS, TYPE, local_name
 
 T = TypeVar("T")
 _TERMS_PER_QUERY = 500
@@ -163,8 +164,14 @@ class _WholeView(View):
         moves, columns = compact(moves, index.n_moves)
         return Degrees(owners, columns, sizes, [Hop(index.properties[m // 2], m % 2 == 1) for m in moves.tolist()])
 
-    def transitive_properties(self) -> Container[str]:
+    def transitive_properties(self) -> Collection[str]:
         return self.cached(_transitive_properties)
+
+    def used_properties(self, iris: Iterable[str]) -> set[str]:
+        return set(iris).intersection(self.stated.properties)
+
+    def list_properties(self) -> Collection[str]:
+        return self.cached(_list_properties)
 
     def digests(self, nodes: np.ndarray) -> np.ndarray:
         return scrambled(nodes)
@@ -172,7 +179,12 @@ class _WholeView(View):
 
 def _transitive_properties(index: GraphIndex) -> frozenset[str]:
     declared = index.edges(index.iri_ids([OWL + "TransitiveProperty"]), index.move(TYPE, inverse=True))[1]
-    return HIERARCHIES.union(index.iris(declared))
+    return TRANSITIVE.union(index.iris(declared))
+
+
+def _list_properties(index: GraphIndex) -> frozenset[str]:
+    moves = np.unique(index.groups(np.unique(index.facts(FIRST)[0]))[1])
+    return frozenset(index.properties[move // 2] for move in moves.tolist() if move % 2) - {FIRST, REST}
 
 
 def neighbours_in(facts: ox.Store, node: Any, properties: Iterable[str], inverse: bool) -> list[Any]:

@@ -153,3 +153,13 @@ def measure_text(value: float, scale: Scale = "number") -> str:
     if scale == "date":
         return moment_text(value, "auto" if value % DAY else "D").replace("T", " ")
     return UNITS[unit].words(value) if (unit := unit_of(scale)) else repr(float(value)).removesuffix(".0")
+
+
+def bound_text(operator: str, value: float, scale: Scale) -> str:
+    """Return a comparison in words, to follow "is": "at most 5", "after 2020-03-01"."""
+    words = _OF_MOMENTS if scale == "date" else _OF_AMOUNTS
+    return f"{words[operator]} {measure_text(value, scale)}".lstrip()
+
+
+_OF_AMOUNTS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least", "=": "", "!=": "not"}
+_OF_MOMENTS = _OF_AMOUNTS | {"<": "before", "<=": "on or before", ">": "after", ">=": "on or after"}

@@ -1,12 +1,11 @@
 """Finds the stated triples behind a hop from one node to another."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from semkb.graph.closure.joins import Triple
-from semkb.graph.index import GraphIndex, Hop, Nodes
+from semkb.graph.index import GraphIndex, Hop, Nodes, Route
 from semkb.graph.merging import Merging, merged_index
 from semkb.vocabulary import SAME_AS
 
@@ -30,21 +29,39 @@ class Witness:
         return self._nodes[ids]
 
     def triples(self, source: int, hop: Hop, target: int) -> Iterator[Triple]:
-        for near, far in pairwise(self._chain(source, target, hop) if hop.transitive else (source, target)):
-            yield from self._edge(*((far, near) if hop.inverse else (near, far)), hop.property)
+        if hop.members:
+            into, along, out = hop.legs()
+            for head in self.at(source).hop(into)[1].ids.tolist():
+                for cell in self.at(head).above((along,))[1].ids.tolist():
+                    if target in self.at(cell).hop(out)[1].ids:
+                        yield from self.triples(source, into, head)
+                        yield from self.climb(head, (along,), cell)
+                        yield from self.triples(cell, out, target)
+                        return
+        elif hop.transitive:
+            yield from self._chain(source, (Hop(hop.property, hop.inverse),), target)
+        else:
+            yield from self._edge(*((target, source) if hop.inverse else (source, target)), hop.property)
 
-    def _chain(self, source: int, target: int, hop: Hop) -> list[int]:
-        """Return a shortest way of one or more moves."""
-        move, before, frontier = self.index.move(hop.property, hop.inverse), dict[int, int](), [source]
+    def climb(self, source: int, upward: Route, target: int) -> Iterable[Triple]:
+        """Return the triples of a shortest way of none or more of the hops."""
+        return () if source == target else self._chain(source, upward, target)
+
+    def _chain(self, source: int, hops: Route, target: int) -> Iterator[Triple]:
+        before, frontier = dict[int, tuple[int, Hop]](), [source]
         while target not in before:
-            owners, reached = self.index.edges(np.array(frontier, dtype=np.int64), move)
-            new = {to: frontier[at] for at, to in zip(owners.tolist(), reached.tolist(), strict=True)}
+            new = {}
+            for hop in hops:
+                move = self.index.move(hop.property, hop.inverse)
+                owners, reached = self.index.edges(np.array(frontier, dtype=np.int64), move)
+                new |= {to: (frontier[at], hop) for at, to in zip(owners.tolist(), reached.tolist(), strict=True)}
             frontier = sorted(set(new).difference(before))
             before.update((node, new[node]) for node in frontier)
-        chain = [target, before[target]]
-        while chain[-1] != source:
-            chain.append(before[chain[-1]])
-        return chain[::-1]
+        chain = [(*before[target], target)]
+        while (node := chain[-1][0]) != source:
+            chain.append((*before[node], node))
+        for link in reversed(chain):
+            yield from self.triples(*link)
 
     def _edge(self, subject: int, value: int, iri: str) -> Iterator[Triple]:
         """Yield the facts behind an edge. In a merged graph, they may use other IRIs and an equivalent property."""

@@ -88,10 +88,6 @@ class Candidates:
         inside = (codes >= self._low[test]) & (codes < self._high[test])
         return inside & (codes != self._bins[test]) if self._forms[test] == _UNEQUAL else inside
 
-    def matrix(self, tests: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Return `passes` as a column of 0 and 1 for each test."""
-        return np.array([self.passes(test, rows) for test in tests], dtype=float).reshape(len(tests), len(rows)).T
-
     def _condition(self, test: int) -> Condition:
         position, form, bin_ = self.features[test], self._forms[test], self._bins[test]
         feature, edges = self._features[position], self._edges[position]

@@ -9,11 +9,13 @@ import numpy as np
 from semkb import sparql
 from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.grammar import OR_A_KIND, Clause, common_noun, with_article
 from semkb.features.paths.steps import (
     NodeTest,
     PatternWriter,
     TermNames,
     Tests,
+    Vocabulary,
     passing,
     patterns_of,
     witnesses_of,
@@ -47,6 +49,17 @@ class Either(NodeTest):
         options = [words_of(option, names) for option in self.options]
         return f"({' or '.join(options)})" if self.at_least == 1 else f"{self.at_least} of ({', '.join(options)})"
 
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        if named := self.as_object(vocabulary):
+            return Clause("is", named)
+        options = "; ".join(_all_of(option, vocabulary) for option in self.options)
+        return Clause("meets", f"{'any' if self.at_least == 1 else f'{self.at_least} or more'} of ({options})")
+
+    def as_object(self, vocabulary: Vocabulary) -> str:
+        named = [option[0].as_object(vocabulary) if len(option) == 1 else "" for option in self.options]
+        is_list = self.at_least == 1 and all(named)
+        return " or ".join(name.removesuffix(OR_A_KIND) for name in named) if is_list else ""
+
     def witnesses(self, node: int, witness: Witness) -> Iterator[Triple]:
         passed = (option for option in self.options if passing(witness.at(node), option)[0])
         for option in islice(passed, self.at_least):
@@ -73,6 +86,12 @@ class Called(NodeTest):
     def words(self, names: TermNames) -> str:
         return self.name
 
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        return Clause("is", with_article(common_noun(self.name)))
+
+    def as_object(self, vocabulary: Vocabulary) -> str:
+        return self.name
+
     def witnesses(self, node: int, witness: Witness) -> Iterable[Triple]:
         return witnesses_of(self.tests, node, witness)
 
@@ -95,6 +114,16 @@ class Fails(NodeTest):
     def words(self, names: TermNames) -> str:
         return f"not ({words_of(self.tests, names)})"
 
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        shown = [test for test in self.tests if test.is_shown]
+        if len(shown) == 1:
+            return shown[0].clause(vocabulary).denied()
+        return Clause("does not meet", f"({_all_of(self.tests, vocabulary)})")
+
+
+def _all_of(tests: Tests, vocabulary: Vocabulary) -> str:
+    return " and ".join(str(test.clause(vocabulary)) for test in tests if test.is_shown)
+
 
 def near_misses(feature: Feature) -> list[PathFeature]:
     """For a path to nodes with several tests, return the counts of those that pass all, all but one and all but two."""
@@ -105,11 +134,13 @@ def near_misses(feature: Feature) -> list[PathFeature]:
     if len(tests) < 2:
         return []
     counted = feature.name if feature.aggregate == "count" else f"count({feature.name.removesuffix(' exists')})"
-    found = [PathFeature(feature.steps, "count", name=counted)]
+    everything, loosely = feature.counted_phrases or ("", "")
+    found = [PathFeature(feature.steps, "count", name=counted, phrase=everything)]
     for missed in range(1, min(_MOST_MISSED, len(tests) - 2) + 1):
         step = replace(last, where=(Either(tuple((test,) for test in tests), len(tests) - missed),))
         name = f"{counted[:-1]}, but for at most {missed} of its {len(tests)} conditions)"
-        found.append(PathFeature((*feature.steps[:-1], step), "count", name=name))
+        phrase = loosely.replace("?", f"{len(tests) - missed} or more of the {len(tests)}", 1)
+        found.append(PathFeature((*feature.steps[:-1], step), "count", name=name, phrase=phrase))
     return found
 
 

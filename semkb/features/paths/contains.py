@@ -13,7 +13,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from semkb import sparql
 from semkb.features.paths.frontier import Counts, Frontier
-from semkb.features.paths.steps import NodeTest, PatternWriter, TermNames
+from semkb.features.paths.grammar import Clause
+from semkb.features.paths.steps import NodeTest, PatternWriter, TermNames, Vocabulary
 from semkb.graph.comparisons import is_text
 from semkb.graph.index import GraphIndex, Nodes
 from semkb.graph.sparse import binary, compact, ranges
@@ -40,6 +41,9 @@ class Contains(NodeTest):
 
     def words(self, names: TermNames) -> str:
         return f'contains "{self.word}"'
+
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        return Clause("contains", f'"{self.word}"')
 
 
 def propose(frontier: Frontier) -> Counts:

@@ -70,7 +70,7 @@ class Frontier:
         step_of_move = np.full(self.index.n_moves, -1)
         parts = []
         for position, step in enumerate(self.steps):
-            if step.transitive or step.where:
+            if step.transitive or step.members or step.where:
                 matrix, reached = self.nodes.hop(step.hop())
                 kept = passing(reached, step.where)[matrix.indices]
                 targets = reached.ids[matrix.indices[kept]]

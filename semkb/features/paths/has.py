@@ -1,13 +1,17 @@
 """The test that a step leads on from a node."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from semkb import sparql
+from semkb.features.paths.grammar import Clause
+from semkb.features.paths.phrases import path_clause, unwrapped
 from semkb.features.paths.steps import (
     NodeTest,
+    Path,
+    Vocabulary,
     PatternWriter,
     Step,
     TermNames,
@@ -50,6 +54,23 @@ class Has(NodeTest):
             return statement_words((self.step,), names)
         return f"count({self.step.words(names)}) >= {self.at_least}"
 
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        path = (self.step,) if self.at_least > 1 else unwrapped(flattened((self.step,)), vocabulary)
+        return path_clause(path, vocabulary, self.at_least)
+
     def witnesses(self, node: int, witness: Witness) -> Iterator[Triple]:
         for trail in trails(node, (self.step,), witness)[: self.at_least]:
             yield from trail_triples(trail, (self.step,), witness)
+
+
+def flattened(path: Path) -> Path:
+    """Return a path that leads somewhere whenever this one does, with a last test for one more step as that step."""
+    match path[-1].where:
+        case (*others, Has(step, 1)):
+            return flattened((*path[:-1], replace(path[-1], where=tuple(others)), step))
+    return path
+
+
+def leading_on(path: Path) -> Has:
+    """Return the test that the path leads somewhere from a node."""
+    return Has(path[0].requiring(leading_on(path[1:])) if path[1:] else path[0])

@@ -7,9 +7,12 @@ import numpy as np
 
 from semkb import sparql
 from semkb.features.paths.frontier import Counts, Frontier
+from semkb.features.paths.grammar import OR_A_KIND, Clause, with_article
 from semkb.features.paths.steps import (
     ALIASES,
+    Need,
     NodeTest,
+    Vocabulary,
     PatternWriter,
     Step,
     TermNames,
@@ -46,6 +49,15 @@ class IsA(NodeTest):
 
     def words(self, names: TermNames) -> str:
         return names[self.iri]
+
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        return Clause("is", with_article(vocabulary.names[self.iri]))
+
+    def as_object(self, vocabulary: Vocabulary) -> str:
+        return vocabulary.names[self.iri] + (OR_A_KIND if self.iri in vocabulary.broad else "")
+
+    def needs(self) -> Iterator[Need]:
+        yield Need(SUBCLASS_OF, self.iri)
 
     def witnesses(self, node: int, witness: Witness) -> Iterable[Triple]:
         wanted = witness.index.term_id(f"<{self.iri}>")

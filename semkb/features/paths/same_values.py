@@ -22,7 +22,7 @@ class Values:
     `scales` has the scale of each end that is a measure, and `any_case` marks the texts in which case does not count.
     """
 
-    def __init__(self, frontier: Frontier) -> None:
+    def __init__(self, frontier: Frontier, skipped: np.ndarray | None = None) -> None:
         self._frontier, index, terms = frontier, frontier.index, frontier.end_terms
         # For each end, the first end with the same value.
         self._same = np.arange(len(terms))
@@ -30,6 +30,8 @@ class Values:
         is_literal = terms < index.n_literals
         is_named = (index.is_iri(terms) | is_literal) & frontier.is_instance
         is_named &= ~np.isin(terms, index.iri_ids(frontier.hidden.excluded))
+        if skipped is not None:
+            is_named &= ~skipped
         self.scales = np.full(len(terms), "", dtype=object)
         self.any_case = np.zeros(len(terms), dtype=bool)
         if is_literal.any():
@@ -62,6 +64,7 @@ class Values:
             # Numbers written as text may be codes, however many there are.
             is_quantity = np.bincount(steps[values], minlength=len(frontier.steps)) > _MOST_CODES
             is_quantity &= np.bincount(steps[ends], is_declared, len(frontier.steps)) > 0
+            is_quantity &= ~frontier.is_code
             is_measurement[ends[is_quantity[steps[ends]]]] = True
         return is_measurement
 
@@ -88,13 +91,15 @@ class Values:
         frontier = self._frontier
         if len(self.firsts) == len(self.ends):
             return frontier.ways[:, self.ends]
-        column_of = np.full(len(self._same), -1)
+        return frontier.pairs @ self.holders()
+
+    def holders(self) -> csr_array:
+        """Return the matrix from the nodes at the end of the path to their values."""
+        frontier, column_of = self._frontier, np.full(len(self._same), -1)
         column_of[self.ends] = self.columns
         columns = column_of[frontier.edge_ends]
         edges = np.unique((frontier.owners * len(self.firsts) + columns)[columns >= 0])
-        return frontier.pairs @ relation(
-            *np.divmod(edges, len(self.firsts)), (len(frontier.nodes.ids), len(self.firsts))
-        )
+        return relation(*np.divmod(edges, max(len(self.firsts), 1)), (len(frontier.nodes.ids), len(self.firsts)))
 
     def spellings(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the terms of all values, each value's commonest first, and where each value's terms start."""

@@ -1,7 +1,7 @@
 """The steps of a path, their SPARQL, and what every test of a node provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import ClassVar, Literal
@@ -9,16 +9,40 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from semkb import sparql
+from semkb.features.paths.grammar import Clause
 from semkb.graph.closure.joins import Triple
 from semkb.graph.index import Hop, Nodes, Route
 from semkb.graph.interface import View
 from semkb.graph.merging import Merging
 from semkb.graph.witness import Witness
+from semkb.vocabulary import SAME_AS
 
 TermNames = Mapping[str, str]
 """What to call each IRI."""
 TermRole = Literal["property", "class", "value"]
 ALIASES = sparql.path("(owl:sameAs|^owl:sameAs)*")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What phrases are made of.
+
+    `inverses` names the inverse of each property that has one, and `nouns` the class of all that a hop reaches, where
+    that is known. `broad` holds the classes that have subclasses.
+    """
+
+    names: TermNames
+    inverses: TermNames
+    nouns: Mapping[Hop, str]
+    broad: Container[str]
+
+
+@dataclass(frozen=True, order=True)
+class Need:
+    """A graph must have a fact with this property and this object. Either may be "", for any fact about the other."""
+
+    property: str
+    iri: str = ""
 
 
 class PatternWriter:
@@ -32,15 +56,28 @@ class PatternWriter:
         self.fresh = sparql.fresh_variables("n")
 
     def edge(self, source: sparql.Variable, hop: Hop, target: sparql.Variable) -> sparql.Triple:
-        way: sparql.Path = sparql.Iri(hop.property)
-        if self.merging:
-            group = next((group for group in self.merging.properties if hop.property in group), ())
-            way = sparql.PathOperation("|", tuple(map(sparql.Iri, group))) if group else way
-            way = sparql.PathOperation("^", (way,)) if hop.inverse else way
-            way = sparql.PathOperation("/", (ALIASES, way)) if self.same_as else way
-        elif hop.inverse:
-            source, target = target, source
-        return sparql.Triple(source, sparql.PathOperation("+", (way,)) if hop.transitive else way, target)
+        if hop.inverse and not self.merging:
+            source, hop, target = target, hop._replace(inverse=False), source
+        if not hop.members:
+            way = self._way(hop)
+            return sparql.Triple(source, sparql.PathOperation("+", (way,)) if hop.transitive else way, target)
+        into, along, out = map(self._way, hop.legs())
+        return sparql.Triple(source, sparql.PathOperation("/", (into, sparql.PathOperation("*", (along,)), out)), target)
+
+    def climb(self, source: sparql.Variable, upward: Route, target: sparql.Term) -> sparql.Triple:
+        """Write that the target is the source itself, or that a chain of the hops leads to it."""
+        hops = (*upward, Hop(SAME_AS), Hop(SAME_AS, inverse=True)) if self.same_as else upward
+        ways = tuple(map(self._property, hops))
+        way = sparql.PathOperation("|", ways) if len(ways) > 1 else ways[0]
+        return sparql.Triple(source, sparql.PathOperation("*", (way,)), target)
+
+    def _way(self, hop: Hop) -> sparql.Path:
+        return sparql.PathOperation("/", (ALIASES, self._property(hop))) if self.same_as else self._property(hop)
+
+    def _property(self, hop: Hop) -> sparql.Path:
+        group = next((group for group in (self.merging or Merging()).properties if hop.property in group), ())
+        way = sparql.PathOperation("|", tuple(map(sparql.Iri, group))) if group else sparql.Iri(hop.property)
+        return sparql.PathOperation("^", (way,)) if hop.inverse else way
 
     def once_per_entity(
         self, where: sparql.Patterns, node: sparql.Variable, kept: Sequence[sparql.Variable]
@@ -70,8 +107,15 @@ class NodeTest(ABC):
     """Whether it reads as a class: "has part *some* Wheel"."""
     is_of_value: ClassVar[bool] = False
     """Whether an explanation shows the values that fail it, when none passes."""
+    is_kind: ClassVar[bool] = False
+    """Whether it holds for a term and for those below it."""
     binds_node: ClassVar[bool] = False
     """Whether its patterns find the nodes that pass, and do not only check given ones."""
+
+    @property
+    def is_of_literal(self) -> bool:
+        """Whether only literals can pass."""
+        return self.is_of_value
 
     @abstractmethod
     def passing(self, nodes: Nodes) -> np.ndarray:
@@ -84,6 +128,19 @@ class NodeTest(ABC):
     @abstractmethod
     def words(self, names: TermNames) -> str:
         """Return the test as a feature's name shows it. Stored relations know features by these names."""
+
+    @abstractmethod
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        """Return the test in plain words, as said of the node."""
+
+    def as_object(self, vocabulary: Vocabulary) -> str:
+        """Return the words that stand for a passing node after a verb or a colon, if the test names a term."""
+        return ""
+
+    def needs(self) -> Iterator[Need]:
+        """Yield the facts of a hierarchy on which the test rests, if a graph has them."""
+        for part in self.parts():
+            yield from part.needs()
 
     def witnesses(self, node: int, witness: Witness) -> Iterable[Triple]:
         """Return the triples that make a node pass, beside the one that leads to it."""
@@ -128,18 +185,23 @@ def witnesses_of(tests: Tests, node: int, witness: Witness) -> list[Triple]:
 
 @dataclass(frozen=True)
 class Step:
-    """One hop along a property, to the nodes that pass every test in `where`."""
+    """One hop along a property, to the nodes that pass every test in `where`. `Hop` explains the other fields."""
 
     property: str
     inverse: bool = False
     transitive: bool = False
     where: Tests = ()
+    members: bool = False
+
+    @classmethod
+    def along(cls, hop: Hop, where: Tests = ()) -> "Step":
+        return cls(hop.property, hop.inverse, hop.transitive, where, hop.members)
 
     def hop(self) -> Hop:
-        return Hop(self.property, self.inverse, self.transitive)
+        return Hop(self.property, self.inverse, self.transitive, self.members)
 
     def bare(self) -> "Step":
-        return Step(self.property, self.inverse, self.transitive) if self.where else self
+        return Step.along(self.hop()) if self.where else self
 
     def requiring(self, test: NodeTest) -> "Step":
         return replace(self, where=(*self.where, test))
@@ -149,12 +211,17 @@ class Step:
 
     def words(self, names: TermNames) -> str:
         text = f"{'inverse ' if self.inverse else ''}{names[self.property]}{'+' if self.transitive else ''}"
+        text += " member" if self.members else ""
         return f"{text} [{tests}]" if (tests := words_of(self.where, names)) else text
 
     def terms(self) -> Iterator[tuple[str, TermRole]]:
         yield self.property, "property"
         for test in self.where:
             yield from test.terms()
+
+    def needs(self) -> Iterator[Need]:
+        for test in self.where:
+            yield from test.needs()
 
     def fetch(self, route: Route, view: View) -> None:
         view.follow(route := (*route, self.hop()))

@@ -9,9 +9,10 @@ import numpy as np
 from semkb import sparql
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts, Frontier
+from semkb.features.paths.grammar import Clause
 from semkb.features.paths.has import Has
 from semkb.features.paths.same_values import Values
-from semkb.features.paths.steps import ALIASES, NodeTest, PatternWriter, TermNames, TermRole, Tests, narrowed
+from semkb.features.paths.steps import ALIASES, NodeTest, PatternWriter, TermNames, TermRole, Tests, Vocabulary, narrowed
 from semkb.features.paths.within import Within
 from semkb.graph.comparisons import is_value
 from semkb.graph.hidden import Hidden
@@ -36,6 +37,10 @@ class Is(NodeTest):
     spellings: tuple[str, ...] = field(default=(), compare=False)
     is_of_value = True
 
+    @property
+    def is_of_literal(self) -> bool:
+        return not self.term.startswith("<")
+
     def passing(self, nodes: Nodes) -> np.ndarray:
         if not (is_typed_number(self.term) or is_compared_by_text(self.term)):
             return nodes.ids == nodes.index.term_id(self.term)
@@ -55,6 +60,15 @@ class Is(NodeTest):
             return f"= {names[self.term[1:-1]]}"
         text, tag = shortened(lexical_form(self.term)), language_of(self.term)
         return f"= {text}" if self.term.endswith(">") else f'= "{text}"@{tag}' if tag else f'= "{text}"'
+
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        return Clause("is", self.as_object(vocabulary))
+
+    def as_object(self, vocabulary: Vocabulary) -> str:
+        if not self.is_of_literal:
+            return vocabulary.names[self.term[1:-1]]
+        text = shortened(lexical_form(self.term))
+        return text if self.term.endswith(">") else f'"{text}"'
 
     def terms(self) -> Iterator[tuple[str, TermRole]]:
         if self.term.startswith("<"):
@@ -88,6 +102,9 @@ class NoneOf(NodeTest):
     def words(self, names: TermNames) -> str:
         return ""
 
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        return Clause("", "")
+
     def fetch(self, route: Route, view: View) -> None:
         view.identify(iri_terms(self.iris))
 
@@ -99,10 +116,9 @@ def in_sight(hidden: Hidden, property: str) -> Tests:
     return (NoneOf(iris, tuple(value for value in values if value.startswith('"'))),) if values else ()
 
 
-def propose(frontier: Frontier) -> Counts:
-    """Count, for each value that a step reaches, the nodes that have it."""
-    path, steps, index, values = frontier.path, frontier.steps, frontier.index, Values(frontier)
-    positions, terms, starts = frontier.end_steps[values.firsts], *values.spellings()
+def value_tests(frontier: Frontier, values: Values) -> Callable[[int], NodeTest]:
+    """Return a function that makes the test for each of the values."""
+    index, (terms, starts) = frontier.index, values.spellings()
     scales, any_case = values.scales[values.firsts], values.any_case[values.firsts]
 
     def test(column: int) -> NodeTest:
@@ -114,6 +130,14 @@ def propose(frontier: Frontier) -> Counts:
             number = bare_literal(lexical_form(commonest))
             return Is(f'"{number.text}"^^<{number.datatype}>')
         return Is(commonest, True, tuple(others)) if any_case[column] else Is(commonest)
+
+    return test
+
+
+def propose(frontier: Frontier) -> Counts:
+    """Count, for each value that a step reaches, the nodes that have it. Terms of a taxonomy are left to `KindOf`."""
+    path, steps, values = frontier.path, frontier.steps, Values(frontier, frontier.in_taxonomy)
+    positions, test = frontier.end_steps[values.firsts], value_tests(frontier, values)
 
     def feature(column: int, counted: bool) -> PathFeature:
         step = steps[positions[column]].requiring(test(column))

@@ -174,7 +174,7 @@ class SingleWalk:
         if (path, start) not in self._legs:
             if not path:
                 leg = _Leg(None, None, self._mask(start) if start else None)
-            elif path[-1].transitive:
+            elif path[-1].transitive or path[-1].members:
                 raise OverBudget
             elif path[-1].where:
                 leg = _Leg(self._leg((*path[:-1], path[-1].bare()), start), None, self._mask(path[-1].where))

@@ -7,10 +7,11 @@ import numpy as np
 
 from semkb import sparql
 from semkb.features.feature import OPERATORS, Operator
-from semkb.features.paths.steps import NodeTest, PatternWriter, TermNames
+from semkb.features.paths.grammar import Clause
+from semkb.features.paths.steps import NodeTest, PatternWriter, TermNames, Vocabulary
 from semkb.graph.comparisons import compared
 from semkb.graph.index import Nodes
-from semkb.graph.scales import Scale, Unit, measure_text, unit_of
+from semkb.graph.scales import Scale, Unit, bound_text, measure_text, unit_of
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,6 @@ class Within(NodeTest):
 
     def words(self, names: TermNames) -> str:
         return f"{self.operator} {measure_text(self.value, self.scale)}"
+
+    def clause(self, vocabulary: Vocabulary) -> Clause:
+        return Clause("is", bound_text(self.operator, self.value, self.scale))

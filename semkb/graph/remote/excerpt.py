@@ -70,13 +70,13 @@ class Excerpt:
         edges = self.take(kept)
         return {target for hop, some in kept.items() for node in some for target in edges[hop][node]}
 
-    def closure(self, nodes: Collection[str], hop: Hop, *, bounded: bool = True) -> set[str]:
-        """Follow the hop one or more times, and return all that it reaches."""
+    def closure(self, nodes: Collection[str], *hops: Hop, bounded: bool = True) -> set[str]:
+        """Follow any of the hops one or more times, and return all that they reach."""
         reached: set[str] = set()
-        while nodes := self.follow(nodes, hop, count_first=bounded) - reached:
+        while nodes := self.follow(nodes, *hops, count_first=bounded) - reached:
             reached |= nodes
             if bounded and len(reached) > self.facts.max_edges:
-                raise HubError(f"Following <{hop.property}> to its end", self.facts.max_edges)
+                raise HubError(f"Following <{hops[0].property}> to its end", self.facts.max_edges)
         return reached
 
     def classify(self, nodes: Collection[str]) -> None:
