@@ -21,6 +21,8 @@ from semkb.errors import SemkbError, SemkbWarning, StoreError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from semkb.store import Store
+
 EXIT_CODES = (
     "Exit status: 0 done; 1 a file, query, name or endpoint cannot be used; 2 wrong arguments; "
     "3 the store is busy, damaged, of another format or cannot be written; 130 interrupted."
@@ -85,6 +87,17 @@ def write_table(frame: "pd.DataFrame", output: Path | None = None, *, form: str 
     else:
         text = str(FORMATS[form](frame))
         _emit(inert(text) if form == "table" or sys.stdout.isatty() else text)
+
+
+def for_reader(
+    frame: "pd.DataFrame", output: Path | None, form: str | None, kb: "Store | None", language: str = "en"
+) -> "pd.DataFrame":
+    """Return the table with names in place of IRIs if it is to be printed as aligned text, and else the same table."""
+    from semkb.cli.table_formats import choose_format
+    from semkb.cli.term_names import with_names
+
+    is_read = not output and choose_format(None, form, terminal=sys.stdout.isatty()) == "table"
+    return with_names(frame, kb, language) if is_read else frame
 
 
 def _emit(text: str) -> None:

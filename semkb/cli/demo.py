@@ -11,6 +11,7 @@ from semkb.cli import console, options
 _MARKER = "README.txt"
 _ABOUT = "Made by `semkb demo`, which overwrites its own files here. All patients are synthetic.\n"
 _UNDIAGNOSED = "SELECT ?entity { ?entity a hd:Patient FILTER NOT EXISTS { ?entity hd:diagnosis ?any } }"
+_N_NEW, _N_LINES = 3, 12
 
 
 def demo(
@@ -35,28 +36,23 @@ def demo(
     store, model = folder / "clinic.kb", folder / "model.semkb"
     for path in (ontology, criteria):
         path.write_bytes((shipped("ontologies") / path.name).read_bytes())
-    records.write_text(synthetic_clinic(patients + 5, seed, undiagnosed=5), encoding="utf-8")
+    records.write_text(synthetic_clinic(patients + _N_NEW, seed, undiagnosed=_N_NEW), encoding="utf-8")
+    (new := folder / "new.rq").write_text(_UNDIAGNOSED + "\n", encoding="utf-8")
 
     def run(heading: str, *arguments: object) -> None:
         words = [str(argument) for argument in arguments]
-        console.say(f"\n== {heading}\n$ semkb {shlex.join(words)}\n")
+        console.say(f"\n== {heading}\n$ semkb {shlex.join(words)}")
         context.find_root().command.main(words, "semkb", standalone_mode=False)
 
     console.say(
-        f"{patients} synthetic patients with a diagnosis, and 5 without. The scores say nothing about real ones."
+        f"{patients} synthetic patients with a diagnosis, and {_N_NEW} without. The scores say nothing about real ones."
     )
-    heading = "Load the ontology, the diagnostic criteria, the diaries and the health records"
-    run(heading, "load", store, ontology, criteria, records)
-    count = "SELECT ?diagnosis (COUNT(*) AS ?patients) { ?p hd:diagnosis ?diagnosis } GROUP BY ?diagnosis"
-    run("Ask the store", "query", store, f"{count} ORDER BY DESC(?patients)", "--format", "table")
-    run("Check the criteria against the diagnoses", "rules", store, "--target", "hd:diagnosis")
-    learning = ["--target", "hd:diagnosis", "--max-tests", 12, "--lang", language]
-    steps = ["--select", 30, "--oversample"]
-    heading = "Mine features, select some, balance the classes, and learn a model with the criteria"
-    run(heading, "train", store, *learning, *steps, "-o", model)
-    quick = ["--learner", "tree", "--depth", 2, "--step", "mining", "--step", "rules"]
-    run("Measure what mining and the criteria add", "evaluate", store, *learning, *quick)
-    run("Diagnose the new patients", "predict", model, store, "--entities", _UNDIAGNOSED, "--format", "table")
+    run("Load an ontology, diagnostic criteria and patients' records", "load", store, ontology, criteria, records)
+    chosen = [*(["--lang", language] if language != "en" else []), *(["--seed", seed] if seed else [])]
+    learning = ["--target", "hd:diagnosis", "--learner", "scorecard", "--max-tests", _N_LINES, *chosen]
+    run("Learn a model from the records and the criteria", "train", store, *learning, "-o", model)
+    run("Diagnose the new patients", "predict", model, store, "--entities", new, "--format", "table")
+    console.say(f"\n== Next, ask why\n$ semkb {shlex.join(map(str, ['explain', model, store, '--entities', new]))}")
 
 
 def _is_demo_folder(folder: Path) -> bool:

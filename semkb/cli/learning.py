@@ -61,7 +61,12 @@ class Learning(ExampleOptions):
     learner: Annotated[str, typer.Option("--learner", help="auto, tree, rules, scorecard, kbann, ksvm or easvm.")] = (
         "auto"
     )
-    max_tests: Annotated[int, typer.Option("--max-tests", min=0, max=100_000, help="The most tests in the model.")] = 40
+    max_tests: Annotated[
+        int | None,
+        typer.Option(
+            "--max-tests", min=0, max=100_000, help="The most lines in the model. Default: 40, or 8 a class if more."
+        ),
+    ] = None
     balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes equally.")] = False
     rule_files: Annotated[
         list[Path] | None, typer.Option("--rules", help="A file of rules, or an ontology. Default: the sources' rules.")

@@ -93,6 +93,7 @@ def mine(
         for column, reason in found.dropped.items():
             console.note(f"Hidden: the column {column} ({reason})")
         features = list(found.values)
+        given = console.for_reader(given, output, form, kb, language) if form and not describe else given
         named = with_unique_names([*(Feature(name=name) for name in given), *features])[given.shape[1] :]
         if sharded:
             features_to_parquet(kb, rows, named, found.hidden, given, sharded, client, shard_size or SHARD_SIZE)

@@ -62,4 +62,7 @@ def predict(
             console.note(f"Wrote {predict_to_parquet(model, streamed or X, sharded, **how):,} rows to {output}.")
             return
         predictions = prediction_table(model, X, probabilities)
-    console.write_table(predictions, output, form=form)
+        shown = console.for_reader(predictions, output, form, kb, getattr(model, "language", "en"))
+    if shown is not predictions and "name" in shown:
+        shown["prediction"] = shown.pop("name")
+    console.write_table(shown, output, form=form)

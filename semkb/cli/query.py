@@ -34,6 +34,8 @@ def query(
     with opened(sources) as kb:
         assert kb is not None
         answer = kb.query(text, name=name)
+        if not isinstance(answer, bool):
+            answer = console.for_reader(answer, output, form, kb)
     if not isinstance(answer, bool):
         console.write_table(answer, output, form=form)
     elif output:

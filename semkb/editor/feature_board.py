@@ -13,7 +13,7 @@ from semkb.errors import InputError, some_of
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
-from semkb.graph.scales import measure_text
+from semkb.models.wording.quantities import feature_text, rounded_text
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.selection.graph import TARGET
 from semkb.selection.ranking import best_routes
@@ -80,7 +80,9 @@ class FeatureBoard:
         self.labels = {
             self._name(node): wording.label(node) if isinstance(node, str) and "://" in node else label
             for node, label in graph.depends.nodes(data="label")
-        } | {self.target: self.target_label}
+        }
+        self.labels |= {node.name: feature_text(node) for node in graph.depends if isinstance(node, Feature)}
+        self.labels[self.target] = self.target_label
         routes = best_routes(graph.depends, selector.damping)
         self.routes = {self._name(node): list(map(self._name, route)) for node, route in routes.items()}
         self.irrelevant = {self._name(node) for node, weight in graph.independent.items() if weight}
@@ -133,8 +135,6 @@ class FeatureBoard:
                 shares = known.value_counts(normalize=True).items()
                 yield title, some_of((f"{value} {share:.0%}" for value, share in shares), 2), None
             else:
-                low, middle, high = (
-                    measure_text(float(f"{each:.4g}") if feature.scale == "number" else each, feature.scale)
-                    for each in np.quantile(known, [0.25, 0.5, 0.75], method="nearest")
-                )
+                quartiles = np.quantile(known, [0.25, 0.5, 0.75], method="nearest")
+                low, middle, high = (rounded_text(feature, each) for each in quartiles)
                 yield title, f"median {middle} (middle half {low} to {high})", None

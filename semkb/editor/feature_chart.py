@@ -35,7 +35,7 @@ def chart_options(
         role = "target" if name == board.target else "concept"
         if is_feature:
             role = "feature" if name in board.routes and name not in board.irrelevant else "idle"
-        text = f"{board.ranks[name]}. {name}" if name in leaves else board.labels[name]
+        text = f"{board.ranks[name]}. {board.labels[name]}" if name in leaves else board.labels[name]
         label = {"position": "right", "width": 380} if name in leaves else _ABOVE
         if column_sizes[places[name][0]] > _ROOMY:
             label = label | {"overflow": "truncate"}

@@ -83,7 +83,7 @@ class FeaturesTab:
                     "key": name,
                     "rank": rank,
                     "move": f"{'▲' if move > 0 else '▼'}\N{NO-BREAK SPACE}{abs(move):,}" if move else "",
-                    "feature": name,
+                    "feature": board.labels[name],
                     "why": "marked as irrelevant" if name in board.irrelevant else why,
                     "evidence": f"{evidence:,.0f}",
                     "use": "yes" if name in board.used else "",

@@ -9,6 +9,8 @@ from semkb.editor.screen import Screen
 from semkb.editor.widgets import Row, choose, heading, hint, panel, table
 from semkb.editor.workspace import Run
 from semkb.errors import counted
+from semkb.models.wording.layout import as_html
+from semkb.models.wording.shown import printed_lines
 
 _LEARNERS = {
     "auto": "the best readable kind",
@@ -41,9 +43,9 @@ class ModelsTab:
             keep.on_value_change(
                 lambda event: workspace.configure(keep=max(int(event.value), 1) if event.value else None)
             )
-            tests = ui.number("At most … conditions", value=settings.max_tests, min=1)
+            tests = ui.number("At most … lines", value=settings.max_tests, min=1, placeholder="40, or 8 a class")
             tests.on_value_change(
-                lambda event: workspace.configure(max_tests=max(int(event.value or settings.max_tests), 1))
+                lambda event: workspace.configure(max_tests=max(int(event.value), 1) if event.value else None)
             )
             for field in (keep, tests):
                 field.props("dense outlined stack-label").classes("w-56")
@@ -89,10 +91,11 @@ class ModelsTab:
         if len(edits) > 3:
             edits[3:] = [f"and {len(edits) - 3} more"]
         features = f"best {settings.keep:,} features" if settings.keep else "all features"
+        size = "the default size" if settings.max_tests is None else f"at most {counted(settings.max_tests, 'line')}"
         return {
             "key": run.number,
             "edits": "; ".join(edits) or "No edits",
-            "kind": f"{_LEARNERS[settings.learner]}, {features}, at most {counted(settings.max_tests, 'condition')}",
+            "kind": f"{_LEARNERS[settings.learner]}, {features}, {size}",
             "accuracy": f"{score.accuracy:.1%}",
             "change": f"{100 * (score.accuracy - before.report.score.accuracy):+.1f} points" if before else "",
             "balanced": f"{score.balanced_accuracy:.1%}",
@@ -100,7 +103,7 @@ class ModelsTab:
         }
 
     def _model(self, run: Run, other: Run | None) -> None:
-        report, shared = run.report, set(str(other.report.model).splitlines()) if other else None
+        report = run.report
         with panel().props("data-testid=model"):
             with ui.row().classes("w-full items-center justify-between"):
                 heading(f"Model {run.number}")
@@ -117,10 +120,9 @@ class ModelsTab:
                     ui.linear_progress(hits / total, show_value=False, size="8px")
                     hint(f"{hits:,} of {total:,} found")
             ui.separator()
-            with ui.column().classes("gap-0 w-full font-mono text-xs whitespace-pre-wrap"):
-                for line in str(report.model).splitlines():
-                    is_new = shared is not None and line not in shared
-                    ui.label(line).classes("w-full pl-16 -indent-16" + (" bg-yellow-100" if is_new else ""))
+            lines = printed_lines(report.model)
+            new = set(lines).difference(printed_lines(other.report.model)) if other else set()
+            ui.html(as_html(lines, new)).classes("w-full text-sm")
             if other:
                 hint(f"Marked lines are not in model {other.number}.").classes("text-xs")
 

@@ -8,6 +8,7 @@ from semkb.features.columns import Column
 from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
 from semkb.features.queries.feature import QueryColumn
+from semkb.models.wording.quantities import feature_text
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.feature_iris import FEATURES, feature_at
@@ -20,7 +21,7 @@ from semkb.store import Store
 
 _NOTES = """SELECT ?note { $term rdfs:comment|skos:definition|<http://purl.org/dc/terms/description> ?note
     FILTER(isLiteral(?note)) }"""
-_FACETS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
+_FACETS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 _SIGNS = {" / ": "“A / B” is the B of A.", " [": "Only those count that fit what is in [brackets]."}
 _AGGREGATES = {
     "exists": "Whether the case has this: yes or no.",
@@ -45,7 +46,7 @@ class Wording:
     def label(self, iri: str) -> str:
         if iri.startswith(FEATURES):
             with suppress(ValueError):
-                return feature_at(iri).name
+                return feature_text(feature_at(iri))
         return self.lexicon.label(iri, self.language)
 
     def notes(self, iri: str) -> list[str]:
@@ -64,7 +65,9 @@ class Wording:
             kind = f"The table's column “{feature.column}”."
         else:
             kind = "An answer to a feature query." if isinstance(feature, QueryColumn) else "A condition of a rule."
-        signs = [text for sign, text in _SIGNS.items() if sign in feature.name and isinstance(feature, PathFeature)]
+        signs = [
+            text for sign, text in _SIGNS.items() if sign in feature_text(feature) and isinstance(feature, PathFeature)
+        ]
         return [
             " ".join([kind, *signs]),
             *(f"{self.label(iri)}: {note}" for iri in dict.fromkeys(terms) for note in self.notes(iri)),

@@ -20,6 +20,7 @@ from semkb.editor.rule_book import RuleBook
 from semkb.editor.targets import Choice
 from semkb.editor.wording import Wording
 from semkb.errors import InputError, SemkbWarning
+from semkb.estimators.base import rules_of
 from semkb.estimators.classifier import SemanticClassifier
 from semkb.estimators.graph_labels import class_names, population
 from semkb.estimators.knowledge_base import KnowledgeBase
@@ -32,6 +33,7 @@ from semkb.graph.terms import matching_terms, term_labels
 from semkb.linking.corrections import NAME
 from semkb.models.explaining.explanation import Explanation
 from semkb.rules.audit import Audit
+from semkb.rules.compile.data import mapping_for
 from semkb.rules.rule_set import RuleSet
 from semkb.rules.syntax.amendments import EDITOR, clause_key
 from semkb.store import Store
@@ -58,7 +60,7 @@ class Settings:
     learner: str = "auto"
     keep: int | None = None
     blend: bool = True
-    max_tests: int = 40
+    max_tests: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +102,9 @@ class Workspace:
         columns = (c.column for c in column_properties(self.kb) if (c.dataset, c.role) == (task.dataset, "target"))
         self.title = " or ".join(map(self._target_name, self.targets)) or next(columns, "the label")
         classes = pd.unique(np.asarray(task.y))
-        names = class_names(self.kb, classes, self.targets, self.language)
+        rules = rules_of(self.kb, model.rules)
+        mapping = mapping_for(task.X, self.kb, model.mapping, rules.mapping)
+        names = class_names(self.kb, classes, self.targets, self.language, mapping, rules)
         self.classes = dict(zip(map(as_text, classes), names, strict=True))
         if linking := fit_linking(model, task.X, task.y):
             self.desk = LinkDesk(links_of(model, linking, task.X), self.kb, linking)

@@ -30,7 +30,7 @@ from semkb.linking.linker import Linking
 from semkb.models.explaining.evidence import Evidence
 from semkb.models.explaining.explain import Case, explain_model, one_row
 from semkb.models.explaining.explanation import Explanation
-from semkb.models.wording import model_text
+from semkb.models.wording.shown import ShowsModel
 from semkb.rules.compile.ranges import range_limits
 from semkb.rules.conditions import Values
 from semkb.rules.rule_set import RuleSet
@@ -55,7 +55,7 @@ def _gives_probabilities(model: "SemanticClassifier") -> bool:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SemanticClassifier(ScoresByMeaning, ClassifierMixin, SemanticEstimator):
+class SemanticClassifier(ShowsModel, ScoresByMeaning, ClassifierMixin, SemanticEstimator):
     """Learns a readable classifier of entities from a knowledge graph, a table, or both.
 
     `X` is a list of IRIs or a table. A table's other columns are features beside those mined from the graph
@@ -115,7 +115,7 @@ class SemanticClassifier(ScoresByMeaning, ClassifierMixin, SemanticEstimator):
     ----------
     classes_ : ndarray
     class_names_ : list of str
-        The classes in the ontology's words.
+        The classes in the words of the mapping or the ontology.
     model_ : the fitted model, which `print` shows.
     theory_ : Theory
         The rules that were used, and why the others were not.
@@ -170,7 +170,7 @@ class SemanticClassifier(ScoresByMeaning, ClassifierMixin, SemanticEstimator):
         if not values:
             warn("No feature was found, so the model is a constant. Check the entities, the depth and what is hidden.")
         self.classes_ = self.learner_.classes_
-        self.class_names_ = class_names(self.kb, self.classes_, examples.targets, self.language)
+        self.class_names_ = class_names(self.kb, self.classes_, examples.targets, self.language, self.mapping_, rules)
         self._record_inputs(found, examples.rows)
         return self
 
@@ -238,9 +238,6 @@ class SemanticClassifier(ScoresByMeaning, ClassifierMixin, SemanticEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model, with its features and queries, as JSON for `semkb.load_model`."""
         self._save(path, SAVED_ATTRIBUTES)
-
-    def __str__(self) -> str:
-        return model_text(self.model_, self.class_names_, self.theory_.rules) if hasattr(self, "model_") else repr(self)
 
     def _apply(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -14,6 +14,7 @@ from semkb.features.paths.has import Has
 from semkb.features.paths.is_a import IsA
 from semkb.features.queries.feature import QueryColumn
 from semkb.learners.candidates import Candidates
+from semkb.models.wording.quantities import feature_text
 from semkb.rules.conditions import Values
 from semkb.vocabulary import TYPE
 
@@ -45,8 +46,8 @@ class Decisive:
     def claim(self, quoted: str) -> str:
         """Return the start of a sentence that ends with the label. `quoted` is a format for a feature's name."""
         if self.second is None:
-            return f"{quoted.format(self.feature)} alone all but decides"
-        return f"the pair of {quoted.format(self.feature)} and {quoted.format(self.second)} all but decides"
+            return f"{quoted.format(feature_text(self.feature))} alone all but decides"
+        return f"the pair of {quoted.format(feature_text(self.feature))} and {quoted.format(feature_text(self.second))} all but decides"
 
 
 def warn_of_decisive(decisive: Decisive | None) -> None:

@@ -17,6 +17,8 @@ from semkb.graph.equality import aliases_of, equivalents, first_aliases
 from semkb.graph.interface import iri_terms, stated_only
 from semkb.graph.local import graph_of
 from semkb.graph.terms import matching_terms, resolve_term, term_label, term_labels
+from semkb.rules.class_names import mapped_names
+from semkb.rules.rule_set import RuleSet
 from semkb.sparql.lexer import keywords
 from semkb.sparql.terms import is_iri
 from semkb.spellings import usual_spellings
@@ -24,6 +26,7 @@ from semkb.store import Store
 from semkb.store.files import names_file
 from semkb.tables import read_lines, read_table
 from semkb.tables.cells import as_text
+from semkb.tables.datasets.mapping import TableMapping
 from semkb.vocabulary import TYPE, expand, local_name, looks_like_iri
 
 _ENDS = """SELECT DISTINCT ?s ?o {
@@ -221,7 +224,15 @@ def listed_entities(store: Store, path: str | Path) -> list[str]:
     return entities
 
 
-def class_names(kb: Store | None, classes: np.ndarray, targets: list[str], language: str) -> list[str]:
+def class_names(
+    kb: Store | None, classes: np.ndarray, targets: list[str], language: str, mapping: TableMapping, rules: RuleSet
+) -> list[str]:
+    """Name the classes as the mapping does, or else as the ontology does."""
+    labels = [as_text(label) for label in classes]
+    return mapped_names(labels, _stated_names(kb, classes, targets, language), mapping, rules, kb, language)
+
+
+def _stated_names(kb: Store | None, classes: np.ndarray, targets: list[str], language: str) -> list[str]:
     names = [as_text(label) for label in classes]
     if kb is None:
         return names

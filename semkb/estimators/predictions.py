@@ -20,7 +20,7 @@ def prediction_table(model: SemanticClassifier | Learner, X: Any, probabilities:
     chances = model.predict_proba(X)
     best = chances.argmax(axis=1)
     spelt = [as_text(label) for label in model.classes_]
-    names = getattr(model, "class_names_", spelt)
+    names = model.class_names_
     columns = _row_names(model, X, start) | {"prediction": model.classes_[best]}
     if names != spelt:
         columns["name"] = np.array(names, dtype=object)[best]

@@ -29,7 +29,7 @@ from semkb.models.explaining.explain import Case, explain_model, one_row
 from semkb.models.explaining.explanation import Explanation
 from semkb.models.exporting.exportable import Exportable
 from semkb.models.fitted import Model, Outcome, Preceded, RuleList, features_of, size_of
-from semkb.models.wording import model_text
+from semkb.models.wording.shown import ShowsModel
 from semkb.rules.conditions import Holds, Rule, Values
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
@@ -42,7 +42,7 @@ POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
 @dataclass(eq=False, repr=False)
-class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
+class Learner(ShowsModel, Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
     """A classifier that learns from rows and from experts' rules, and trusts the rules as far as the rows allow.
 
     It takes a DataFrame with text, numbers, dates and missing values as it is. For rules about a graph, name the
@@ -60,6 +60,8 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
     model_ : the fitted model, which `print` shows.
     classes_ : ndarray
         The labels of the training rows, and any that only rules give.
+    class_names_ : list of str
+        The classes as the rules' mapping names them.
     theory_ : Theory
         The rules that were used, and why the others were not.
     trust_ : dict
@@ -90,13 +92,19 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
         check_consistent_length(table, None if y is None else np.asarray(y))
         if self.rules is None:
             return self.fit_values(read_columns(table), y)  # type: ignore[arg-type]
+        from semkb.rules.class_names import mapped_names
+        from semkb.rules.compile.data import mapping_for
         from semkb.rules.for_learners import table_theory
+        from semkb.rules.reading import read_rules
 
         labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
-        values, theory = table_theory(self.rules, X, table, labels, y)
+        rules = read_rules(self.rules)
+        values, theory = table_theory(rules, X, table, labels, y)
         for note in theory.notes:
             warn(note)
-        return self.fit_values(values, y, theory)
+        texts = self.fit_values(values, y, theory).class_names_
+        self.class_names_ = mapped_names(texts, texts, mapping_for(X, rules.ontology, rules.mapping), rules)
+        return self
 
     def fit_values(
         self, values: Values, y: Any, theory: Theory | None = None, n_virtual: int = 0, groups: np.ndarray | None = None
@@ -127,10 +135,11 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
         names = [as_text(label) for label in self.classes_]
         unseen = [rule for rule in self.theory_.rules if not rule.necessary and rule.head not in labels]
         if names != labels:
-            first = tuple(Rule(rule.head, Holds(f"rule {rule.name}", rule.body), rule.name) for rule in unseen)
+            first = tuple(Rule(rule.head, Holds(rule.name, rule.body), rule.name) for rule in unseen)
             positions = tuple(names.index(rule.head) for rule in unseen)
             model = Preceded(first, positions, model, tuple(map(names.index, labels)), len(names))
         self.model_: Model = model
+        self.class_names_: list[str] = names
         return self
 
     def _weights_of(self, seen: np.ndarray) -> Any:
@@ -154,8 +163,8 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
     def explain(self, x: Any) -> Explanation:
         """Why one row, as a dict, a Series or a table of one row, gets its label."""
         check_is_fitted(self)
-        row, names = one_row(x, is_table=True), [as_text(label) for label in self.classes_]
-        case = Case(lambda features: self._values(row, features)[0], self.classes_, names, self.theory_)
+        row = one_row(x, is_table=True)
+        case = Case(lambda features: self._values(row, features)[0], self.classes_, self.class_names_, self.theory_)
         return explain_model(self.model_, case)
 
     def conflicts(self, X: Any) -> np.ndarray:
@@ -189,6 +198,7 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
             "name": self.short_name,
             "parameters": plain_parameters(self.get_params(deep=False) | {"rules": None}),
             "classes": self.classes_.tolist(),
+            "class_names": self.class_names_,
             "n_columns": getattr(self, "n_features_in_", None),
             "columns": list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None,
             "theory": encode(self.theory_),
@@ -202,6 +212,8 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
         learner = cls(**restored_parameters(state["parameters"]))
         classes = decode(state["classes"], tuple[str | bool | int | float, ...])
         learner.classes_ = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+        names = state.get("class_names") or [as_text(label) for label in learner.classes_]
+        learner.class_names_ = list(decode(names, tuple[str, ...]))
         if state["n_columns"] is not None:
             learner.n_features_in_ = decode(state["n_columns"], int)
         if state["columns"] is not None:
@@ -218,11 +230,6 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
         if learner.model_.probabilities(nothing, 1).shape != (1, len(classes)):
             raise ValueError("its classes and its rules disagree")
         return learner
-
-    def __str__(self) -> str:
-        if not hasattr(self, "model_"):
-            return repr(self)
-        return model_text(self.model_, [as_text(label) for label in self.classes_], self.theory_.rules)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

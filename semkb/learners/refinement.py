@@ -8,12 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from semkb.errors import counted
 from semkb.learners.candidates import threshold_between
 from semkb.learners.training import Sliced, Training
 from semkb.learners.units import Link, Structure, Unit
 from semkb.models.fitted import Network, Outcome, Refinement, RuleList
 from semkb.models.weighted import Scaled, input_matrix
-from semkb.models.wording import condition_text
+from semkb.models.wording.conditions import condition_text
+from semkb.models.wording.rule_titles import quoted_rule
 from semkb.rules.conditions import Compare, Condition, Holds, Not, Rule, Values, at_least, negated
 from semkb.rules.truth import Evaluator
 from semkb.vocabulary import local_name
@@ -177,19 +179,20 @@ class _Search:
             return source if positive else negated(source)
 
         def text(link: Link) -> str:
-            if not isinstance(link[0], Unit):
+            if not isinstance(link[0], Unit) or not link[0].is_head:
                 return condition_text(condition(link))
-            return link[0].name if link[1] else f"not {link[0].name}"
+            return f"{'meets' if link[1] else 'does not meet'} {quoted_rule(link[0].name)}"
 
         changes = []
         for unit in self.units:
             k, links = self.forms[unit]
             conditions[unit] = at_least(k, map(condition, links))
-            edits = [f"dropped {text(link)}" for link in unit.links if link not in links]
-            edits += [f"added {text(link)}" for link in links if link not in unit.links]
+            edits = [f"dropped ({text(link)})" for link in unit.links if link not in links]
+            edits += [f"added ({text(link)})" for link in links if link not in unit.links]
             if links and (edits or k != unit.k):
                 before = f" instead of {unit.k} of {len(unit.links)}" if unit.links else ", and is new"
-                changes.append("; ".join([f"{unit.name}: needs {k} of {len(links)}{before}", *edits]))
+                needs = f"needs {k} of {counted(len(links), 'condition')}{before}"
+                changes.append("; ".join([f"{quoted_rule(unit.name)} {needs}", *edits]))
             if edits or k != unit.k or any(source in changed for source, _ in links if isinstance(source, Unit)):
                 changed.add(unit)
 

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from semkb.errors import InputError
 from semkb.models.fitted import Preceded
-from semkb.tables.cells import as_text
 
 FOR, AGAINST, PLAIN = "#1f5fa8", "#c2410c", "#f1f3f5"
 _COLUMN, _ROW, _LETTERS = 2.5, 0.42, 30
@@ -22,7 +21,7 @@ def drawn_model(classifier: Any, kinds: Any, advice: str) -> tuple[Any, list[str
     """Return the fitted model, which must be of one of these kinds, and the names of its classes."""
     check_is_fitted(classifier)
     model = getattr(classifier, "model_", None)
-    names = getattr(classifier, "class_names_", None) or [as_text(label) for label in classifier.classes_]
+    names = getattr(classifier, "class_names_", [])
     if isinstance(model, Preceded):
         names = [names[position] for position in model.learned]
         model = model.model

@@ -5,6 +5,8 @@ from typing import Any
 import networkx as nx
 
 from semkb.errors import InputError
+from semkb.features.feature import Feature
+from semkb.models.wording.quantities import feature_text
 from semkb.plots.canvas import AGAINST, FOR, PLAIN, class_colour, draw_layers
 from semkb.selection.graph import TARGET
 
@@ -24,7 +26,8 @@ def plot_feature_graph(selector: Any, axes: Any = None, *, limit: int = 25) -> A
     shown = dict.fromkeys([TARGET, *(node for feature in ranks for node in routes.get(feature, [feature]))])
     graph = nx.DiGraph()
     for node in shown:
-        label, rank = depends.nodes[node]["label"], ranks.get(node)
+        label = feature_text(node) if isinstance(node, Feature) else depends.nodes[node]["label"]
+        rank = ranks.get(node)
         if rank:
             graph.add_node(node, label=f"{rank}. {label}", colour=class_colour(2) if rank <= selector.k else "white")
         else:

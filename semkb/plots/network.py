@@ -6,7 +6,8 @@ import networkx as nx
 import numpy as np
 
 from semkb.models.fitted import Network
-from semkb.models.wording import input_text
+from semkb.models.wording.conditions import input_text
+from semkb.models.wording.shown import titles_of
 from semkb.plots.canvas import AGAINST, FOR, PLAIN, class_colour, draw_layers, drawn_model
 
 _LINKS_PER_UNIT = 10
@@ -17,10 +18,12 @@ _FAINTEST = 0.25
 def plot_network(classifier: Any, axes: Any = None, *, limit: int = 50) -> Any:
     """Draw the `limit` links that matter most to the classes. Blue ones count for a unit, orange against it."""
     model, names = drawn_model(classifier, Network, "Use plot_tree or plot_weights for it.")
-    labels, depths, links = list(map(input_text, model.inputs)), [0] * len(model.inputs), dict[int, np.ndarray]()
+    titles = titles_of(classifier)
+    labels = [input_text(given, titles) for given in model.inputs]
+    depths, links = [0] * len(model.inputs), dict[int, np.ndarray]()
     for depth, layer in enumerate(model.layers, 1):
         links |= dict(enumerate(np.array(layer.weights), len(labels)))
-        labels += names if layer is model.layers[-1] else layer.names
+        labels += names if layer is model.layers[-1] else map(titles.refer, layer.names)
         depths += [depth] * len(layer.names)
     outputs = list(range(len(labels) - len(names), len(labels)))
     influence, found = dict.fromkeys(outputs, 1.0), []

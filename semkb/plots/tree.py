@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from semkb.models.fitted import Outcome, RuleList, Split, Tree
-from semkb.models.wording import condition_text
+from semkb.models.wording.conditions import condition_text
+from semkb.models.wording.shown import titles_of
 from semkb.plots.canvas import PLAIN, box, canvas, class_colour, drawn_model, wrapped
 
 _INDENT, _LINE = 0.45, 0.15
@@ -14,6 +15,7 @@ _INDENT, _LINE = 0.45, 0.15
 def plot_tree(classifier: Any, axes: Any = None) -> Any:
     """Draw a tree or rule list as a flow chart that runs down the page, so that long conditions stay readable."""
     model, names = drawn_model(classifier, Tree | RuleList, "Use plot_weights or plot_network for it.")
+    titles = titles_of(classifier)
     root = model.root if isinstance(model, Tree) else model.outcomes[-1]
     if isinstance(model, RuleList):
         for rule, outcome in reversed(list(zip(model.rules, model.outcomes, strict=False))):
@@ -28,7 +30,7 @@ def plot_tree(classifier: Any, axes: Any = None) -> Any:
             support = f" ({node.support[best]:,} of {sum(node.support):,})" if any(node.support) else ""
             boxes.append((x, y, wrapped(names[best], 70, 1) + support, class_colour(best)))
             return y + _LINE + 0.2
-        text = wrapped(f"{condition_text(node.condition)}?", 80, 6)
+        text = wrapped(f"{condition_text(node.condition, titles)}?", 80, 6)
         boxes.append((x, y, text, PLAIN))
         bottom = y + _LINE * (text.count("\n") + 1)
         below = place(node.then, x + 1.6 * _INDENT, bottom + 0.2)

@@ -1,50 +1,91 @@
 """Draws a scorecard's points or a linear SVM's weights."""
 
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from semkb.errors import InputError
 from semkb.models.fitted import Scorecard
 from semkb.models.weighted import Machines
-from semkb.models.wording import condition_text, input_text
+from semkb.models.wording.card import items_for, start_text, threshold_of, threshold_text
+from semkb.models.wording.conditions import condition_text, input_text
+from semkb.models.wording.rule_titles import RuleTitles
+from semkb.models.wording.shown import titles_of
+from semkb.models.wording.weighted import duel_text
 from semkb.plots.canvas import AGAINST, FOR, canvas, drawn_model, wrapped
 
-_TEXT_WIDTH, _COLUMN, _ROW = 4.3, 1.35, 0.32
+_BARS, _WIDTH, _ROW, _LETTERS = 1.5, 6.2, 0.15, 76
+# More lists than this stand in two columns.
+_FEW = 4
+
+
+class _List(NamedTuple):
+    heading: str
+    texts: list[str]
+    weights: list[float]
 
 
 def plot_weights(classifier: Any, axes: Any = None, *, limit: int = 40) -> Any:
-    """Draw a row for each of the `limit` conditions with the largest weights, and a column of bars for each class."""
+    """Draw a list for each class, with a bar for each of its `limit` conditions with the largest weights."""
     model, names = drawn_model(classifier, Scorecard | Machines, "Use plot_tree or plot_network for it.")
     if isinstance(model, Scorecard):
-        texts = ["to start with", *(condition_text(item.condition) for item in model.items)]
-        weights, form = np.array([model.base, *(item.points for item in model.items)]), "{:+d}"
+        lists, form = _card_lists(model, names, titles_of(classifier), limit), "{:+d}"
     elif model.kernel:
         raise InputError("A kernel SVM has no weight for each input. Fit it with `kernel='linear'` to draw it.")
     else:
-        texts = ["to start with", *map(input_text, model.inputs)]
-        weights, form = np.array([(each.bias, *each.weights) for each in model.machines]).T, "{:+.2f}"
-        names = [
-            names[m.positive] + ("" if m.negative is None else f" over {names[m.negative]}") for m in model.machines
-        ]
-    largest = np.argsort(-np.abs(weights[1:]).max(axis=1), kind="stable")[:limit] + 1
-    rows = [0, *sorted(largest, key=lambda row: (weights[row].argmax(), -weights[row].max()))]
-    columns = np.flatnonzero(weights.any(axis=0))
-    width, height = _TEXT_WIDTH + _COLUMN * len(columns), 0.55 + _ROW * len(rows)
-    axes, unit = canvas(axes, width, height), _COLUMN * 0.45 / (np.abs(weights[rows]).max() or 1)
+        lists, form = _machine_lists(model, names, titles_of(classifier), limit), "{:+.2f}"
+    n_columns = 1 if len(lists) <= _FEW else 2
+    per_column = ceil(len(lists) / n_columns)
+    rows: list[tuple[float, float, str, float | None]] = []
+    height = 0.0
+    for column in range(n_columns):
+        y = 0.0
+        for each in lists[column * per_column : (column + 1) * per_column]:
+            y += _ROW
+            for text, weight in [(each.heading, None), *zip(each.texts, each.weights, strict=True)]:
+                shown = wrapped(text, _LETTERS, 4)
+                space = _ROW * (shown.count("\n") + 1.4)
+                rows.append((column * _WIDTH, y + space / 2, shown, weight))
+                y += space
+        height = max(height, y + _ROW)
+    axes = canvas(axes, n_columns * _WIDTH, height)
+    unit = 0.45 * _BARS / max((abs(weight) for each in lists for weight in each.weights), default=1)
     style = {"va": "center", "fontsize": 8, "parse_math": False}
-    for at, column in enumerate(columns):
-        middle = _TEXT_WIDTH + _COLUMN * (at + 0.5)
-        axes.text(middle, 0.25, wrapped(names[column], 18, 2), ha="center", fontweight="bold", **style)
-        axes.plot([middle] * 2, [0.5, height], color="#adb5bd", linewidth=0.6)
-        for line, value in enumerate(weights[rows, column]):
-            if value:
-                y, is_for = 0.5 + _ROW * (line + 0.5), value > 0
-                axes.barh(y, value * unit, _ROW * 0.6, middle, color=FOR if is_for else AGAINST)
-                x, side = (middle - 0.05, "right") if is_for else (middle + 0.05, "left")
-                axes.text(x, y, form.format(value), ha=side, **style)
-    for line, row in enumerate(rows):
-        axes.axhspan(0.5 + _ROW * line, 0.5 + _ROW * (line + 1), color="white" if line % 2 else "#f6f7f9", zorder=0)
-        axes.text(0.05, 0.5 + _ROW * (line + 0.5), wrapped(texts[row], 72, 2), **style)
-    axes.set(xlim=(0, width), ylim=(height, 0))
+    for x, y, text, weight in rows:
+        if weight is None:
+            axes.text(x + 0.05, y, text, fontweight="bold", **style)
+            continue
+        middle, is_for = x + _BARS / 2, weight > 0
+        axes.barh(y, weight * unit, _ROW, middle, color=FOR if is_for else AGAINST)
+        axes.text(
+            middle + (-0.05 if is_for else 0.05), y, form.format(weight), ha="right" if is_for else "left", **style
+        )
+        axes.text(x + _BARS + 0.05, y, text, **style)
+    axes.set(xlim=(0, n_columns * _WIDTH), ylim=(height, 0))
     return axes
+
+
+def _card_lists(card: Scorecard, names: list[str], titles: RuleTitles, limit: int) -> list[_List]:
+    threshold, lists = threshold_of(card), []
+    for at in range(len(names)) if threshold is None else [1]:
+        items = items_for(card, at)
+        items = [items[each] for each in sorted(_largest([item.points[at] for item in items], limit))]
+        heading = start_text(card, at, names) if threshold is None else threshold_text(threshold, names)
+        texts = [condition_text(item.condition, titles) for item in items]
+        lists.append(_List(heading, texts, [item.points[at] for item in items]))
+    return lists
+
+
+def _machine_lists(model: Machines, names: list[str], titles: RuleTitles, limit: int) -> list[_List]:
+    lists = []
+    for machine in model.machines:
+        shown = _largest(machine.weights, limit)
+        texts = [input_text(model.inputs[at], titles) for at in shown]
+        heading = f"{duel_text(machine, names)} (start at {machine.bias:+.2f})"
+        lists.append(_List(heading, texts, [machine.weights[at] for at in shown]))
+    return lists
+
+
+def _largest(weights: Any, limit: int) -> list[int]:
+    return [at for at in np.argsort(-np.abs(weights), kind="stable")[:limit].tolist() if weights[at]]

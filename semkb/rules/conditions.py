@@ -98,6 +98,10 @@ class RuleFeature(Feature):
     cost: float = field(default=0.0, compare=False)
 
     @property
+    def is_share(self) -> bool:
+        return self.kind != "boolean"
+
+    @property
     def complexity(self) -> float:
         return self.cost
 

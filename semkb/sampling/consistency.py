@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from semkb.errors import InputError, counted, some_of
-from semkb.models.wording import condition_text
+from semkb.models.wording.conditions import condition_text
 from semkb.rules.conditions import AllOf, Condition, Holds, Rule, all_of
 from semkb.rules.truth import FALSE, TRUE, Evaluator
 from semkb.sampling.boxes import contradicts_itself

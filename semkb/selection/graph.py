@@ -152,7 +152,7 @@ class _Builder:
         def rule_node(name: str, body: Condition) -> str:
             if (node := f"rule {name}") not in done:
                 done.add(node)
-                self.graph.depends.add_node(node, label=node)
+                self.graph.depends.add_node(node, label=f"rule {name.removeprefix('rule ')}")
                 spread(node, body, 1.0)
             return node
 

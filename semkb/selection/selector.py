@@ -21,6 +21,7 @@ from semkb.features.columns import read_columns
 from semkb.features.feature import Feature
 from semkb.features.rows import Rows
 from semkb.learners.labels import encode_labels
+from semkb.models.wording.quantities import feature_text
 from semkb.rules.compile.binding import bind
 from semkb.rules.compile.data import Data, mapping_for, target_names
 from semkb.rules.compile.lexicon import Lexicon
@@ -175,12 +176,13 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         """Describe the best features, each with the first step of its reason."""
         kept = self.ranking_.head(self.k)
         lines = [f"Selected {len(kept):,} of {counted(len(self.ranking_), 'feature')}{beside}:"]
+        texts = {feature.name: feature_text(feature) for feature in self.features_}
         for row in kept.head(n_shown).itertuples():
             route, *remarks = row.reason.split("; ")
             steps = route.split(" -> ")
             if len(steps) > 1:
                 route = f"through {steps[1]}" if len(steps) > 2 else f"{steps[0]} depends on it"
-            lines.append(f"  {row.feature} ({'; '.join([route, *remarks])})")
+            lines.append(f"  {texts[row.feature]} ({'; '.join([route, *remarks])})")
         return "\n".join([*lines, "  ..."] if len(kept) > n_shown else lines)
 
     def _get_support_mask(self) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from semkb.features.columns import Column
-from semkb.models.wording import condition_text
+from semkb.models.wording.conditions import condition_text
 from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Compare, Missing, Not, conjunction
 from semkb.rules.truth import Evaluator
 

@@ -21,6 +21,9 @@ from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
 from semkb.models.fitted import Network, RuleList, Scorecard, Tree, learned_part
 from semkb.models.weighted import Machines
+from semkb.models.wording.layout import as_html
+from semkb.models.wording.quantities import feature_text
+from semkb.models.wording.shown import printed_lines
 from semkb.plots import plot_feature_graph, plot_learning_curve, plot_network, plot_scores, plot_tree, plot_weights
 from semkb.rules.audit import Audit
 from semkb.vocabulary import local_name
@@ -32,7 +35,7 @@ _DRAWINGS: dict[type, tuple[Callable[..., Any], str]] = {
         "Start at the top, and follow the answers. In brackets: the training examples that it gets right.",
     ),
     RuleList: (plot_tree, "The first rule that holds decides. In brackets: the training examples that it gets right."),
-    Scorecard: (plot_weights, "Add up the points of the conditions that hold. The class with the most points wins."),
+    Scorecard: (plot_weights, "The points of each line. Blue ones count for a class, and orange ones against it."),
     Machines: (plot_weights, "The largest weights. Blue ones count for a class, and orange ones against it."),
     Network: (plot_network, "The strongest links. Blue ones count for a unit, and orange ones against it."),
 }
@@ -65,7 +68,8 @@ def report_content(training: TrainingReport, X: Any, y: Any, results: Results | 
         "bars": [(name, value) for name, value in bars if value is not None],
         "classes": [names.get(label, label) for label in labels],
         "confusion": [[score.confusion.get(true, {}).get(given, 0) for given in labels] for true in labels],
-        "model_text": str(model),
+        "model": as_html(printed_lines(model)),
+        "is_card": isinstance(fitted, Scorecard),
         "drawing": picture(plot, model) if plot and not getattr(fitted, "kernel", None) else None,
         "caption": caption,
         "features": [_feature(each) for each in model.features_[:MAX_LISTED]],
@@ -94,7 +98,7 @@ def _feature(feature: Feature) -> dict[str, Any]:
             f"{'^' if step.inverse else ''}<{step.property}>{'+' if step.transitive else ''}" for step in feature.steps
         )
     return {
-        "name": feature.name,
+        "name": feature_text(feature),
         "source": source,
         "path": path,
         "sparql": getattr(feature, "sparql", getattr(feature, "query", "")),

@@ -6,60 +6,35 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from semkb.errors import counted
 from semkb.features.feature import Feature
-from semkb.models.explaining.explanation import Reason
+from semkb.models.explaining.explanation import Decision, Reason
+from semkb.models.explaining.points import card_decision
 from semkb.models.explaining.reasons import Reasons
-from semkb.models.fitted import Model, Network, Outcome, Preceded, RuleList, Scorecard, Split, Tree
+from semkb.models.explaining.ways import list_decision, tree_decision
+from semkb.models.fitted import Model, Network, Preceded, RuleList, Scorecard, Tree
 from semkb.models.weighted import Machines, Scaled, activations, input_matrix
-from semkb.rules.conditions import Rule, Values
+from semkb.rules.conditions import Values
 
-Decision = tuple[str, list[Reason]]
-_INPUTS_SHOWN = 10
-_CONSTANT = "The model gives every entity this label."
+_INPUTS_SHOWN = 5
 
 
 def decision(model: Model, row: Reasons, names: Sequence[str]) -> Decision:
-    """Return a sentence on how the model decided this row, and the reasons."""
     if isinstance(model, Preceded):
-        tried = _until_one_fires(model.rules, row)
-        if tried and tried[-1].holds:
-            return "No training row had this class, so the experts' rule for it decides:", tried[-1:]
+        if rule := next((rule for rule in model.rules if row.fires(rule.body)), None):
+            return Decision("No training row had this class, so the experts' rule for it decides:", [row.of(rule.body)])
         return decision(model.model, row, [names[position] for position in model.learned])
     if isinstance(model, Tree):
-        node, way = model.root, []
-        while isinstance(node, Split):
-            way.append(row.of(node.condition))
-            node = node.then if way[-1].holds else node.otherwise
-        return f"The way through the tree{_support(node)}:" if way else _CONSTANT, way
+        return tree_decision(model, row, names)
     if isinstance(model, RuleList):
-        tried = _until_one_fires(model.rules, row)
-        if tried and tried[-1].holds:
-            return f"Rule {len(tried)} is the first that holds{_support(model.outcomes[len(tried) - 1])}:", tried
-        return f"No rule holds, so the default decides{_support(model.outcomes[-1])}:" if tried else _CONSTANT, tried
+        return list_decision(model, row, names)
     best, second = np.argsort(-model.probabilities(row.values, 1)[0], kind="stable")[:2].tolist()
-    duel = f"{names[best]} against {names[second]}"
     if isinstance(model, Scorecard):
-        lines = [(item.condition, item.points[best] - item.points[second]) for item in model.items]
-        reasons = [row.of(condition, points if row.fires(condition) else 0) for condition, points in lines if points]
-        reasons.sort(key=lambda reason: -abs(reason.weight or 0))
-        start = model.base[best] - model.base[second]
-        lead = start + sum(reason.weight or 0 for reason in reasons)
-        tie = "; a tie goes to the first class" if lead == 0 else ""
-        return f"Points for {duel}: {start:+} to start with and {lead:+g} in all{tie}.", reasons
-    return _weighed(model, row, best, second, duel)
+        return card_decision(model, row, names, best, second)
+    return Decision(*_weighed(model, row, best, second, f"{names[best]} against {names[second]}"), names[second])
 
 
-def _until_one_fires(rules: Sequence[Rule], row: Reasons) -> list[Reason]:
-    first = next((at for at, rule in enumerate(rules) if row.fires(rule.body)), len(rules))
-    return [row.of(rule.body) for rule in rules[: first + 1]]
-
-
-def _support(outcome: Outcome) -> str:
-    right, rows = outcome.support[int(np.argmax(outcome.probabilities))], sum(outcome.support)
-    return f"; that was right for {right:,} of {rows:,} training rows" if rows else ""
-
-
-def _weighed(model: Machines | Network, row: Reasons, best: int, second: int, duel: str) -> Decision:
+def _weighed(model: Machines | Network, row: Reasons, best: int, second: int, duel: str) -> tuple[str, list[Reason]]:
     """Weigh each input by how far the winner's lead drops when it is 0. A linear model's weights add up exactly."""
     inputs = input_matrix(model.inputs, row.evaluator)
     active = np.flatnonzero(inputs[0])
@@ -77,12 +52,14 @@ def _weighed(model: Machines | Network, row: Reasons, best: int, second: int, du
     reasons = []
     for at in order[:_INPUTS_SHOWN]:
         given = model.inputs[active[at]]
-        reason = row.of_feature(given.feature, given.feature.name) if isinstance(given, Scaled) else row.of(given)
+        reason = row.of_feature(given.feature) if isinstance(given, Scaled) else row.of(given)
         reasons.append(replace(reason, weight=float(weights[at])))
     if isinstance(model, Network) or model.kernel:
         return f"The lead of {duel} is {leads[-1]:+.3g}. What it would lose without each of its main inputs:", reasons
     if rest := order[_INPUTS_SHOWN:]:
-        reasons.append(Reason(f"{len(rest):,} smaller inputs together", None, weight=float(weights[rest].sum())))
+        reasons.append(
+            Reason(counted(len(rest), "smaller input"), None, weight=float(weights[rest].sum()), folded=True)
+        )
     return f"The score of {duel}: {leads[-2]:+.3g} to start with and {leads[-1]:+.3g} in all.", reasons
 
 
@@ -102,7 +79,7 @@ def black_box_decision(
         feature, value = features[at], row.values[features[at]][0]
         if weights[at]:
             holds = bool(value) if feature.kind == "boolean" and not pd.isna(value) else None
-            reasons.append(replace(row.of_feature(feature, feature.name, holds), weight=float(weights[at])))
+            reasons.append(replace(row.of_feature(feature, holds), weight=float(weights[at])))
     if not reasons:
-        return "No single value, reversed or made unknown, changes the classifier's score.", []
-    return "What the prediction's score loses if one value is reversed or unknown:", reasons
+        return Decision("No single value, reversed or made unknown, changes the classifier's score.", [])
+    return Decision("What the prediction's score loses if one value is reversed or unknown:", reasons)

@@ -47,8 +47,11 @@ class Evidence:
         remote = graph_of(self.store).remote_name()
         stating = sources_of(self.store.sources(), wanted, is_all=not remote)
         elsewhere = (remote,) if remote else ()
-        texts = {(s, p, o): f"{words(s, {})} - {words(p, _VERBS)} - {words(o, {})}" for s, p, o in wanted}
-        return {triple: Fact(*triple, text, stating[triple] or elsewhere) for triple, text in texts.items()}
+        named = {(s, p, o): (words(s, {}), words(p, _VERBS), words(o, {})) for s, p, o in wanted}
+        return {
+            triple: Fact(*triple, " - ".join(names), stating[triple] or elsewhere, names)
+            for triple, names in named.items()
+        }
 
     def name(self) -> str:
         return term_label(self.store, self.entity, self.language)

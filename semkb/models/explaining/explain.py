@@ -11,11 +11,13 @@ import pandas as pd
 from semkb.errors import InputError
 from semkb.features.feature import Feature
 from semkb.graph.closure.joins import Triple
-from semkb.models.explaining.decisions import Decision, decision
+from semkb.models.explaining.decisions import decision
 from semkb.models.explaining.evidence import Evidence
-from semkb.models.explaining.explanation import ExpertRule, Explanation, Fact, Reason
+from semkb.models.explaining.explanation import Decision, ExpertRule, Explanation, Fact, Reason
 from semkb.models.explaining.reasons import Reasons
 from semkb.models.fitted import Model, features_of
+from semkb.models.wording.conditions import condition_text
+from semkb.models.wording.rule_titles import RuleTitles
 from semkb.rules.conditions import AnyOf, Condition, Holds, Rule, Values, body_of, descendants
 from semkb.rules.theory import Theory
 from semkb.tables.cells import as_text
@@ -73,15 +75,15 @@ def explain(
         triples, more = case.evidence.triples(feature) if case.evidence else ([], 0)
         return tuple(Fact(*triple) for triple in triples), more
 
-    row = Reasons(values, facts_of)
-    summary, reasons = decide(row)
+    titles = RuleTitles(case.theory.rules, dict(zip(map(as_text, case.classes), case.names, strict=True)))
+    row = Reasons(values, facts_of, titles)
+    summary, reasons, runner_up, missing = decide(row)
     heads = [body_of(each) for each in descendants(model.conditions() if model else ()) if isinstance(each, Holds)]
-    names = dict(zip(map(as_text, case.classes), case.names, strict=True))
-    experts = [_expert(rule, row, names, as_text(case.classes[best]), _is_among(rule.body, heads)) for rule in rules]
+    experts = [_expert(rule, row, titles, as_text(case.classes[best]), _is_among(rule.body, heads)) for rule in rules]
     experts.sort(key=lambda rule: (("overruled", "agrees", "silent").index(rule.status), rule.necessary, -rule.match))
     if case.evidence:
-        facts = case.evidence.facts(_triples([*reasons, *(rule.reason for rule in experts)]))
-        reasons = [_described(reason, facts) for reason in reasons]
+        facts = case.evidence.facts(_triples([*reasons, *missing, *(rule.reason for rule in experts)]))
+        reasons, missing = ([_described(reason, facts) for reason in each] for each in (reasons, missing))
         experts = [replace(rule, reason=_described(rule.reason, facts)) for rule in experts]
     return Explanation(
         case.evidence.entity if case.evidence else None,
@@ -93,6 +95,8 @@ def explain(
         tuple(reasons),
         tuple(experts),
         notes,
+        runner_up,
+        tuple(missing),
     )
 
 
@@ -101,15 +105,16 @@ def _is_among(body: Condition, heads: list[Condition]) -> bool:
     return any(body_of(body) in (head, *map(body_of, head.parts if isinstance(head, AnyOf) else ())) for head in heads)
 
 
-def _expert(rule: Rule, row: Reasons, names: dict[str, str], predicted: str, in_model: bool) -> ExpertRule:
-    reason = row.of_rule(rule.body, rule.name)
+def _expert(rule: Rule, row: Reasons, titles: RuleTitles, predicted: str, in_model: bool) -> ExpertRule:
+    spelt = f": {condition_text(body_of(rule.body), titles)}" if titles.is_unnamed(rule) else ""
+    reason = row.of_rule(rule.body, titles.of(rule) + spelt)
     if rule.necessary:  # it applies where it is broken, and then rules its label out
         applies, agrees = reason.holds is False, rule.head != predicted
     else:
         applies, agrees = reason.holds is True, rule.head == predicted
     status: Any = "silent" if not applies else "agrees" if agrees else "overruled"
     match = float(row.evaluator.match(rule.body)[0])
-    return ExpertRule(rule.name, names.get(rule.head, rule.head), status, rule.necessary, in_model, match, reason)
+    return ExpertRule(rule.name, titles.class_of(rule), status, rule.necessary, in_model, match, reason)
 
 
 def _triples(reasons: Sequence[Reason]) -> Iterator[Triple]:

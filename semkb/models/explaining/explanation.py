@@ -1,25 +1,28 @@
-"""An explanation as plain data, and its outline of nested lines as text or HTML."""
+"""An explanation as plain data, and the lines in which it is shown."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from html import escape
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import PurePath
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
+
+from semkb.models.explaining.outline import Line, outline_html, outline_text
+from semkb.vocabulary import SUBCLASS_OF
 
 _MARKS = {True: "yes", False: "no", None: "?"}
 _NEAR_MISSES_SHOWN = 3
-_COLOURS = {"yes": "#1a7f37", "agrees": "#1a7f37", "no": "#cf222e", "overruled": "#cf222e"}
 
 
 @dataclass(frozen=True)
 class Fact:
-    """A triple of the store, spelt as in N-Triples, with its wording in labels and the sources that state it."""
+    """A triple of the store, spelt as in N-Triples, with its `text` in `labels`, and the sources that state it."""
 
     subject: str
     predicate: str
     object: str
     text: str = ""
     sources: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Reason:
         How many further matches there are, whose triples are not listed.
     parts : tuple of Reason
         The conditions that it is made of.
+    points : int or None
+        On a scorecard, the number that is shown: the weight, but with two classes the card's own points. For a
+        missing line, the runner-up's points.
+    folded : bool
+        Whether it only sums up lesser reasons, which are its parts.
     """
 
     condition: str
@@ -50,6 +58,17 @@ class Reason:
     facts: tuple[Fact, ...] = ()
     more: int = 0
     parts: tuple["Reason", ...] = ()
+    points: int | None = None
+    folded: bool = False
+
+
+class Decision(NamedTuple):
+    """What a model itself says about a row. `Explanation` describes the fields."""
+
+    summary: str
+    reasons: Sequence[Reason]
+    runner_up: str | None = None
+    missing: Sequence[Reason] = ()
 
 
 @dataclass(frozen=True)
@@ -82,9 +101,14 @@ class Explanation:
     summary : str
         How the reasons lead to the prediction.
     reasons : tuple of Reason
+        The few that decide, and then one that folds the rest.
     rules : tuple of ExpertRule
         The overruled ones come first.
     notes : tuple of str
+    runner_up : str or None
+        The name of the class that comes second.
+    missing : tuple of Reason
+        Conditions that do not hold, and that would speak for the runner-up.
     """
 
     entity: str | None
@@ -96,6 +120,8 @@ class Explanation:
     reasons: tuple[Reason, ...]
     rules: tuple[ExpertRule, ...] = ()
     notes: tuple[str, ...] = ()
+    runner_up: str | None = None
+    missing: tuple[Reason, ...] = ()
 
     @property
     def overruled(self) -> tuple[ExpertRule, ...]:
@@ -107,24 +133,14 @@ class Explanation:
         return asdict(self, dict_factory=lambda items: {k: list(v) if isinstance(v, tuple) else v for k, v in items})
 
     def __repr__(self) -> str:
-        return _outline_text(_title(self), _outline(self))
+        return outline_text(_title(self), _outline(self))
 
     def _repr_html_(self) -> str:
         return as_html(self)
 
 
-@dataclass(frozen=True)
-class Line:
-    mark: str
-    text: str
-    aside: str = ""
-    below: Sequence["Line"] = ()
-    is_open: bool = True
-    hint: str = ""
-
-
 def as_html(explanation: Explanation, open_levels: int = 99) -> str:
-    return _outline_html(_title(explanation), _outline(explanation), open_levels)
+    return outline_html(_title(explanation), _outline(explanation), open_levels)
 
 
 def _title(explanation: Explanation) -> str:
@@ -134,6 +150,9 @@ def _title(explanation: Explanation) -> str:
 
 def _outline(explanation: Explanation) -> Iterator[Line]:
     yield Line("", explanation.summary, below=[_reason(reason) for reason in explanation.reasons])
+    if explanation.missing:
+        heading = f"Missing for the runner-up, {explanation.runner_up}:"
+        yield Line("", heading, below=[*map(_missing, explanation.missing)])
     spoken = [rule for rule in explanation.rules if rule.status != "silent"]
     silent = [rule for rule in explanation.rules if rule.status == "silent"]
     lines = [*map(_rule, spoken + silent[:_NEAR_MISSES_SHOWN])]
@@ -145,50 +164,62 @@ def _outline(explanation: Explanation) -> Iterator[Line]:
 
 
 def _rule(rule: ExpertRule) -> Line:
-    role = f"{'required for' if rule.necessary else 'for'} {rule.label}"
-    text = f"the rule {role}" if rule.name == rule.label else f"{rule.name}, {role}"
     aside = "; ".join(filter(None, [rule.reason.value, "the model tests it" if rule.in_model else ""]))
-    return Line(rule.status, text, aside, _reason(rule.reason).below, is_open=rule.status == "overruled")
+    return Line(
+        rule.status, rule.reason.condition, aside, _reason(rule.reason).below, is_open=rule.status == "overruled"
+    )
 
 
-def _reason(reason: Reason) -> Line:
-    below = [*map(_reason, reason.parts), *map(_fact, reason.facts)]
+def _reason(reason: Reason, depth: int = 0) -> Line:
+    below = [*(_reason(part, depth + (not reason.folded)) for part in reason.parts), *_facts(reason.facts)]
     if reason.more:
         below.append(Line("", f"and {reason.more:,} more"))
-    if reason.weight:
-        state = "does not hold" if reason.holds is False else ""
-        aside = "; ".join(filter(None, [state, reason.value]))
-        return Line(f"{reason.weight:+.3g}", reason.condition, aside, below)
-    return Line(_MARKS[reason.holds], reason.condition, reason.value, below)
+    # What a rule's conditions rest on in turn would bury the reasons.
+    is_open = not reason.folded and not depth
+    if reason.points is None and not reason.weight:
+        return Line("" if reason.folded else _MARKS[reason.holds], reason.condition, reason.value, below, is_open)
+    mark = f"{reason.weight:+.3g}" if reason.points is None else f"{reason.points:+}"
+    return Line(mark, reason.condition, reason.value, below, is_open)
+
+
+def _missing(reason: Reason) -> Line:
+    """Show a condition that does not hold, and of a rule only the parts that fail."""
+    failing = tuple(part for part in reason.parts if not part.holds)
+    return replace(_reason(replace(reason, parts=failing)), is_open=bool(failing))
+
+
+def _facts(facts: Sequence[Fact]) -> Iterator[Line]:
+    for chain in _chains(facts):
+        if len(chain) == 1:
+            yield _fact(chain[0])
+        else:
+            text = " - ".join([*chain[0].labels[:2], *chain[-1].labels[2:]])
+            aside = "; ".join(filter(None, [f"in {len(chain)} steps", _sources(chain)]))
+            yield Line("", text, aside, [*map(_fact, chain)], is_open=False)
+
+
+def _chains(facts: Sequence[Fact]) -> Iterator[list[Fact]]:
+    """Yield the facts in runs, each of which follows one property from node to node, as up a hierarchy."""
+    leaving = defaultdict[tuple[str, str], list[Fact]](list)
+    for fact in (facts := list(dict.fromkeys(facts))):
+        leaving[fact.subject, fact.predicate].append(fact)
+    following = {fact: found[0] for fact in facts if len(found := leaving[fact.object, fact.predicate]) == 1}
+    inner, chains = set(following.values()), dict[Fact, list[Fact]]()
+    for first in (fact for fact in facts if fact not in inner):
+        chain = [first]
+        while chain[-1] in following and following[chain[-1]] not in chain:
+            chain.append(following[chain[-1]])
+        # Two steps along another property, as to a friend's friend, are each worth reading.
+        if len(chain) > (1 if first.predicate == f"<{SUBCLASS_OF}>" else 2):
+            chains[first] = chain
+    joined = {fact for chain in chains.values() for fact in chain}
+    yield from (chains.get(fact, [fact]) for fact in facts if fact in chains or fact not in joined)
 
 
 def _fact(fact: Fact) -> Line:
-    sources = ", ".join(PurePath(name).name if PurePath(name).is_absolute() else name for name in fact.sources)
-    return Line("", fact.text, sources, hint=f"{fact.subject} {fact.predicate} {fact.object}")
+    return Line("", fact.text, _sources([fact]), hint=f"{fact.subject} {fact.predicate} {fact.object}")
 
 
-def _outline_text(title: str, lines: Iterable[Line]) -> str:
-    def written(line: Line, indent: str) -> Iterator[str]:
-        mark = f"[{line.mark}] " if line.mark else ""
-        yield indent + mark + (f"{line.text}  ({line.aside})" if line.aside else line.text)
-        for inner in line.below if line.is_open else ():
-            yield from written(inner, indent + "    ")
-
-    return "\n".join([title, *(text for line in lines for text in written(line, ""))])
-
-
-def _outline_html(title: str, lines: Iterable[Line], open_levels: int) -> str:
-    def written(line: Line, level: int = 0) -> str:
-        mark = f'<b style="color:{_COLOURS.get(line.mark, "inherit")}">{escape(line.mark)}</b> ' if line.mark else ""
-        aside = f' <span style="opacity:.7">({escape(line.aside)})</span>' if line.aside else ""
-        text = f'{mark}<span title="{escape(line.hint)}">{escape(line.text)}</span>{aside}'
-        if not line.below:
-            return f'<div style="margin:.15em 0 .15em 1.1em">{text}</div>'
-        below = "".join(written(each, level + 1) for each in line.below)
-        inner = f'<div style="margin-left:1.2em">{below}</div>'
-        state = " open" if line.is_open and level < open_levels else ""
-        summary = f'<summary style="display:list-item;cursor:pointer">{text}</summary>'
-        return f'<details style="margin:.15em 0"{state}>{summary}{inner}</details>'
-
-    body = "".join(map(written, lines))
-    return f'<div class="semkb-explanation"><p><b>{escape(title)}</b></p>{body}</div>'
+def _sources(facts: Sequence[Fact]) -> str:
+    names = dict.fromkeys(name for fact in facts for name in fact.sources)
+    return ", ".join(PurePath(name).name if PurePath(name).is_absolute() else name for name in names)

@@ -1,14 +1,15 @@
 """Evaluates conditions for one row, and turns each into a `Reason`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from semkb.features.feature import Feature
-from semkb.graph.scales import measure_text
 from semkb.models.explaining.explanation import Fact, Reason
-from semkb.models.wording import condition_text
+from semkb.models.wording.conditions import condition_text, quantity_text
+from semkb.models.wording.quantities import bounds_of, rounded_text
+from semkb.models.wording.rule_titles import RuleTitles
 from semkb.rules import conditions
 from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, RuleFeature, Values, alternatives
 from semkb.rules.truth import Evaluator
@@ -20,9 +21,9 @@ _MOST_OPENED = 200
 class Reasons:
     """Makes reasons for the one row in `values`. Each expands the rules that it refers to, up to a limit."""
 
-    def __init__(self, values: Values, facts_of: FactsOf) -> None:
+    def __init__(self, values: Values, facts_of: FactsOf, titles: RuleTitles) -> None:
         self.values, self.evaluator, self._facts_of = values, Evaluator(values, 1), facts_of
-        self._opened = 0
+        self._titles, self._opened = titles, 0
 
     def fires(self, condition: Condition) -> bool:
         return bool(self.evaluator.fires(condition)[0])
@@ -31,25 +32,31 @@ class Reasons:
         self._opened = 0
         return replace(self._reason(condition), weight=weight)
 
-    def of_feature(self, feature: Feature, text: str, holds: bool | None = None) -> Reason:
+    def of_feature(self, feature: Feature, holds: bool | None = None) -> Reason:
+        self._opened = 0
+        return self._of_feature(feature, quantity_text(feature, self._titles), holds, ())
+
+    def _of_feature(self, feature: Feature, text: str, holds: bool | None, tests: Sequence[Compare]) -> Reason:
         if isinstance(feature, RuleFeature):
             return self._of_rule(feature.body, text, holds)
-        return Reason(text, holds, self._value(feature), None, *self._facts_of(feature))
+        return Reason(text, holds, self._value(feature, tests), None, *self._facts_of(feature))
 
     def of_rule(self, body: Condition, name: str) -> Reason:
         self._opened = 0
-        return self._of_rule(body, name, self._truth(body))
+        return self._of_rule(body, name, self.truth(body))
 
-    def _truth(self, condition: Condition) -> bool | None:
+    def truth(self, condition: Condition) -> bool | None:
         return (False, None, True)[self.evaluator.truth(condition)[0]]
 
     def _reason(self, condition: Condition) -> Reason:
-        text, holds = condition_text(condition), self._truth(condition)
+        text, holds = condition_text(condition, self._titles), self.truth(condition)
         if isinstance(condition, Not):
             inner = self._reason(condition.part)
             return replace(inner, condition=text, holds=holds)
+        if band := bounds_of(condition):
+            return self._of_feature(band[0].feature, text, holds, band)
         if isinstance(condition, Compare | Missing | Among):
-            return self.of_feature(condition.feature, text, holds)
+            return self._of_feature(condition.feature, text, holds, [condition] if type(condition) is Compare else [])
         if isinstance(condition, Holds):
             return self._of_rule(condition.body, text, holds)
         return Reason(text, holds, parts=tuple(map(self._reason, conditions.parts_of(condition))))
@@ -65,7 +72,7 @@ class Reasons:
         self._opened += 1
         return Reason(text, holds, value, parts=tuple(map(self._reason, parts)) if self._opened <= _MOST_OPENED else ())
 
-    def _value(self, feature: Feature) -> str:
+    def _value(self, feature: Feature, tests: Sequence[Compare]) -> str:
         value = self.values[feature][0]
         if pd.isna(value):
             return "no value"
@@ -73,4 +80,4 @@ class Reasons:
             return ""
         if feature.kind == "category":
             return f"it is {value}"
-        return f"it is {measure_text(value if feature.kind == 'date' else float(f'{value:.12g}'), feature.scale)}"
+        return f"it is {rounded_text(feature, value, (float(test.value) for test in tests))}"

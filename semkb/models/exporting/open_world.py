@@ -13,7 +13,7 @@ from semkb.models.exporting.branches import branches, plain
 from semkb.models.exporting.expressions import Unsayable, k_of, label_node, named, reaches, values_that
 from semkb.models.exporting.rule_text import Heads
 from semkb.models.fitted import Model
-from semkb.models.wording import condition_text
+from semkb.models.wording.conditions import condition_text
 from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, Unknown, needed
 from semkb.rules.rule_set import RuleSet
 from semkb.rules.syntax import clauses as owl

@@ -14,7 +14,7 @@ from semkb.models.exporting.conditions import Choice, Scope, chosen, greatest, i
 from semkb.models.exporting.expressions import label_node
 from semkb.models.fitted import Model, Network, Preceded, Scorecard, Tree
 from semkb.models.weighted import STEPS_PER_UNIT, Machines
-from semkb.models.wording import condition_text
+from semkb.models.wording.conditions import condition_text
 from semkb.sparql.portable import portable_text
 
 # A linear model may have thousands of inputs, and no engine joins that many patterns. Groups of them are added up.
