@@ -45,9 +45,10 @@ class Decisive:
 
     def claim(self, quoted: str) -> str:
         """Return the start of a sentence that ends with the label. `quoted` is a format for a feature's name."""
+        first = quoted.format(feature_text(self.feature))
         if self.second is None:
-            return f"{quoted.format(feature_text(self.feature))} alone all but decides"
-        return f"the pair of {quoted.format(feature_text(self.feature))} and {quoted.format(feature_text(self.second))} all but decides"
+            return f"{first} alone all but decides"
+        return f"the pair of {first} and {quoted.format(feature_text(self.second))} all but decides"
 
 
 def warn_of_decisive(decisive: Decisive | None) -> None:

@@ -97,7 +97,7 @@ def _heads_under(body: Condition) -> dict[Holds, bool]:
 def _features(name: str, body: Condition) -> Iterator[Feature]:
     """Yield a rule's truth as a feature and, if it has several conditions, its graded match."""
     body = conditions.body_of(body)
-    yield RuleFeature(Holds(name, body), name=f"rule {name}", kind="boolean")
+    yield RuleFeature(Holds(name, body), name=f"rule {name.removeprefix('rule ')}", kind="boolean")
     if max(map(len, alternatives(body)), default=0) > 1:
         yield RuleFeature(Holds(name, body), name=f"match of {name}", kind="number")
 

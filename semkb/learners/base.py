@@ -102,8 +102,9 @@ class Learner(ShowsModel, Exportable, ScoresByMeaning, ClassifierMixin, BaseEsti
         values, theory = table_theory(rules, X, table, labels, y)
         for note in theory.notes:
             warn(note)
-        texts = self.fit_values(values, y, theory).class_names_
-        self.class_names_ = mapped_names(texts, texts, mapping_for(X, rules.ontology, rules.mapping), rules)
+        texts = [as_text(label) for label in self.fit_values(values, y, theory).classes_]
+        mapping = mapping_for(X, rules.ontology, rules.mapping)
+        self.class_names_: list[str] = mapped_names(texts, texts, mapping, rules)
         return self
 
     def fit_values(
@@ -139,7 +140,7 @@ class Learner(ShowsModel, Exportable, ScoresByMeaning, ClassifierMixin, BaseEsti
             positions = tuple(names.index(rule.head) for rule in unseen)
             model = Preceded(first, positions, model, tuple(map(names.index, labels)), len(names))
         self.model_: Model = model
-        self.class_names_: list[str] = names
+        self.class_names_ = names
         return self
 
     def _weights_of(self, seen: np.ndarray) -> Any:

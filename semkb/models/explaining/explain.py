@@ -17,7 +17,7 @@ from semkb.models.explaining.explanation import Decision, ExpertRule, Explanatio
 from semkb.models.explaining.reasons import Reasons
 from semkb.models.fitted import Model, features_of
 from semkb.models.wording.conditions import condition_text
-from semkb.models.wording.rule_titles import RuleTitles
+from semkb.models.wording.rule_titles import RuleTitles, is_numbered
 from semkb.rules.conditions import AnyOf, Condition, Holds, Rule, Values, body_of, descendants
 from semkb.rules.theory import Theory
 from semkb.tables.cells import as_text
@@ -106,7 +106,7 @@ def _is_among(body: Condition, heads: list[Condition]) -> bool:
 
 
 def _expert(rule: Rule, row: Reasons, titles: RuleTitles, predicted: str, in_model: bool) -> ExpertRule:
-    spelt = f": {condition_text(body_of(rule.body), titles)}" if titles.is_unnamed(rule) else ""
+    spelt = f": {condition_text(body_of(rule.body), titles)}" if is_numbered(rule) else ""
     reason = row.of_rule(rule.body, titles.of(rule) + spelt)
     if rule.necessary:  # it applies where it is broken, and then rules its label out
         applies, agrees = reason.holds is False, rule.head != predicted

@@ -149,10 +149,13 @@ def _title(explanation: Explanation) -> str:
 
 
 def _outline(explanation: Explanation) -> Iterator[Line]:
-    yield Line("", explanation.summary, below=[_reason(reason) for reason in explanation.reasons])
+    yield Line("", explanation.summary, below=[*_deciding(explanation.reasons)])
     if explanation.missing:
         heading = f"Missing for the runner-up, {explanation.runner_up}:"
-        yield Line("", heading, below=[*map(_missing, explanation.missing)])
+        pairs = zip(_deciding(explanation.missing), explanation.missing, strict=True)
+        yield Line(
+            "", heading, below=[line if reason.parts else replace(line, is_open=False) for line, reason in pairs]
+        )
     spoken = [rule for rule in explanation.rules if rule.status != "silent"]
     silent = [rule for rule in explanation.rules if rule.status == "silent"]
     lines = [*map(_rule, spoken + silent[:_NEAR_MISSES_SHOWN])]
@@ -164,7 +167,8 @@ def _outline(explanation: Explanation) -> Iterator[Line]:
 
 
 def _rule(rule: ExpertRule) -> Line:
-    aside = "; ".join(filter(None, [rule.reason.value, "the model tests it" if rule.in_model else ""]))
+    effect = "not met, which rules that class out" if rule.necessary and rule.status != "silent" else ""
+    aside = "; ".join(filter(None, [effect, rule.reason.value, "the model tests it" if rule.in_model else ""]))
     return Line(
         rule.status, rule.reason.condition, aside, _reason(rule.reason).below, is_open=rule.status == "overruled"
     )
@@ -177,15 +181,24 @@ def _reason(reason: Reason, depth: int = 0) -> Line:
     # What a rule's conditions rest on in turn would bury the reasons.
     is_open = not reason.folded and not depth
     if reason.points is None and not reason.weight:
-        return Line("" if reason.folded else _MARKS[reason.holds], reason.condition, reason.value, below, is_open)
+        return Line("" if reason.folded else _MARKS[reason.holds], reason.condition, _aside(reason), below, is_open)
     mark = f"{reason.weight:+.3g}" if reason.points is None else f"{reason.points:+}"
-    return Line(mark, reason.condition, reason.value, below, is_open)
+    return Line(mark, reason.condition, _aside(reason), below, is_open)
 
 
-def _missing(reason: Reason) -> Line:
-    """Show a condition that does not hold, and of a rule only the parts that fail."""
-    failing = tuple(part for part in reason.parts if not part.holds)
-    return replace(_reason(replace(reason, parts=failing)), is_open=bool(failing))
+def _aside(reason: Reason) -> str:
+    """Return the value, unless the condition has just said it."""
+    value, _, rest = reason.value.partition("; ")
+    is_said = reason.holds and value.startswith("it is ") and reason.condition.endswith(value.removeprefix("it"))
+    return rest if is_said else reason.value
+
+
+def _deciding(reasons: Sequence[Reason]) -> Iterator[Line]:
+    """Yield the reasons' lines. Of two that rest on the same, only the first is open."""
+    seen: list[Sequence[Line]] = []
+    for line in map(_reason, reasons):
+        yield replace(line, is_open=line.is_open and line.below not in seen)
+        seen.append(line.below)
 
 
 def _facts(facts: Sequence[Fact]) -> Iterator[Line]:

@@ -44,7 +44,7 @@ def card_decision(card: Scorecard, row: Reasons, names: Sequence[str], best: int
         is_gain = item.points[own] and -lead(item) > gains.get(quantity_of(item), 0)
         if is_gain and len(missing) < _MISSING_SHOWN and not row.fires(item.condition):
             gains[quantity_of(item)] = -lead(item)
-            missing.append(replace(row.of(item.condition), points=item.points[own]))
+            missing.append(replace(row.lacking(item.condition), points=item.points[own]))
     return Decision(summary, _deciding([*map(reason, held)], start), names[second], missing)
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from semkb.features.feature import Feature
+from semkb.features.feature import OPERATORS, Feature
 from semkb.models.explaining.explanation import Fact, Reason
 from semkb.models.wording.conditions import condition_text, quantity_text
-from semkb.models.wording.quantities import bounds_of, rounded_text
+from semkb.models.wording.quantities import UPPER, bounds_of, rounded_text
 from semkb.models.wording.rule_titles import RuleTitles
 from semkb.rules import conditions
 from semkb.rules.conditions import Among, Compare, Condition, Holds, Missing, Not, RuleFeature, Values, alternatives
@@ -31,6 +31,16 @@ class Reasons:
     def of(self, condition: Condition, weight: float | None = None) -> Reason:
         self._opened = 0
         return replace(self._reason(condition), weight=weight)
+
+    def lacking(self, condition: Condition) -> Reason:
+        """Return the reason for a condition that does not hold, with only those of its parts that are in the way."""
+        reason, wanted = self.of(condition), not isinstance(condition, Not)
+        test = bounds[-1] if (bounds := bounds_of(condition)) else condition
+        if isinstance(test, Compare) and isinstance(test.feature, RuleFeature):
+            is_exact, share = test.feature.kind == "boolean", self.evaluator.values(test.feature)[0]
+            is_too_high = test.operator in UPPER and share >= test.value
+            wanted = bool(OPERATORS[test.operator](1, test.value)) if is_exact else not is_too_high
+        return replace(reason, parts=tuple(part for part in reason.parts if part.holds is not wanted))
 
     def of_feature(self, feature: Feature, holds: bool | None = None) -> Reason:
         self._opened = 0

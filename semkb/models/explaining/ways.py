@@ -57,7 +57,8 @@ def _parts(condition: Condition) -> tuple[Condition, ...]:
 def _ways_down(node: Split | Outcome, passed: tuple[Condition, ...], failed: tuple[Condition, ...]) -> Iterator[Way]:
     while isinstance(node, Split):
         yield from _ways_down(node.then, (*passed, node.condition), failed)
-        node, failed = node.otherwise, (*failed, node.condition)
+        failed = (*failed, node.condition)
+        node = node.otherwise
     yield Way(node, passed, failed)
 
 
@@ -79,7 +80,7 @@ def _decision(opening: str, taken: Way, ways: Sequence[Way], row: Reasons, names
     if not (others := [way for way in ways if way.position != taken.position]):
         return Decision(summary, _reasons(taken, row))
     nearest = min(others, key=distance)
-    return Decision(summary, _reasons(taken, row), names[nearest.position], [*map(row.of, _changes(nearest, row))])
+    return Decision(summary, _reasons(taken, row), names[nearest.position], [*map(row.lacking, _changes(nearest, row))])
 
 
 def _reasons(way: Way, row: Reasons) -> list[Reason]:

@@ -48,11 +48,16 @@ def _outline(condition: Condition, titles: RuleTitles, opening: str, depth: int)
     if not isinstance(group, AllOf | AnyOf | AtLeast) or not group.parts:
         yield Line(opening + condition_text(condition, titles), "condition", depth=depth)
         return
+    yield Line(f"{opening}{amount_text(group, group is condition)}:", "plain", depth=depth)
+    for part in parts_of(group):
+        yield from _outline(part, titles, "- ", depth + 1)
+
+
+def amount_text(group: AllOf | AnyOf | AtLeast, holds: bool = True) -> str:
+    """Say how many of a group's parts hold where the group does, or where it does not."""
     k, n_parts = needed(group), len(group.parts)
-    if group is condition:
+    if holds:
         amount = "all" if k == n_parts else f"at least {k}"
     else:
         amount = "none" if k == 1 else "not all" if k == n_parts else f"fewer than {k}"
-    yield Line(f"{opening}{amount} of these {n_parts}:", "plain", depth=depth)
-    for part in parts_of(group):
-        yield from _outline(part, titles, "- ", depth + 1)
+    return f"{amount} of these {n_parts}"

@@ -1,5 +1,6 @@
 """A condition as a statement about an entity, which is its unspoken subject."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import floor
@@ -18,11 +19,13 @@ from semkb.models.wording.quantities import (
     rounded_text,
     said_of,
 )
-from semkb.models.wording.rule_titles import RuleTitles
+from semkb.models.wording.rule_titles import ANY_RULE, RuleTitles
 from semkb.rules import conditions
 from semkb.rules.conditions import AllOf, Among, AnyOf, Compare, Condition, Holds, Missing, Not, RuleFeature
 
 _MOST_VALUES = 12
+# An "or" in these joins no conditions.
+_INERT = re.compile(r'"[^"]*"| or (more|before|after)')
 
 
 def condition_text(condition: Condition, titles: RuleTitles | None = None) -> str:
@@ -82,14 +85,14 @@ def _denied(condition: Condition, titles: RuleTitles) -> str:
         case Among(feature, values):
             return said_of(feature, f"not {_any_of(values)}")
         case Holds(name, body):
-            return f"does not meet {titles.refer(name, body)}"
+            return _unmet(titles.refer(name, body))
     return f"not ({condition_text(condition, titles)})"
 
 
 def _nested(condition: Condition, titles: RuleTitles) -> str:
     text = condition_text(condition, titles)
     is_group = isinstance(condition, AllOf | AnyOf) and not bounds_of(condition)
-    return f"({text})" if is_group or " or " in text.replace(" or more", "") else text
+    return f"({text})" if is_group or " or " in _INERT.sub("", text) else text
 
 
 def _with_bands(parts: Sequence[Condition]) -> list[Condition]:
@@ -117,7 +120,9 @@ def _is_statement(feature: Feature) -> bool:
 
 def _known(feature: Feature, is_known: bool, titles: RuleTitles) -> str:
     if _is_statement(feature) or isinstance(feature, RuleFeature):
-        return f"it is {'known' if is_known else 'unknown'} whether this holds: {quantity_text(feature, titles)}"
+        text = quantity_text(feature, titles)
+        subject = "it" if text.startswith(("meets ", "has ", "is ")) else "this holds:"
+        return f"it is {'known' if is_known else 'unknown'} whether {subject} {text}"
     return said_of(feature, "known" if is_known else "missing")
 
 
@@ -131,10 +136,14 @@ def _compared(tests: Sequence[Compare], titles: RuleTitles) -> str:
     if len(passing) != 1:
         return _known(feature, True, titles) if passing else "never"
     if isinstance(feature, RuleFeature):
-        return f"{'meets' if passing[0] else 'does not meet'} {_title(feature, titles)}"
+        return f"meets {_title(feature, titles)}" if passing[0] else _unmet(_title(feature, titles))
     if not _is_statement(feature):
         return said_of(feature, "true" if passing[0] else "false")
     return feature_text(feature) if passing[0] else getattr(feature, "denial", f"not ({feature_text(feature)})")
+
+
+def _unmet(title: str) -> str:
+    return f"meets no rule{title.removeprefix(ANY_RULE)}" if title.startswith(ANY_RULE) else f"does not meet {title}"
 
 
 def _title(feature: RuleFeature, titles: RuleTitles) -> str:

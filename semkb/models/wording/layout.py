@@ -14,6 +14,7 @@ _STYLES = {
     "plain": "",
 }
 _CELL = "padding:.1em .6em .1em 0;border:0;vertical-align:top"
+_TABLE = '<table style="border-collapse:collapse;margin:.5em 0;font-size:inherit;table-layout:auto">{}</table>'
 _MARKED = "background:#fef9c3;color:#212529"
 
 
@@ -73,6 +74,6 @@ def as_html(lines: Sequence[Line], marked: Container[Line] = ()) -> str:
 
     parts = []
     for in_table, run in groupby(lines, lambda line: bool(line.cells) or line.role == "heading"):
-        table = '<table style="border-collapse:collapse;margin:.5em 0;font-size:inherit;table-layout:auto">{}</table>'
-        parts.append(table.format("".join(map(row, run))) if in_table else "".join(map(paragraph, run)))
+        content = "".join(map(row if in_table else paragraph, run))
+        parts.append(_TABLE.format(content) if in_table else content)
     return f'<div class="semkb-model" style="overflow-wrap:anywhere">{"".join(parts)}</div>'

@@ -7,14 +7,16 @@ from semkb.errors import counted
 from semkb.features.paths.feature import PathFeature
 from semkb.models.fitted import Model, Network, Preceded, RuleList, Scorecard, Tree, learned_part, size_of, tests_of
 from semkb.models.weighted import Machines
-from semkb.models.wording.branches import rule_lines, tree_lines
+from semkb.models.wording.branches import amount_text, rule_lines, tree_lines
 from semkb.models.wording.card import card_lines
 from semkb.models.wording.conditions import condition_text
 from semkb.models.wording.layout import Line
 from semkb.models.wording.quantities import feature_text
 from semkb.models.wording.rule_titles import RuleTitles
 from semkb.models.wording.weighted import machine_lines, network_lines
-from semkb.rules.conditions import Compare, Missing, Test, body_of, features_in
+from semkb.rules.conditions import AllOf, AnyOf, AtLeast, Compare, Missing, Test, body_of, features_in
+
+_LONGEST_RULE = 150
 
 
 def model_lines(model: Model, names: Sequence[str], titles: RuleTitles) -> list[Line]:
@@ -51,8 +53,13 @@ def _body(model: Model, names: Sequence[str], titles: RuleTitles) -> Iterator[Li
 def _spelt_out(titles: RuleTitles) -> Iterator[Line]:
     # Spelling one rule out may refer to another, which lengthens the list.
     for rule in titles.unexplained:
-        title = titles.of(rule)
-        yield Line(f"{title[0].upper()}{title[1:]} is: {condition_text(body_of(rule.body), titles)}")
+        title, body = titles.of(rule), body_of(rule.body)
+        opening, text = f"{title[0].upper()}{title[1:]}", condition_text(body, titles)
+        if len(text) <= _LONGEST_RULE or not isinstance(body, AllOf | AnyOf | AtLeast):
+            yield Line(f"{opening} is: {text}")
+        else:
+            yield Line(f"{opening} is {amount_text(body)}:")
+            yield from (Line(f"- {condition_text(part, titles)}", depth=1) for part in body.parts)
 
 
 def _notes(model: Scorecard | Tree | RuleList, titles: RuleTitles) -> Iterator[Line]:

@@ -11,7 +11,9 @@ from semkb.models.wording.quantities import listed
 from semkb.rules.conditions import Condition, Holds, Rule, body_of, descendants
 from semkb.vocabulary import local_name
 
+ANY_RULE = "a rule"
 _NUMBERED = re.compile(r"(.*?)(?: requires)?(?: ?(\d+))?", re.DOTALL)
+_CLASS_NAME = re.compile(r"[A-Z][a-z]+[A-Z]")
 _MOST_SPELT_OF_A_CLASS = 10
 
 
@@ -33,8 +35,9 @@ class RuleTitles:
 
     def is_unnamed(self, rule: Rule) -> bool:
         """Return whether the name may be made up. A rule without one is called after its head, and numbered."""
-        stem, number = _parts(rule.name)
-        return bool(number) or " " not in stem or self._is_generic(rule)
+        stem = _parts(rule.name)[0]
+        is_telling = " " in stem or _CLASS_NAME.match(stem)
+        return is_numbered(rule) or not is_telling or self._is_generic(rule)
 
     def _is_generic(self, rule: Rule) -> bool:
         stem = _parts(rule.name)[0]
@@ -55,7 +58,8 @@ class RuleTitles:
                 return self.of(rule)
         if own := self._groups.get(name):
             self._note(own[:_MOST_SPELT_OF_A_CLASS])
-            return f"{'the requirements' if own[0].necessary else 'a rule'} for {self.class_of(own[0])}"
+            title = "the set of requirements" if own[0].necessary else ANY_RULE if body else "the set of rules"
+            return f"{title} for {self.class_of(own[0])}"
         whole, _, number = name.rpartition(" ")
         if body is None and number.isdecimal() and name not in self._users:
             return f"part {number} of {self.refer(whole)}"
@@ -92,6 +96,10 @@ class RuleTitles:
                 if isinstance(each, Holds):
                     users[each.head][self.class_of(rule)] = None
         return users
+
+
+def is_numbered(rule: Rule) -> bool:
+    return bool(_parts(rule.name)[1])
 
 
 def quoted_rule(name: str) -> str:

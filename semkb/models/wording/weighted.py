@@ -18,9 +18,8 @@ _QUOTED_RULE = re.compile(quoted_rule('([^"]*)'))
 
 
 def duel_text(machine: Machine, names: Sequence[str]) -> str:
-    return (
-        f"For {names[machine.positive]} against {'the rest' if machine.negative is None else names[machine.negative]}"
-    )
+    rest = names[1 - machine.positive] if len(names) == 2 else "the rest"
+    return f"For {names[machine.positive]} against {rest if machine.negative is None else names[machine.negative]}"
 
 
 def machine_lines(model: Machines, names: Sequence[str], titles: RuleTitles) -> Iterator[Line]:
