@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
+from semkb.errors import counted
 from semkb.models.explaining.outline import Line, outline_html, outline_text
 from semkb.vocabulary import SUBCLASS_OF
 
 _MARKS = {True: "yes", False: "no", None: "?"}
-_NEAR_MISSES_SHOWN = 3
+_NEAR_MISSES_SHOWN, _FACTS_SHOWN = 3, 6
 
 
 @dataclass(frozen=True)
@@ -174,12 +175,15 @@ def _rule(rule: ExpertRule) -> Line:
     )
 
 
-def _reason(reason: Reason, depth: int = 0) -> Line:
-    below = [*(_reason(part, depth + (not reason.folded)) for part in reason.parts), *_facts(reason.facts)]
+def _reason(reason: Reason, is_open: bool = True) -> Line:
+    # What each of a rule's conditions rests on in turn would bury the reasons.
+    below = [_reason(part, reason.folded or len(reason.parts) == 1) for part in reason.parts]
+    facts, is_open = [*_facts(reason.facts)], is_open and not reason.folded
+    if len(rest := facts[_FACTS_SHOWN:]) > 1:
+        facts[_FACTS_SHOWN:] = [Line("", f"and {len(rest):,} more facts", below=rest, is_open=False)]
+    below += facts
     if reason.more:
-        below.append(Line("", f"and {reason.more:,} more"))
-    # What a rule's conditions rest on in turn would bury the reasons.
-    is_open = not reason.folded and not depth
+        below.append(Line("", f"and {counted(reason.more, 'more match', 'more matches')}"))
     if reason.points is None and not reason.weight:
         return Line("" if reason.folded else _MARKS[reason.holds], reason.condition, _aside(reason), below, is_open)
     mark = f"{reason.weight:+.3g}" if reason.points is None else f"{reason.points:+}"

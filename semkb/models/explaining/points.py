@@ -33,7 +33,7 @@ def card_decision(card: Scorecard, row: Reasons, names: Sequence[str], best: int
     if threshold is None:
         tie = ", and a tie goes to the first class" if totals[best] == totals[second] else ""
         score = f"{names[best]} has {counted(totals[best], 'point')} and {names[second]} has {totals[second]}{tie}"
-        summary = f"{score}. The lead is {start:+} at the start" + (", and then:" if held else ".")
+        summary = f"{score}. The lead starts at {start}" + (", and changes by:" if held else ".")
     else:
         summary = f"Its total is {totals[1] - card.base[1]}. {threshold_text(threshold, names)}"
     own = second if threshold is None else 1
