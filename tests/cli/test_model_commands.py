@@ -153,11 +153,12 @@ def test_mining_without_labels_keeps_the_query_columns(semkb):
 def test_the_demo_goes_from_files_to_predictions(semkb):
     shown = semkb("demo", "here", "--patients", "20").out
     commands = [line.split()[2] for line in shown.splitlines() if line.startswith("$ semkb")]
-    assert commands == ["load", "query", "rules", "train", "evaluate", "predict"]
-    assert "Selected" in shown and "virtual rows" in shown and "What each step adds" in shown
+    assert commands == ["load", "train", "predict", "explain"]
     assert "synthetic" in shown and "majority baseline" in shown
     assert semkb("info", "here/model.semkb").out in shown
-    assert len(shown.partition("rules_conflict\n")[2].splitlines()) == 1 + 5
+    assert len(shown.splitlines()) <= 62 and "https://" not in shown
+    assert len(shown.partition("rules_conflict\n")[2].partition("\n\n")[0].splitlines()) == 1 + 3
+    assert semkb(*shown.splitlines()[-1].split()[2:]).out.count("(probability") == 3
 
 
 @pytest.mark.parametrize(

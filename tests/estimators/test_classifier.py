@@ -119,7 +119,7 @@ def test_query_columns_train_without_mining_and_are_saved(kb_of, tmp_path):
     SemanticClassifier(kb, "tree", queries=query, max_depth=0).fit(ENTITIES, LABELS).save(tmp_path / "m.semkb")
     query.unlink()
     loaded = load_model(tmp_path / "m.semkb", kb)
-    assert "dogs >= 1" in str(loaded)
+    assert "dogs is 1 or more" in str(loaded)
     assert loaded.score(ENTITIES, LABELS) == 1
 
 

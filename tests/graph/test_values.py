@@ -3,6 +3,7 @@
 import json
 import operator
 import random
+import re
 from datetime import UTC, datetime, timedelta
 from itertools import product
 from pathlib import Path
@@ -138,15 +139,18 @@ def typed(text, datatype):
 
 # From a number up to 9 and whether the label is high, a value that decides the label; and how the model then reads.
 DECIDING = {
-    "untyped numbers": (lambda n, high: f'"{36 + n / 10 + (3 if high else 0):.1f}"', "v > 38"),
-    "long decimals": (lambda n, high: f"0.00{7 if high else 1}{n}176460410575061", "v > 0.004"),
-    "floats as integers": (lambda n, high: typed(f"{n + (50 if high else 0)}.0", "integer"), "v > 30"),
+    "untyped numbers": (lambda n, high: f'"{36 + n / 10 + (3 if high else 0):.1f}"', "v is above 38"),
+    "long decimals": (lambda n, high: f"0.00{7 if high else 1}{n}176460410575061", "v is above 0.004"),
+    "floats as integers": (lambda n, high: typed(f"{n + (50 if high else 0)}.0", "integer"), "v is above 30"),
     "truths": (lambda n, high: typed(high, "boolean"), "v = "),
-    "timestamps": (lambda n, high: typed(f"2022-0{8 if high else 2}-1{n} 10:00:00", "dateTime"), "v > 2022-05-1"),
-    "months": (lambda n, high: typed(f"{2000 + n + (20 if high else 0)}-03", "gYearMonth"), "v > 2014-"),
-    "durations": (lambda n, high: typed(f"PT{10 * n + (400 if high else 1)}M", "duration"), "v > 4 hours"),
-    "times": (lambda n, high: typed(f"{n + (14 if high else 0):02}:15:00", "time"), "v > 12:00:00"),
-    "days of the year": (lambda n, high: typed(f"--0{8 if high else 2}-1{n}", "gMonthDay"), "v > 19 February"),
+    "timestamps": (
+        lambda n, high: typed(f"2022-0{8 if high else 2}-1{n} 10:00:00", "dateTime"),
+        "v is after 2022-05-1",
+    ),
+    "months": (lambda n, high: typed(f"{2000 + n + (20 if high else 0)}-03", "gYearMonth"), "v is after 2014-"),
+    "durations": (lambda n, high: typed(f"PT{10 * n + (400 if high else 1)}M", "duration"), "v is above 4 hours"),
+    "times": (lambda n, high: typed(f"{n + (14 if high else 0):02}:15:00", "time"), "v is after 12:00:00"),
+    "days of the year": (lambda n, high: typed(f"--0{8 if high else 2}-1{n}", "gMonthDay"), "v is after 19 February"),
     "spellings": (lambda n, high: ['"fever"', '"Fever "@en', '"FEVER"'][n % 3] if high else f'"other {n}"', "v "),
 }
 
@@ -160,7 +164,9 @@ def decided(request, kb_of):
 
 def test_a_model_reads_the_values_by_their_meaning(decided, tmp_path):
     kb, model, words = decided
-    assert len(model.features_) == 1 and words in str(model).replace("<=", ">")
+    assert len(model.features_) == 1 and words in re.sub("(on|at) or before", "after", str(model)).replace(
+        "at most", "above"
+    )
     model.save(tmp_path / "m.semkb")
     assert load_model(tmp_path / "m.semkb", kb).predict(CASES).tolist() == LABELS
     assert [model.predict([case])[0] for case in CASES[:4]] == LABELS[:4]
@@ -217,7 +223,7 @@ def test_a_feature_query_takes_the_spellings_of_a_text_as_one_value(kb_of, engin
     kb = kb_of(" ".join(f":c{n} a :Case ; :v {values[n % 6]} ." for n in range(36)) + ' :new a :Case ; :v "FLU" .')
     query = f"# aggregate: {aggregate}\nSELECT * {{ ?entity :v ?v }}"
     model = SemanticClassifier(kb, "tree", max_depth=0, queries=query).fit(CASES[:36], LABELS[:36])
-    assert "v = Flu" in str(model).replace("!=", "=") and len(model.features_) == 1
+    assert "v is Flu" in str(model).replace("is not", "is") and len(model.features_) == 1
     assert model.predict([*CASES[:36], EX + "new"]).tolist() == [*LABELS[:36], "high"]
     found = {row["entity"]: row["prediction"] for row in engine_with(kb)(model.to_sparql())}
     assert [found[case] for case in [*CASES[:36], EX + "new"]] == [*LABELS[:36], "high"]

@@ -48,7 +48,7 @@ def test_refined_rules_mend_the_experts_and_state_their_fidelity(clinic):
     answers = np.select([fires(r.body) for r in rules], [r.head for r in rules], refined.rules.outcomes[-1].label)
     assert refined.fidelity == pytest.approx(np.mean(answers == model.predict(X)))
     assert np.mean(answers == y) > 0.97
-    assert any("dropped tears" in change for change in refined.changes)
+    assert any("dropped (tears is true)" in change for change in refined.changes)
 
 
 def test_without_torch_only_fitting_a_network_fails(clinic, monkeypatch, tmp_path):

@@ -81,7 +81,7 @@ def test_a_planted_rule_is_learned_from_text_numbers_and_gaps(learner):
     model = learner().fit(*patients(400))
     new, labels = patients(300, seed=1)
     assert model.score(new[new.columns[::-1]], labels) == 1
-    assert "hours <= 5.5" in str(model) or "hours > 5.5" in str(model)
+    assert "hours is at most 5.5" in str(model) or "hours is above 5.5" in str(model)
     assert "noise" not in str(model)
 
 

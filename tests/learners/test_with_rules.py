@@ -141,7 +141,7 @@ def test_hiding_one_of_a_propertys_columns_is_reported(clinic):
 def test_conditions_name_the_rule_that_they_came_from(clinic):
     (X, y), rules = clinic(600), parse_rules(clinic.rules.replace("hours >= 12", "hours >= 20"))
     for model in (LEARNERS["tree"](rules), SemanticClassifier(rules=rules, learner="tree")):
-        assert "From the rules migraine, cluster: hours" in str(model.fit(X, y))
+        assert "From the rules for migraine and cluster: hours" in str(model.fit(X, y))
 
 
 def test_every_split_of_a_tree_can_change_the_label():

@@ -47,18 +47,18 @@ def test_truth_is_kleene_logic():
 def test_a_conjunction_keeps_only_the_tightest_bounds():
     a = FEATURES[0]
     parts = (Compare(a, ">", 1), Compare(a, "<=", 9), Compare(a, ">", 4), Compare(a, "<=", 7))
-    assert condition_text(conjunction(parts)) == "a > 4 and a <= 7"
+    assert condition_text(conjunction(parts)) == "a is above 4 and at most 7"
 
 
 @pytest.mark.parametrize(
     ("kind", "symbol", "value", "text"),
     [
-        ("count", ">", 2.5, "x >= 3"),
-        ("count", "<=", 0.5, "x = 0"),
-        ("boolean", "=", 0.0, "not (x)"),
-        ("date", ">", 86_400.0, "x > 1970-01-02"),
-        ("number", "<=", 0.1234567890123, "x <= 0.1234567890123"),
-        ("category", "!=", "left", "x != left"),
+        ("count", ">", 2.5, "x is 3 or more"),
+        ("count", "<=", 0.5, "x is 0"),
+        ("boolean", "=", 0.0, "x is false"),
+        ("date", ">", 86_400.0, "x is after 1970-01-02"),
+        ("number", "<=", 0.1234567890123, "x is at most 0.1234567890123"),
+        ("category", "!=", "left", "x is not left"),
     ],
 )
 def test_tests_read_naturally(kind, symbol, value, text):

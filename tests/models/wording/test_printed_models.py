@@ -17,6 +17,7 @@ from semkb.models.wording.shown import printed_lines
 from semkb.plots import plot_weights
 from semkb.rules.conditions import AllOf, Compare
 
+pytestmark = pytest.mark.filterwarnings("ignore:Check this first", "ignore:No training row")
 AGE, SIDE = Column("age", name="age"), Column("side", name="side", kind="category")
 CARD = Scorecard(
     (
