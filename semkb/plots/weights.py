@@ -15,7 +15,7 @@ from semkb.models.wording.shown import titles_of
 from semkb.models.wording.weighted import duel_text
 from semkb.plots.canvas import AGAINST, FOR, canvas, drawn_model, wrapped
 
-_BARS, _WIDTH, _ROW, _LETTERS = 1.5, 6.2, 0.15, 76
+_BARS, _WIDTH, _ROW, _LETTERS = 1.5, 6.2, 0.15, 68
 # More lists than this stand in two columns.
 _FEW = 4
 

@@ -107,10 +107,10 @@ def test_one_rare_row_is_enough_and_so_is_none(table, n_rare, n_common):
 @pytest.mark.parametrize(
     ("policy", "conditions", "rows"),
     [
-        ("rules", ["b > 0"], []),
-        ("either", ["b > 0"], [0]),
+        ("rules", ["b is above 0"], []),
+        ("either", ["b is above 0"], [0]),
         ("rows", [], [0, 1, 2, 3]),
-        ("both", ["a > 0", "b > 0"], [0, 1, 2, 3]),
+        ("both", ["a is above 0", "b is above 0"], [0, 1, 2, 3]),
     ],
 )
 def test_each_policy_sets_aside_its_side(policy, conditions, rows):

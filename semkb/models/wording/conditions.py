@@ -138,6 +138,10 @@ def _compared(tests: Sequence[Compare], titles: RuleTitles) -> str:
     if isinstance(feature, RuleFeature):
         return f"meets {_title(feature, titles)}" if passing[0] else _unmet(_title(feature, titles))
     if not _is_statement(feature):
+        # A query may give a column for each of a variable's values.
+        variable, _, each = feature.name.partition(" = ")
+        if each and isinstance(feature, QueryColumn):
+            return f"{variable} is {each}" if passing[0] else f"{variable} is not {each}"
         return said_of(feature, "true" if passing[0] else "false")
     return feature_text(feature) if passing[0] else getattr(feature, "denial", f"not ({feature_text(feature)})")
 
