@@ -20,7 +20,7 @@ _TESTS: dict[str, dict[str, str]] = {
     "category": {"=": "is", "!=": "is not"},
     "date": {">=": "is on or after", "<": "is before"},
 }
-_NUMBER_TESTS = {">=": "is at least", "<=": "is at most", ">": "is over", "<": "is under", "=": "is exactly"}
+_NUMBER_TESTS = {">=": "is at least", "<=": "is at most", ">": "is above", "<": "is below", "=": "is exactly"}
 _EXAMPLES = """cluster :- intensity >= 7, side = left, not(nausea).
 migraine :- 2 of (nausea, photophobia, "pain level" in {moderate, severe}).
 (ex:hasAttack min 5 ex:MigraineAttack)(?p) -> ex:diagnosis(?p, ex:Migraine)"""
@@ -30,7 +30,8 @@ class _ConditionRow:
     def __init__(self, board: FeatureBoard) -> None:
         self.board = board
         with ui.row(wrap=False).classes("w-full gap-2"):
-            self.feature = choose("Feature", list(board.ranks), with_input=True, clearable=True, on_change=self._offer)
+            options = {name: board.labels[name] for name in board.ranks}
+            self.feature = choose("Feature", options, with_input=True, clearable=True, on_change=self._offer)
             self.feature.classes("grow min-w-0")
             self.rest = ui.row(wrap=False).classes("gap-2 shrink-0")
 
@@ -54,7 +55,7 @@ class _ConditionRow:
         if feature.kind == "boolean":
             return Compare(feature, "=", 1.0) if self.test.value == "yes" else Not(Compare(feature, "=", 1.0))
         if (value := self.value.value) in (None, ""):
-            raise InputError(f"Give a value for “{feature.name}”.")
+            raise InputError(f"Give a value for “{self.board.labels[feature.name]}”.")
         if feature.kind == "date":
             value = to_seconds(pd.to_datetime(pd.Series([value])))[0]
         return Compare(feature, self.test.value, value if feature.kind == "category" else float(value))

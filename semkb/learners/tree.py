@@ -93,7 +93,7 @@ class KnowledgeTreeClassifier(ReadableClassifier):
     >>> table = pd.DataFrame({"hours": [1, 2, 8, 12, None, 30], "side": list("llrlrr")})
     >>> print(KnowledgeTreeClassifier().fit(table, ["cluster"] * 2 + ["migraine"] * 4))
     Decision tree with 1 test. In brackets: the training rows that it gets right there.
-    if hours <= 5 -> cluster (2 of 2)
+    if hours is at most 5 -> cluster (2 of 2)
     else -> migraine (4 of 4)
     A test of a missing value does not hold.
     """

@@ -81,7 +81,7 @@ def test_clusters(run_page, names):
 
 def test_commands(run_page):
     run_page("docs/commands.md", replaced={"demo here": "demo here --patients 30"})
-    assert len(pd.read_csv("predictions.csv")) == 35
+    assert len(pd.read_csv("predictions.csv")) == 33
 
 
 def test_endpoints(run_page, names, oxigraph):

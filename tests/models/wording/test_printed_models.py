@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from semkb import ScorecardClassifier, SemanticClassifier, load_model, parse_rules
+from semkb import ScorecardClassifier, SemanticClassifier, load_model, parse_rules, write_report
 from semkb.features.columns import Column
 from semkb.models.fitted import Item, Scorecard
 from semkb.models.wording.layout import as_html, as_text
@@ -134,3 +134,9 @@ def test_the_plot_of_many_classes_has_every_line_and_no_text_on_another():
     boxes = [text.get_window_extent() for text in axes.texts if text.get_text().startswith(("finding", "disease"))]
     assert len(boxes) == 50 + 400 and axes.figure.get_figwidth() < 13
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_the_report_holds_the_notebooks_html(tmp_path):
+    model, labels = SemanticClassifier(None, "scorecard"), np.where(ILL, "<b>ill", "well")
+    write_report(tmp_path / "report.html", model, TABLE, labels, folds=2)
+    assert model.fit(TABLE, labels)._repr_html_() in (tmp_path / "report.html").read_text(encoding="utf-8")
