@@ -77,7 +77,9 @@ class Axioms:
         def below(node: Any) -> Iterator[Any]:
             if isinstance(node, ox.BlankNode):
                 yield from self._subjects(node, RDF + "first", RDF + "rest", OWL + "intersectionOf")
-            for each in self._subjects(node, SUBCLASS_OF):
+            # The class that the expression defines is a consequence, but its subclasses are not.
+            same = (*self._subjects(node, OWL + "equivalentClass"), *self._objects(node, OWL + "equivalentClass"))
+            for each in (kind for above in (node, *same) for kind in self._subjects(above, SUBCLASS_OF)):
                 definitions = self._objects(each, OWL + "equivalentClass")
                 if isinstance(each, ox.NamedNode) and not any(isinstance(d, ox.BlankNode) for d in definitions):
                     yield each

@@ -117,7 +117,7 @@ class _Findings:
             self._note(restating, f"it restates {local_name(iri)}")
             if iri in bearers:
                 defined = self.axioms.classes_implying(restating, self._holds_some_labels) - self.kept - self.universal
-                restating |= defined
+                restating |= self.graph.used_classes(defined)  # nothing follows from a class without members
                 self._note(defined, f"it is defined by {local_name(iri)}")
                 self._follow(restating, f"it follows from {local_name(iri)}")
 

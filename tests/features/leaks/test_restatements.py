@@ -65,6 +65,13 @@ RESTATEMENTS = {
         + ":Kcold1 rdfs:subClassOf [ owl:onProperty :diag ; owl:someValuesFrom :Mild ] .",
         {"Kflu1", "Kcold1", "Viral"},
     ),
+    "kind of a defined class": (
+        each("$ a :K%1")
+        + ":Kflu1 rdfs:subClassOf :K1 . :Kcold1 rdfs:subClassOf :K2 ."
+        + ":K1 owl:equivalentClass [ owl:intersectionOf (:Patient [ owl:onProperty :diag ; owl:hasValue :flu ]) ] ."
+        + "[ owl:onProperty :diag ; owl:hasValue :cold ] owl:equivalentClass :K2 .",
+        {"Kflu1", "Kcold1", "K1", "K2"},
+    ),
 }
 
 
