@@ -44,6 +44,8 @@ class Consequences(NamedTuple):
     terms: set[str]
     values: list[tuple[str | None, Value]]
     """The values that `hasValue` axioms give, each with the named class whose members get it, if there is one."""
+    concluded: list[Value]
+    """The constants that the heads of rules give."""
 
 
 class Axioms:
@@ -94,6 +96,18 @@ class Axioms:
                 return Value(role.value, str(value))
         return None
 
+    def _values_given_by(self, atom: Any) -> list[Value]:
+        """Return the facts that a rule's atom states, if its value is a literal or the IRI of an individual."""
+        match self._objects(atom, SWRL + "propertyPredicate"), self._neighbours(atom, SWRL + "argument2", False):
+            case [ox.NamedNode() as role], [value] if isinstance(value, ox.Literal) or self._is_individual(value):
+                return [Value(each.value, str(value)) for each in (role, *self._aliases.get(role, ()))]
+        return []
+
+    def _is_individual(self, argument: Any) -> bool:
+        """Return False for a variable, and for a name in rule text, which may stand for any of several values."""
+        is_named = isinstance(argument, ox.NamedNode) and not argument.value.startswith(("urn:swrl", NAMES))
+        return is_named and ox.NamedNode(SWRL + "Variable") not in self._neighbours(argument, TYPE, False)
+
     def concludes_equality(self, iris: Iterable[str]) -> bool:
         """Return whether a key, an inverse functional property or a rule makes things equal by one of these terms."""
         terms = [ox.NamedNode(iri) for iri in sorted(iris)]
@@ -116,6 +130,7 @@ class Axioms:
         seen: set[Any] = set()
         weak: list[Any] = []
         values: set[tuple[str | None, Value]] = set()
+        concluded: set[Value] = set()
 
         def asserted_by(expression: Any, owner: Any = None) -> set[Any]:
             terms = self._asserted_by(expression)
@@ -136,6 +151,9 @@ class Axioms:
             yield from self._objects(node, _SUBPROPERTY_OF, OWL + "inverseOf")
             for head in self._objects(node, SWRL + "head"):
                 for atom in self._members(head):
+                    if given := self._values_given_by(atom):
+                        concluded.update(given)
+                        continue
                     for predicate in self._objects(atom, *_PREDICATES_OF_ATOMS):
                         yield from asserted_by(predicate)
             equivalent = (OWL + "equivalentClass", OWL + "equivalentProperty")
@@ -149,7 +167,7 @@ class Axioms:
 
         strong = _spread(sorted(start, key=str), neighbours)
         terms = _iris(strong | _spread(weak, lambda node: self._objects(node, SUBCLASS_OF)))
-        return Consequences(terms, sorted(values, key=str))
+        return Consequences(terms, sorted(values, key=str), sorted(concluded))
 
     def _asserted_by(self, expression: Any) -> set[Any]:
         """Return the named terms, values and restrictions that get facts when something belongs to the expression."""

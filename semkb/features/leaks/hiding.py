@@ -127,13 +127,13 @@ class _Findings:
 
     def _follow(self, terms: set[str], reason: str, partly: str | None = None) -> None:
         """Hide what follows from the terms. `partly` is one of them, of which only some facts are hidden."""
-        found, values = self.axioms.consequences(terms, self.universal.__contains__)
+        found, values, concluded = self.axioms.consequences(terms, self.universal.__contains__)
         derived = found - self.kept - {partly}
         self._note(derived, reason)
         self.telling |= derived
-        for owner, value in values:
+        for owner, value in [*values, *((None, value) for value in concluded)]:
             is_new = value.property not in {*self.kept, *self.reasons, partly} and value not in self.values
-            if is_new and self._is_derived(owner, value):
+            if is_new and (value in concluded or self._is_derived(owner, value)):
                 self.values[value] = reason
                 self._follow({value.property}, reason, partly=value.property)
 
@@ -192,7 +192,8 @@ class _Findings:
         values = dict(self.values)
         for iri in graph.used_properties(INSTANCE_OF if classes else ()) - self.kept:
             values |= {(iri, f"<{each}>"): reasons[each] for each in graph.objects_among(iri, reasons.keys())}
-        values = {(iri, value): reason for (iri, value), reason in values.items() if iri not in properties}
+        in_sight = graph.used_properties(iri for iri, _ in values) - properties
+        values = {(iri, value): reason for (iri, value), reason in values.items() if iri in in_sight}
         # An excluded individual hides no fact, but no mined test names it.
         excluded = [iri for iri, reason in reasons.items() if reason == EXCLUDED]
         listed = properties.union(classes, compress(excluded, graph.known(excluded)), reasons.keys() & {INFERRED})

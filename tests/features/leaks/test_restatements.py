@@ -137,6 +137,23 @@ def test_a_value_that_follows_from_the_label_is_hidden_without_the_rest_of_its_p
     assert best_agreement(mined(kb, target=target)) == pytest.approx(0.8)
 
 
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        (":symptom(?p, :ache)", "symptom = ache"),
+        ('symptom(?p, "ache")', "symptom = ache"),
+        (":symptom(?p, ?d)", "symptom"),
+    ],
+)
+def test_a_rule_hides_only_the_value_that_it_concludes_from_the_label(kb_of, tmp_path, head, expected):
+    kb, rules = kb_of(BASE), tmp_path / "r.swrl"
+    rules.write_text(f"@prefix : <{EX}> .\n:diag(?p, :flu) ^ :diag(?p, ?d) -> {head}\n")
+    kb.load(rules)
+    kb.reason()
+    assert hidden_names(kb) == {"diag", expected}
+    assert expected == "symptom" or best_agreement(mined(kb)) == pytest.approx(0.8)
+
+
 def test_hidden_values_stay_hidden_in_queries_saved_models_and_exports(kb_of, tmp_path):
     kb = kb_of(BASE + each("$ :symptom :%, '%'", among=np.flatnonzero(NAMES == "flu")))
     query = "SELECT ?entity (COUNT(?s) AS ?n) { ?entity :symptom ?s } GROUP BY ?entity"
