@@ -16,6 +16,11 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])([A-Z])(?=[a-z])")
 STANDARD_LABELS = (SKOS + "prefLabel", LABEL)
 USUAL_LABELS = (*STANDARD_LABELS, "http://xmlns.com/foaf/0.1/name", "http://schema.org/name", "https://schema.org/name")
 """The properties to search by, in a graph that is too large to list its own."""
+OTHER_LABELS = (
+    *(SKOS + "altLabel", SKOS + "hiddenLabel", "http://schema.org/alternateName", "https://schema.org/alternateName"),
+    "http://www.geneontology.org/formats/oboInOwl#hasExactSynonym",
+)
+"""The properties that give synonyms, which are searched but never shown."""
 LABEL_WORDS = ("name", "title")
 """A property of any vocabulary also gives labels if its IRI ends in one of these."""
 

@@ -13,7 +13,7 @@ from pyoxigraph import Literal
 
 from semkb import progress, sparql
 from semkb.graph.interface import iri_terms
-from semkb.graph.labels import LABEL_WORDS, USUAL_LABELS
+from semkb.graph.labels import LABEL_WORDS, OTHER_LABELS, USUAL_LABELS
 from semkb.graph.local import graph_of
 from semkb.linking.label_index import Label, LabelIndex, is_typo
 from semkb.linking.spelling import fold, fold_key, guessed_spellings, likely_spellings
@@ -23,10 +23,6 @@ from semkb.vocabulary import LABEL, SAME_AS, SKOS, SUBCLASS_OF, TYPE, XSD, local
 _WIKIDATA = "http://www.wikidata.org/prop/direct/"
 MAIN_LABELS = USUAL_LABELS
 _NAMES_PER_ROUND = 500
-OTHER_LABELS = (
-    *(SKOS + "altLabel", SKOS + "hiddenLabel", "http://schema.org/alternateName", "https://schema.org/alternateName"),
-    "http://www.geneontology.org/formats/oboInOwl#hasExactSynonym",
-)
 _UPWARD = (SUBCLASS_OF, SKOS + "broader", _WIKIDATA + "P279")
 _KIND_OF = {TYPE, _WIKIDATA + "P31", *_UPWARD}
 _MOST_FACTS_INDEXED = 500_000

@@ -21,7 +21,7 @@ _ANSWERS = frozenset(
     {"yes", "true", "false", "pos", "neg", "positive", "negative", "present", "absent", "none", "other", "unknown"}
     | {"low", "medium", "high", "small", "large", "good", "bad", "normal", "abnormal", "mild", "moderate", "severe"}
 )
-_SHORTEST_NAME = 3
+_SHORTEST_NAME, _SHORTEST_NUMBER = 3, 5
 _MOST_ROWS = 2000
 _BY_CHANCE = 0.01
 # The most of a guess's errors that a restatement makes. This matters where nearly all have the same label.
@@ -46,6 +46,8 @@ class LabelNames:
             for name in (*([label] if isinstance(label, str) else []), *(others or {}).get(label, ())):
                 owners.setdefault(words_of(name), set()).add(code)
         self._codes = {name: min(own) for name, own in owners.items() if len(own) == 1 and _is_telling(name)}
+        plurals = {(*name[:-1], name[-1] + "s"): code for name, code in self._codes.items() if name[-1].isalpha()}
+        self._codes |= {name: code for name, code in plurals.items() if name not in owners}
         self._lengths = sorted({len(name) for name in self._codes}, reverse=True)
         self._first_words = {name[0] for name in self._codes}
 
@@ -99,6 +101,7 @@ def are_many(mentions: int, texts: int) -> bool:
 
 
 def _is_telling(name: tuple[str, ...]) -> bool:
-    letters = sum(map(str.isalpha, text := "".join(name)))
-    is_short = letters < _SHORTEST_NAME and text.isascii() and (not letters or len(text) < _SHORTEST_NAME)
+    """Return whether a name means just one thing. A number does if it is as long as a terminology's codes are."""
+    text = "".join(name)
+    is_short = text.isascii() and len(text) < (_SHORTEST_NUMBER if text.isdigit() else _SHORTEST_NAME)
     return not is_short and text not in _ANSWERS

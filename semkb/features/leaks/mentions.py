@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from semkb import sparql
 from semkb.errors import HubError
 from semkb.features.leaks.label_names import NAMES_LABEL, NEARLY_ALL, LabelNames, are_many, sampled
 from semkb.features.leaks.suspects import copies_label
 from semkb.graph.axioms import Axioms
 from semkb.graph.index import NOWHERE, GraphIndex, Hop, Route
 from semkb.graph.interface import View, iri_terms
+from semkb.graph.labels import OTHER_LABELS
 from semkb.graph.literals import lexical_form
 from semkb.graph.local import graph_of
 from semkb.graph.merging import Merging
@@ -22,8 +24,9 @@ from semkb.graph.sparse import rows_of
 from semkb.spellings import caseless
 from semkb.store import Store
 from semkb.tables.cells import as_text
-from semkb.vocabulary import OWL, SUBCLASS_OF, TYPE, expand, looks_like_iri
+from semkb.vocabulary import OWL, SKOS, SUBCLASS_OF, TYPE, expand, looks_like_iri
 
+_SYNONYMS_AND_CODES = (*OTHER_LABELS, SKOS + "notation", "http://purl.org/dc/terms/identifier")
 _MOST_STEPS = 3
 _FEWEST_NODES = 5
 _MOST_LOOKED_UP = 100
@@ -55,10 +58,15 @@ def label_names(store: Store | None, labels: np.ndarray, targets: Sequence[str] 
     """Return the labels with all that the graph calls them."""
     if store is None:
         return LabelNames(labels)
-    terms = label_terms(store, labels, targets)
-    named = graph_of(store).labels(set().union(*terms.values()))
-    texts = {label: [each.text for iri in iris for each in named.get(iri, ())] for label, iris in terms.items()}
-    return LabelNames(labels, {label: [*terms[label], *texts[label]] for label in terms})
+    graph, terms = graph_of(store), label_terms(store, labels, targets)
+    named = graph.labels(every_iri := sorted(set().union(*terms.values())))
+    texts = {iri: [each.text for each in found] for iri, found in named.items()}
+    for property in sorted(graph.used_properties(_SYNONYMS_AND_CODES)) if every_iri else ():
+        query = sparql.query("SELECT ?entity ?text { ?entity $property ?text }", property=sparql.Iri(property))
+        for iri, text in graph.select_about(query, every_iri)[["entity", "text"]].itertuples(index=False):
+            texts.setdefault(iri, []).append(as_text(text))
+    names = {label: [name for iri in iris for name in (iri, *texts.get(iri, ()))] for label, iris in terms.items()}
+    return LabelNames(labels, names)
 
 
 def find_mentions(

@@ -52,6 +52,13 @@ RESTATEMENTS = {
     "one of several texts": (each("$ :tag '%', 'seen #'"), {"tag = flu", "tag = cold"}),
     "text": (each("$ rdfs:comment 'On day #, found to have %.'", wrong=[1, 2, 3]), {"comment"}),
     "label's label": (each("$ :note 'Visit #: the %word'") + ":flu rdfs:label 'fluword' .", {"note"}),
+    "synonym": (each("$ :note 'Visit #: a %word'") + ":flu skos:altLabel 'fluword'@en .", {"note"}),
+    "plural": (each("$ :note 'Visit #: one of many %s'"), {"note"}),
+    "notation in a node": (
+        each("$ :hasDx [ :code '%' ]").replace("flu", "6142004").replace("cold", "J00")
+        + ":flu skos:notation '6142004' . :cold skos:notation 'J00' .",
+        {"hasDx"},
+    ),
     "code": (each("$ :icd 'J%1'", wrong=[1]), {"icd"}),
     "few entities": (each("$ :coded '%'", among=range(12)), {"coded"}),
     "alias": (
