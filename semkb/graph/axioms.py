@@ -18,6 +18,7 @@ _SYMMETRIC = (
     *(OWL + name for name in ("equivalentClass", "equivalentProperty", "inverseOf", "sameAs")),
     SKOS + "exactMatch",
 )
+_SAME_CLASS = (OWL + "equivalentClass", OWL + "sameAs")
 _PREDICATES_OF_ATOMS = (SWRL + "classPredicate", SWRL + "propertyPredicate")
 # The subject of each of these is built from its object: an expression, a list, an atom or a rule.
 _BUILT_FROM = (
@@ -79,8 +80,10 @@ class Axioms:
         def below(node: Any) -> Iterator[Any]:
             if isinstance(node, ox.BlankNode):
                 yield from self._subjects(node, RDF + "first", RDF + "rest", OWL + "intersectionOf")
-            # The class that the expression defines is a consequence, but its subclasses are not.
-            same = (*self._subjects(node, OWL + "equivalentClass"), *self._objects(node, OWL + "equivalentClass"))
+            same = (*self._subjects(node, *_SAME_CLASS), *self._objects(node, *_SAME_CLASS))
+            # The class that an expression defines is among the consequences, but its subclasses are not.
+            if isinstance(node, ox.NamedNode):
+                yield from (each for each in same if isinstance(each, ox.NamedNode))
             for each in (kind for above in (node, *same) for kind in self._subjects(above, SUBCLASS_OF)):
                 definitions = self._objects(each, OWL + "equivalentClass")
                 if isinstance(each, ox.NamedNode) and not any(isinstance(d, ox.BlankNode) for d in definitions):

@@ -72,6 +72,12 @@ RESTATEMENTS = {
         + ":Kcold1 rdfs:subClassOf [ owl:onProperty :diag ; owl:someValuesFrom :Mild ] .",
         {"Kflu1", "Kcold1", "Viral"},
     ),
+    "equivalent of a defined class": (
+        each("$ a :K%1")
+        + ":K1 owl:equivalentClass :Kflu1 ; rdfs:subClassOf [ owl:onProperty :diag ; owl:hasValue :flu ] ."
+        + ":Kcold1 rdfs:subClassOf [ owl:onProperty :diag ; owl:hasValue :cold ] .",
+        {"Kflu1", "Kcold1"},
+    ),
     "kind of a defined class": (
         each("$ a :K%1")
         + ":Kflu1 rdfs:subClassOf :K1 . :Kcold1 rdfs:subClassOf :K2 ."
