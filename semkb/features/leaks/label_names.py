@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
+from semkb.features.leaks.suspects import MOST_WRONG
 from semkb.vocabulary import local_name, looks_like_iri
 
 NAMES_LABEL = "it names the label"
@@ -22,6 +23,7 @@ _ANSWERS = frozenset(
     | {"low", "medium", "high", "small", "large", "good", "bad", "normal", "abnormal", "mild", "moderate", "severe"}
 )
 _SHORTEST_NAME, _SHORTEST_NUMBER = 3, 5
+_SHORTEST_SENTENCE = 3
 _MOST_ROWS = 2000
 _BY_CHANCE = 0.01
 # The most of a guess's errors that a restatement makes. This matters where nearly all have the same label.
@@ -45,7 +47,11 @@ class LabelNames:
         for code, label in enumerate(self.labels):
             for name in (*([label] if isinstance(label, str) else []), *(others or {}).get(label, ())):
                 owners.setdefault(words_of(name), set()).add(code)
-        self._codes = {name: min(own) for name, own in owners.items() if len(own) == 1 and _is_telling(name)}
+        unique = {name: min(own) for name, own in owners.items() if len(own) == 1}
+        self._codes = {name: code for name, code in unique.items() if _is_telling(name)}
+        # With no better name, an answer counts inside a sentence, if it is as often right as a copy.
+        self._are_answers = not self._codes
+        self._codes = self._codes or {name: code for name, code in unique.items() if " ".join(name) in _ANSWERS}
         plurals = {(*name[:-1], name[-1] + "s"): code for name, code in self._codes.items() if name[-1].isalpha()}
         self._codes |= {name: code for name, code in plurals.items() if name not in owners}
         self._lengths = sorted({len(name) for name in self._codes}, reverse=True)
@@ -56,11 +62,14 @@ class LabelNames:
 
     def called(self, name: str) -> set[int]:
         """Return the label that has just this name, if there is one."""
-        return {self._codes[words]} if (words := words_of(name)) in self._codes else set()
+        is_known = not self._are_answers and (words := words_of(name)) in self._codes
+        return {self._codes[words]} if is_known else set()
 
     def within(self, text: str) -> set[int]:
         """Return the labels that a text names. The longer name wins, as "non-smoker" does over "smoker"."""
         words, found, at = words_of(text), set[int](), 0
+        if self._are_answers and len(words) < _SHORTEST_SENTENCE:
+            return found
         while at < len(words) and (at or not self._first_words.isdisjoint(words)):
             names = (words[at : at + length] for length in self._lengths)
             if name := next((name for name in names if name in self._codes), ()):
@@ -75,7 +84,8 @@ class LabelNames:
         rows, named = np.unique([rows, named], axis=1)
         wrong = np.count_nonzero(self.codes[rows] != named)
         guess = 1 - np.mean(np.bincount(self.codes)[named]) / len(self.codes)
-        is_close = wrong <= len(rows) * min(1 - NEARLY_ALL, _OF_A_GUESS * guess) + 1e-9
+        allowed = MOST_WRONG if self._are_answers else 1 - NEARLY_ALL
+        is_close = wrong <= len(rows) * min(allowed, _OF_A_GUESS * guess) + 1e-9
         return bool(is_close and binom.cdf(wrong, len(rows), guess) < _BY_CHANCE)
 
     def are_restated_by(self, texts: np.ndarray) -> bool:

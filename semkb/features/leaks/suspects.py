@@ -15,7 +15,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|^[\W_]*((row|record|case|sample|subject|patient|source|original)[\W_]*)?(index|row)$)|[a-z]I([Dd]|dentifier)$"
 )
 # Values that match the labels less often than this are a good predictor, as real data sometimes has.
-_MOST_WRONG, _MOST_WRONG_OF_A_LABEL = 0.02, 0.1
+MOST_WRONG, _MOST_WRONG_OF_A_LABEL = 0.02, 0.1
 _MOSTLY = 0.8
 _BEYOND_CHANCE = 1e-6
 _FEWEST_ROWS = 10
@@ -29,7 +29,7 @@ def copies_label(values: np.ndarray, labels: np.ndarray) -> bool:
     known = ~pd.isna(values)
     value_codes, distinct = pd.factorize(values[known])
     label_codes, classes = pd.factorize(labels[known])
-    if len(classes) < 2 or not 0 <= len(distinct) - len(classes) <= _MOST_WRONG * len(label_codes):
+    if len(classes) < 2 or not 0 <= len(distinct) - len(classes) <= MOST_WRONG * len(label_codes):
         return False
     if not np.array_equal(value_codes, label_codes):
         return _nearly_copies(value_codes, label_codes)
@@ -43,13 +43,13 @@ def copies_label(values: np.ndarray, labels: np.ndarray) -> bool:
 
 def _nearly_copies(value_codes: np.ndarray, label_codes: np.ndarray) -> bool:
     """Return whether each label has a value of its own, which nearly all its rows have."""
-    if len(label_codes) * _MOST_WRONG < 1:
+    if len(label_codes) * MOST_WRONG < 1:
         return False
     pairs = pd.DataFrame({"label": label_codes, "value": value_codes}).value_counts().reset_index()
     usual = pairs.drop_duplicates("label")
     sizes = np.bincount(label_codes)[usual["label"]]
     wrong = sizes - usual["count"].to_numpy()
-    are_few = wrong.sum() <= _MOST_WRONG * sizes.sum() and (wrong <= _MOST_WRONG_OF_A_LABEL * sizes).all()
+    are_few = wrong.sum() <= MOST_WRONG * sizes.sum() and (wrong <= _MOST_WRONG_OF_A_LABEL * sizes).all()
     return bool(are_few and usual["value"].is_unique and len(sizes) < len(label_codes) / 2)
 
 

@@ -128,6 +128,19 @@ def test_a_yes_or_no_in_a_node_is_hidden_only_as_a_copy(kb_of, wrong, expected):
     assert hidden_names(kb_of(BASE + facts), NAMES == "flu") == expected
 
 
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        (each("$ :note 'Case # was rated % risk'", wrong=[1]), {"diag", "note"}),
+        (each("$ :note 'Case # has a % pulse'", wrong=range(4)), {"diag"}),
+        (each("$ :finding '% pulse', 'seen #'"), {"diag"}),
+    ],
+)
+def test_a_high_or_low_in_a_sentence_is_hidden_only_as_a_copy(kb_of, facts, expected):
+    kb = kb_of(BASE + facts.replace("flu", "high").replace("cold", "low"))
+    assert hidden_names(kb, np.where(NAMES == "flu", "high", "low").astype(object)) == expected
+
+
 def test_a_mention_of_the_label_that_nearly_all_have_is_no_restatement(kb_of):
     labels = np.where(np.arange(N) < 4, EX + "flu", EX + "cold")
     assert hidden_names(kb_of(BASE + each("$ :season :cold", among=range(N))), labels) == {"diag"}
