@@ -27,9 +27,11 @@ _EXACT_NUMBER = f"""IF(isNumeric($node), $node,
     IF({_SPELLS_NUMBER}, COALESCE(xsd:integer(STR($node)), xsd:decimal(STR($node)), {_DOUBLE}), $node))"""
 _IS_DATE = f'REGEX(STR($node), "^{SPELT_DATE}$") || DATATYPE($node) IN (xsd:gYear, xsd:gYearMonth)'
 # Moments with and without a zone do not compare, so all become UTC moments first.
+_WITH_FULL_ZONE = """REPLACE(REPLACE(REPLACE(STR($node), " UTC$", "Z"), "([+-]..)$", "$1:00"),
+    "([+-]..)(..)$", "$1:$2")"""
 _MOMENT = f"""xsd:dateTime(IF(REGEX(STR($node), "[T ]"),
-    CONCAT(REPLACE(REPLACE(STR($node), " ", "T"), "(T..:..)($|[Z+-])", "$1:00$2"),
-        IF(REGEX(STR($node), "{ZONE}$"), "", "Z")),
+    CONCAT(REPLACE(REPLACE({_WITH_FULL_ZONE}, " ", "T"), "(T..:..)($|[Z+-])", "$1:00$2"),
+        IF(REGEX(STR($node), ":.*[ZU+-]"), "", "Z")),
     CONCAT(REPLACE(STR($node), "{ZONE}$", ""),
         IF(DATATYPE($node) = xsd:gYear, "-01-01", IF(DATATYPE($node) = xsd:gYearMonth, "-01", "")), "T00:00:00Z")))"""
 _IS_TEXT = f"DATATYPE($node) IN (rdf:langString, {', '.join(f'xsd:{name}' for name in TEXT_TYPES)})"

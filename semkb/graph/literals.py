@@ -36,7 +36,7 @@ _TYPED_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _DATE_FIELDS = (
     r"^(?P<year>-?\d+)(?:-(?P<month>\d\d))?(?:-(?P<day>\d\d))?"
     r"(?:[T ](?P<hour>\d\d):(?P<minute>\d\d)(?::(?P<second>[\d.]+))?"
-    r"(?:Z|(?P<sign>[+-])(?P<zone_hours>\d\d):(?P<zone_minutes>\d\d))?|Z|[+-]\d\d:\d\d)?$"
+    r"(?:Z| UTC|(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?|Z|[+-]\d\d:\d\d)?$"
 )
 
 

@@ -17,7 +17,9 @@ Scale = Literal["number", "date"] | Unit
 ZONE = "(Z|[+-][0-9]{2}:[0-9]{2})"
 SPELT_NUMBER = "-?(0|[1-9][0-9]*)([.][0-9]+)?([eE][+-]?[0-9][0-9]?)?"
 """A number in any datatype. `007`, `+4930123` and `1E234` are codes."""
-SPELT_DATE = f"-?[0-9]{{4,5}}-[0-9]{{2}}-[0-9]{{2}}([T ][0-9]{{2}}:[0-9]{{2}}(:[0-9]{{2}}([.][0-9]+)?)?)?{ZONE}?"
+_CLOCK = "[0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
+_ZONE_OF_A_MOMENT = "(Z| UTC|[+-][0-9]{2}(:?[0-9]{2})?)"  # databases write `+00`, `+0100` and ` UTC`
+SPELT_DATE = f"-?[0-9]{{4,5}}-[0-9]{{2}}-[0-9]{{2}}([T ]{_CLOCK}{_ZONE_OF_A_MOMENT}?|{ZONE})?"
 PARTIAL_DATES = {"gYear": "-01-01", "gYearMonth": "-01"}
 """The types that stand for their first day, and what makes that of their text."""
 TEXT_TYPES = ("string", "normalizedString", "token")
@@ -93,7 +95,7 @@ UNITS: dict[Unit, Fields] = {
     ),
     "time": Fields(
         ("time",),
-        f"[0-9]{{2}}:[0-9]{{2}}(:[0-9]{{2}}([.][0-9]+)?)?{ZONE}?",
+        f"{_CLOCK}{ZONE}?",
         {
             "^(..)": HOUR,
             "^..:(..)": MINUTE,

@@ -14,12 +14,12 @@ _PLACES, _LARGEST = 18, 10**20
 _TYPED = rf'"\^\^<{re.escape(XSD)}'
 _SOUND = rf"""-?\d{{1,18}}{_TYPED} | -?\d++{_TYPED}integer>
     | -?\d{{1,20}}\.\d{{1,18}}{_TYPED}(?:decimal|double|float)> | (?:true|false)"
-    | \d{{4}}-\d\d-\d\d(?:{_TYPED}date> | T\d\d:\d\d:\d\d[^"]*+{_TYPED}dateTime)"""
+    | \d{{4}}-\d\d-\d\d(?:{_TYPED}date> | T\d\d:\d\d:\d\d[.\d]*+(?:Z|[+-]\d\d:\d\d)?{_TYPED}dateTime)"""
 _DATATYPES = r"boolean|decimal|date(?:Time(?:Stamp)?)?|\w*[iI]nt(?:eger)?|(?:unsigned)?(?i:long|short|byte)"
 _DOUBTFUL = re.compile(rf'"(?<![^\s>]")(?!(?x:{_SOUND}))([-+.:\w ]{{1,400}}+){_TYPED}({_DATATYPES})>'.encode())
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 _LONG_FRACTION = re.compile(rf"\.\d{{{_PLACES},}}[1-9]")
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?(?:(Z| UTC)|([+-]\d\d):?(\d\d)?)?)?")
 
 
 def mended(quads: bytes) -> bytes:
@@ -72,6 +72,7 @@ def _number(text: str, datatype: str) -> tuple[str, str] | None:
 def _moment(text: str, datatype: str) -> tuple[str, str] | None:
     if not (found := _MOMENT.fullmatch(text)):
         return None
-    day, clock, zone = found[1], (found[2] or "00:00") + (found[3] or ":00"), found[4] or ""
+    day, clock = found[1], (found[2] or "00:00") + (found[3] or ":00")
+    zone = "Z" if found[4] else f"{found[5]}:{found[6] or '00'}" if found[5] else ""
     is_day = datatype == "date" and not clock.strip("0:.") and zone in ("", "Z")
     return (day, "date") if is_day else (f"{day}T{clock}{zone}", "dateTime")

@@ -50,6 +50,9 @@ ORDERED = {
         ['"1500-01-01"^^xsd:date', '"1500"^^xsd:gYear', '"1500-01"^^xsd:gYearMonth'],
         ['"2022-03"^^xsd:gYearMonth', '"2022-03-01"^^xsd:date', '"2022-03-01 00:00:00"^^xsd:date'],
         ['"2022-03-01T09:30:00Z"^^xsd:dateTime', '"2022-03-01 09:30"^^xsd:dateTime', '"2022-03-01 10:30:00+01:00"'],
+        ['"2022-03-01T10:00:00Z"^^xsd:dateTime', '"2022-03-01 11:00:00+01"^^xsd:dateTime', '"2022-03-01 08:00-02"'],
+        ['"2022-03-01T11:00:00Z"^^xsd:dateTime', '"2022-03-01T16:30:00+0530"^^xsd:dateTime', '"2022-03-01T12:00+0100"'],
+        ['"2022-03-01T12:00:00Z"^^xsd:dateTime', '"2022-03-01 12:00:00 UTC"^^xsd:dateTime', '"2022-03-01 12:00 UTC"'],
     ],
     "durations": [
         ['"-PT5M"^^xsd:duration'],
@@ -143,6 +146,7 @@ DECIDING = {
     "floats as integers": (lambda n, high: typed(f"{n + (50 if high else 0)}.0", "integer"), "v > 30"),
     "truths": (lambda n, high: typed(high, "boolean"), "v = "),
     "timestamps": (lambda n, high: typed(f"2022-0{8 if high else 2}-1{n} 10:00:00", "dateTime"), "v > 2022-05-1"),
+    "short zones": (lambda n, high: typed(f"2022-0{8 if high else 2}-1{n} 10:00:00+00", "dateTime"), "v > 2022-05-1"),
     "months": (lambda n, high: typed(f"{2000 + n + (20 if high else 0)}-03", "gYearMonth"), "v > 2014-"),
     "durations": (lambda n, high: typed(f"PT{10 * n + (400 if high else 1)}M", "duration"), "v > 4 hours"),
     "times": (lambda n, high: typed(f"{n + (14 if high else 0):02}:15:00", "time"), "v > 12:00:00"),
