@@ -174,7 +174,8 @@ class Literals:
 
     @cached_property
     def _is_blank(self) -> np.ndarray:
-        return _mask(pc.match_substring_regex(self._terms, '^" *"'))
+        """Mark the texts that mappers write for an empty cell."""
+        return _mask(pc.match_substring_regex(self._terms, '^"(?i: *|nan)"'))
 
     @cached_property
     def _codes(self) -> np.ndarray:

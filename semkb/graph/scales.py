@@ -15,7 +15,7 @@ Unit = Literal["", "duration", "time", "gMonthDay", "gMonth", "gDay"]
 Scale = Literal["number", "date"] | Unit
 
 ZONE = "(Z|[+-][0-9]{2}:[0-9]{2})"
-SPELT_NUMBER = "-?(0|[1-9][0-9]*)([.][0-9]+)?([eE][+-]?[0-9][0-9]?)?"
+SPELT_NUMBER = "-?((0|[1-9][0-9]*)([.][0-9]+)?|[.][0-9]+)([eE][+-]?[0-9][0-9]?)?"
 """A number in any datatype. `007`, `+4930123` and `1E234` are codes."""
 _CLOCK = "[0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
 _ZONE_OF_A_MOMENT = "(Z| UTC|[+-][0-9]{2}(:?[0-9]{2})?)"  # databases write `+00`, `+0100` and ` UTC`

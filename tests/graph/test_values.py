@@ -142,6 +142,7 @@ def typed(text, datatype):
 # From a number up to 9 and whether the label is high, a value that decides the label; and how the model then reads.
 DECIDING = {
     "untyped numbers": (lambda n, high: f'"{36 + n / 10 + (3 if high else 0):.1f}"', "v > 38"),
+    "no zero before the point": (lambda n, high: f'"{"3" if high else ""}.{n}1"', "v > 2"),
     "long decimals": (lambda n, high: f"0.00{7 if high else 1}{n}176460410575061", "v > 0.004"),
     "floats as integers": (lambda n, high: typed(f"{n + (50 if high else 0)}.0", "integer"), "v > 30"),
     "truths": (lambda n, high: typed(high, "boolean"), "v = "),
@@ -230,6 +231,10 @@ def test_a_feature_query_takes_the_spellings_of_a_text_as_one_value(kb_of, engin
 def mined_names(kb_of, values):
     kb = kb_of(" ".join(f":c{n} :v {values[n % len(values)]} ." for n in range(40)))
     return {feature.name for feature in FeatureMiner(kb).fit(CASES).features_}
+
+
+def test_a_gap_written_as_nan_leaves_the_other_texts_numbers(kb_of):
+    assert "v" in mined_names(kb_of, ['"1.5"', '"nan"', '"2.5"', '"NaN"', '"0.5"', '""'])
 
 
 def test_codes_stay_apart_and_stay_text(kb_of):
