@@ -90,6 +90,7 @@ def _in_unit(node: sparql.Term, unit: Unit) -> tuple[sparql.Expression, sparql.E
         total = sparql.expression('IF(STRSTARTS(STR($node), "-"), -1, 1) * $total', node=node, total=total)
     types, form = (sparql.Iri(XSD + name) for name in fields.datatypes), sparql.Literal(f"^{fields.form}$")
     holds = "DATATYPE($node) IN ($types) && REGEX(STR($node), $form)"
+    holds += f' || REGEX(STR($node), "^{fields.spelt}$")' if fields.spelt else ""
     return sparql.expression(holds, node=node, types=types, form=form), total
 
 
@@ -167,5 +168,9 @@ def _choices(
     yield sparql.joined("&&", [is_one, is_other]), numbers
     if not any(isinstance(node, sparql.Literal) and node.datatype for node in (one, other)):
         yield sparql.joined("&&", (_on_scale(node, "date")[0] for node in (one, other))), both(_MOMENT)
+    # The engine cannot order a month and 30 days, nor times with and without a zone.
+    for unit in ("duration", "time") if not any(isinstance(node, sparql.Literal) for node in (one, other)) else ():
+        holds, places = zip(*(_on_scale(node, unit) for node in (one, other)), strict=True)
+        yield sparql.joined("&&", holds), sparql.Operation(operator, places)
     if not is_equality:
         yield as_texts

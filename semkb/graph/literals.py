@@ -197,7 +197,8 @@ class Literals:
         return positions, _seconds(pc.extract_regex(texts, _DATE_FIELDS)) if len(positions) else np.zeros(0)
 
     def _in(self, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
-        positions, found = self._matching(_literal(UNITS[unit].form, UNITS[unit].datatypes))
+        typed, spelt = _literal(UNITS[unit].form, UNITS[unit].datatypes), UNITS[unit].spelt
+        positions, found = self._matching(f'"{spelt}"|{typed}' if spelt else typed)
         if not len(positions):
             return positions, np.zeros(0)
         texts, total = found.to_pandas(), np.zeros(len(positions))

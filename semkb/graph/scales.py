@@ -1,7 +1,7 @@
 """The scales on which literals are ordered, and how a literal's text gives its place on each.
 
-A literal is a number or a date if its text spells one, whatever its datatype. The patterns here mean the same to
-Python, Arrow and SPARQL engines.
+A literal is a number, a date, a time or a duration if its text spells one, whatever its datatype. The patterns here
+mean the same to Python, Arrow and SPARQL engines.
 """
 
 from calendar import month_name
@@ -40,6 +40,8 @@ class Fields(NamedTuple):
     weights: dict[str, int]
     spell: Callable[[float], str]
     words: Callable[[float], str]
+    spelt: str = ""
+    """The texts that are on this scale whatever their datatype, if any."""
 
 
 def _duration_fields(seconds: float) -> list[tuple[str, str, str]]:
@@ -92,6 +94,7 @@ UNITS: dict[Unit, Fields] = {
         },
         _duration,
         _duration_words,
+        "-?P([0-9]+[YMD]|T([0-9]+[HM]|[0-9]+([.][0-9]+)?S)+)+",
     ),
     "time": Fields(
         ("time",),
@@ -107,6 +110,7 @@ UNITS: dict[Unit, Fields] = {
         },
         _clock,
         _clock,
+        f"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?{ZONE}?",
     ),
     "gMonthDay": Fields(
         ("gMonthDay",),

@@ -57,10 +57,16 @@ ORDERED = {
     "durations": [
         ['"-PT5M"^^xsd:duration'],
         ['"PT1H30M"^^xsd:duration', '"PT90M"^^xsd:dayTimeDuration'],
-        ['"P2D"^^xsd:dayTimeDuration'],
+        ['"P2D"^^xsd:dayTimeDuration', '"P2D"'],
+        ['"P30D"^^xsd:duration'],
+        ['"P1M"^^xsd:duration'],
         ['"P1Y"^^xsd:duration', '"P12M"^^xsd:yearMonthDuration'],
     ],
-    "times": [['"08:00:00Z"^^xsd:time', '"09:00:00+01:00"^^xsd:time'], ['"23:59:59.5Z"^^xsd:time']],
+    "times": [
+        ['"08:00:00Z"^^xsd:time', '"09:00:00+01:00"^^xsd:time'],
+        ['"09:00:00"^^xsd:time', '"09:00"'],
+        ['"23:59:59.5Z"^^xsd:time'],
+    ],
     "days of the year": [['"--01-31"^^xsd:gMonthDay'], ['"--02-01"^^xsd:gMonthDay'], ['"--12-25"^^xsd:gMonthDay']],
 }
 
@@ -151,6 +157,8 @@ DECIDING = {
     "months": (lambda n, high: typed(f"{2000 + n + (20 if high else 0)}-03", "gYearMonth"), "v > 2014-"),
     "durations": (lambda n, high: typed(f"PT{10 * n + (400 if high else 1)}M", "duration"), "v > 4 hours"),
     "times": (lambda n, high: typed(f"{n + (14 if high else 0):02}:15:00", "time"), "v > 12:00:00"),
+    "untyped times": (lambda n, high: f'"{n + (14 if high else 0):02}:15"', "v > 12:00:00"),
+    "untyped durations": (lambda n, high: f'"PT{10 * n + (400 if high else 1)}M"', "v > 4 hours"),
     "days of the year": (lambda n, high: typed(f"--0{8 if high else 2}-1{n}", "gMonthDay"), "v > 19 February"),
     "spellings": (lambda n, high: ['"fever"', '"Fever "@en', '"FEVER"'][n % 3] if high else f'"other {n}"', "v "),
 }
