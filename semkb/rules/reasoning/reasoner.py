@@ -20,7 +20,7 @@ from semkb.rules.compile.lexicon import Lexicon
 from semkb.rules.compile.sparql import SparqlWriter
 from semkb.rules.reasoning.inconsistencies import Inconsistency, inconsistencies
 from semkb.rules.reasoning.owl_rl import EXCLUDES, exclusions, lists_of, owl_rules
-from semkb.rules.reasoning.unused import unused_axioms
+from semkb.rules.reasoning.unused import unused_axioms, unused_memberships
 from semkb.rules.syntax import clauses as owl
 from semkb.rules.syntax.builtins import is_test
 from semkb.rules.syntax.clauses import (
@@ -100,7 +100,7 @@ class Reasoning:
 def derive(store: Store, max_rounds: int, closed_world: bool) -> Reasoning:
     """Run the axioms and rules of a store that holds only asserted facts."""
     clauses, problems = read_clauses(store.oxigraph)
-    lexicon, unused = Lexicon([store]), list(unused_axioms(clauses))
+    lexicon, unused = Lexicon([store]), [*unused_axioms(clauses), *sorted(set(unused_memberships(store)), key=str)]
     clauses = [clause for clause in bind(clauses, lexicon) if clause.origin == "rule" or not clause.is_necessary]
     closure = Closure(store.triples(), max_rounds, as_stored=True)
     implied = list(_implied(closure)) if clauses else []

@@ -87,6 +87,13 @@ def test_what_is_not_used_is_listed(kb_of):
     assert "2 SHACL rules" in problems["Shape"] and [each.rule for each in kb.rules().problems] == ["Shape"]
 
 
+def test_a_domain_range_or_type_that_is_not_used_is_listed(kb_of):
+    kb = kb_of(""":p rdfs:domain [ owl:unionOf (:A :B) ] ; rdfs:range [ owl:intersectionOf (:A :B) ] .
+        :q rdfs:range [ a rdfs:Datatype ; owl:unionOf (xsd:integer xsd:date) ] .
+        :x a [ owl:onProperty :p ; owl:someValuesFrom :B ] . :y a [ owl:onProperty :p ; owl:hasValue :x ] .""")
+    assert [each.rule for each in kb.reason().problems] == ["the domain of p", "the type of x"]
+
+
 @pytest.mark.parametrize(("number", "holds"), [("17.5f", True), ("2e1F", False), ("-3f", True), ("19.5d", True)])
 def test_a_marked_number_in_swrl_text(with_rules, inferred, number, holds):
     (kb := with_rules(":x :v 20 .", f"v(?s, ?v), greaterThan(?v, {number}) -> :Big(?s)")).reason()
