@@ -57,11 +57,14 @@ def respelt(texts: Iterable[str], known: Iterable[str]) -> list[str]:
 
     >>> respelt([" FLU", "2.0", "true", "AA", " aa"], ["flu", "2", "yes", "Aa", "aa"])
     ['flu', '2', 'yes', 'AA', 'aa']
+    >>> respelt(["true", "no"], ["Y", "N", "U"]), respelt(["no"], ["N", "S", "E"])
+    (['Y', 'N'], ['no'])
     """
     known = set(known)
     by_key, by_case = _by_key(known), {_plain(text).strip(): text for text in known}
-    # Beside other values, F may be female and N north.
+    # Beside other values, F may be female and N north. One more, such as U for unknown, leaves Y and N answers.
     are_truths = by_key.keys() <= TRUTHS.keys() and len(by_key) > 1
+    are_truths |= len(by_key) == 3 and (by_key.keys() >= {"y", "n"} or by_key.keys() >= {"t", "f"})
     truths = {TRUTHS[key]: by_key[key][0] for key in by_key if key in TRUTHS and (are_truths or len(key) > 1)}
 
     def meant(text: str) -> str:
