@@ -251,8 +251,9 @@ def built_in_patterns(
     if any(free[1:]):
         return None
     inputs, readings = operands[1:], list[sparql.Pattern]()
-    for at, term in enumerate(others if name in _ARITHMETIC else ()):
-        if is_variable(term) or not measure(term) or is_large_integer(term):
+    for at, term in enumerate(others):
+        wants_number = name in _ARITHMETIC or (name == "substring" and at > 0)
+        if wants_number and (is_variable(term) or not measure(term) or is_large_integer(term)):
             inputs[at] = number = sparql.Variable(fresh()[1:])
             readings.append(sparql.Bind(as_number(operand(term)), number))
     patterns, new = _results([(first, _value(name, inputs))], bound, fresh)
