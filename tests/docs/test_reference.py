@@ -180,5 +180,6 @@ def test_tables(run_page):
         "patients.xlsx", index=False
     )
     Path("visits.csv").write_text("day,pain\n01/02/2024,3\n03/04/2024,5\n")
+    Path("new.csv").write_text("age\n30\n")
     found = run_page("docs/tables.md")
     assert found["model"].predict(found["X"]).tolist() == LABELS
