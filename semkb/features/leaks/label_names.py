@@ -1,7 +1,7 @@
 """Finds the names of the labels in texts, and decides whether such mentions restate each entity's own label."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,8 +10,10 @@ import pandas as pd
 from scipy.stats import binom
 
 from semkb.features.leaks.suspects import MOST_WRONG
+from semkb.tables.cells import TRUTHS, as_text
 from semkb.vocabulary import local_name, looks_like_iri
 
+Words = tuple[str, ...]
 NAMES_LABEL = "it names the label"
 NEARLY_ALL = 0.92
 
@@ -22,6 +24,7 @@ _ANSWERS = frozenset(
     {"yes", "true", "false", "pos", "neg", "positive", "negative", "present", "absent", "none", "other", "unknown"}
     | {"low", "medium", "high", "small", "large", "good", "bad", "normal", "abnormal", "mild", "moderate", "severe"}
 )
+_NEGATIONS = (("not",), ("no",), ("non",), ("never",))
 _SHORTEST_NAME, _SHORTEST_NUMBER = 3, 5
 _SHORTEST_SENTENCE = 3
 _MOST_ROWS = 2000
@@ -32,28 +35,33 @@ _OF_A_GUESS = 0.25
 _FEWEST_TEXTS = 0.05
 
 
-def words_of(text: str) -> tuple[str, ...]:
+def words_of(text: str) -> Words:
     """Return the words of a text, or of the end of an IRI, in lower case."""
     is_iri = " " not in text and looks_like_iri(text)
     return tuple(_WORD.findall(_HUMP.sub(" ", unquote(local_name(text)) if is_iri else text).lower()))
 
 
 class LabelNames:
-    """The rows' labels, numbered in `codes`, and what they are called. `others` has more names for some labels."""
+    """The rows' labels, numbered in `codes`, and what they are called.
 
-    def __init__(self, labels: np.ndarray, others: Mapping[Any, Iterable[str]] | None = None) -> None:
+    `others` has more names for some labels, and `target` those of the property that holds them.
+    """
+
+    def __init__(
+        self, labels: np.ndarray, others: Mapping[Any, Iterable[str]] | None = None, target: Sequence[str] = ()
+    ) -> None:
         self.codes, self.labels = pd.factorize(labels, use_na_sentinel=False)
-        owners: dict[tuple[str, ...], set[int]] = {}
+        owners: dict[Words, set[int]] = {}
         for code, label in enumerate(self.labels):
             for name in (*([label] if isinstance(label, str) else []), *(others or {}).get(label, ())):
                 owners.setdefault(words_of(name), set()).add(code)
         unique = {name: min(own) for name, own in owners.items() if len(own) == 1}
         self._codes = {name: code for name, code in unique.items() if _is_telling(name)}
-        # With no better name, an answer counts inside a sentence, if it is as often right as a copy.
-        self._are_answers = not self._codes
-        self._codes = self._codes or {name: code for name, code in unique.items() if " ".join(name) in _ANSWERS}
         plurals = {(*name[:-1], name[-1] + "s"): code for name, code in self._codes.items() if name[-1].isalpha()}
         self._codes |= {name: code for name, code in plurals.items() if name not in owners}
+        # With no better name, an answer counts inside a sentence, if it is as often right as a copy.
+        self._answers = {} if self._codes else {name: code for name, code in unique.items() if _is_answer(name)}
+        self._codes = self._codes or self._answers | dict(_names_by_target(self.labels, target))
         self._lengths = sorted({len(name) for name in self._codes}, reverse=True)
         self._first_words = {name[0] for name in self._codes}
 
@@ -62,17 +70,17 @@ class LabelNames:
 
     def called(self, name: str) -> set[int]:
         """Return the label that has just this name, if there is one."""
-        is_known = not self._are_answers and (words := words_of(name)) in self._codes
-        return {self._codes[words]} if is_known else set()
+        return (
+            {self._codes[words]} if (words := words_of(name)) in self._codes and words not in self._answers else set()
+        )
 
     def within(self, text: str) -> set[int]:
         """Return the labels that a text names. The longer name wins, as "non-smoker" does over "smoker"."""
         words, found, at = words_of(text), set[int](), 0
-        if self._are_answers and len(words) < _SHORTEST_SENTENCE:
-            return found
         while at < len(words) and (at or not self._first_words.isdisjoint(words)):
             names = (words[at : at + length] for length in self._lengths)
-            if name := next((name for name in names if name in self._codes), ()):
+            name = next((name for name in names if name in self._codes), ())
+            if name and (name not in self._answers or len(words) >= _SHORTEST_SENTENCE):
                 found.add(self._codes[name])
             at += len(name) or 1
         return found
@@ -84,7 +92,7 @@ class LabelNames:
         rows, named = np.unique([rows, named], axis=1)
         wrong = np.count_nonzero(self.codes[rows] != named)
         guess = 1 - np.mean(np.bincount(self.codes)[named]) / len(self.codes)
-        allowed = MOST_WRONG if self._are_answers else 1 - NEARLY_ALL
+        allowed = MOST_WRONG if self._answers else 1 - NEARLY_ALL
         is_close = wrong <= len(rows) * min(allowed, _OF_A_GUESS * guess) + 1e-9
         return bool(is_close and binom.cdf(wrong, len(rows), guess) < _BY_CHANCE)
 
@@ -110,7 +118,24 @@ def are_many(mentions: int, texts: int) -> bool:
     return mentions >= _FEWEST_TEXTS * texts
 
 
-def _is_telling(name: tuple[str, ...]) -> bool:
+def _names_by_target(labels: Iterable[Any], target: Sequence[str]) -> Iterator[tuple[Words, int]]:
+    """Yield what the target's name makes of labels that say little alone, as in "stage 2" or "not readmitted"."""
+    texts = [as_text(label) for label in labels]
+    truths = [TRUTHS.get(text.lower()) for text in texts]
+    are_truths = len(truths) == 2 and set(truths) == {True, False}
+    for words in filter(_is_telling, map(words_of, target)):
+        name = words[1:] if words[0] in ("is", "has", "was") and len(words) > 1 else words
+        for code, text in enumerate(texts):
+            yield (*name, *words_of(text)), code
+            if are_truths:
+                yield from (((*start, *name), code) for start in ([()] if truths[code] else _NEGATIONS))
+
+
+def _is_answer(name: Words) -> bool:
+    return " ".join(name) in _ANSWERS
+
+
+def _is_telling(name: Words) -> bool:
     """Return whether a name means just one thing. A number does if it is as long as a terminology's codes are."""
     text = "".join(name)
     is_short = text.isascii() and len(text) < (_SHORTEST_NUMBER if text.isdigit() else _SHORTEST_NAME)

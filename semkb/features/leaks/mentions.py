@@ -66,7 +66,9 @@ def label_names(store: Store | None, labels: np.ndarray, targets: Sequence[str] 
         for iri, text in graph.select_about(query, every_iri)[["entity", "text"]].itertuples(index=False):
             texts.setdefault(iri, []).append(as_text(text))
     names = {label: [name for iri in iris for name in (iri, *texts.get(iri, ()))] for label, iris in terms.items()}
-    return LabelNames(labels, names)
+    properties = sorted(graph.used_properties(targets))
+    target = [*properties, *(each.text for found in graph.labels(properties).values() for each in found)]
+    return LabelNames(labels, names, target)
 
 
 def find_mentions(

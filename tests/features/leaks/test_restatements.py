@@ -141,6 +141,20 @@ def test_a_high_or_low_in_a_sentence_is_hidden_only_as_a_copy(kb_of, facts, expe
     assert hidden_names(kb, np.where(NAMES == "flu", "high", "low").astype(object)) == expected
 
 
+@pytest.mark.parametrize(
+    ("facts", "words", "labels", "expected"),
+    [
+        (each("$ :note 'Case # was %'"), ("readmitted", "not readmitted"), NAMES == "flu", {"note"}),
+        (each("$ a :%Case"), ("Readmitted", "Usual"), NAMES == "flu", {"ReadmittedCase"}),
+        (each("$ :note 'Case #, %'"), ("readmitted: 2", "readmitted: 3"), 2 + (NAMES == "cold"), {"note"}),
+        (each("$ :note 'Case # may be %'", range(0, 70, 4)), ("readmitted", "well"), NAMES == "flu", set()),
+    ],
+)
+def test_the_name_of_the_target_names_a_label_that_has_none(kb_of, facts, words, labels, expected):
+    kb = kb_of(each("$ :wasReadmitted true", among=range(N)) + facts.replace("flu", words[0]).replace("cold", words[1]))
+    assert hidden_names(kb, labels, "wasReadmitted") == {"wasReadmitted", *expected}
+
+
 def test_a_mention_of_the_label_that_nearly_all_have_is_no_restatement(kb_of):
     labels = np.where(np.arange(N) < 4, EX + "flu", EX + "cold")
     assert hidden_names(kb_of(BASE + each("$ :season :cold", among=range(N))), labels) == {"diag"}
