@@ -199,6 +199,10 @@ class _Search:
             yield from self._class_leaks(route[:-1])
             return
         (rows, starts, ends), (iri, inverse, _) = self._edges(route), route[-1]
+        # Merely having a property such as `hasFlu` or `fluOnset` may state the label.
+        if any(self.names.are_own(rows, np.full(len(rows), code)) for code in self.names.within(iri)):
+            yield Leak(iri, NAMES_LABEL)
+            return
         at, named = self._named(ends, are_classes=False)
         if not len(at) and len(route) > 1:
             at, named = self._copied(rows, ends)

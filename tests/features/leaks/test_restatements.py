@@ -65,6 +65,7 @@ RESTATEMENTS = {
         each("$ :hasDx [ :code :x%1 ]") + ":xflu1 owl:sameAs :flu . :cold skos:exactMatch :xcold1 .",
         {"hasDx"},
     ),
+    "named property": (each("$ :has_% true", wrong=[1]), {"has_flu", "has_cold"}),
     "named class": (each("$ a :%Case", wrong=[1]), {"fluCase", "coldCase"}),
     "defined class": (
         each("$ a :K%1")
@@ -112,11 +113,12 @@ def test_an_endpoint_hides_the_same(kb_of, endpoint_of):
         each("$ :note 'Visit #: her mother had %'", wrong=range(0, 70, 4)),
         each("$ :symptom :%", among=[1]),
         each("$ :heat_index 1#0"),
+        each("$ :fluShot '%'", wrong=range(0, 70, 4)),
         each("$ a :Inpatient", among=np.flatnonzero(NAMES == "flu")[:20])
         + ":Inpatient rdfs:subClassOf [ owl:onProperty :diag ; owl:someValuesFrom :Ill ] ."
         + ":flu a :Ill . :cold a :Ill .",
     ],
-    ids=["family history", "relative", "text", "one entity", "index", "some diagnosis"],
+    ids=["family history", "relative", "text", "one entity", "index", "named property", "some diagnosis"],
 )
 def test_honest_facts_stay(kb_of, facts):
     assert hidden_names(kb_of(BASE + facts)) == {"diag"}
