@@ -18,6 +18,7 @@ _SYMMETRIC = (
     *(OWL + name for name in ("equivalentClass", "equivalentProperty", "inverseOf", "sameAs")),
     SKOS + "exactMatch",
 )
+_SAME_CLASS = (OWL + "equivalentClass", OWL + "sameAs")
 _PREDICATES_OF_ATOMS = (SWRL + "classPredicate", SWRL + "propertyPredicate")
 # The subject of each of these is built from its object: an expression, a list, an atom or a rule.
 _BUILT_FROM = (
@@ -44,6 +45,8 @@ class Consequences(NamedTuple):
     terms: set[str]
     values: list[tuple[str | None, Value]]
     """The values that `hasValue` axioms give, each with the named class whose members get it, if there is one."""
+    concluded: list[Value]
+    """The constants that the heads of rules give."""
 
 
 class Axioms:
@@ -77,7 +80,11 @@ class Axioms:
         def below(node: Any) -> Iterator[Any]:
             if isinstance(node, ox.BlankNode):
                 yield from self._subjects(node, RDF + "first", RDF + "rest", OWL + "intersectionOf")
-            for each in self._subjects(node, SUBCLASS_OF):
+            same = (*self._subjects(node, *_SAME_CLASS), *self._objects(node, *_SAME_CLASS))
+            # The class that an expression defines is among the consequences, but its subclasses are not.
+            if isinstance(node, ox.NamedNode):
+                yield from (each for each in same if isinstance(each, ox.NamedNode))
+            for each in (kind for above in (node, *same) for kind in self._subjects(above, SUBCLASS_OF)):
                 definitions = self._objects(each, OWL + "equivalentClass")
                 if isinstance(each, ox.NamedNode) and not any(isinstance(d, ox.BlankNode) for d in definitions):
                     yield each
@@ -91,6 +98,18 @@ class Axioms:
             case [ox.NamedNode() as role], [ox.NamedNode() | ox.Literal() as value]:
                 return Value(role.value, str(value))
         return None
+
+    def _values_given_by(self, atom: Any) -> list[Value]:
+        """Return the facts that a rule's atom states, if its value is a literal or the IRI of an individual."""
+        match self._objects(atom, SWRL + "propertyPredicate"), self._neighbours(atom, SWRL + "argument2", False):
+            case [ox.NamedNode() as role], [value] if isinstance(value, ox.Literal) or self._is_individual(value):
+                return [Value(each.value, str(value)) for each in (role, *self._aliases.get(role, ()))]
+        return []
+
+    def _is_individual(self, argument: Any) -> bool:
+        """Return False for a variable, and for a name in rule text, which may stand for any of several values."""
+        is_named = isinstance(argument, ox.NamedNode) and not argument.value.startswith(("urn:swrl", NAMES))
+        return is_named and ox.NamedNode(SWRL + "Variable") not in self._neighbours(argument, TYPE, False)
 
     def concludes_equality(self, iris: Iterable[str]) -> bool:
         """Return whether a key, an inverse functional property or a rule makes things equal by one of these terms."""
@@ -114,6 +133,7 @@ class Axioms:
         seen: set[Any] = set()
         weak: list[Any] = []
         values: set[tuple[str | None, Value]] = set()
+        concluded: set[Value] = set()
 
         def asserted_by(expression: Any, owner: Any = None) -> set[Any]:
             terms = self._asserted_by(expression)
@@ -134,6 +154,9 @@ class Axioms:
             yield from self._objects(node, _SUBPROPERTY_OF, OWL + "inverseOf")
             for head in self._objects(node, SWRL + "head"):
                 for atom in self._members(head):
+                    if given := self._values_given_by(atom):
+                        concluded.update(given)
+                        continue
                     for predicate in self._objects(atom, *_PREDICATES_OF_ATOMS):
                         yield from asserted_by(predicate)
             equivalent = (OWL + "equivalentClass", OWL + "equivalentProperty")
@@ -147,7 +170,7 @@ class Axioms:
 
         strong = _spread(sorted(start, key=str), neighbours)
         terms = _iris(strong | _spread(weak, lambda node: self._objects(node, SUBCLASS_OF)))
-        return Consequences(terms, sorted(values, key=str))
+        return Consequences(terms, sorted(values, key=str), sorted(concluded))
 
     def _asserted_by(self, expression: Any) -> set[Any]:
         """Return the named terms, values and restrictions that get facts when something belongs to the expression."""

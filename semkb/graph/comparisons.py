@@ -27,9 +27,11 @@ _EXACT_NUMBER = f"""IF(isNumeric($node), $node,
     IF({_SPELLS_NUMBER}, COALESCE(xsd:integer(STR($node)), xsd:decimal(STR($node)), {_DOUBLE}), $node))"""
 _IS_DATE = f'REGEX(STR($node), "^{SPELT_DATE}$") || DATATYPE($node) IN (xsd:gYear, xsd:gYearMonth)'
 # Moments with and without a zone do not compare, so all become UTC moments first.
+_WITH_FULL_ZONE = """REPLACE(REPLACE(REPLACE(STR($node), " UTC$", "Z"), "([+-]..)$", "$1:00"),
+    "([+-]..)(..)$", "$1:$2")"""
 _MOMENT = f"""xsd:dateTime(IF(REGEX(STR($node), "[T ]"),
-    CONCAT(REPLACE(REPLACE(STR($node), " ", "T"), "(T..:..)($|[Z+-])", "$1:00$2"),
-        IF(REGEX(STR($node), "{ZONE}$"), "", "Z")),
+    CONCAT(REPLACE(REPLACE({_WITH_FULL_ZONE}, " ", "T"), "(T..:..)($|[Z+-])", "$1:00$2"),
+        IF(REGEX(STR($node), ":.*[ZU+-]"), "", "Z")),
     CONCAT(REPLACE(STR($node), "{ZONE}$", ""),
         IF(DATATYPE($node) = xsd:gYear, "-01-01", IF(DATATYPE($node) = xsd:gYearMonth, "-01", "")), "T00:00:00Z")))"""
 _IS_TEXT = f"DATATYPE($node) IN (rdf:langString, {', '.join(f'xsd:{name}' for name in TEXT_TYPES)})"
@@ -88,6 +90,7 @@ def _in_unit(node: sparql.Term, unit: Unit) -> tuple[sparql.Expression, sparql.E
         total = sparql.expression('IF(STRSTARTS(STR($node), "-"), -1, 1) * $total', node=node, total=total)
     types, form = (sparql.Iri(XSD + name) for name in fields.datatypes), sparql.Literal(f"^{fields.form}$")
     holds = "DATATYPE($node) IN ($types) && REGEX(STR($node), $form)"
+    holds += f' || REGEX(STR($node), "^{fields.spelt}$")' if fields.spelt else ""
     return sparql.expression(holds, node=node, types=types, form=form), total
 
 
@@ -165,5 +168,9 @@ def _choices(
     yield sparql.joined("&&", [is_one, is_other]), numbers
     if not any(isinstance(node, sparql.Literal) and node.datatype for node in (one, other)):
         yield sparql.joined("&&", (_on_scale(node, "date")[0] for node in (one, other))), both(_MOMENT)
+    # The engine cannot order a month and 30 days, nor times with and without a zone.
+    for unit in ("duration", "time") if not any(isinstance(node, sparql.Literal) for node in (one, other)) else ():
+        holds, places = zip(*(_on_scale(node, unit) for node in (one, other)), strict=True)
+        yield sparql.joined("&&", holds), sparql.Operation(operator, places)
     if not is_equality:
         yield as_texts

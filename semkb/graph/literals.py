@@ -36,7 +36,7 @@ _TYPED_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _DATE_FIELDS = (
     r"^(?P<year>-?\d+)(?:-(?P<month>\d\d))?(?:-(?P<day>\d\d))?"
     r"(?:[T ](?P<hour>\d\d):(?P<minute>\d\d)(?::(?P<second>[\d.]+))?"
-    r"(?:Z|(?P<sign>[+-])(?P<zone_hours>\d\d):(?P<zone_minutes>\d\d))?|Z|[+-]\d\d:\d\d)?$"
+    r"(?:Z| UTC|(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?|Z|[+-]\d\d:\d\d)?$"
 )
 
 
@@ -174,7 +174,8 @@ class Literals:
 
     @cached_property
     def _is_blank(self) -> np.ndarray:
-        return _mask(pc.match_substring_regex(self._terms, '^" *"'))
+        """Mark the texts that mappers write for an empty cell."""
+        return _mask(pc.match_substring_regex(self._terms, '^"(?i: *|nan)"'))
 
     @cached_property
     def _codes(self) -> np.ndarray:
@@ -196,7 +197,8 @@ class Literals:
         return positions, _seconds(pc.extract_regex(texts, _DATE_FIELDS)) if len(positions) else np.zeros(0)
 
     def _in(self, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
-        positions, found = self._matching(_literal(UNITS[unit].form, UNITS[unit].datatypes))
+        typed, spelt = _literal(UNITS[unit].form, UNITS[unit].datatypes), UNITS[unit].spelt
+        positions, found = self._matching(f'"{spelt}"|{typed}' if spelt else typed)
         if not len(positions):
             return positions, np.zeros(0)
         texts, total = found.to_pandas(), np.zeros(len(positions))

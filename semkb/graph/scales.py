@@ -1,7 +1,7 @@
 """The scales on which literals are ordered, and how a literal's text gives its place on each.
 
-A literal is a number or a date if its text spells one, whatever its datatype. The patterns here mean the same to
-Python, Arrow and SPARQL engines.
+A literal is a number, a date, a time or a duration if its text spells one, whatever its datatype. The patterns here
+mean the same to Python, Arrow and SPARQL engines.
 """
 
 from calendar import month_name
@@ -15,9 +15,11 @@ Unit = Literal["", "duration", "time", "gMonthDay", "gMonth", "gDay"]
 Scale = Literal["number", "date"] | Unit
 
 ZONE = "(Z|[+-][0-9]{2}:[0-9]{2})"
-SPELT_NUMBER = "-?(0|[1-9][0-9]*)([.][0-9]+)?([eE][+-]?[0-9][0-9]?)?"
+SPELT_NUMBER = "-?((0|[1-9][0-9]*)([.][0-9]+)?|[.][0-9]+)([eE][+-]?[0-9][0-9]?)?"
 """A number in any datatype. `007`, `+4930123` and `1E234` are codes."""
-SPELT_DATE = f"-?[0-9]{{4,5}}-[0-9]{{2}}-[0-9]{{2}}([T ][0-9]{{2}}:[0-9]{{2}}(:[0-9]{{2}}([.][0-9]+)?)?)?{ZONE}?"
+_CLOCK = "[0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
+_ZONE_OF_A_MOMENT = "(Z| UTC|[+-][0-9]{2}(:?[0-9]{2})?)"  # databases write `+00`, `+0100` and ` UTC`
+SPELT_DATE = f"-?[0-9]{{4,5}}-[0-9]{{2}}-[0-9]{{2}}([T ]{_CLOCK}{_ZONE_OF_A_MOMENT}?|{ZONE})?"
 PARTIAL_DATES = {"gYear": "-01-01", "gYearMonth": "-01"}
 """The types that stand for their first day, and what makes that of their text."""
 TEXT_TYPES = ("string", "normalizedString", "token")
@@ -38,6 +40,8 @@ class Fields(NamedTuple):
     weights: dict[str, int]
     spell: Callable[[float], str]
     words: Callable[[float], str]
+    spelt: str = ""
+    """The texts that are on this scale whatever their datatype, if any."""
 
 
 def _duration_fields(seconds: float) -> list[tuple[str, str, str]]:
@@ -90,10 +94,11 @@ UNITS: dict[Unit, Fields] = {
         },
         _duration,
         _duration_words,
+        "-?P([0-9]+[YMD]|T([0-9]+[HM]|[0-9]+([.][0-9]+)?S)+)+",
     ),
     "time": Fields(
         ("time",),
-        f"[0-9]{{2}}:[0-9]{{2}}(:[0-9]{{2}}([.][0-9]+)?)?{ZONE}?",
+        f"{_CLOCK}{ZONE}?",
         {
             "^(..)": HOUR,
             "^..:(..)": MINUTE,
@@ -105,6 +110,7 @@ UNITS: dict[Unit, Fields] = {
         },
         _clock,
         _clock,
+        f"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?{ZONE}?",
     ),
     "gMonthDay": Fields(
         ("gMonthDay",),

@@ -51,14 +51,23 @@ ORDERED = {
         ['"1500-01-01"^^xsd:date', '"1500"^^xsd:gYear', '"1500-01"^^xsd:gYearMonth'],
         ['"2022-03"^^xsd:gYearMonth', '"2022-03-01"^^xsd:date', '"2022-03-01 00:00:00"^^xsd:date'],
         ['"2022-03-01T09:30:00Z"^^xsd:dateTime', '"2022-03-01 09:30"^^xsd:dateTime', '"2022-03-01 10:30:00+01:00"'],
+        ['"2022-03-01T10:00:00Z"^^xsd:dateTime', '"2022-03-01 11:00:00+01"^^xsd:dateTime', '"2022-03-01 08:00-02"'],
+        ['"2022-03-01T11:00:00Z"^^xsd:dateTime', '"2022-03-01T16:30:00+0530"^^xsd:dateTime', '"2022-03-01T12:00+0100"'],
+        ['"2022-03-01T12:00:00Z"^^xsd:dateTime', '"2022-03-01 12:00:00 UTC"^^xsd:dateTime', '"2022-03-01 12:00 UTC"'],
     ],
     "durations": [
         ['"-PT5M"^^xsd:duration'],
         ['"PT1H30M"^^xsd:duration', '"PT90M"^^xsd:dayTimeDuration'],
-        ['"P2D"^^xsd:dayTimeDuration'],
+        ['"P2D"^^xsd:dayTimeDuration', '"P2D"'],
+        ['"P30D"^^xsd:duration'],
+        ['"P1M"^^xsd:duration'],
         ['"P1Y"^^xsd:duration', '"P12M"^^xsd:yearMonthDuration'],
     ],
-    "times": [['"08:00:00Z"^^xsd:time', '"09:00:00+01:00"^^xsd:time'], ['"23:59:59.5Z"^^xsd:time']],
+    "times": [
+        ['"08:00:00Z"^^xsd:time', '"09:00:00+01:00"^^xsd:time'],
+        ['"09:00:00"^^xsd:time', '"09:00"'],
+        ['"23:59:59.5Z"^^xsd:time'],
+    ],
     "days of the year": [['"--01-31"^^xsd:gMonthDay'], ['"--02-01"^^xsd:gMonthDay'], ['"--12-25"^^xsd:gMonthDay']],
 }
 
@@ -125,6 +134,7 @@ def test_rules_read_texts_truths_and_codes(kb_of):
         ('substring(?r, "12345", 0, 3)', '"12"'),
         ('substring(?r, "12345", 5, -3)', '""'),
         ('substring(?r, "12345", 3.0)', '"345"'),
+        ('substring(?r, "12345", "2", "3")', '"234"'),
         ("add(?r, 9223372036854775807, 2)", "9223372036854775809"),
     ],
 )
@@ -151,6 +161,13 @@ DECIDING = {
     "durations": (lambda n, high: typed(f"PT{10 * n + (400 if high else 1)}M", "duration"), "v is above 4 hours"),
     "times": (lambda n, high: typed(f"{n + (14 if high else 0):02}:15:00", "time"), "v is after 12:00:00"),
     "days of the year": (lambda n, high: typed(f"--0{8 if high else 2}-1{n}", "gMonthDay"), "v is after 19 February"),
+    "no zero before the point": (lambda n, high: f'"{"3" if high else ""}.{n}1"', "v is above 2"),
+    "short zones": (
+        lambda n, high: typed(f"2022-0{8 if high else 2}-1{n} 10:00:00+00", "dateTime"),
+        "v is after 2022-05-1",
+    ),
+    "untyped times": (lambda n, high: f'"{n + (14 if high else 0):02}:15"', "v is after 12:00:00"),
+    "untyped durations": (lambda n, high: f'"PT{10 * n + (400 if high else 1)}M"', "v is above 4 hours"),
     "spellings": (lambda n, high: ['"fever"', '"Fever "@en', '"FEVER"'][n % 3] if high else f'"other {n}"', "v "),
 }
 
@@ -232,6 +249,10 @@ def test_a_feature_query_takes_the_spellings_of_a_text_as_one_value(kb_of, engin
 def mined_names(kb_of, values):
     kb = kb_of(" ".join(f":c{n} :v {values[n % len(values)]} ." for n in range(40)))
     return {feature.name for feature in FeatureMiner(kb).fit(CASES).features_}
+
+
+def test_a_gap_written_as_nan_leaves_the_other_texts_numbers(kb_of):
+    assert "v" in mined_names(kb_of, ['"1.5"', '"nan"', '"2.5"', '"NaN"', '"0.5"', '""'])
 
 
 def test_codes_stay_apart_and_stay_text(kb_of):

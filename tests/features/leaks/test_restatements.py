@@ -52,18 +52,39 @@ RESTATEMENTS = {
     "one of several texts": (each("$ :tag '%', 'seen #'"), {"tag = flu", "tag = cold"}),
     "text": (each("$ rdfs:comment 'On day #, found to have %.'", wrong=[1, 2, 3]), {"comment"}),
     "label's label": (each("$ :note 'Visit #: the %word'") + ":flu rdfs:label 'fluword' .", {"note"}),
+    "synonym": (each("$ :note 'Visit #: a %word'") + ":flu skos:altLabel 'fluword'@en .", {"note"}),
+    "plural": (each("$ :note 'Visit #: one of many %s'"), {"note"}),
+    "notation in a node": (
+        each("$ :hasDx [ :code '%' ]").replace("flu", "6142004").replace("cold", "J00")
+        + ":flu skos:notation '6142004' . :cold skos:notation 'J00' .",
+        {"hasDx"},
+    ),
     "code": (each("$ :icd 'J%1'", wrong=[1]), {"icd"}),
     "few entities": (each("$ :coded '%'", among=range(12)), {"coded"}),
     "alias": (
         each("$ :hasDx [ :code :x%1 ]") + ":xflu1 owl:sameAs :flu . :cold skos:exactMatch :xcold1 .",
         {"hasDx"},
     ),
+    "named property": (each("$ :has_% true", wrong=[1]), {"has_flu", "has_cold"}),
     "named class": (each("$ a :%Case", wrong=[1]), {"fluCase", "coldCase"}),
     "defined class": (
         each("$ a :K%1")
         + ":Kflu1 rdfs:subClassOf :Viral, [ owl:onProperty :diag ; owl:hasValue :flu ] . :cold a :Mild ."
         + ":Kcold1 rdfs:subClassOf [ owl:onProperty :diag ; owl:someValuesFrom :Mild ] .",
         {"Kflu1", "Kcold1", "Viral"},
+    ),
+    "equivalent of a defined class": (
+        each("$ a :K%1")
+        + ":K1 owl:equivalentClass :Kflu1 ; rdfs:subClassOf [ owl:onProperty :diag ; owl:hasValue :flu ] ."
+        + ":Kcold1 rdfs:subClassOf [ owl:onProperty :diag ; owl:hasValue :cold ] .",
+        {"Kflu1", "Kcold1"},
+    ),
+    "kind of a defined class": (
+        each("$ a :K%1")
+        + ":Kflu1 rdfs:subClassOf :K1 . :Kcold1 rdfs:subClassOf :K2 ."
+        + ":K1 owl:equivalentClass [ owl:intersectionOf (:Patient [ owl:onProperty :diag ; owl:hasValue :flu ]) ] ."
+        + "[ owl:onProperty :diag ; owl:hasValue :cold ] owl:equivalentClass :K2 .",
+        {"Kflu1", "Kcold1", "K1", "K2"},
     ),
 }
 
@@ -92,11 +113,12 @@ def test_an_endpoint_hides_the_same(kb_of, endpoint_of):
         each("$ :note 'Visit #: her mother had %'", wrong=range(0, 70, 4)),
         each("$ :symptom :%", among=[1]),
         each("$ :heat_index 1#0"),
+        each("$ :fluShot '%'", wrong=range(0, 70, 4)),
         each("$ a :Inpatient", among=np.flatnonzero(NAMES == "flu")[:20])
         + ":Inpatient rdfs:subClassOf [ owl:onProperty :diag ; owl:someValuesFrom :Ill ] ."
         + ":flu a :Ill . :cold a :Ill .",
     ],
-    ids=["family history", "relative", "text", "one entity", "index", "some diagnosis"],
+    ids=["family history", "relative", "text", "one entity", "index", "named property", "some diagnosis"],
 )
 def test_honest_facts_stay(kb_of, facts):
     assert hidden_names(kb_of(BASE + facts)) == {"diag"}
@@ -106,6 +128,33 @@ def test_honest_facts_stay(kb_of, facts):
 def test_a_yes_or_no_in_a_node_is_hidden_only_as_a_copy(kb_of, wrong, expected):
     facts = each("$ :outcome [ :value % ]", wrong).replace("flu", "true").replace("cold", "false")
     assert hidden_names(kb_of(BASE + facts), NAMES == "flu") == expected
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        (each("$ :note 'Case # was rated % risk'", wrong=[1]), {"diag", "note"}),
+        (each("$ :note 'Case # has a % pulse'", wrong=range(4)), {"diag"}),
+        (each("$ :finding '% pulse', 'seen #'"), {"diag"}),
+    ],
+)
+def test_a_high_or_low_in_a_sentence_is_hidden_only_as_a_copy(kb_of, facts, expected):
+    kb = kb_of(BASE + facts.replace("flu", "high").replace("cold", "low"))
+    assert hidden_names(kb, np.where(NAMES == "flu", "high", "low").astype(object)) == expected
+
+
+@pytest.mark.parametrize(
+    ("facts", "words", "labels", "expected"),
+    [
+        (each("$ :note 'Case # was %'"), ("readmitted", "not readmitted"), NAMES == "flu", {"note"}),
+        (each("$ a :%Case"), ("Readmitted", "Usual"), NAMES == "flu", {"ReadmittedCase"}),
+        (each("$ :note 'Case #, %'"), ("readmitted: 2", "readmitted: 3"), 2 + (NAMES == "cold"), {"note"}),
+        (each("$ :note 'Case # may be %'", range(0, 70, 4)), ("readmitted", "well"), NAMES == "flu", set()),
+    ],
+)
+def test_the_name_of_the_target_names_a_label_that_has_none(kb_of, facts, words, labels, expected):
+    kb = kb_of(each("$ :wasReadmitted true", among=range(N)) + facts.replace("flu", words[0]).replace("cold", words[1]))
+    assert hidden_names(kb, labels, "wasReadmitted") == {"wasReadmitted", *expected}
 
 
 def test_a_mention_of_the_label_that_nearly_all_have_is_no_restatement(kb_of):
@@ -128,6 +177,23 @@ def test_a_value_that_follows_from_the_label_is_hidden_without_the_rest_of_its_p
     kb.reason()
     assert {name for name in hidden_names(kb, target=target) if "symptom" in name} == {"symptom = ache"}
     assert best_agreement(mined(kb, target=target)) == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        (":symptom(?p, :ache)", "symptom = ache"),
+        ('symptom(?p, "ache")', "symptom = ache"),
+        (":symptom(?p, ?d)", "symptom"),
+    ],
+)
+def test_a_rule_hides_only_the_value_that_it_concludes_from_the_label(kb_of, tmp_path, head, expected):
+    kb, rules = kb_of(BASE), tmp_path / "r.swrl"
+    rules.write_text(f"@prefix : <{EX}> .\n:diag(?p, :flu) ^ :diag(?p, ?d) -> {head}\n")
+    kb.load(rules)
+    kb.reason()
+    assert hidden_names(kb) == {"diag", expected}
+    assert expected == "symptom" or best_agreement(mined(kb)) == pytest.approx(0.8)
 
 
 def test_hidden_values_stay_hidden_in_queries_saved_models_and_exports(kb_of, tmp_path):
