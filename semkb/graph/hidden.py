@@ -26,6 +26,8 @@ class Hidden:
     reasons: tuple[tuple[str, str], ...] = field(default=(), compare=False)
     values: frozenset[tuple[str, str]] = frozenset()
     inferred: bool = False
+    kept: frozenset[str] = field(default=frozenset(), compare=False)
+    """The terms that the user wants in sight, even if they are a vocabulary's own prose."""
 
     def values_of(self, property: str) -> list[str]:
         """Return the values with which the property's facts are hidden, as N-Triples spells them."""

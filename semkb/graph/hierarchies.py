@@ -1,19 +1,22 @@
 """The properties with which ontologies state that one term is a kind of another."""
 
-from semkb.graph.index import Hop, Route
-from semkb.vocabulary import OBO, OWL, SKOS, SUBCLASS_OF, TYPE, WDT
+from typing import Literal
 
+from semkb.graph.index import Hop, Route
+from semkb.vocabulary import OBO, OWL, RDFS, SKOS, SUBCLASS_OF, TYPE, WDT
+
+Taxonomy = Literal["rdfs", "skos", "wikidata"]
 CLASSES: Route = (Hop(SUBCLASS_OF),)
-TAXONOMIES: tuple[Route, ...] = (
-    CLASSES,
-    (
+TAXONOMIES: dict[Taxonomy, Route] = {
+    "rdfs": CLASSES,
+    "skos": (
         *(Hop(SKOS + name) for name in ("broader", "broaderTransitive")),
         *(Hop(SKOS + name, inverse=True) for name in ("narrower", "narrowerTransitive")),
     ),
-    (Hop(WDT + "P279"),),
-)
+    "wikidata": (Hop(WDT + "P279"),),
+}
 """For each usual form of hierarchy, the hops that lead up in it."""
-KIND_OF = frozenset(hop.property for taxonomy in TAXONOMIES for hop in taxonomy)
+KINDS_OF_TERM = (OWL + "Class", RDFS + "Class", SKOS + "Concept")
 INSTANCE_OF = (TYPE, WDT + "P31")
 FILLER, RESTRICTED = Hop(OWL + "someValuesFrom"), Hop(OWL + "onProperty")
 THROUGH_RESTRICTIONS: Route = (*CLASSES, FILLER, RESTRICTED)

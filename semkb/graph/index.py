@@ -244,6 +244,7 @@ class Nodes:
     def __init__(self, index: GraphIndex, ids: np.ndarray, limit: float) -> None:
         self.index, self.ids, self.limit = index, ids, limit
         self._hops: dict[Hop | Route, tuple[csr_array, Nodes]] = {}
+        self._below: dict[Route, csc_array] = {}
 
     def hop(self, hop: Hop) -> tuple[csr_array, "Nodes"]:
         """Return the matrix from these nodes to those that the hop reaches, and those nodes."""
@@ -268,11 +269,21 @@ class Nodes:
             self._keep(upward, *self.index.closure(self.ids, *moves, limit=self.limit, reflexive=True))
         return self._hops[upward]
 
+    def at_or_below(self, term: int, upward: Route) -> np.ndarray:
+        """Mark the nodes that are the term, or from which a chain of the hops leads to it."""
+        if upward not in self._below:
+            self._below[upward] = self.above(upward)[0].tocsc()
+        return _column(self._below[upward], self.above(upward)[1].ids, term)
+
+    def of_class(self, term: int) -> np.ndarray:
+        """Mark the members of a class and of its subclasses."""
+        return _column(*self._memberships, term)
+
     def _keep(self, way: Hop | Route, matrix: csr_array, reached: np.ndarray) -> None:
         self._hops[way] = matrix, Nodes(self.index, reached, self.limit)
 
     @cached_property
-    def memberships(self) -> tuple[csc_array, np.ndarray]:
+    def _memberships(self) -> tuple[csc_array, np.ndarray]:
         """The matrix from these nodes to their classes, and the classes."""
         members, classes = self.index.classes(self.ids)
         return members.tocsc(), classes
@@ -282,6 +293,14 @@ class Nodes:
         """The positions of the nodes that are text, and that text in lower case."""
         positions = np.flatnonzero(self.index.is_text(self.ids))
         return positions, self.index.literals.lowered(self.ids[positions])
+
+
+def _column(matrix: csc_array, terms: np.ndarray, term: int) -> np.ndarray:
+    """Mark the rows that have an entry in a term's column. `terms` is sorted, and names the columns."""
+    marks, at = np.zeros(matrix.shape[0], dtype=bool), np.searchsorted(terms, term)
+    if at < len(terms) and terms[at] == term:
+        marks[matrix.indices[matrix.indptr[at] : matrix.indptr[at + 1]]] = True
+    return marks
 
 
 def _read_columns(facts: ox.Store) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:

@@ -161,10 +161,11 @@ def measure_text(value: float, scale: Scale = "number") -> str:
     return UNITS[unit].words(value) if (unit := unit_of(scale)) else repr(float(value)).removesuffix(".0")
 
 
-def bound_text(operator: str, value: float, scale: Scale) -> str:
-    """Return a comparison in words, to follow "is": "at most 5", "after 2020-03-01"."""
-    words = _OF_MOMENTS if scale == "date" else _OF_AMOUNTS
-    return f"{words[operator]} {measure_text(value, scale)}".lstrip()
+def bound_text(operator: str, text: str, scale: Scale) -> str:
+    """Return a comparison with a value's text in words, to follow "is": "at most 5", "after 2020-03-01"."""
+    words = (_OF_AMOUNTS if scale in ("number", "duration") else _OF_MOMENTS)[operator]
+    words = words.replace("on or", {"time": "at or", "gMonth": "in or"}.get(scale, "on or"))
+    return f"{words} {text}".lstrip()
 
 
 _OF_AMOUNTS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least", "=": "", "!=": "not"}

@@ -77,8 +77,9 @@ def weigh(
         if len(sufficient) > 1:
             trust = _trust(evaluator.match(body := any_of(sufficient)), classes == position) * complete
             _raise(advice.heads, _features(local_name(label), body), trust)
+    worded = {feature: feature for feature in plain}  # these equal the near misses, and have their phrases too
     for feature, trust in advice.mentioned.items():
-        _raise(advice.heads, (each for each in near_misses(feature) if each in plain), trust)
+        _raise(advice.heads, (worded[each] for each in near_misses(feature) if each in plain), trust)
     return replace(advice, parts={part: trust for part, trust in advice.parts.items() if part not in advice.heads})
 
 

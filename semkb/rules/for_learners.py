@@ -11,6 +11,7 @@ from semkb.errors import did_you_mean
 from semkb.features.columns import read_columns
 from semkb.features.feature import Feature, compute
 from semkb.features.paths.combinations import near_misses
+from semkb.features.paths.naming import named
 from semkb.features.rows import Rows
 from semkb.graph.names import loosely
 from semkb.rules.compile.data import Data, mapping_for, target_names
@@ -39,7 +40,11 @@ def checked_theory(
     theory = _theory(rules, data, labels, targets)
     if not theory.rules:  # a typo in rules that play no part needs no warning
         return dict(known), replace(theory, notes=())
-    needed = [*theory.features, *(each for feature in theory.features for each in near_misses(feature))]
+    loosened = [each for feature in theory.features for each in near_misses(feature)]
+    if loosened and data.store is not None:
+        worded = zip(loosened, named(loosened, data.store, data.language), strict=True)
+        loosened = [replace(each, phrase=other.phrase) for each, other in worded]
+    needed = [*theory.features, *loosened]
     new = [feature for feature in dict.fromkeys(needed) if feature not in known]
     values = {**known, **compute(data.store, rows, new, data.hidden, warn=False)}
     return values, _without_refuted(theory, values, y, labels)

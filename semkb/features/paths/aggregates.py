@@ -1,16 +1,20 @@
-"""Proposes the aggregates of the numbers, dates and other ordered values that a step reaches."""
+"""Proposes the aggregates of the ordered values that a step reaches, for all nodes and for groups, and shares."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.stats import rankdata
 
+from semkb.features.paths.code_names import name_of
 from semkb.features.paths.feature import PathFeature
-from semkb.features.paths.frontier import Frontier
-from semkb.features.paths.is_a import class_test
-from semkb.features.paths.steps import Path, Step, narrowed
+from semkb.features.paths.frontier import Counts, Frontier, counting
+from semkb.features.paths.groups import Groups
+from semkb.features.paths.same_values import Values
+from semkb.features.paths.steps import NodeTest, Path, Step
+from semkb.features.paths.value import value_tests
 from semkb.features.paths.walk import Aggregate, aggregate
 from semkb.graph.scales import Scale, Unit, unit_of
 from semkb.graph.sparse import ranges, relation, rows_of
@@ -21,8 +25,11 @@ _AGGREGATES: dict[Scale, tuple[Aggregate, ...]] = {
     "duration": ("mean", "min", "max", "sum"),
     **dict.fromkeys(("time", "gMonthDay", "gMonth", "gDay"), ("min", "max")),
 }
-# Numbers are aggregated by class of the neighbour for this many of its commonest classes.
-_MOST_CLASSES = 48
+# The commonest groups get aggregates of their own: more of them if each measures something else.
+_MOST_GROUPS, _MOST_KINDS_OF_MEASURE = 48, 256
+# If codes explain this share of the spread of the values' ranks, they are different quantities, and are never pooled.
+_DIFFERENT_QUANTITIES = 0.6
+_MOST_SHARES, _FEWEST_IN_A_WHOLE, _LONGEST_SHARE = 16, 4, 2
 
 
 @dataclass(frozen=True)
@@ -34,56 +41,123 @@ class Measures:
     feature: Callable[[int], PathFeature]
 
 
-def propose_aggregates(frontier: Frontier, min_support: int) -> Iterator[Measures]:
-    n_entities, n_nodes = frontier.pairs.shape
+def propose_aggregates(frontier: Frontier, groups: Callable[[], list[Groups]], min_support: int) -> Iterator[Measures]:
+    """Aggregate each step's values. `groups` gives the ways to split the nodes from which the steps start."""
+    pairs, n_nodes = frontier.pairs, len(frontier.nodes.ids)
+
+    @cache
+    def split(at: int, most: int) -> tuple[csr_array, Callable[[int], Path]]:
+        common = groups()[at].commonest(pairs, most, min_support, frontier.nodes.limit)
+        return _cells(pairs, common.members), common.path
+
     for scale, aggregates in _AGGREGATES.items():
         if not (is_measure := frontier.ordered_on(scale)).any():
             continue
+        if scale == "number":
+            is_measure &= ~frontier.is_code[frontier.end_steps]
         per_edge = frontier.index.measures(frontier.end_terms, scale)[frontier.edge_ends]
         measured = np.flatnonzero(is_measure[frontier.edge_ends])
-        cells, classes = _by_class(frontier, min_support)
-        # All the nodes at the end of the path come first, and then those of each class.
-        paths = [frontier.path, *(narrowed(frontier.path, class_test(frontier.index, each)) for each in classes)]
         for position in np.unique(frontier.edge_steps[measured]).tolist():
-            edges = measured[frontier.edge_steps[measured] == position]
-            owners = frontier.owners[edges]
-            single = (cells @ np.bincount(owners, minlength=n_nodes)).reshape(n_entities, -1).max(axis=0) <= 1
-            used = aggregates[:1] if single.all() else aggregates
-            values = np.stack([aggregate(cells, owners, per_edge[edges], how) for how in used], axis=1)
-            values = values.reshape(n_entities, -1)
-            feature = partial(_feature, paths, frontier.steps[position], used, single, unit_of(scale))
-            yield Measures(values, np.full(values.shape[1], position), feature)
+            step, edges = frontier.steps[position], measured[frontier.edge_steps[measured] == position]
+            owners, measures = frontier.owners[edges], per_edge[edges]
+            ways = {at: way for at, way in enumerate(groups()) if way.by[:1] != (step,)}
+            apart = [at for at, way in ways.items() if scale == "number" and _are_apart(way, step, owners, measures)]
+            # The code with the most values says best what is measured: a unit may be that of several things.
+            apart.sort(key=lambda at: (not ways[at].says_what_is_measured, -ways[at].members.shape[1]))
+            pooled = (pairs, partial(_same, frontier.path))
+            for cells, path in (
+                [split(apart[0], _MOST_KINDS_OF_MEASURE)] if apart else [pooled, *(split(at, _MOST_GROUPS) for at in ways)]
+            ):
+                if cells.shape[0]:
+                    sizes = (cells @ np.bincount(owners, minlength=n_nodes)).reshape(pairs.shape[0], -1)
+                    used = aggregates[:1] if (single := sizes.max(axis=0) <= 1).all() else aggregates
+                    values = np.stack([aggregate(cells, owners, measures, how) for how in used], axis=1)
+                    values = values.reshape(pairs.shape[0], -1)
+                    feature = partial(_feature, path, step, used, single, unit_of(scale))
+                    yield Measures(values, np.full(values.shape[1], position), feature)
+
+
+def _same(path: Path, _: int) -> Path:
+    return path
 
 
 def _feature(
-    paths: Sequence[Path], step: Step, used: Sequence[Aggregate], single: np.ndarray, unit: Unit, at: int
+    path: Callable[[int], Path], step: Step, used: Sequence[Aggregate], single: np.ndarray, unit: Unit, at: int
 ) -> PathFeature:
-    """Make the feature of a column. Each of the paths has a column for every aggregate that is used."""
+    """Make the feature of a column. Each group has a column for every aggregate that is used."""
     group, how = divmod(at, len(used))
-    return PathFeature((*paths[group], step), used[how], single=bool(single[group]), unit=unit)
+    return PathFeature((*path(group), step), used[how], single=bool(single[group]), unit=unit)
 
 
-def _by_class(frontier: Frontier, min_support: int) -> tuple[csr_array, np.ndarray]:
-    """Split each entity's row of `pairs` into one for all its nodes and one per class of them."""
-    pairs, (n_entities, n_nodes) = frontier.pairs, frontier.pairs.shape
-    if not frontier.path:
-        return pairs, np.zeros(0, dtype=int)
-    owners, ranks, classes = frontier.visible_classes(frontier.nodes.ids)
-    reaching = pairs @ relation(owners, ranks, (n_nodes, len(classes)))
-    support = np.bincount(reaching.indices, minlength=len(classes))
-    support[np.bincount(ranks, minlength=len(classes)) == n_nodes] = 0
-    chosen = np.argsort(-support, kind="stable")[:_MOST_CLASSES]
-    chosen = chosen[support[chosen] >= min_support]
-    cost = np.cumsum(np.bincount(reaching.indices, reaching.data, len(classes))[chosen])
-    chosen = np.sort(chosen[cost <= frontier.nodes.limit])
-    if not len(chosen):
-        return pairs, chosen
-    kept = np.isin(ranks, chosen)
-    members = relation(owners[kept], np.searchsorted(chosen, ranks[kept]) + 1, (n_nodes, len(chosen) + 1))
+def _is_result(step: Step) -> bool:
+    name = name_of(step)
+    return name == "v" or "value" in name or "result" in name
+
+
+def _are_apart(groups: Groups, step: Step, owners: np.ndarray, measures: np.ndarray) -> bool:
+    """Return whether the groups' values are different quantities, such as glucose and pulse."""
+    if not groups.by or not (members := groups.members[owners]).nnz:
+        return False
+    if groups.says_what_is_measured and _is_result(step):
+        return True
+    ranks = rankdata(measures[rows_of(members)])
+    ranks, sizes = ranks - ranks.mean(), np.bincount(members.indices)
+    between = (np.bincount(members.indices, ranks) ** 2 / np.maximum(sizes, 1)).sum()
+    return bool(between > _DIFFERENT_QUANTITIES * (ranks @ ranks)) and len(ranks) >= 5 * np.count_nonzero(sizes)
+
+
+def _cells(pairs: csr_array, members: csr_array) -> csr_array:
+    """Split each entity's row of `pairs` into one for each group of its nodes."""
+    (n_entities, n_nodes), n_groups = pairs.shape, members.shape[1]
     sizes = np.diff(members.indptr)[pairs.indices]
-    groups = members.indices[ranges(members.indptr[pairs.indices], sizes)]
-    rows = rows_of(pairs) * (len(chosen) + 1)
-    rows = np.concatenate([rows, np.repeat(rows, sizes) + groups])
-    columns = np.concatenate([pairs.indices, np.repeat(pairs.indices, sizes)])
+    rows = np.repeat(rows_of(pairs) * n_groups, sizes) + members.indices[ranges(members.indptr[pairs.indices], sizes)]
     order = np.argsort(rows, kind="stable")
-    return relation(rows[order], columns[order], (n_entities * (len(chosen) + 1), n_nodes)), classes[chosen]
+    return relation(rows[order], np.repeat(pairs.indices, sizes)[order], (n_entities * n_groups, n_nodes))
+
+
+def propose_results(frontier: Frontier, groups: Callable[[], list[Groups]]) -> Iterator[Counts]:
+    """Count the observations with each code and each result that is no quantity, such as "smoker" and "yes"."""
+    is_result = np.array([_is_result(step) for step in frontier.steps])
+    for way in (way for way in (groups() if is_result.any() else ()) if way.says_what_is_measured):
+        is_measure = frontier.ordered_on("number")
+        values = Values(frontier, ~is_result[frontier.end_steps] | is_measure)
+        holders, n_values = values.holders(), len(values.firsts)
+        codes = way.members[rows_of(holders)]
+        keys, columns = np.unique(codes.indices * n_values + holders.indices[rows_of(codes)], return_inverse=True)
+        if len(keys):
+            counts = frontier.pairs @ relation(rows_of(holders)[rows_of(codes)], columns, (holders.shape[0], len(keys)))
+            positions = frontier.end_steps[values.firsts][keys % n_values]
+            steps = [frontier.steps[position] for position in positions]
+            test = value_tests(frontier, values)
+            yield Counts(counts, positions, partial(_result, way.path, steps, test, np.divmod(keys, n_values)))
+
+
+def _result(
+    path: Callable[[int], Path],
+    steps: Sequence[Step],
+    test: Callable[[int], NodeTest],
+    columns: tuple[np.ndarray, np.ndarray],
+    at: int,
+    counted: bool,
+) -> PathFeature:
+    return counting(path(columns[0][at]), steps[at].requiring(test(columns[1][at])), counted, of_holders=True)
+
+
+def propose_shares(frontier: Frontier, wholes: Counts, parts: Counts) -> Iterator[Measures]:
+    """Offer the commonest counts as shares of all that their path reaches, where entities mostly have several."""
+    if len(frontier.path) >= _LONGEST_SHARE:
+        return
+    counts, n_nodes = parts.values, np.diff(frontier.pairs.indptr)
+    repeats = np.bincount(counts.indices, counts.data > 1, counts.shape[1])
+    columns = np.argsort(-repeats, kind="stable")[:_MOST_SHARES]
+    columns = columns[repeats[columns] > counts.shape[0] / 10]
+    features = [replace(parts.feature(column, True), aggregate="share") for column in columns.tolist()]
+    totals = wholes.values[:, parts.steps[columns]].toarray().astype(float)
+    totals[:, [len(feature.steps) == len(frontier.path) for feature in features]] = n_nodes[:, None]
+    totals[totals == 0] = np.nan
+    # Where all have the same number, a share says no more than the count.
+    varies = np.fmin.reduce(totals, axis=0) < np.fmax.reduce(totals, axis=0)
+    kept = np.flatnonzero(varies & (2 * (totals >= _FEWEST_IN_A_WHOLE).sum(axis=0) > (totals > 0).sum(axis=0)))
+    if len(kept):
+        shares = counts[:, columns[kept]].toarray() / totals[:, kept]
+        yield Measures(shares, parts.steps[columns[kept]], [features[at] for at in kept].__getitem__)

@@ -1,7 +1,7 @@
 """The tests that are made of other tests. They come from rules and their near misses, and are not mined."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 import numpy as np
@@ -30,10 +30,11 @@ _MOST_MISSED = 2
 
 @dataclass(frozen=True)
 class Either(NodeTest):
-    """The node passes every test of at least so many of the options."""
+    """The node passes every test of at least so many of the options. `of` names the class that they define, if any."""
 
     options: tuple[Tests, ...]
     at_least: int = 1
+    of: str = field(default="", compare=False)
 
     def parts(self) -> Iterable[NodeTest]:
         return chain.from_iterable(self.options)
@@ -52,6 +53,9 @@ class Either(NodeTest):
     def clause(self, vocabulary: Vocabulary) -> Clause:
         if named := self.as_object(vocabulary):
             return Clause("is", named)
+        if self.of:
+            some = f"{self.at_least} or more of the {len(self.options)}"
+            return Clause("meets", f"{some} conditions for {with_article(common_noun(self.of))}")
         options = "; ".join(_all_of(option, vocabulary) for option in self.options)
         return Clause("meets", f"{'any' if self.at_least == 1 else f'{self.at_least} or more'} of ({options})")
 
@@ -134,13 +138,12 @@ def near_misses(feature: Feature) -> list[PathFeature]:
     if len(tests) < 2:
         return []
     counted = feature.name if feature.aggregate == "count" else f"count({feature.name.removesuffix(' exists')})"
-    everything, loosely = feature.counted_phrases or ("", "")
-    found = [PathFeature(feature.steps, "count", name=counted, phrase=everything)]
+    found = [PathFeature(feature.steps, "count", name=counted, needs=feature.needs)]
+    called = last.where[0].name if isinstance(last.where[0], Called) and not last.where[1:] else ""
     for missed in range(1, min(_MOST_MISSED, len(tests) - 2) + 1):
-        step = replace(last, where=(Either(tuple((test,) for test in tests), len(tests) - missed),))
+        step = replace(last, where=(Either(tuple((test,) for test in tests), len(tests) - missed, called),))
         name = f"{counted[:-1]}, but for at most {missed} of its {len(tests)} conditions)"
-        phrase = loosely.replace("?", f"{len(tests) - missed} or more of the {len(tests)}", 1)
-        found.append(PathFeature((*feature.steps[:-1], step), "count", name=name, phrase=phrase))
+        found.append(PathFeature((*feature.steps[:-1], step), "count", name=name, needs=feature.needs))
     return found
 
 

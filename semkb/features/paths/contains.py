@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, count, islice
 from threading import Lock
@@ -46,7 +47,7 @@ class Contains(NodeTest):
         return Clause("contains", f'"{self.word}"')
 
 
-def propose(frontier: Frontier) -> Counts:
+def propose(frontier: Frontier) -> Iterator[Counts]:
     """Find, for each step, the words of the texts that it reaches."""
     texts = np.flatnonzero(frontier.index.is_text(frontier.end_terms))
     positions, ranks, words = frontier.view.cached(Words).of(frontier.end_terms[texts])
@@ -55,7 +56,7 @@ def propose(frontier: Frontier) -> Counts:
     # Long texts that many entities share would take as much memory as a hub.
     kept = cost[frontier.end_steps[ends]] <= frontier.nodes.limit
     counts = frontier.counts_by_test(ends[kept], ranks[kept], len(words), lambda rank: Contains(words[rank].as_py()))
-    return replace(counts, values=binary(counts.values))
+    yield replace(counts, values=binary(counts.values))
 
 
 class Words:

@@ -13,7 +13,9 @@ from semkb.errors import HubError, some_of, warn
 from semkb.features.export import AGGREGATORS, Slot, Value, aggregated, any_match, distinct_count, per_entity
 from semkb.features.feature import Feature, FeatureContext, Kind, with_unique_names
 from semkb.features.paths.has import Has
+from semkb.features.paths.needs import require
 from semkb.features.paths.steps import (
+    Need,
     NodeTest,
     Path,
     PatternWriter,
@@ -29,6 +31,7 @@ from semkb.features.paths.steps import (
     statement_words,
     trail_triples,
     trails,
+    whole_of,
     witnesses_of,
 )
 from semkb.features.paths.walk import DIGITS_OF_A_SUM, KINDS, Aggregate, Request, SingleWalk, Walk, walked_values
@@ -53,7 +56,8 @@ class PathFeature(Feature):
     """A test or an aggregate over what a path reaches from an entity.
 
     `exists` and `count` look at the distinct nodes at the end of the path, and are never unknown. The
-    other aggregates run over distinct (last node, value) pairs, and are unknown where there is none.
+    other aggregates run over distinct (last node, value) pairs, and are unknown where there is none. A
+    `share` is the count over that without the last test. `needs` lists the background knowledge that a graph must have.
     `start` holds tests on the entity itself. `single` says that no training entity had two values, so
     the name leaves the aggregate out. With `merging`, the path runs through the merged graph. A `mined`
     feature, as those of rules are too, also follows what a later graph asks to be merged.
@@ -65,6 +69,7 @@ class PathFeature(Feature):
     single: bool = field(default=False, compare=False)
     merging: Merging | None = None
     mined: bool = field(default=False, compare=False)
+    needs: tuple[Need, ...] = field(default=(), compare=False, repr=False)
     kind: Kind = field(init=False, default="number", compare=False)
 
     def __post_init__(self) -> None:
@@ -74,7 +79,14 @@ class PathFeature(Feature):
     def complexity(self) -> float:
         way = sum(1 + len(step.where) for step in self.steps[:-1])
         nested = sum(isinstance(test, Has) for step in self.steps[-1:] for test in step.where)
-        return way + nested + (0.5 if self.aggregate == "count" else 0)
+        return way + nested + {"count": 0.5, "share": 1}.get(self.aggregate, 0)
+
+    @property
+    def is_share(self) -> bool:
+        return self.aggregate == "share"
+
+    def _part_and_whole(self) -> tuple[Self, Self]:
+        return replace(self, aggregate="count"), replace(self, aggregate="count", steps=whole_of(self.steps))
 
     @property
     def request(self) -> Request:
@@ -128,6 +140,8 @@ class PathFeature(Feature):
         graph = context.graph
         if any(feature.mined for feature in features) and (merging := graph.merging(context.hidden)):
             features = [feature.merged(merging) if feature.mined else feature for feature in features]
+        if needs := frozenset(need for feature in features for need in feature.needs):
+            context.kb.cached((needs, context.hidden), lambda: require(context, needs))
         if context.warns:
             _warn_of_absent_properties(graph, features)
         return path_values(graph, rows.iris, features)
@@ -144,13 +158,13 @@ class PathFeature(Feature):
         if not found and path and path[-1].where:  # show the values that are there instead
             path = (*path[:-1], replace(path[-1], where=tuple(t for t in path[-1].where if not t.is_of_value)))
             found = trails(start, path, witness)
-        if self.aggregate in ("exists", "count"):
+        if self.aggregate in ("exists", "count", "share"):
             found = list({trail[-1]: trail for trail in found}.values())
         else:
             measures = witness.index.measures(np.array([trail[-1] for trail in found], dtype=np.int64), self.scale)
             order = np.argsort(-measures if self.aggregate in ("max", "latest") else measures, kind="stable")
             found = [found[at] for at in order if not np.isnan(measures[at])]
-        shown = found[: MATCHES_SHOWN if self.aggregate in ("exists", "count", "mean", "sum") else 1]
+        shown = found[: MATCHES_SHOWN if self.aggregate in ("exists", "count", "share", "mean", "sum") else 1]
         triples = witnesses_of(self.start, start, witness)
         triples += (triple for trail in shown for triple in trail_triples(trail, path, witness))
         return list(dict.fromkeys(triples)), len(found) - len(shown)
@@ -177,6 +191,13 @@ class PathFeature(Feature):
         return (sparql.Select(columns, sparql.Group(where), distinct=True),), nodes[-1]
 
     def query(self) -> sparql.Select:
+        if self.is_share:
+            part, whole = (
+                sparql.renamed(each.query(), {sparql.Variable("value"): sparql.Variable(name)})
+                for each, name in zip(self._part_and_whole(), ("part", "whole"), strict=True)
+            )
+            template = "SELECT ?entity (1e0 * COALESCE(?part, 0) / ?whole AS ?value) { $whole OPTIONAL { $part } }"
+            return sparql.query(template, part=(part,), whole=(whole,))
         where, last = self.patterns()
         if self.aggregate == "exists":
             return sparql.query("SELECT DISTINCT ?entity (true AS ?value) { $where }", where=where)
@@ -185,6 +206,16 @@ class PathFeature(Feature):
         return sparql.query("SELECT ?entity ($value AS ?value) { $where } GROUP BY ?entity", value=value, where=where)
 
     def exported(self, slot: Slot, context: FeatureContext) -> Value:
+        if self.is_share:
+            part, whole = (
+                each.exported(replace(slot, variable=slot.helper(name)), context)
+                for each, name in zip(self._part_and_whole(), ("part", "whole"), strict=True)
+            )
+            holes = {"part": part.term, "whole": whole.term}
+            # Virtuoso gives up the whole query at a division by 0.
+            share = sparql.expression("IF($whole > 0, 1e0 * $part / IF($whole > 0, $whole, 1), ?none)", **holes)
+            patterns = (*part.patterns, *whole.patterns, sparql.Bind(share, slot.variable))
+            return Value(patterns, slot.variable, sparql.expression("$whole > 0", whole=whole.term))
         feature, name = self._as_run_in(context), slot.variable
         binds_entity = all(test.binds_node for test in self.start) and not feature.merging
         # The entities' pattern may be the user's, which no pass may change, so it comes in last.
@@ -213,15 +244,6 @@ class PathFeature(Feature):
     def sparql(self) -> str:
         """A SELECT of `?entity` and `?value`. An entity without a row is false, 0 or unknown."""
         return sparql.document(self.query())
-
-
-def named(
-    features: Sequence[PathFeature], store: Store, language: str, merging: Merging | None = None
-) -> list[PathFeature]:
-    """Return the features, each with a readable name that no other has."""
-    terms = {(iri, role == "property") for feature in features for iri, role in feature.terms()}
-    names = term_labels(store, terms, language, merging)
-    return with_unique_names(replace(feature, name=feature.words(names)) for feature in features)
 
 
 def path_values(graph: Graph, entities: Sequence[str | None], features: Sequence[PathFeature]) -> list[np.ndarray]:

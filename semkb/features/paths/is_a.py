@@ -21,6 +21,7 @@ from semkb.features.paths.steps import (
     trails,
 )
 from semkb.graph.closure.joins import Triple
+from semkb.graph.hierarchies import CLASSES
 from semkb.graph.index import GraphIndex, Nodes, Route
 from semkb.graph.interface import View
 from semkb.graph.witness import Witness
@@ -38,10 +39,7 @@ class IsA(NodeTest):
     is_class = binds_node = True
 
     def passing(self, nodes: Nodes) -> np.ndarray:
-        passed, (members, classes) = np.zeros(len(nodes.ids), dtype=bool), nodes.memberships
-        for column in np.flatnonzero(classes == nodes.index.term_id(f"<{self.iri}>")):
-            passed[members.indices[members.indptr[column] : members.indptr[column + 1]]] = True
-        return passed
+        return nodes.of_class(nodes.index.term_id(f"<{self.iri}>"))
 
     def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
         merged = sparql.path("$aliases/rdf:type/(rdfs:subClassOf|owl:sameAs|^owl:sameAs)*", aliases=ALIASES)
@@ -57,7 +55,7 @@ class IsA(NodeTest):
         return vocabulary.names[self.iri] + (OR_A_KIND if self.iri in vocabulary.broad else "")
 
     def needs(self) -> Iterator[Need]:
-        yield Need(SUBCLASS_OF, self.iri)
+        yield Need.of_kinds(self.iri, CLASSES)
 
     def witnesses(self, node: int, witness: Witness) -> Iterable[Triple]:
         wanted = witness.index.term_id(f"<{self.iri}>")
@@ -76,9 +74,9 @@ def class_test(index: GraphIndex, number: int) -> IsA:
     return IsA(index.terms[number].as_py()[1:-1])
 
 
-def propose(frontier: Frontier) -> Counts:
+def propose(frontier: Frontier) -> Iterator[Counts]:
     """Count, for each step, the nodes of each class that it reaches."""
     ends, ranks, classes = frontier.visible_classes(frontier.end_terms)
     kept = frontier.is_instance[ends]
     index = frontier.index
-    return frontier.counts_by_test(ends[kept], ranks[kept], len(classes), lambda rank: class_test(index, classes[rank]))
+    yield frontier.counts_by_test(ends[kept], ranks[kept], len(classes), lambda rank: class_test(index, classes[rank]))

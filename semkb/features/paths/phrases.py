@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from semkb.features.paths.grammar import Clause, Relation, plural, plural_verb, with_article
+from semkb.features.paths.grammar import OR_A_KIND, Clause, Relation, plural, plural_verb, with_article
 from semkb.features.paths.steps import NodeTest, Path, Step, Vocabulary
 from semkb.graph.hierarchies import INSTANCE_OF, TAXONOMIES
 from semkb.graph.index import Hop
-from semkb.vocabulary import FHIR, SEMKB
+from semkb.vocabulary import DATASETS, FHIR
 
 _USUAL = {
-    **{hop: Relation("is a kind of", "") for taxonomy in TAXONOMIES for hop in taxonomy},
+    **{hop: Relation("is a kind of", "") for taxonomy in TAXONOMIES.values() for hop in taxonomy},
     **{Hop(iri): Relation("has", "class") for iri in INSTANCE_OF},
 }
 # A record's link to the thing that it is about. "Its observations" says enough.
@@ -25,7 +25,7 @@ def _relation(step: Step, vocabulary: Vocabulary, leads_to_literals: bool = Fals
         return Relation.of(vocabulary.inverses[step.property], False), False
     if usual := _USUAL.get(Hop(step.property, step.inverse)):
         return usual, False
-    if step.property.startswith(SEMKB) and not leads_to_literals and not any(t.is_of_value for t in step.where):
+    if step.property.startswith(DATASETS):
         return Relation("", f"row of {vocabulary.names[step.property]}"), step.inverse
     relation = Relation.of(vocabulary.names[step.property], leads_to_literals)
     if step.inverse and (relation.noun or relation.verb) in _BACK_LINKS:
@@ -59,6 +59,8 @@ def path_clause(path: Path, vocabulary: Vocabulary, at_least: int = 1) -> Clause
     (step, *rest), tests = path, _shown(path[0])
     only = tests[0] if len(tests) == 1 and not rest and at_least == 1 else None
     relation, is_backward = _relation(step, vocabulary, bool(only and only.is_of_literal))
+    if only and only.is_kind and step.property in INSTANCE_OF:
+        return Clause("is", with_article(only.as_object(vocabulary).removesuffix(OR_A_KIND)))
     if only and not step.transitive and (short := _short_clause(relation, is_backward, only, vocabulary)):
         return short
     if only and not is_backward and not relation.noun and (named := only.as_object(vocabulary)):
@@ -99,10 +101,8 @@ def things(path: Path, vocabulary: Vocabulary, is_plural: bool = True) -> tuple[
     is_own = relation.verb in ("", "has")
     noun = relation.noun if relation.noun and not is_backward else vocabulary.nouns.get(step.hop(), "thing")
     text = (plural(noun) if is_plural else noun) + _distance(step)
-    relatives = [test.clause(vocabulary).relative(is_plural) for test in tests if not test.as_object(vocabulary)]
-    for test in tests:
-        if named := test.as_object(vocabulary):
-            text += f" of the kind {named.partition(', or a kind')[0]}" if test.is_class or test.is_kind else f" {named}"
+    relatives = [passing_words(test, vocabulary, is_plural) for test in tests if not test.as_object(vocabulary)]
+    text += "".join(f" {passing_words(test, vocabulary)}" for test in tests if test.as_object(vocabulary))
     owner = owned(path[:-1], vocabulary, is_plural) if path[1:] else ""
     one = "it" if not owner else f"one of {owner}" if is_plural else owner
     if is_backward and is_own:
@@ -116,6 +116,13 @@ def things(path: Path, vocabulary: Vocabulary, is_plural: bool = True) -> tuple[
     elif owner:
         text += f" of {owner}"
     return f"{text} {' and '.join(relatives)}".rstrip(), is_own and not is_backward and not owner
+
+
+def passing_words(test: NodeTest, vocabulary: Vocabulary, is_plural: bool = True) -> str:
+    """Return the words that follow a noun, and narrow it to the nodes that pass the test."""
+    if (named := test.as_object(vocabulary)) and (test.is_class or test.is_kind):
+        return f"of the kind {named.removesuffix(OR_A_KIND)}"
+    return test.clause(vocabulary).relative(is_plural)
 
 
 def owned(path: Path, vocabulary: Vocabulary, is_plural: bool = True) -> str:

@@ -37,12 +37,16 @@ class Vocabulary:
     broad: Container[str]
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Need:
-    """A graph must have a fact with this property and this object. Either may be "", for any fact about the other."""
+    """Background knowledge on which a feature rests: one of these steps leads to the IRI, or anywhere if that is ""."""
 
-    property: str
+    steps: tuple["Step", ...]
     iri: str = ""
+
+    @classmethod
+    def of_kinds(cls, iri: str, upward: Route) -> "Need":
+        return cls(tuple(map(Step.along, upward)), iri)
 
 
 class PatternWriter:
@@ -239,6 +243,11 @@ def route_of(path: Path) -> Route:
 def narrowed(path: Path, test: NodeTest) -> Path:
     """Return the path with one more test on the nodes at its end."""
     return (*path[:-1], path[-1].requiring(test))
+
+
+def whole_of(path: Path) -> Path:
+    """Return the path without its last test. A share is a part of what that reaches."""
+    return (*path[:-1], replace(path[-1], where=path[-1].where[:-1]))
 
 
 def path_words(path: Path, names: TermNames) -> str:

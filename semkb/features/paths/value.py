@@ -8,7 +8,7 @@ import numpy as np
 
 from semkb import sparql
 from semkb.features.paths.feature import PathFeature
-from semkb.features.paths.frontier import Counts, Frontier
+from semkb.features.paths.frontier import Counts, Frontier, counting
 from semkb.features.paths.grammar import Clause
 from semkb.features.paths.has import Has
 from semkb.features.paths.same_values import Values
@@ -134,16 +134,15 @@ def value_tests(frontier: Frontier, values: Values) -> Callable[[int], NodeTest]
     return test
 
 
-def propose(frontier: Frontier) -> Counts:
+def propose(frontier: Frontier) -> Iterator[Counts]:
     """Count, for each value that a step reaches, the nodes that have it. Terms of a taxonomy are left to `KindOf`."""
     path, steps, values = frontier.path, frontier.steps, Values(frontier, frontier.in_taxonomy)
     positions, test = frontier.end_steps[values.firsts], value_tests(frontier, values)
 
     def feature(column: int, counted: bool) -> PathFeature:
-        step = steps[positions[column]].requiring(test(column))
-        return PathFeature(narrowed(path, Has(step)), "count") if counted else PathFeature((*path, step))
+        return counting(path, steps[positions[column]].requiring(test(column)), counted, of_holders=True)
 
-    return Counts(values.ways(), positions, feature)
+    yield Counts(values.ways(), positions, feature)
 
 
 def note_codes_apart(features: Iterable[PathFeature], names: Callable[[str], str]) -> None:

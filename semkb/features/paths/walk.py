@@ -12,12 +12,12 @@ from scipy.sparse import csr_array
 
 from semkb.features.feature import Kind
 from semkb.features.paths.has import Has
-from semkb.features.paths.steps import NodeTest, Path, Tests, narrowed, passing
+from semkb.features.paths.steps import NodeTest, Path, Tests, narrowed, passing, whole_of
 from semkb.graph.index import NOWHERE, GraphIndex, Nodes
 from semkb.graph.scales import Scale
 from semkb.graph.sparse import OverBudget, compact, compose, reduce_rows, relation, rows_of
 
-Aggregate = Literal["exists", "count", "min", "max", "mean", "sum", "earliest", "latest"]
+Aggregate = Literal["exists", "count", "share", "min", "max", "mean", "sum", "earliest", "latest"]
 KINDS: dict[str, Kind] = {"exists": "boolean", "count": "count", "earliest": "date", "latest": "date"}
 """The kind of value that an aggregate gives, unless that is a number."""
 DIGITS_OF_A_SUM = 12
@@ -63,6 +63,9 @@ class Walk:
 
     def values(self, start: Tests, path: Path, how: Aggregate, scale: Scale = "number") -> np.ndarray:
         """Aggregate, for each entity that passes the `start` tests, what the path reaches."""
+        if how == "share":
+            part, whole = (self.values(start, each, "count") for each in (path, whole_of(path)))
+            return part / np.where(whole > 0, whole, np.nan)
         if how in ("exists", "count"):
             # Whether a last step leads anywhere is a test of the nodes before it, which spares its pairs.
             pairs, _, passed = self._ends(narrowed(path[:-1], Has(path[-1])) if how == "exists" and path[1:] else path)
@@ -153,6 +156,9 @@ class SingleWalk:
                 return None
             if how == "exists":
                 found[at] = len(ends) > 0
+            elif how == "share":
+                whole = self._reach(self._leg(whole_of(path), start), reached)
+                found[at] = len(set(ends.tolist())) / len(set(whole.tolist())) if len(whole) else nan
             elif how == "count":
                 found[at] = len(set(ends.tolist()))
             else:

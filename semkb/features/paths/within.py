@@ -43,4 +43,4 @@ class Within(NodeTest):
         return f"{self.operator} {measure_text(self.value, self.scale)}"
 
     def clause(self, vocabulary: Vocabulary) -> Clause:
-        return Clause("is", bound_text(self.operator, self.value, self.scale))
+        return Clause("is", bound_text(self.operator, measure_text(self.value, self.scale), self.scale))

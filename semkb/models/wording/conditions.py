@@ -143,7 +143,7 @@ def _compared(tests: Sequence[Compare], titles: RuleTitles) -> str:
         if each and isinstance(feature, QueryColumn):
             return f"{variable} is {each}" if passing[0] else f"{variable} is not {each}"
         return said_of(feature, "true" if passing[0] else "false")
-    return feature_text(feature) if passing[0] else getattr(feature, "denial", f"not ({feature_text(feature)})")
+    return feature_text(feature) if passing[0] else feature.denial or f"not ({feature_text(feature)})"
 
 
 def _unmet(title: str) -> str:

@@ -5,12 +5,10 @@ from decimal import Decimal
 from math import ceil, floor, inf, isfinite
 
 from semkb.features.feature import Feature
-from semkb.graph.scales import HOUR, MINUTE, measure_text
+from semkb.graph.scales import HOUR, MINUTE, bound_text, measure_text
 from semkb.rules.conditions import AllOf, Compare, Condition
 
 LOWER, UPPER = (">", ">="), ("<", "<=")
-_AMOUNTS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least", "=": "", "!=": "not"}
-_MOMENTS = _AMOUNTS | {"<": "before", "<=": "on or before", ">": "after", ">=": "on or after"}
 _CLAUSES = (" is ", " whose ", " that ", ", ", ": ")
 _DIGITS, _DIGITS_KEPT = 3, 5
 
@@ -77,12 +75,8 @@ def comparison_text(tests: Sequence[Compare]) -> str:
     feature = tests[0].feature
     if feature.kind == "count" and (span := _whole_span(tests)):
         return _count_text(feature, *span)
-    words = _AMOUNTS if feature.scale in ("number", "duration") else _MOMENTS
-    parts = [f"{words[test.operator]} {exact_text(feature, float(test.value))}".lstrip() for test in tests]
-    text = " and ".join(parts)
-    if feature.unit in ("time", "gMonth"):
-        text = text.replace("on or", "at or" if feature.unit == "time" else "in or")
-    return said_of(feature, text)
+    parts = (bound_text(test.operator, exact_text(feature, float(test.value)), feature.scale) for test in tests)
+    return said_of(feature, " and ".join(parts))
 
 
 def _whole_span(tests: Sequence[Compare]) -> tuple[int, float] | None:

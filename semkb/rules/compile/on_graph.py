@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from semkb.features.paths.combinations import Called, Either, Fails
-from semkb.features.paths.feature import PathFeature, named
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.naming import named
 from semkb.features.paths.has import Has
 from semkb.features.paths.is_a import IsA
 from semkb.features.paths.steps import Step, Tests

@@ -1,0 +1,88 @@
+"""Groups the nodes at the end of a path by their class or their code, so that each group gets its own aggregates."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from semkb.features.paths.code_names import names_what_is_measured
+from semkb.features.paths.frontier import Frontier
+from semkb.features.paths.has import leading_on
+from semkb.features.paths.is_a import class_test
+from semkb.features.paths.same_values import Values
+from semkb.features.paths.steps import NodeTest, Path, narrowed
+from semkb.features.paths.value import value_tests
+from semkb.graph.sparse import binary, relation
+
+# A step gives codes if about each node has one, and the average entity has nodes with several different ones.
+_CODES_PER_NODE, _CODES_PER_ENTITY = (0.5, 1.2), 1.5
+
+
+@dataclass(frozen=True)
+class Groups:
+    """`members` is the matrix from nodes to groups, and `path` gives the path to the nodes of a group.
+
+    `by` is the way from a node to its code, if the groups are by code.
+    """
+
+    members: csr_array
+    path: Callable[[int], Path]
+    by: Path = ()
+
+    @property
+    def says_what_is_measured(self) -> bool:
+        return bool(self.by) and names_what_is_measured(self.by[0])
+
+    def commonest(self, pairs: csr_array, most: int, min_support: int, limit: float) -> "Groups":
+        """Keep the groups that the most entities reach, as far as `limit` pairs allow."""
+        reaching, (n_nodes, n_groups) = pairs @ self.members, self.members.shape
+        support = np.bincount(reaching.indices, minlength=n_groups)
+        support[np.bincount(self.members.indices, minlength=n_groups) == n_nodes] = 0
+        chosen = np.argsort(-support, kind="stable")[:most]
+        chosen = chosen[support[chosen] >= min_support]
+        chosen = np.sort(chosen[np.cumsum(np.bincount(reaching.indices, reaching.data, n_groups)[chosen]) <= limit])
+        path = self.path
+        return replace(self, members=self.members[:, chosen], path=lambda group: path(chosen[group]))
+
+    def carried(self, edges: csr_array, onward: Path) -> "Groups":
+        """Return the groups of the nodes that further steps reach. `edges` leads to those from the present ones."""
+        path = self.path
+        return replace(self, members=binary((edges.T @ self.members).tocsr()), path=lambda at: (*path(at), *onward))
+
+
+def by_class(frontier: Frontier) -> Groups:
+    index, path, (owners, ranks, classes) = frontier.index, frontier.path, frontier.visible_classes(frontier.nodes.ids)
+    members = relation(owners, ranks, (len(frontier.nodes.ids), len(classes)))
+    return Groups(members, lambda rank: narrowed(path, class_test(index, classes[rank])))
+
+
+def by_code(frontier: Frontier, wrapping: Path = (), unwrapping: Sequence[csr_array] = ()) -> list[Groups]:
+    """Return the groups that each of the frontier's steps makes, if its values are codes.
+
+    The frontier's path may end in steps that only wrap the codes. The groups are then those of the nodes before
+    these steps, and `unwrapping` holds the steps' matrices.
+    """
+    path, values = frontier.path[: len(frontier.path) - len(wrapping)], Values(frontier)
+    holders, positions = values.holders(), frontier.end_steps[values.firsts]
+    n_codes = np.bincount(positions, minlength=len(frontier.steps))
+    n_held = np.bincount(positions[holders.indices], minlength=len(n_codes))
+    n_holders = np.bincount(np.unique(frontier.owners * len(n_codes) + frontier.edge_steps) % len(n_codes))
+    n_entities, n_nodes = np.count_nonzero(np.diff(frontier.pairs.indptr)), len(np.unique(frontier.pairs.indices))
+    tests, found = cache(lambda: value_tests(frontier, values)), []
+    for position in np.flatnonzero((n_codes > 1) & (n_held >= 2 * n_codes)).tolist():
+        by, columns = (*wrapping, frontier.steps[position]), np.flatnonzero(positions == position)
+        members, (fewest, most) = holders[:, columns], _CODES_PER_NODE
+        is_single = fewest * n_nodes <= n_held[position] <= most * n_holders[position]
+        if names_what_is_measured(by[0]) or (
+            is_single and (frontier.pairs @ members).nnz >= _CODES_PER_ENTITY * n_entities
+        ):
+            for matrix in reversed(unwrapping):
+                members = binary(matrix @ members)
+            found.append(Groups(members, _paths(path, by, columns, tests()), by))
+    return found
+
+
+def _paths(path: Path, by: Path, columns: np.ndarray, test: Callable[[int], NodeTest]) -> Callable[[int], Path]:
+    return lambda group: narrowed(path, leading_on(narrowed(by, test(columns[group]))))

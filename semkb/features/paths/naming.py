@@ -1,0 +1,86 @@
+"""Gives path features their names, their phrases and the hierarchies that they need."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import pyoxigraph as ox
+
+from semkb.features.feature import with_unique_names
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.grammar import Clause, common_noun
+from semkb.features.paths.has import flattened
+from semkb.features.paths.needs import met
+from semkb.features.paths.phrases import measure_phrase, owned, passing_words, path_clause, things, unwrapped
+from semkb.features.paths.steps import Need, NodeTest, Step, Vocabulary, whole_of
+from semkb.graph.index import Hop
+from semkb.graph.interface import Graph
+from semkb.graph.local import graph_of
+from semkb.graph.merging import Merging
+from semkb.graph.terms import term_labels
+from semkb.store import Store
+from semkb.vocabulary import OWL
+
+
+def named(
+    features: Sequence[PathFeature],
+    store: Store,
+    language: str,
+    merging: Merging | None = None,
+    classes: Mapping[Hop, str] | None = None,
+) -> list[PathFeature]:
+    """Return the features, each with a name that no other has. `classes` has the class of all that a hop reaches."""
+    graph, classes = graph_of(store), classes or {}
+    terms = {(iri, role == "property") for feature in features for iri, role in feature.terms()}
+    inverses = dict(_inverses(graph, sorted(iri for iri, is_property in terms if is_property)))
+    # Names tell apart only the terms that they hold, so the labels of the others are asked for by themselves.
+    others = {*((iri, True) for iri in inverses.values()), *((iri, False) for iri in classes.values())}
+    names, labels = (term_labels(store, each, language, merging) for each in (terms, others))
+    needs = met(graph, (need for feature in features for need in _hierarchy_needs(feature)), merging)
+    vocabulary = Vocabulary(
+        names,
+        {iri: labels[inverse] for iri, inverse in inverses.items()},
+        {hop: common_noun(labels[iri]) for hop, iri in classes.items()},
+        {need.iri for need in needs},
+    )
+    return with_unique_names(
+        replace(
+            phrased(feature, vocabulary),
+            name=feature.words(names),
+            needs=(*feature.needs, *dict.fromkeys(filter(needs.__contains__, _hierarchy_needs(feature)))),
+        )
+        for feature in features
+    )
+
+
+def _hierarchy_needs(feature: PathFeature) -> Iterator[Need]:
+    parts: Iterable[Step | NodeTest] = (*feature.steps, *feature.start)
+    return (need for part in parts for need in part.needs())
+
+
+def _inverses(graph: Graph, properties: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for iri in properties if graph.used_properties([OWL + "inverseOf"]) else ():
+        sides = (graph.neighbours(ox.NamedNode(iri), [OWL + "inverseOf"], back, properties) for back in (False, True))
+        if found := [node.value for side in sides for node in side if isinstance(node, ox.NamedNode)]:
+            yield iri, min(found)
+
+
+def phrased(feature: PathFeature, vocabulary: Vocabulary) -> PathFeature:
+    clauses = [test.clause(vocabulary) for test in feature.start if test.is_shown]
+    if feature.aggregate == "exists":
+        if feature.steps:
+            clauses.append(path_clause(unwrapped(flattened(feature.steps), vocabulary), vocabulary))
+        return replace(feature, phrase=" and ".join(map(str, clauses)), denial=_denial(clauses))
+    path = unwrapped(feature.steps, vocabulary)
+    if feature.aggregate == "count":
+        noun = f"number of {things(path, vocabulary)[0]}"
+    elif feature.is_share:
+        test = feature.steps[-1].where[-1]
+        whole = owned(unwrapped(whole_of(feature.steps), vocabulary), vocabulary)
+        noun = f"share of {whole} {passing_words(test, vocabulary)}"
+    else:
+        noun = measure_phrase(path, feature.aggregate, feature.single, vocabulary)
+    return replace(feature, phrase=noun + "".join(f" (if it {clause})" for clause in clauses))
+
+
+def _denial(clauses: Sequence[Clause]) -> str:
+    return str(clauses[0].denied()) if len(clauses) == 1 else ""
