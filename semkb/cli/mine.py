@@ -16,7 +16,10 @@ def mine(
     examples: ExampleOptions,
     queries: options.Queries = None,
     depth: options.Depth = 3,
-    max_features: Annotated[int, typer.Option("--max-features", min=1, help="The most features to keep.")] = 500,
+    max_features: Annotated[
+        int | None,
+        typer.Option("--max-features", min=1, help="The most features to keep: 500, or 40 a class if that is more."),
+    ] = None,
     exclude: options.Exclude = None,
     keep: options.Keep = None,
     describe: Annotated[
@@ -76,7 +79,7 @@ def mine(
         rows = replace(read_rows(kb, X, entity), is_linked=bool(context))
         if rows.entities is None:
             raise InputError("No column of the table holds IRIs that the graph knows. Name it with --entity.")
-        miner = FeatureMiner(kb, max_depth=depth, max_features=max_features, language=language, random_state=seed)
+        miner = FeatureMiner(kb, max_depth=depth, max_features=max_features or "auto", language=language, random_state=seed)
         miner.concept = examples.concept
         naming = Naming(target or [], exclude or [], keep or [])
         given = pd.DataFrame(names | {"entity": rows.entities} | ({} if y is None else {"label": np.asarray(y)}))

@@ -204,6 +204,7 @@ class _Findings:
             tuple(sorted(lines.items())),
             frozenset(values),
             INFERRED in reasons,
+            frozenset(self.kept),
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,12 @@ from semkb.arguments import Names
 from semkb.errors import InputError
 from semkb.features.feature import FeatureContext, to_frame
 from semkb.features.leaks.hiding import find_hidden
+from semkb.features.mining.categories import Background
 from semkb.features.mining.relatedness import Pruner
 from semkb.features.mining.search import Settings, search
 from semkb.features.mining.target import target_classes
-from semkb.features.paths.feature import PathFeature, named, path_values
+from semkb.features.paths.feature import PathFeature, path_values
+from semkb.features.paths.naming import named
 from semkb.features.paths.value import note_codes_apart
 from semkb.features.rows import Rows, as_entities, row_index, warn_unknown
 from semkb.features.transformer import EntityTransformer
@@ -53,13 +55,14 @@ class FeatureMiner(EntityTransformer):
         an IRI, a CURIE, a local name or a label.
     concept : str, optional
         What the labels are about, as an IRI or in words. Branches of the graph unrelated to it are skipped.
-    max_features : int or None
-        The most columns to keep.
+    max_features : int, "auto" or None
+        The most columns to keep. "auto" is 500, or 40 a class if that is more.
     max_paths : int or None
         The most paths to extend at each level; the most informative go first.
     min_support : float or int
         The share of the entities (at least 2 of them, at most 20), or from 1 up their number, that a path
-        must lead somewhere from and that a feature must hold for.
+        must lead somewhere from and that a feature must hold for. With many classes, a fifth of an average class is
+        enough.
     max_missing : float
         The largest share of the entities for which a number or date may be unknown.
     significance : float
@@ -102,7 +105,7 @@ class FeatureMiner(EntityTransformer):
         "kb": [Store],
         "max_depth": [Interval(Integral, 1, None, closed="left")],
         "concept": [str, None],
-        "max_features": [Interval(Integral, 1, None, closed="left"), None],
+        "max_features": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"}), None],
         "max_paths": [Interval(Integral, 1, None, closed="left"), None],
         "min_support": [Interval(Real, 0, None, closed="left")],
         "max_missing": [Interval(Real, 0, 1, closed="both")],
@@ -124,7 +127,7 @@ class FeatureMiner(EntityTransformer):
         exclude: Names = None,
         keep: Names = None,
         concept: str | None = None,
-        max_features: int | None = 500,
+        max_features: int | Literal["auto"] | None = "auto",
         max_paths: int | None = 50,
         min_support: float = 0.02,
         max_missing: float = 0.9,
@@ -183,8 +186,12 @@ class FeatureMiner(EntityTransformer):
         view_of = partial(graph.view, merging=merging)
         pruner = None if self.concept is None else Pruner(self.kb, self.concept, entities, hidden)
         found = search(view_of, entities, classes, hidden, settings, check_random_state(self.random_state), pruner)
-        features = [replace(feature.merged(merging), mined=True) for feature in found.features]
-        self.features_, self._hidden = named(features, self.kb, self.language, merging), hidden
+        background, reached = Background(found.around.walk), found.around.classes_reached(found.features)
+        features = [
+            replace(feature.merged(merging), mined=True, needs=tuple(background.needs(feature.steps)))
+            for feature in found.features
+        ]
+        self.features_, self._hidden = named(features, self.kb, self.language, merging, reached), hidden
         note_codes_apart(features, partial(term_label, self.kb, language=self.language, is_property=True))
         self.summary_ = found.summary
         self.summary_.pruning = pruner.account() if pruner else ""

@@ -1,10 +1,9 @@
 """Screens candidates as they come, and picks the features to keep."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cache, partial
-from itertools import permutations
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtri
@@ -16,6 +15,10 @@ from semkb.features.paths.aggregates import Measures
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts
 from semkb.features.paths.is_a import IsA
+from semkb.features.paths.kind_of import KindOf
+from semkb.features.paths.steps import whole_of
+from semkb.graph.hierarchies import CLASSES, TAXONOMIES
+from semkb.graph.index import Nodes
 from semkb.graph.sparse import binary, scrambled
 
 Screening = tuple[np.ndarray, np.ndarray]
@@ -150,21 +153,23 @@ def _prune(level: summary.Level, reason: str, count: int | np.integer, new: bool
 
 
 def _redundant(features: dict[PathFeature, _Entry], around: Neighbourhood, min_support: int) -> list[PathFeature]:
-    """Return the features about a class that say no more than the same feature about a superclass."""
-    families = defaultdict(list)
+    """Return the features about a class or term that say no more than the same feature about one above it."""
+    families, index = defaultdict[Hashable, dict[str, PathFeature]](dict), around.view.index
+    upwards = {}
     for feature in features:
         if feature.aggregate in ("exists", "count"):
             tests = feature.steps[-1].where if feature.steps else feature.start
-            if tests and isinstance(tests[-1], IsA):
-                route = (*feature.steps[:-1], feature.steps[-1].bare()) if feature.steps else ()
-                families[route, feature.aggregate].append((tests[-1].iri, feature))
-    above = cache(around.view.index.superclasses)
-    pairs = [
-        (narrow, wide)
-        for family in families.values()
-        for (subclass, narrow), (superclass, wide) in permutations(family, 2)
-        if features[narrow].gain < features[wide].gain and superclass in above(subclass)
-    ]
+            if tests and isinstance(test := tests[-1], IsA | KindOf):
+                upward = CLASSES if isinstance(test, IsA) else TAXONOMIES[test.taxonomy]
+                key = (whole_of(feature.steps) if feature.steps else (), feature.aggregate, type(test), upward)
+                families[key][test.iri], upwards[key] = feature, upward
+    pairs = []
+    for key, family in families.items():
+        by_id = dict(sorted(zip(index.iri_ids(list(family)).tolist(), family.values(), strict=True)))
+        matrix, above = Nodes(index, np.array(list(by_id)), np.inf).above(upwards[key])
+        for narrow, terms in zip(by_id.values(), np.split(above.ids[matrix.indices], matrix.indptr[1:-1]), strict=True):
+            wider = (by_id[term] for term in terms.tolist() if term in by_id)
+            pairs += [(narrow, wide) for wide in wider if features[narrow].gain < features[wide].gain]
     involved = list(dict.fromkeys(feature for pair in pairs for feature in pair))
     values = dict(zip(involved, around.values(involved), strict=True))
     near = (narrow for narrow, wide in pairs if np.count_nonzero(values[narrow] != values[wide]) < min_support)

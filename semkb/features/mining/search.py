@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from math import ceil, log, sqrt
+from typing import Literal
 
 import numpy as np
 
@@ -19,11 +20,17 @@ from semkb.features.paths.frontier import Counts
 from semkb.features.paths.steps import Path, Step
 from semkb.graph.hidden import Hidden
 from semkb.graph.interface import View
+from semkb.vocabulary import FHIR
 
-_FIRST_SAMPLE = 1000
+_FIRST_SAMPLE, _FIRST_SAMPLE_PER_CLASS = 1000, 100
+_FEATURES, _FEATURES_PER_CLASS = 500, 40
 _CONFIDENCE = 0.95
 _BYTES_PER_PAIR = 64
 _MOST_SUPPORT = 20
+# What holds for this share of the entities of one class is common enough, however many classes there are.
+_SHARE_OF_A_CLASS = 0.2
+# FHIR wraps each link and each value in a node of its own, so its paths are twice as long.
+_FHIR_VALUES = (FHIR + "v", FHIR + "value")
 # A step passes through a hub if it gives the average entity this many edges, and entities mostly share them.
 _HUB_EDGES, _HUB_SHARING = 200, 10
 
@@ -33,7 +40,7 @@ class Settings:
     """`FeatureMiner`'s parameters, which it documents."""
 
     max_depth: int
-    max_features: int | None
+    max_features: int | Literal["auto"] | None
     max_paths: int | None
     min_support: float
     max_missing: float
@@ -46,15 +53,22 @@ class Settings:
 class Search:
     """One search on one sample of the entities. `around` is the graph around that sample."""
 
-    def __init__(self, view: View, hidden: Hidden, settings: Settings, n_entities: int, pruner: Pruner | None) -> None:
+    def __init__(
+        self, view: View, hidden: Hidden, settings: Settings, n_entities: int, n_classes: int, pruner: Pruner | None
+    ) -> None:
         self.sample, self.settings = (sample := view.entities), settings
         self.pruner = pruner
         self.max_pairs = int(settings.memory_mb * 2**20 / _BYTES_PER_PAIR)
         self.around = Neighbourhood(view, hidden, self.max_pairs)
+        self.stretch = 2 if view.used_properties(_FHIR_VALUES) else 1
         share = min(settings.min_support * len(sample), _MOST_SUPPORT)
+        if n_classes > 2:
+            share = min(share, _SHARE_OF_A_CLASS * len(sample) / n_classes)
         support = int(settings.min_support) if settings.min_support >= 1 else max(2, ceil(share))
         known = max(support, min(ceil((1 - settings.max_missing) * len(sample) - 1e-9), len(sample)))
-        self.pool = Pool(len(sample), support, known, settings.significance, settings.max_features)
+        size = settings.max_features
+        size = max(_FEATURES, _FEATURES_PER_CLASS * n_classes) if size == "auto" else size
+        self.pool = Pool(len(sample), support, known, settings.significance, size)
         self.summary = summary.MiningSummary(n_entities, len(sample))
         self.too_large: list[Path] = []
         self.reaches: set[Hashable] = {self.around.fingerprint(())}
@@ -69,6 +83,7 @@ class Search:
             self.around.count(frontier)
             plan = [(path, batch) for path in frontier for batch in self._batches(path, level)]
             self.around.fetch(plan)
+            plan = [(path, [step for step in steps if self._stays(path, step, level)]) for path, steps in plan]
             if isinstance(target, Clusters):
                 level.useful = target.improve(block for _, block in self._survey(plan, level))
             gain = Gain(target.classes if isinstance(target, Clusters) else target)
@@ -80,9 +95,9 @@ class Search:
                 level.useful = bool((gains > by_chance).any())
 
             idle = 0 if level.useful else idle + 1
-            if level.depth >= self.settings.max_depth:
+            if level.depth >= self.settings.max_depth * self.stretch:
                 self.summary.stopped = f"reached depth {level.depth} (max_depth)"
-            elif self.settings.patience and idle >= self.settings.patience:
+            elif self.settings.patience and idle >= self.settings.patience * self.stretch:
                 self.summary.stopped = f"no useful feature in {counted(idle, 'level')} (patience)"
             elif not (frontier := self._extend(merits, level)):
                 self.summary.stopped = "no path leads further"
@@ -104,15 +119,23 @@ class Search:
                 batches.append([])
                 pairs = count.pairs
             batches[-1].append(count.step)
-            level.paths += 1
         return batches
+
+    def _stays(self, path: Path, step: Step, level: summary.Level) -> bool:
+        if reason := self.around.strays(path, step):
+            level.pruned_paths[reason] += 1
+        else:
+            level.paths += 1
+        return not reason
 
     def _reason_to_skip(self, path: Path, count: StepCount) -> str | None:
         if count.entities < self.pool.min_support:
             return summary.FEW_ENTITIES
-        goes_back = path and path[-1].bare() == Step(count.step.property, not count.step.inverse)
-        if goes_back and count.edges == count.nodes:
+        goes_back = path and path[-1].hop() == count.step.hop()._replace(inverse=not count.step.inverse)
+        if goes_back and not count.step.transitive and count.edges == count.nodes:
             return summary.NOTHING_NEW
+        if count.turns_back:
+            return summary.BACK_TO_EXAMPLES
         if count.pairs > self.max_pairs:
             return summary.OVER_BUDGET
         if path and count.pairs > max(_HUB_EDGES * count.entities, _HUB_SHARING * count.edges):
@@ -176,10 +199,11 @@ def search(
 ) -> Search:
     """Search on a sample of the entities, doubling it for as long as the Hoeffding bound leaves doubt."""
     order = sample_order(np.zeros(len(entities), dtype=int) if classes is None else classes, random)
-    size, seed = _FIRST_SAMPLE, random.randint(2**31 - 1)
+    n_classes = 1 if classes is None else len(np.unique(classes))
+    size, seed = max(_FIRST_SAMPLE, _FIRST_SAMPLE_PER_CLASS * n_classes), random.randint(2**31 - 1)
     while True:
         rows = np.sort(order[:size])
-        attempt = Search(view_of([entities[row] for row in rows]), hidden, settings, len(entities), pruner)
+        attempt = Search(view_of([entities[row] for row in rows]), hidden, settings, len(entities), n_classes, pruner)
         target = Clusters(len(rows), attempt.pool.min_support, seed) if classes is None else classes[rows]
         if attempt.run(target):
             return attempt

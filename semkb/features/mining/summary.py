@@ -16,6 +16,8 @@ FEW_ENTITIES = "reached by too few entities"
 HUB = "through a hub"
 OVER_BUDGET = "over the memory budget (memory_mb)"
 NOTHING_NEW = "reaches nothing new"
+PROSE = "a vocabulary's own prose"
+BACK_TO_EXAMPLES = "back through a term or category to other examples"
 OFF_TOPIC = "unrelated to the concept"
 TOO_MANY = "not extended (max_paths)"
 

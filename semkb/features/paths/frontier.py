@@ -72,7 +72,7 @@ class Frontier:
         self, view: View, walk: Walk, hidden: Hidden, path: Path, steps: Sequence[Step], climbed: Container[Route] = ()
     ) -> None:
         self.view, self.index, self.hidden, self.path, self.steps = view, walk.index, hidden, path, steps
-        self.climbed, (self.pairs, self.nodes) = climbed, walk.reach(path)
+        self.walk, self.climbed, (self.pairs, self.nodes) = walk, climbed, walk.reach(path)
         self.owners, self.edge_steps, targets = self._edges()
         ends, self.edge_ends = compact(self.edge_steps * self.index.n_terms + targets, len(steps) * self.index.n_terms)
         self.end_steps, self.end_terms = np.divmod(ends, self.index.n_terms)

@@ -6,7 +6,7 @@ from semkb.features.paths.grammar import OR_A_KIND, Clause, Relation, plural, pl
 from semkb.features.paths.steps import NodeTest, Path, Step, Vocabulary
 from semkb.graph.hierarchies import INSTANCE_OF, TAXONOMIES
 from semkb.graph.index import Hop
-from semkb.vocabulary import DATASETS, FHIR
+from semkb.vocabulary import FHIR
 
 _USUAL = {
     **{hop: Relation("is a kind of", "") for taxonomy in TAXONOMIES.values() for hop in taxonomy},
@@ -25,8 +25,6 @@ def _relation(step: Step, vocabulary: Vocabulary, leads_to_literals: bool = Fals
         return Relation.of(vocabulary.inverses[step.property], False), False
     if usual := _USUAL.get(Hop(step.property, step.inverse)):
         return usual, False
-    if step.property.startswith(DATASETS):
-        return Relation("", f"row of {vocabulary.names[step.property]}"), step.inverse
     relation = Relation.of(vocabulary.names[step.property], leads_to_literals)
     if step.inverse and (relation.noun or relation.verb) in _BACK_LINKS:
         return Relation("has", vocabulary.nouns.get(step.hop(), "record")), False
