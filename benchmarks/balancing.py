@@ -49,7 +49,7 @@ def one_draw(name: str, seed: int) -> list[dict]:
     for sampler in (*on_numbers, ADASYN(n_neighbors=N_RARE - 1, **seeded)):
         try:
             sets[type(sampler).__name__] = sampler.fit_resample(matrix, labels)
-        except (ValueError, RuntimeError):
+        except ValueError, RuntimeError:
             # It found no borderline row, so its user is left with the rows as they are.
             sets[type(sampler).__name__] = matrix, labels
     on_tables = {"SMOTEN": SMOTEN(**near)} if X.select_dtypes("number").empty else {}

@@ -64,7 +64,7 @@ def accuracy() -> Iterator[Target]:
     curves = {name: [figure("rule_accuracy.py curves", size, name) for size in SIZES] for name in learners}
     for name, floor in floors.items():
         yield Target(f"splice error % at 20 to 2,000 rows, `{name}`", -1, curves[name], list(floor), [])
-    yield Target("the same, the best learner", -1, list(map(min, *curves.values())), [], [7, 4.6, 3.5, 3])
+    yield Target("the same, the best learner", -1, list(map(min, *curves.values(), strict=False)), [], [7, 4.6, 3.5, 3])
     shares = [curves["easvm"][at] / figure("rule_accuracy.py plain", SIZES[at], "easvm") for at in (0, 1)]
     yield Target("EASVM's error over its plain SVM's, at 20 and 100 rows", -1, shares, [1, 1], [0.67, 0.67])
     folds = [[figure("rule_accuracy.py folds", column, name) for name in learners] for column in (1, 2)]
@@ -85,7 +85,7 @@ def steps() -> Iterator[Target]:
     f1 = {row[0]: list(map(float, row[1].split("/"))) for row in rows("balancing.py")}
     ours = f1.pop("KnowledgeSampler")
     rivals = [scores for name, scores in f1.items() if "knowledge" not in name]
-    above = [best + 0.001 for best in map(max, *rivals)]
+    above = [best + 0.001 for best in map(max, *rivals, strict=False)]
     yield Target("balancing migbase, F1 of logistic regression and a tree", 1, ours, above, [0.995, 0.95])
     ours, rival = (
         [figure("selection.py", method, "splice, 15 of 60", size) for size in ("20", "100", "2000")]

@@ -69,7 +69,7 @@ def checked_format(output: Path | None, form: str | None, as_json: bool, *inputs
     return form
 
 
-def write_table(frame: "pd.DataFrame", output: Path | None = None, *, form: str | None = None) -> None:
+def write_table(frame: pd.DataFrame, output: Path | None = None, *, form: str | None = None) -> None:
     """Write a table without its index, to stdout or atomically to the file `output`.
 
     `form` is a key of `FORMATS`. By default the suffix decides; stdout gets aligned text on a terminal, else CSV.

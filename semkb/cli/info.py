@@ -57,7 +57,7 @@ def _show_model(path: Path, as_json: bool) -> None:
         console.say(model)
 
 
-def _dataset(kb: "KnowledgeBase", name: str) -> dict[str, Any]:
+def _dataset(kb: KnowledgeBase, name: str) -> dict[str, Any]:
     features, labels = kb.dataset(name)
     target = None if labels is None else labels.name
     return {"name": name, "rows": len(features), "columns": list(features.columns), "target": target}

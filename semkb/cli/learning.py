@@ -48,7 +48,7 @@ class ExampleOptions:
         """The options that may name a file to read."""
         return [*(self.sources or ()), *(self.entities or ()), self.table, self.links, self.positive, self.negative]
 
-    def selection(self, reading: list[str] | None) -> "Selection":
+    def selection(self, reading: list[str] | None) -> Selection:
         from semkb.cli.selection import Selection
 
         lists = self.positive, self.negative
@@ -98,7 +98,7 @@ class Learning(ExampleOptions):
             check_output(output, *self.inputs, *listed, self.mapping, also)
 
     def examples(
-        self, kb: "KnowledgeBase | None", test: Path | None = None, needs_labels: bool = True, like: Any = None
+        self, kb: KnowledgeBase | None, test: Path | None = None, needs_labels: bool = True, like: Any = None
     ) -> tuple[Any, Any]:
         """Return the training rows and their labels, or those of the table `test`, read `like` the former."""
         import pandas as pd
@@ -120,7 +120,7 @@ class Learning(ExampleOptions):
             raise InputError("Say where the labels are: --target with a column, a property or a class.")
         return X, y
 
-    def model(self, kb: "KnowledgeBase | None") -> "SemanticClassifier":
+    def model(self, kb: KnowledgeBase | None) -> SemanticClassifier:
         from semkb.cli.selection import chosen_rules
         from semkb.estimators.classifier import SemanticClassifier
 

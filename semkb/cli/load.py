@@ -97,7 +97,7 @@ def short_path(name: str) -> str:
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else name
 
 
-def describe(source: "Source", datasets: Container[str]) -> str:
+def describe(source: Source, datasets: Container[str]) -> str:
     if source.name == INFERRED:
         return f"{counted(source.statements // 2, 'inferred fact')} (`semkb reason --clear` removes them)"
     if source.kind == "generated":

@@ -77,7 +77,7 @@ def rules(
             _list(found, as_json)
 
 
-def _list(found: "RuleSet", as_json: bool) -> None:
+def _list(found: RuleSet, as_json: bool) -> None:
     from semkb.errors import counted
     from semkb.rules.syntax.write_text import TextWriter
 
@@ -101,7 +101,7 @@ def _list(found: "RuleSet", as_json: bool) -> None:
         console.note(f"Cannot be used: {problem}")
 
 
-def _show_audit(audit: "Audit", contradictions: Path | None, as_json: bool) -> None:
+def _show_audit(audit: Audit, contradictions: Path | None, as_json: bool) -> None:
     if contradictions:
         console.write_table(audit.contradictions, contradictions)
     if as_json:

@@ -43,7 +43,7 @@ _given: ContextVar[dict[str, Any] | None] = ContextVar("semkb_remote_options", d
 
 
 @contextmanager
-def opened(sources: Sequence[str | Path] | None) -> Iterator["KnowledgeBase | None"]:
+def opened(sources: Sequence[str | Path] | None) -> Iterator[KnowledgeBase | None]:
     """Open the sources as one graph, or None if there are none. With URLs it only acts like a `KnowledgeBase`."""
     from semkb.estimators.knowledge_base import KnowledgeBase
 
@@ -120,7 +120,7 @@ def _settings(pairs: list[str]) -> dict[str, Any]:
                 settings[name] = {"true": True, "false": False}[value.lower()]
             else:
                 settings[name] = _NUMBERS[name](value)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise InputError(
                 f"--remote {pair}: give a number for {', '.join(_NUMBERS)}; blank_nodes=false; or a prefix, ex:=IRI."
             ) from None

@@ -85,7 +85,7 @@ def _parquet(frame: pd.DataFrame) -> bytes:
     def storable(column: pd.Series) -> pd.Series:
         try:
             pa.array(column)
-        except (pa.ArrowException, OverflowError):  # a Parquet column has one type
+        except pa.ArrowException, OverflowError:  # a Parquet column has one type
             return column.astype("string")
         return column
 

@@ -24,7 +24,7 @@ _OPTIONS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def read_table_with(path: Path, settings: list[str] | None, like: Any = None) -> "pd.DataFrame":
+def read_table_with(path: Path, settings: list[str] | None, like: Any = None) -> pd.DataFrame:
     from semkb.tables import read_table
 
     options = {}
@@ -33,7 +33,7 @@ def read_table_with(path: Path, settings: list[str] | None, like: Any = None) ->
         name = name.replace("-", "_")
         try:
             options[name] = _OPTIONS[name](value)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise InputError(
                 f"--read {setting} is not understood. Give NAME=VALUE with one of {', '.join(_OPTIONS)}, "
                 "as in `--read day_first=true`."

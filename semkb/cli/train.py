@@ -62,7 +62,7 @@ def train(
             console.note(f"Wrote the report to {page}.")
 
 
-def _show_rules_alone(model: "SemanticClassifier", as_json: bool) -> None:
+def _show_rules_alone(model: SemanticClassifier, as_json: bool) -> None:
     console.note("There are no labels, so the model is the rules alone and has no score. --target names labels.")
     if as_json:
         rules = {name: getattr(model.theory_, name) for name in ("found", "used", "unused")}

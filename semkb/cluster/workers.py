@@ -65,7 +65,7 @@ def _check_workers(client: Any) -> None:
             raise ClusterError(f"The worker {worker} has {found}. Install semkb {ours} on the scheduler and workers.")
 
 
-def spread(work: Callable[[Any], T], items: Iterable[Any], scheduler: Any) -> Iterator[T]:
+def spread[T](work: Callable[[Any], T], items: Iterable[Any], scheduler: Any) -> Iterator[T]:
     """Run `map(work, items)` on the scheduler's workers. `work` is sent once, and the items a few at a time."""
     with connected(scheduler) as client:
         if client is None:

@@ -40,7 +40,7 @@ class Verdict:
     remarks: list[str]
 
     @classmethod
-    def of(cls, name: str, audit: Audit | None) -> "Verdict":
+    def of(cls, name: str, audit: Audit | None) -> Verdict:
         if audit is None:
             return cls(None, None, None, [], [])
         lines, conflicts = audit.rules[audit.rules["rule"] == name], audit.conflicts

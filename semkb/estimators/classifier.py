@@ -50,7 +50,7 @@ SAVED_ATTRIBUTES: dict[str, Any] = {
 }
 
 
-def _gives_probabilities(model: "SemanticClassifier") -> bool:
+def _gives_probabilities(model: SemanticClassifier) -> bool:
     return isinstance(model.learner, str) or hasattr(model.learner, "predict_proba")
 
 

@@ -43,7 +43,7 @@ class FittedFold:
         return as_texts(self.model.predict(self.rows)), None
 
 
-def run_folds(
+def run_folds[T](
     activity: str, score: Callable[..., T], jobs: Sequence[tuple], n_jobs: int | None = 1, scheduler: Any = None
 ) -> Iterator[T]:
     """Yield `score(*job)` for each job in order, computed here, in `n_jobs` processes, or on a Dask cluster."""
@@ -57,7 +57,7 @@ def run_folds(
         yield result
 
 
-def _run_job(score: Callable[..., T], jobs: Sequence[tuple], position: int) -> T:
+def _run_job[T](score: Callable[..., T], jobs: Sequence[tuple], position: int) -> T:
     """Run a job without progress reports and semkb's warnings, which the fit on all rows has given already."""
     with warnings.catch_warnings(action="ignore", category=SemkbWarning), progress.listening(None):
         return score(*jobs[position])

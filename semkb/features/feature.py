@@ -137,7 +137,7 @@ def compute(
     return values
 
 
-def with_unique_names(features: Iterable[AnyFeature]) -> list[AnyFeature]:
+def with_unique_names[AnyFeature: Feature](features: Iterable[AnyFeature]) -> list[AnyFeature]:
     """Number the features whose name an earlier one has."""
     named: dict[str, AnyFeature] = {}
     for feature in features:

@@ -226,7 +226,7 @@ class Nodes:
         self.index, self.ids, self.limit = index, ids, limit
         self._hops: dict[Hop, tuple[csr_array, Nodes]] = {}
 
-    def hop(self, hop: Hop) -> tuple[csr_array, "Nodes"]:
+    def hop(self, hop: Hop) -> tuple[csr_array, Nodes]:
         """Return the matrix from these nodes to those that the hop reaches, and those nodes."""
         if hop not in self._hops:
             index, move = self.index, self.index.move(hop.property, hop.inverse)

@@ -76,7 +76,7 @@ class View(ABC):
         """Return whether the transitive hop at the end of a counted route leads to more than may be fetched."""
         return False
 
-    def prepare(self, say_what_is_read: Callable[["View"], None]) -> None:  # noqa: B027
+    def prepare(self, say_what_is_read: Callable[[View], None]) -> None:  # noqa: B027
         """Call the function if this view fetches. It spares a view that does not the work of being told."""
 
     def follow(self, *routes: Route) -> None:  # noqa: B027

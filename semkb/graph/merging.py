@@ -23,7 +23,7 @@ class Merging:
     properties: tuple[tuple[str, ...], ...] = ()
 
 
-_built: WeakKeyDictionary[GraphIndex, dict[Merging, "MergedIndex"]] = WeakKeyDictionary()
+_built: WeakKeyDictionary[GraphIndex, dict[Merging, MergedIndex]] = WeakKeyDictionary()
 
 
 def find_merging(index: GraphIndex, hidden: Hidden) -> Merging | None:
@@ -49,7 +49,7 @@ def _stray_literal(index: GraphIndex) -> str:
     return f"The graph has owl:sameAs {literals[0]}, which is text and not an IRI." if literals else ""
 
 
-def merged_index(index: GraphIndex, merging: Merging) -> "MergedIndex":
+def merged_index(index: GraphIndex, merging: Merging) -> MergedIndex:
     built = _built.setdefault(index, {})
     if merging not in built:
         built[merging] = MergedIndex(index, merging)

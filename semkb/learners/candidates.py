@@ -77,7 +77,7 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.features)
 
-    def on(self, rows: np.ndarray) -> "RowSubset":
+    def on(self, rows: np.ndarray) -> RowSubset:
         return RowSubset(self, rows)
 
     def passes(self, test: int, rows: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class Hinges:
     costs: np.ndarray
     slope: np.ndarray
 
-    def with_absolute_values(self, rows: np.ndarray, costs: np.ndarray) -> "Hinges":
+    def with_absolute_values(self, rows: np.ndarray, costs: np.ndarray) -> Hinges:
         """Add the cost `costs @ abs(rows @ weights)`, using that `abs(x)` is `2 * max(0, -x) + x`."""
         zeros = np.zeros(len(rows))
         parts = zip((self.rows, self.signs, self.margins, self.costs), (rows, zeros, zeros, 2 * costs), strict=True)

@@ -25,7 +25,7 @@ class Key(NamedTuple):
     codes: np.ndarray
 
     @classmethod
-    def of(cls, cells: Any, rows: np.ndarray | None = None) -> "Key":
+    def of(cls, cells: Any, rows: np.ndarray | None = None) -> Key:
         """Make the key from a cell for each row, or for each of `rows`. An empty cell joins nothing."""
         codes = pd.factorize(cells if isinstance(cells, np.ndarray) else np.array(list(cells), dtype=object))[0]
         rows = np.arange(len(codes)) if rows is None else rows
@@ -52,7 +52,7 @@ class Sameness:
     """The columns, by name, that the model sees but that may say whose row each is."""
 
     @classmethod
-    def of(cls, n_rows: int, keys: Mapping[str, Key], values: Values) -> "Sameness":
+    def of(cls, n_rows: int, keys: Mapping[str, Key], values: Values) -> Sameness:
         """Return the keys that some rows share, and the rows that are equal in all `values`."""
         shared = {words: key for words, key in keys.items() if np.bincount(key.codes, minlength=1).max() > 1}
         if (repeats := _repeats(values, n_rows)) is None:

@@ -19,7 +19,7 @@ class _Node:
     test: int = -1
     gain: float = 0.0
     order: float = np.inf
-    children: tuple["_Node", "_Node"] | None = None
+    children: tuple[_Node, _Node] | None = None
 
 
 def grow_tree(training: Training, rows: np.ndarray, max_tests: int) -> list[Model]:

@@ -12,7 +12,7 @@ class Unit:
 
     name: str
     k: int
-    links: list["Link"] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
     is_head: bool = False
     depth: int = 1
 

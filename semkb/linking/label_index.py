@@ -47,7 +47,7 @@ class LabelIndex:
         return [Label(self._iris[row], self._texts[row], self._is_main[row]) for row in rows]
 
     @cached_property
-    def typos(self) -> "TypoIndex":
+    def typos(self) -> TypoIndex:
         return TypoIndex(list(self._codes))
 
     def near(self, keys: Sequence[str]) -> list[list[Label]]:

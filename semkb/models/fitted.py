@@ -47,8 +47,8 @@ class Split:
     """Rows go to `then` if the condition is true, and to `otherwise` if it is false or unknown."""
 
     condition: Condition
-    then: "Split | Outcome"
-    otherwise: "Split | Outcome"
+    then: Split | Outcome
+    otherwise: Split | Outcome
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Holds:
     """Another rule's head, with the condition under which it holds."""
 
     head: str
-    body: "Condition"
+    body: Condition
 
     def __hash__(self) -> int:
         # Heads are shared between rules, so hashing each body again would take exponential time.
@@ -56,23 +56,23 @@ class Holds:
 
 @dataclass(frozen=True)
 class Not:
-    part: "Condition"
+    part: Condition
 
 
 @dataclass(frozen=True)
 class AllOf:
-    parts: tuple["Condition", ...]
+    parts: tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
 class AnyOf:
-    parts: tuple["Condition", ...]
+    parts: tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
 class AtLeast:
     k: int
-    parts: tuple["Condition", ...]
+    parts: tuple[Condition, ...]
 
 
 Test = Compare | Missing | Among | Unknown | Holds

@@ -44,7 +44,7 @@ class Relation:
     @classmethod
     def checked(
         cls, subject: Any, kind: Any, object_: Any, weight: Any = None, *, place: str = "A relation"
-    ) -> "Relation":
+    ) -> Relation:
         """Make a relation from what a user wrote, or refuse it."""
         if any(pd.isna(cell) or not str(cell).strip() for cell in (subject, kind, object_)):
             raise InputError(f"{place} lacks a feature or its relation. Write, for example: area, dependsOn, radius")

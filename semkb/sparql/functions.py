@@ -63,7 +63,7 @@ def _total(function: Any) -> Callable[..., ox.Literal | None]:
     def call(*arguments: Any) -> ox.Literal | None:
         try:
             return function(*arguments)
-        except (ValueError, TypeError, AttributeError, ArithmeticError):
+        except ValueError, TypeError, AttributeError, ArithmeticError:
             return None
 
     return call

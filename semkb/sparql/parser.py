@@ -21,7 +21,7 @@ def parse_query(text: str, prefixes: Mapping[str, str], name: str = "query") -> 
     return parse(Parser(text, prefixes, name), Parser.query)
 
 
-def parse(parser: "Parser", read: Callable[["Parser"], T]) -> T:
+def parse[T](parser: Parser, read: Callable[[Parser], T]) -> T:
     """Read all of the parser's text with one of its methods."""
     try:
         found = read(parser)

@@ -193,7 +193,7 @@ def children(node: Node) -> Iterator[Node]:
         yield from (part for part in (value if type(value) is tuple else (value,)) if isinstance(part, Node))
 
 
-def find(tree: Node, kind: type[T]) -> Iterator[T]:
+def find[T](tree: Node, kind: type[T]) -> Iterator[T]:
     """Yield the nodes of a kind, at any depth, each before those inside it."""
     waiting = [tree]
     while waiting:
@@ -202,7 +202,7 @@ def find(tree: Node, kind: type[T]) -> Iterator[T]:
         waiting += reversed(list(children(node)))
 
 
-def rewrite(tree: AnyNode, change: Callable[[Any], Any]) -> AnyNode:
+def rewrite[AnyNode: Node](tree: AnyNode, change: Callable[[Any], Any]) -> AnyNode:
     """Return the tree with `change` applied to each node, innermost first.
 
     Where a node is one of several, as in a group, `change` may return a tuple of nodes to take its place.
@@ -222,12 +222,12 @@ def rewrite(tree: AnyNode, change: Callable[[Any], Any]) -> AnyNode:
     return change(tree if isinstance(tree, Variable | Iri | Literal | Hole) else type(tree)(*fields))
 
 
-def rewrite_groups(tree: AnyNode, change: Callable[[Patterns], Iterable[Pattern]]) -> AnyNode:
+def rewrite_groups[AnyNode: Node](tree: AnyNode, change: Callable[[Patterns], Iterable[Pattern]]) -> AnyNode:
     """Return the tree with `change` applied to the patterns of each group, innermost first."""
     return rewrite(tree, lambda node: Group(tuple(change(node.patterns))) if isinstance(node, Group) else node)
 
 
-def renamed(tree: AnyNode, names: dict[Any, Any]) -> AnyNode:
+def renamed[AnyNode: Node](tree: AnyNode, names: dict[Any, Any]) -> AnyNode:
     """Return the tree with each IRI, variable or blank node in `names` replaced by its value there."""
     if not names:
         return tree

@@ -91,7 +91,7 @@ class Folder:
             if marker["generation"] is not None and not marker["generation"].isalnum():
                 raise ValueError
             return marker["generation"]
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise self.damaged(f"{MARKER} cannot be read") from None
 
     def open(self, preferred: str | None = None) -> Snapshot:

@@ -240,7 +240,7 @@ def _good_lines(document: Document, syntax: str) -> Parsed:
         block = lines[start : start + _LINES_PER_BLOCK]
         try:
             good.append(write_quads(ox.parse(b"".join(block), form)))
-        except (SyntaxError, MemoryError):
+        except SyntaxError, MemoryError:
             for number, line in enumerate(block, start + 1):
                 try:
                     good.append(write_quads(ox.parse(line, form)))

@@ -31,7 +31,7 @@ def add_to_index(store: ox.Store, sources: Iterable[Source], *, as_stated: bool 
                 store.bulk_extend(ox.parse(quads, form, lenient=is_checked))
             elif quads:
                 store.bulk_load(quads, form, lenient=is_checked)
-        except (SyntaxError, MemoryError):
+        except SyntaxError, MemoryError:
             _report_first_error(quads, form, source)
             raise
 
@@ -81,7 +81,7 @@ class Snapshot:
         add_to_index(store := ox.Store(), self.sources.values(), as_stated=True)
         return store
 
-    def followed_by(self, sources: Sources) -> "Snapshot":
+    def followed_by(self, sources: Sources) -> Snapshot:
         """Return the next state in memory. If it only adds sources, it takes this index, which is rebuilt on demand."""
         added = additions(self.sources, sources)
         with self._index_lock:

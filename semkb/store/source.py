@@ -58,7 +58,7 @@ class Source:
     beside_store: str = ""
 
     @classmethod
-    def of(cls, quads: bytes, **described: Any) -> "Source":
+    def of(cls, quads: bytes, **described: Any) -> Source:
         import pyarrow as pa
 
         named = [subject for subject, _ in _ends(quads, OWL + "Ontology")]
@@ -73,7 +73,7 @@ class Source:
         )
 
     @classmethod
-    def from_json(cls, entry: Mapping[str, Any], content: Path) -> "Source":
+    def from_json(cls, entry: Mapping[str, Any], content: Path) -> Source:
         """Return the source that `to_json` described."""
         values: Any = {key: tuple(item) if isinstance(item, list) else item for key, item in entry.items()}
         return cls(content=content, **values)

@@ -82,7 +82,7 @@ class Store:
         return combined
 
     @classmethod
-    def joined(cls, stores: Sequence["Store"]) -> "Store":
+    def joined(cls, stores: Sequence[Store]) -> Store:
         """Return a store in memory with the sources of all these stores. A single store is returned as it is."""
         if len(stores) == 1:
             return stores[0]
@@ -90,14 +90,14 @@ class Store:
         combined._take(stores)
         return combined
 
-    def _take(self, stores: Sequence["Store"]) -> None:
+    def _take(self, stores: Sequence[Store]) -> None:
         with self._changing() as change:
             for source in (source for store in stores for source in store.sources()):
                 if source.name != INFERRED and change.sources.get(source.name, source).digest != source.digest:
                     raise InputError(f"Two of the stores have different sources called {source.name!r}.")
                 change.add(replace(source, content=source.packed()))
 
-    def pinned(self) -> "Store":
+    def pinned(self) -> Store:
         """Return a store that keeps showing the present state after this one has changed or closed."""
         view = Store()
         view.path, view._state = self.path, self._snapshot
@@ -110,7 +110,7 @@ class Store:
         return self._state
 
     @property
-    def local(self) -> "Store":
+    def local(self) -> Store:
         """The store that holds the datasets, rules, links and other records: this one, unless it has endpoints."""
         return self
 
@@ -276,7 +276,7 @@ class Store:
 
     def query(
         self, query: PathLike, *, name: str | None = None, time_limit: float | None = None
-    ) -> "pd.DataFrame | bool":
+    ) -> pd.DataFrame | bool:
         """Answer a SPARQL query, which may use the sources' prefixes without declaring them.
 
         Parameters

@@ -41,7 +41,7 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         _seconds.reset(token)
 
 
-def in_time(work: Callable[[], T], name: str) -> T:
+def in_time[T](work: Callable[[], T], name: str) -> T:
     """Return `work()`, which must be a value that pickles, within the present limit. Its side effects may be lost."""
     if (seconds := _seconds.get()) == math.inf:
         return work()
@@ -52,7 +52,7 @@ def in_time(work: Callable[[], T], name: str) -> T:
     return _in_fork(work, name, seconds, too_late) if hasattr(os, "fork") else _in_thread(work, seconds, too_late)
 
 
-def _in_fork(work: Callable[[], T], name: str, seconds: float, too_late: TimeLimitError) -> T:
+def _in_fork[T](work: Callable[[], T], name: str, seconds: float, too_late: TimeLimitError) -> T:
     deadline, (ours, theirs) = time.monotonic() + seconds, Pipe()
     # Python warns of a fork beside threads. The child only reads, and a lock that it waits for ends at the limit.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -103,7 +103,7 @@ def _serve(work: Callable[[], object], parent: Any) -> NoReturn:
         os._exit(0)
 
 
-def _in_thread(work: Callable[[], T], seconds: float, too_late: TimeLimitError) -> T:
+def _in_thread[T](work: Callable[[], T], seconds: float, too_late: TimeLimitError) -> T:
     """Wait no longer than the limit. Windows has no fork, so there the work goes on until the program ends."""
     outcome: Future[T] = Future()
 

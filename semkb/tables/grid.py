@@ -39,7 +39,7 @@ class Grid:
         """Return a row's file and line, for a message."""
         return f"{self.source}:{self.lines[row]}"
 
-    def part(self, start: int, stop: int | None = None) -> "Grid":
+    def part(self, start: int, stop: int | None = None) -> Grid:
         some = slice(start, stop)
         return Grid(self.source, self.rows[some], self.lines[some], self.separator, self.numbers[some])
 

@@ -50,5 +50,5 @@ def parse_numbers(texts: Sequence[str], decimal: str) -> pd.Series | None:
         return numbers if len(set(map(float, whole))) == len(whole) else None
     try:
         return pd.Series(np.array(list(map(int, plain)), dtype=np.int64))
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return None

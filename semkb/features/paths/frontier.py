@@ -33,7 +33,7 @@ class Counts:
     """
 
     @classmethod
-    def joined(cls, blocks: Sequence["Counts"]) -> "Counts":
+    def joined(cls, blocks: Sequence[Counts]) -> Counts:
         makers, starts = [block.feature for block in blocks], [0, *accumulate(len(block.steps) for block in blocks)]
 
         def feature(column: int, counted: bool) -> PathFeature:

@@ -89,7 +89,7 @@ class NodeTest(ABC):
         """Return the triples that make a node pass, beside the one that leads to it."""
         return ()
 
-    def parts(self) -> Iterable["NodeTest | Step"]:
+    def parts(self) -> Iterable[NodeTest | Step]:
         return ()
 
     def terms(self) -> Iterator[tuple[str, TermRole]]:
@@ -138,10 +138,10 @@ class Step:
     def hop(self) -> Hop:
         return Hop(self.property, self.inverse, self.transitive)
 
-    def bare(self) -> "Step":
+    def bare(self) -> Step:
         return Step(self.property, self.inverse, self.transitive) if self.where else self
 
-    def requiring(self, test: NodeTest) -> "Step":
+    def requiring(self, test: NodeTest) -> Step:
         return replace(self, where=(*self.where, test))
 
     def patterns(self, source: sparql.Variable, target: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:

@@ -130,7 +130,7 @@ def walked_values(walk: Walk, requests: Sequence[Request]) -> list[np.ndarray]:
 class _Leg:
     """The last step of a path. `passes` marks, among all terms, those that pass its tests."""
 
-    def __init__(self, before: "_Leg | None", move: int | None, passes: np.ndarray | None) -> None:
+    def __init__(self, before: _Leg | None, move: int | None, passes: np.ndarray | None) -> None:
         self.before, self.move, self.passes = before, move, passes
 
 

@@ -41,7 +41,7 @@ def verdicts(
     try:
         with np.errstate(all="ignore"):
             return np.broadcast_to(_Evaluator(rules, columns).matches(where, sparql.ENTITY, {}), n_rows)
-    except (_Unsupported, RecursionError):
+    except _Unsupported, RecursionError:
         return np.full(n_rows, OPEN)
 
 

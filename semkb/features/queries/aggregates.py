@@ -66,7 +66,7 @@ class Answers:
         usual, apart = usual_spellings(counts)
         return sorted(set(usual.values())), apart
 
-    def in_any_case(self, categories: tuple[str, ...] = ()) -> "Answers":
+    def in_any_case(self, categories: tuple[str, ...] = ()) -> Answers:
         """Return the answers with each literal's text as these categories spell it, or else in lower case."""
         if categories not in self._respelt:
             known = {caseless(category): category for category in categories}

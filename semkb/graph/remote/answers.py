@@ -30,7 +30,7 @@ class Answer(NamedTuple):
     variables: list[str]
     rows: list[Row]
 
-    def normalised(self) -> "Answer":
+    def normalised(self) -> Answer:
         """Return the answer with each value spelt as a store spells it, such as "true" for the boolean "1"."""
         typed = list({term for row in self.rows for term in row if f'"^^<{XSD}' in term and term[0] == '"'})
         store = store_of((f"<urn:{number}>", "<urn:is>", term) for number, term in enumerate(typed))
@@ -85,7 +85,7 @@ def read_answer(reply: Reply, scope: str) -> Answer:
         names, bindings = content["head"]["vars"], content["results"]["bindings"]
         columns = [_column([row.get(name) for row in bindings], scope) for name in names]
         return Answer(names, list(zip(*columns, strict=True)) if names else [()] * len(bindings))
-    except (KeyError, TypeError, AttributeError, ValueError):
+    except KeyError, TypeError, AttributeError, ValueError:
         raise EndpointError(f"{shown(reply.url)} answered with JSON that is not SPARQL results.") from None
 
 

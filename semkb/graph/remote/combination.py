@@ -121,7 +121,7 @@ class Combination(Store):
             cache[key] = build()
         return cache[key]
 
-    def pinned(self) -> "Combination":
+    def pinned(self) -> Combination:
         view = Combination(self.local.pinned(), self.servers, self.hosts)
         view._known = self._known
         return view

@@ -22,7 +22,7 @@ def origin_of(url: httpx.URL) -> str:
 def web_address(text: str) -> httpx.URL:
     try:
         url = httpx.URL(text.strip())
-    except (httpx.InvalidURL, AttributeError):
+    except httpx.InvalidURL, AttributeError:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host:
         shown = re.sub(r"[^/]*@", "", str(text))

@@ -43,7 +43,7 @@ class RemoteFacts:
         self._names: dict[str | None, dict[str, list[tuple[str, str]]]] = defaultdict(dict)
 
     @cached_property
-    def linking(self) -> "RemoteFacts":
+    def linking(self) -> RemoteFacts:
         """The sources whose `owl:sameAs` facts are followed."""
         return RemoteFacts([provider for provider in self.providers if provider.lists(SAME_AS)], self.max_degree)
 

@@ -201,7 +201,7 @@ class RemoteGraph(Graph):
         )
         rows = server.select(replace(batched, base=query.base), sorted(iri_terms(entities))).rows
         if server.rounds_doubles:
-            rows = [(row[0], *map(precise, row[1:], row[1 + len(others) :])) for row in rows]
+            rows = [(row[0], *map(precise, row[1:], row[1 + len(others) :], strict=False)) for row in rows]
         positions = defaultdict(list)
         for position, entity in enumerate(entities):
             positions[f"<{entity}>"].append(position)

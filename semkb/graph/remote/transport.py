@@ -148,9 +148,9 @@ class Transport:
                             raise late
                         if len(body) > _MOST_BYTES:
                             raise IncompleteError(f"{shown(url)} sent over 1 GiB in one answer.")
-                except (httpx.RemoteProtocolError, httpx.ReadError, httpx.DecodingError):
+                except httpx.RemoteProtocolError, httpx.ReadError, httpx.DecodingError:
                     raise IncompleteError(f"{shown(url)} broke off its answer.") from None
-        except (httpx.ReadTimeout, httpx.WriteTimeout):
+        except httpx.ReadTimeout, httpx.WriteTimeout:
             raise late from None
         return Reply(answer.status_code, answer.headers, bytes(body), url)
 

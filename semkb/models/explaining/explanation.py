@@ -49,7 +49,7 @@ class Reason:
     weight: float | None = None
     facts: tuple[Fact, ...] = ()
     more: int = 0
-    parts: tuple["Reason", ...] = ()
+    parts: tuple[Reason, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Line:
     mark: str
     text: str
     aside: str = ""
-    below: Sequence["Line"] = ()
+    below: Sequence[Line] = ()
     is_open: bool = True
     hint: str = ""
 

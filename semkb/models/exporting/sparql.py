@@ -95,7 +95,7 @@ class _Query:
                 for weights in (machine.weights for machine in model.machines)
             )
             where = sparql.Group((scope.population.select, *scope.patterns))
-            groups.append((sparql.Select((sparql.ENTITY, *map(sparql.Bind, sums, parts)), where),))
+            groups.append((sparql.Select((sparql.ENTITY, *map(sparql.Bind, sums, parts, strict=False)), where),))
         totals = [sparql.Bind(sparql.Call("SUM", (part,)), sparql.Variable(f"sum{n}")) for n, part in enumerate(parts)]
         template = "SELECT ?entity $totals { $groups } GROUP BY ?entity"
         return sparql.Comment("The weighted sums"), sparql.query(template, totals=totals, groups=sparql.union(groups))

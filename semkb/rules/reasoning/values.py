@@ -58,7 +58,7 @@ def value_of(literal: Term) -> Hashable:
             return Decimal(text) if "nan" not in text.lower() else literal
         if datatype == XSD + "time":
             return time.fromisoformat(text)
-    except (InvalidOperation, ValueError):
+    except InvalidOperation, ValueError:
         return literal
     if datatype.lower().endswith("duration"):  # the store has one spelling for each
         return "duration", text

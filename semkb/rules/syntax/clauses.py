@@ -40,12 +40,12 @@ class Bound:
 
 @dataclass(frozen=True)
 class And:
-    parts: tuple["Expression", ...]
+    parts: tuple[Expression, ...]
 
 
 @dataclass(frozen=True)
 class Or:
-    parts: tuple["Expression", ...]
+    parts: tuple[Expression, ...]
 
 
 @dataclass(frozen=True)
@@ -53,33 +53,33 @@ class KOf:
     """At least `k` of the parts hold."""
 
     k: int
-    parts: tuple["Expression", ...]
+    parts: tuple[Expression, ...]
 
 
 @dataclass(frozen=True)
 class Complement:
     """OWL's negation, which holds only where the part is proved false."""
 
-    part: "Expression"
+    part: Expression
 
 
 @dataclass(frozen=True)
 class Unless:
     """The negation of Horn text, which holds wherever the facts do not make the part true."""
 
-    part: "Expression"
+    part: Expression
 
 
 @dataclass(frozen=True)
 class Some:
     role: Role
-    filler: "Expression"
+    filler: Expression
 
 
 @dataclass(frozen=True)
 class Only:
     role: Role
-    filler: "Expression"
+    filler: Expression
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Count:
     """The role leads to between `least` and `most` members of the filler."""
 
     role: Role
-    filler: "Expression"
+    filler: Expression
     least: int
     most: int | None
 

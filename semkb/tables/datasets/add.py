@@ -4,7 +4,6 @@ import os
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 from urllib.parse import unquote
 
 import numpy as np
@@ -27,7 +26,7 @@ from semkb.tables.datasets.properties import PropertyValues, column_property, ma
 from semkb.tables.datasets.records import DatasetColumn, mapping_records, write_records
 from semkb.vocabulary import LABEL, TYPE
 
-Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+type Table = pd.DataFrame | str | os.PathLike[str]
 
 
 def add_dataset(

@@ -167,7 +167,7 @@ def test_functions(with_rules, name):
     for n, row in enumerate(rows):
         try:
             expected = function(*row)
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             expected = None
         if not is_same(found.get(n), expected):
             wrong.append((row, found.get(n), expected))
