@@ -71,7 +71,7 @@ def checked_format(output: Path | None, form: str | None, as_json: bool, *inputs
     return form
 
 
-def write_table(frame: "pd.DataFrame", output: Path | None = None, *, form: str | None = None) -> None:
+def write_table(frame: pd.DataFrame, output: Path | None = None, *, form: str | None = None) -> None:
     """Write a table without its index, to stdout or atomically to the file `output`.
 
     `form` is a key of `FORMATS`. By default the suffix decides; stdout gets aligned text on a terminal, else CSV.
@@ -90,8 +90,8 @@ def write_table(frame: "pd.DataFrame", output: Path | None = None, *, form: str 
 
 
 def for_reader(
-    frame: "pd.DataFrame", output: Path | None, form: str | None, kb: "Store | None", language: str = "en"
-) -> "pd.DataFrame":
+    frame: pd.DataFrame, output: Path | None, form: str | None, kb: Store | None, language: str = "en"
+) -> pd.DataFrame:
     """Return the table with names in place of IRIs if it is to be printed as aligned text, and else the same table."""
     from semkb.cli.table_formats import choose_format
     from semkb.cli.term_names import with_names

@@ -79,7 +79,9 @@ def mine(
         rows = replace(read_rows(kb, X, entity), is_linked=bool(context))
         if rows.entities is None:
             raise InputError("No column of the table holds IRIs that the graph knows. Name it with --entity.")
-        miner = FeatureMiner(kb, max_depth=depth, max_features=max_features or "auto", language=language, random_state=seed)
+        miner = FeatureMiner(
+            kb, max_depth=depth, max_features=max_features or "auto", language=language, random_state=seed
+        )
         miner.concept = examples.concept
         naming = Naming(target or [], exclude or [], keep or [])
         given = pd.DataFrame(names | {"entity": rows.entities} | ({} if y is None else {"label": np.asarray(y)}))

@@ -229,7 +229,7 @@ class Hop(NamedTuple):
     transitive: bool = False
     members: bool = False
 
-    def legs(self) -> tuple["Hop", "Hop", "Hop"]:
+    def legs(self) -> tuple[Hop, Hop, Hop]:
         """Return the parts of a hop to or from members. The second is taken any number of times, or not at all."""
         ends = Hop(self.property, self.inverse), Hop(FIRST, self.inverse)
         return ends[self.inverse], Hop(REST, self.inverse), ends[not self.inverse]
@@ -246,7 +246,7 @@ class Nodes:
         self._hops: dict[Hop | Route, tuple[csr_array, Nodes]] = {}
         self._below: dict[Route, csc_array] = {}
 
-    def hop(self, hop: Hop) -> tuple[csr_array, "Nodes"]:
+    def hop(self, hop: Hop) -> tuple[csr_array, Nodes]:
         """Return the matrix from these nodes to those that the hop reaches, and those nodes."""
         if hop not in self._hops:
             index, move = self.index, self.index.move(hop.property, hop.inverse)
@@ -262,7 +262,7 @@ class Nodes:
                 self._keep(hop, *index.hop(self.ids, move))
         return self._hops[hop]
 
-    def above(self, upward: Route) -> tuple[csr_array, "Nodes"]:
+    def above(self, upward: Route) -> tuple[csr_array, Nodes]:
         """Return what `hop` does, for these nodes themselves and all that any chain of the hops reaches."""
         if upward not in self._hops:
             moves = dict.fromkeys(self.index.move(hop.property, hop.inverse) for hop in upward)

@@ -82,7 +82,7 @@ class View(ABC):
         """Return whether a transitive hop or one to members, at the end of a counted route, leads too far to fetch."""
         return False
 
-    def prepare(self, say_what_is_read: Callable[["View"], None]) -> None:  # noqa: B027
+    def prepare(self, say_what_is_read: Callable[[View], None]) -> None:  # noqa: B027
         """Call the function if this view fetches. It spares a view that does not the work of being told."""
 
     def follow(self, *routes: Route) -> None:  # noqa: B027

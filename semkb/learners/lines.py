@@ -50,7 +50,7 @@ class Fit:
             scores[line.position] += line.weight * line.passes
         return scores
 
-    def without(self, dropped: Iterable[Line]) -> "Fit":
+    def without(self, dropped: Iterable[Line]) -> Fit:
         """Leave lines out. The base takes over their mean effect, which is a good start for the next solution."""
         base, gone = self.base.copy(), dict.fromkeys(dropped)
         for line in gone:

@@ -122,7 +122,11 @@ class Neighbourhood:
             if hop[:2] in undone:
                 fans = np.bincount(owners[columns == at], sizes[columns == at], len(nodes.ids))
                 once = replace(once, turns_back=route in self._at_terms or categories.fan_out(self.walk, path, fans))
-            far = [] if hop in hubs or guard else [each for each in far_hops(self.view, [hop]) if self._is_wanted(route, each)]
+            far = (
+                []
+                if hop in hubs or guard
+                else [each for each in far_hops(self.view, [hop]) if self._is_wanted(route, each)]
+            )
             # The cells of a collection are no data: it takes one step to its members.
             if hop.property not in (FIRST, REST) and not any(each.members for each in far):
                 yield once

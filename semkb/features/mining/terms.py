@@ -5,7 +5,7 @@ import numpy as np
 from semkb.features.paths.frontier import has_any
 from semkb.graph.hierarchies import KINDS_OF_TERM, TAXONOMIES
 from semkb.graph.index import Hop, Nodes
-from semkb.vocabulary import OBO, OWL, PROV, RDFS, SKOS, TYPE
+from semkb.vocabulary import OBO, PROV, RDFS, SKOS, TYPE
 
 _DUBLIN_CORE = ("http://purl.org/dc/terms/", "http://purl.org/dc/elements/1.1/")
 _BOOKKEEPING = (

@@ -66,7 +66,9 @@ def propose_aggregates(frontier: Frontier, groups: Callable[[], list[Groups]], m
             apart.sort(key=lambda at: (not ways[at].says_what_is_measured, -ways[at].members.shape[1]))
             pooled = (pairs, partial(_same, frontier.path))
             for cells, path in (
-                [split(apart[0], _MOST_KINDS_OF_MEASURE)] if apart else [pooled, *(split(at, _MOST_GROUPS) for at in ways)]
+                [split(apart[0], _MOST_KINDS_OF_MEASURE)]
+                if apart
+                else [pooled, *(split(at, _MOST_GROUPS) for at in ways)]
             ):
                 if cells.shape[0]:
                     sizes = (cells @ np.bincount(owners, minlength=n_nodes)).reshape(pairs.shape[0], -1)

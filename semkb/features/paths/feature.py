@@ -11,7 +11,7 @@ import pyarrow as pa
 from semkb import sparql
 from semkb.errors import HubError, some_of, warn
 from semkb.features.export import AGGREGATORS, Slot, Value, aggregated, any_match, distinct_count, per_entity
-from semkb.features.feature import Feature, FeatureContext, Kind, with_unique_names
+from semkb.features.feature import Feature, FeatureContext, Kind
 from semkb.features.paths.has import Has
 from semkb.features.paths.needs import require
 from semkb.features.paths.steps import (
@@ -41,11 +41,9 @@ from semkb.graph.index import NOWHERE
 from semkb.graph.interface import Graph, View
 from semkb.graph.literals import Literals
 from semkb.graph.merging import Merging
-from semkb.graph.terms import term_labels
 from semkb.graph.witness import MATCHES_SHOWN, Witness, Witnesses
 from semkb.sparql.anchoring import ANCHOR
 from semkb.sparql.portable import for_virtuoso, with_iris_in_edges, without_exists
-from semkb.store import Store
 
 _PAIRS_PER_BATCH = 10_000_000
 _MAGNITUDES = range(-6, 12)

@@ -4,7 +4,27 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self
 
-_PREPOSITIONS = frozenset("about after at before by during for from in into of on over than to under with".split())
+_PREPOSITIONS = frozenset(
+    [
+        "about",
+        "after",
+        "at",
+        "before",
+        "by",
+        "during",
+        "for",
+        "from",
+        "in",
+        "into",
+        "of",
+        "on",
+        "over",
+        "than",
+        "to",
+        "under",
+        "with",
+    ]
+)
 _LOOKS_LIKE_VERB = re.compile(r"[a-z]+(?<![su])(?<!i)(?<!ic)s")
 _PARTICIPLE = re.compile(r"[a-z]{2,}ed|born|known|made|written|found|held|taken|given")
 _PLURAL_VERBS = {"is": "are", "has": "have", "was": "were", "does": "do"}
@@ -76,7 +96,12 @@ def plural(noun: str) -> str:
     """Return the plural of a noun phrase: "dates of birth"."""
     words = noun.split() or [noun]
     head = next((at - 1 for at, word in enumerate(words) if at and word in _PREPOSITIONS), len(words) - 1)
-    for ending, new in ((r"is$", "es"), (r"(?<=[^aeiou])y$", "ies"), (r"(?<=ss|us|sh|ch)$|(?<=x)$", "es"), (r"s?$", "s")):
+    for ending, new in (
+        (r"is$", "es"),
+        (r"(?<=[^aeiou])y$", "ies"),
+        (r"(?<=ss|us|sh|ch)$|(?<=x)$", "es"),
+        (r"s?$", "s"),
+    ):
         if re.search(ending, words[head]):
             words[head] = re.sub(ending, new, words[head], count=1)
             break

@@ -35,7 +35,7 @@ class Groups:
     def says_what_is_measured(self) -> bool:
         return bool(self.by) and names_what_is_measured(self.by[0])
 
-    def commonest(self, pairs: csr_array, most: int, min_support: int, limit: float) -> "Groups":
+    def commonest(self, pairs: csr_array, most: int, min_support: int, limit: float) -> Groups:
         """Keep the groups that the most entities reach, as far as `limit` pairs allow."""
         reaching, (n_nodes, n_groups) = pairs @ self.members, self.members.shape
         support = np.bincount(reaching.indices, minlength=n_groups)
@@ -46,7 +46,7 @@ class Groups:
         path = self.path
         return replace(self, members=self.members[:, chosen], path=lambda group: path(chosen[group]))
 
-    def carried(self, edges: csr_array, onward: Path) -> "Groups":
+    def carried(self, edges: csr_array, onward: Path) -> Groups:
         """Return the groups of the nodes that further steps reach. `edges` leads to those from the present ones."""
         path = self.path
         return replace(self, members=binary((edges.T @ self.members).tocsr()), path=lambda at: (*path(at), *onward))

@@ -11,10 +11,10 @@ from semkb.features.paths.phrases import path_clause, unwrapped
 from semkb.features.paths.steps import (
     NodeTest,
     Path,
-    Vocabulary,
     PatternWriter,
     Step,
     TermNames,
+    Vocabulary,
     not_literal,
     passing,
     statement_words,

@@ -12,11 +12,11 @@ from semkb.features.paths.steps import (
     ALIASES,
     Need,
     NodeTest,
-    Vocabulary,
     PatternWriter,
     Step,
     TermNames,
     TermRole,
+    Vocabulary,
     trail_triples,
     trails,
 )

@@ -72,7 +72,9 @@ def path_clause(path: Path, vocabulary: Vocabulary, at_least: int = 1) -> Clause
         verb = f"is the {relation.noun} of"
     elif is_backward:
         verb, relatives = "has", [Clause(relation.verb, "it").relative(is_plural), *relatives]
-    things = f"{at_least} or more {plural(noun or 'thing')}" if is_plural else with_article(noun) if noun else "something"
+    things = (
+        f"{at_least} or more {plural(noun or 'thing')}" if is_plural else with_article(noun) if noun else "something"
+    )
     return Clause(verb, f"{things}{_distance(step)} {' and '.join(relatives)}".rstrip())
 
 

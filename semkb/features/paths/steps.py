@@ -41,11 +41,11 @@ class Vocabulary:
 class Need:
     """Background knowledge on which a feature rests: one of these steps leads to the IRI, or anywhere if that is ""."""
 
-    steps: tuple["Step", ...]
+    steps: tuple[Step, ...]
     iri: str = ""
 
     @classmethod
-    def of_kinds(cls, iri: str, upward: Route) -> "Need":
+    def of_kinds(cls, iri: str, upward: Route) -> Need:
         return cls(tuple(map(Step.along, upward)), iri)
 
 
@@ -66,7 +66,9 @@ class PatternWriter:
             way = self._way(hop)
             return sparql.Triple(source, sparql.PathOperation("+", (way,)) if hop.transitive else way, target)
         into, along, out = map(self._way, hop.legs())
-        return sparql.Triple(source, sparql.PathOperation("/", (into, sparql.PathOperation("*", (along,)), out)), target)
+        return sparql.Triple(
+            source, sparql.PathOperation("/", (into, sparql.PathOperation("*", (along,)), out)), target
+        )
 
     def climb(self, source: sparql.Variable, upward: Route, target: sparql.Term) -> sparql.Triple:
         """Write that the target is the source itself, or that a chain of the hops leads to it."""
@@ -150,7 +152,7 @@ class NodeTest(ABC):
         """Return the triples that make a node pass, beside the one that leads to it."""
         return ()
 
-    def parts(self) -> Iterable["NodeTest | Step"]:
+    def parts(self) -> Iterable[NodeTest | Step]:
         return ()
 
     def terms(self) -> Iterator[tuple[str, TermRole]]:
@@ -198,16 +200,16 @@ class Step:
     members: bool = False
 
     @classmethod
-    def along(cls, hop: Hop, where: Tests = ()) -> "Step":
+    def along(cls, hop: Hop, where: Tests = ()) -> Step:
         return cls(hop.property, hop.inverse, hop.transitive, where, hop.members)
 
     def hop(self) -> Hop:
         return Hop(self.property, self.inverse, self.transitive, self.members)
 
-    def bare(self) -> "Step":
+    def bare(self) -> Step:
         return Step.along(self.hop()) if self.where else self
 
-    def requiring(self, test: NodeTest) -> "Step":
+    def requiring(self, test: NodeTest) -> Step:
         return replace(self, where=(*self.where, test))
 
     def patterns(self, source: sparql.Variable, target: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:

@@ -10,9 +10,16 @@ from semkb import sparql
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts, Frontier, counting
 from semkb.features.paths.grammar import Clause
-from semkb.features.paths.has import Has
 from semkb.features.paths.same_values import Values
-from semkb.features.paths.steps import ALIASES, NodeTest, PatternWriter, TermNames, TermRole, Tests, Vocabulary, narrowed
+from semkb.features.paths.steps import (
+    ALIASES,
+    NodeTest,
+    PatternWriter,
+    TermNames,
+    TermRole,
+    Tests,
+    Vocabulary,
+)
 from semkb.features.paths.within import Within
 from semkb.graph.comparisons import is_value
 from semkb.graph.hidden import Hidden

@@ -58,7 +58,7 @@ class Reason:
     weight: float | None = None
     facts: tuple[Fact, ...] = ()
     more: int = 0
-    parts: tuple["Reason", ...] = ()
+    parts: tuple[Reason, ...] = ()
     points: int | None = None
     folded: bool = False
 

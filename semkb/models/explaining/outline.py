@@ -12,7 +12,7 @@ class Line:
     mark: str
     text: str
     aside: str = ""
-    below: Sequence["Line"] = ()
+    below: Sequence[Line] = ()
     is_open: bool = True
     hint: str = ""
 
