@@ -198,7 +198,7 @@ class _Search:
         if route[-1].property == TYPE:
             yield from self._class_leaks(route[:-1])
             return
-        (rows, starts, ends), (iri, inverse, _) = self._edges(route), route[-1]
+        (rows, starts, ends), (iri, inverse, *_) = self._edges(route), route[-1]
         # Merely having a property such as `hasFlu` or `fluOnset` may state the label.
         if any(self.names.are_own(rows, np.full(len(rows), code)) for code in self.names.within(iri)):
             yield Leak(iri, NAMES_LABEL)
