@@ -73,8 +73,8 @@ class Feature:
     """How to get one value for an entity. The name is for people, and plays no part in equality.
 
     The name is short, and columns and stored relations know the feature by it. The phrase is what an expert reads:
-    a statement for a boolean ("has an atom"), else a noun ("number of atoms", "mean charge of its atoms"). The denial
-    is a statement's opposite ("has no atom").
+    a statement for a boolean ("has an atom"), else a noun ("number of atoms", "mean charge of its atoms"). A count
+    also has the `statement` that it is above 0, and the `denial` is a statement's opposite ("has no atom").
 
     Each kind is a subclass in a module of its own, which `kinds.py` lists. Model files hold its name and its fields.
     """
@@ -83,6 +83,7 @@ class Feature:
 
     name: str = field(default="", compare=False)
     phrase: str = field(default="", compare=False, repr=False)
+    statement: str = field(default="", compare=False, repr=False)
     denial: str = field(default="", compare=False, repr=False)
     kind: Kind = "number"
     unit: Unit = ""

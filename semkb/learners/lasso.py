@@ -8,20 +8,22 @@ import numpy as np
 from semkb.learners.lines import Fit, Line, scored_classes, solve
 from semkb.learners.training import Training
 
+import os
+K=lambda n,d: float(os.environ.get(n,d))
 _PENALTY_STEP = 0.8
 _LEAST_PENALTY = 0.02
 # The ridge is a share of the penalty. It is larger on few rows, which cannot tell similar tests apart.
-_RIDGE, _FEW_ROWS = 0.2, 200
+_RIDGE, _FEW_ROWS = K("RIDGE",0.2), 200
 # A fit starts from this many times the lines that it may keep, since the first to enter are not the best few.
 _SURPLUS = 1.5
 # The penalty that keeps a fit small would also keep its weights small. The chosen lines are refitted with no more.
 _MOST_REFIT_PENALTY = 3.5
 _HANDICAP = 2.0
 # Where each class has its own list, a line that speaks against its class costs so much more than one for it.
-_AGAINST = 2.0
+_AGAINST = K("AGAINST",2.0)
 _NEW_LINES, _FEWEST_NEW_LINES = 15, 4
 _MOST_ROWS = 20_000
-_ALL_CUT = False
+_ALL_CUT = K("ALLCUT",0)
 
 
 class Sample:
@@ -45,7 +47,7 @@ class Sample:
         Both arrays have a row for each class and a column for each test: the weight of the class's rows that pass it,
         and the number of real ones. Made-up rows may settle what the real ones leave open, but never overrule them.
         """
-        weighed, counted = _leaning(masses, self.masses.sum(axis=1)), _leaning(counts, self.totals)
+        weighed, counted = _leaning(masses, self.masses.sum(axis=1), K("Z",1)), _leaning(counts, self.totals)
         is_open = (counted == 0) & bool(self.training.n_virtual)
         return np.where((weighed == counted) | is_open, weighed, 0)
 
@@ -54,8 +56,12 @@ class Sample:
         return solve(start, self.masses, ridge)
 
 
-def _leaning(passing: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    return np.sign(np.round(passing * totals.sum() - np.outer(totals, passing.sum(axis=0)), 6)).astype(int)
+def _leaning(passing: np.ndarray, totals: np.ndarray, least: float = 0) -> np.ndarray:
+    """Return the sign of each test's association with each class, or 0 where it is within so many standard errors."""
+    n_rows, n_passing = totals.sum(), passing.sum(axis=0)
+    excess = passing * n_rows - np.outer(totals, n_passing)
+    variance = np.outer(totals * (n_rows - totals), n_passing * (n_rows - n_passing)) / max(n_rows, 1)
+    return np.sign(np.round(excess, 6)).astype(int) * (np.round(excess**2 - least**2 * variance, 6) >= 0)
 
 
 def lasso_path(sample: Sample, sizes: Sequence[int]) -> list[Fit]:
@@ -107,7 +113,7 @@ class _Offer:
             counts = candidates.on(sample.real_rows).sums(training.one_hot[sample.real_rows])
         self._signs = sample.signs(passing, counts)
         share = passing.sum(axis=0) / masses.sum()
-        prices = np.maximum(4 * share * (1 - share), 1e-12) ** 0.25 * (1 + candidates.cost / 10)
+        prices = np.maximum(4 * share * (1 - share), 1e-12) ** 0.25 * (1 + candidates.cost / K("COST",10))
         prices *= 1 + _HANDICAP * candidates.handicap / np.sqrt(len(sample.rows))
         against = np.where(candidates.primary, 1.0 if len(masses) == 2 else _AGAINST, np.inf)
         in_favour = against if len(masses) == 2 else np.where(candidates.affirms, 1.0, np.inf)

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.has import flattened
 from semkb.features.paths.steps import route_of
 from semkb.learners.bands import in_bands, with_equal_bands_joined
 from semkb.learners.lasso import Sample, cut_down, lasso_path
@@ -14,7 +15,7 @@ from semkb.learners.lines import Fit, Line, log_loss
 from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
 from semkb.models.fitted import Item, Model, Scorecard
-from semkb.rules.conditions import Compare, Condition
+from semkb.rules.conditions import Condition, features_in
 
 MOST_POINTS = 10
 # What the strongest line is worth, in points. Above the most that a line may have, the strongest few are cut back.
@@ -22,6 +23,9 @@ _SCALES = (3, 5, 10, 12, 15)
 _LOSS_FROM_ROUNDING = 0.01
 # The Wald statistic that each of two lines needs, if one implies the other: 5% in a chi-squared test.
 _ADDS_SOMETHING = 3.84
+# Two lines that differ on no more than this share of the rows where either holds say the same.
+from semkb.learners.lasso import K
+_ALIKE = K("ALIKE",0.1)
 
 
 def grow_scorecard(training: Training, rows: np.ndarray, max_tests: int) -> list[Model]:
@@ -45,18 +49,19 @@ def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
     """Of two lines of a class about one path, where one implies the other, return the weaker if it adds too little."""
     relatives, is_real = defaultdict(list), np.isin(sample.rows, sample.real_rows)
     for line in sorted(fit.lines, key=lambda line: round(line.worth, 7)):
-        match line.condition:
-            case Compare(PathFeature(steps, "exists")):
-                relatives[line.position, route_of(steps)].append(line)
+        match features_in([line.condition]):
+            case [PathFeature(steps=steps) as feature] if feature.aggregate != "share":
+                relatives[line.position, route_of(flattened(steps) if steps else ())].append(line)
     idle = []
     for lines in relatives.values():
         settled = set[Line]()
         for weaker, other in combinations(lines, 2):
-            if weaker.worth < _ADDS_SOMETHING and settled.isdisjoint((weaker, other)):
-                one, two = weaker.passes & is_real, other.passes & is_real
-                if (one <= two).all() or (two <= one).all():
-                    idle.append(weaker)
-                    settled.update((weaker, other))
+            one, two = weaker.passes & is_real, other.passes & is_real
+            only, rest = sorted(np.count_nonzero(each) for each in (one > two, two > one))
+            are_alike = only + rest <= _ALIKE * np.count_nonzero(one | two)
+            if settled.isdisjoint((weaker, other)) and (are_alike or (not only and weaker.worth < _ADDS_SOMETHING)):
+                idle.append(weaker)
+                settled.update((weaker, other))
     return idle
 
 

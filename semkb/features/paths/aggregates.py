@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.stats import rankdata
 
-from semkb.features.paths.code_names import name_of
+from semkb.features.paths.property_names import is_additive, name_of, names_code, names_result
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts, Frontier, counting
 from semkb.features.paths.groups import Groups
@@ -29,7 +29,8 @@ _AGGREGATES: dict[Scale, tuple[Aggregate, ...]] = {
 _MOST_GROUPS, _MOST_KINDS_OF_MEASURE = 48, 256
 # If codes explain this share of the spread of the values' ranks, they are different quantities, and are never pooled.
 _DIFFERENT_QUANTITIES = 0.6
-_MOST_SHARES, _FEWEST_IN_A_WHOLE, _LONGEST_SHARE = 16, 4, 2
+_MOST_SHARES, _FEWEST_IN_A_WHOLE = 16, 4
+_YEARS = (1800, 2100)
 
 
 @dataclass(frozen=True)
@@ -60,23 +61,36 @@ def propose_aggregates(frontier: Frontier, groups: Callable[[], list[Groups]], m
         for position in np.unique(frontier.edge_steps[measured]).tolist():
             step, edges = frontier.steps[position], measured[frontier.edge_steps[measured] == position]
             owners, measures = frontier.owners[edges], per_edge[edges]
-            ways = {at: way for at, way in enumerate(groups()) if way.by[:1] != (step,)}
-            apart = [at for at, way in ways.items() if scale == "number" and _are_apart(way, step, owners, measures)]
-            # The code with the most values says best what is measured: a unit may be that of several things.
-            apart.sort(key=lambda at: (not ways[at].says_what_is_measured, -ways[at].members.shape[1]))
-            pooled = (pairs, partial(_same, frontier.path))
-            for cells, path in (
-                [split(apart[0], _MOST_KINDS_OF_MEASURE)]
-                if apart
-                else [pooled, *(split(at, _MOST_GROUPS) for at in ways)]
-            ):
+            apart, others = _groupings(groups(), step, owners, measures if scale == "number" else None)
+            pooled = [(pairs, partial(_same, frontier.path)), *(split(at, _MOST_GROUPS) for at in others)]
+            senseful = _senseful(aggregates, step, measures, is_measured=apart is not None)
+            for cells, path in pooled if apart is None else [split(apart, _MOST_KINDS_OF_MEASURE)]:
                 if cells.shape[0]:
                     sizes = (cells @ np.bincount(owners, minlength=n_nodes)).reshape(pairs.shape[0], -1)
-                    used = aggregates[:1] if (single := sizes.max(axis=0) <= 1).all() else aggregates
+                    used = aggregates[:1] if (single := sizes.max(axis=0) <= 1).all() else senseful
                     values = np.stack([aggregate(cells, owners, measures, how) for how in used], axis=1)
                     values = values.reshape(pairs.shape[0], -1)
                     feature = partial(_feature, path, step, used, single, unit_of(scale))
                     yield Measures(values, np.full(values.shape[1], position), feature)
+
+
+def _groupings(
+    groups: Sequence[Groups], step: Step, owners: np.ndarray, numbers: np.ndarray | None
+) -> tuple[int | None, list[int]]:
+    """Return the position of the groups whose numbers are different quantities, or else of all that are of interest."""
+    ways = {at: way for at, way in enumerate(groups) if way.by[:1] != (step,)}
+    if numbers is not None and (apart := [at for at, way in ways.items() if _are_apart(way, step, owners, numbers)]):
+        # The code with the most values says best what is measured: a unit may be that of several things.
+        return max(apart, key=lambda at: (ways[at].says_what_is_measured, ways[at].members.shape[1])), []
+    is_amount = names_result(step) or name_of(step).endswith("amount")
+    return None, [at for at, way in ways.items() if is_amount or not way.by or names_code(way.by)]
+
+
+def _senseful(aggregates: Sequence[Aggregate], step: Step, values: np.ndarray, is_measured: bool) -> list[Aggregate]:
+    """Leave out the total of what does not add up: years, levels, and the readings of an instrument."""
+    are_years = ((values >= _YEARS[0]) & (values <= _YEARS[1]) & (values % 1 == 0)).all()
+    adds_up = is_additive(step) and not are_years and not (is_measured and names_result(step))
+    return [how for how in aggregates if how != "sum" or adds_up]
 
 
 def _same(path: Path, _: int) -> Path:
@@ -91,16 +105,11 @@ def _feature(
     return PathFeature((*path(group), step), used[how], single=bool(single[group]), unit=unit)
 
 
-def _is_result(step: Step) -> bool:
-    name = name_of(step)
-    return name == "v" or "value" in name or "result" in name
-
-
 def _are_apart(groups: Groups, step: Step, owners: np.ndarray, measures: np.ndarray) -> bool:
     """Return whether the groups' values are different quantities, such as glucose and pulse."""
     if not groups.by or not (members := groups.members[owners]).nnz:
         return False
-    if groups.says_what_is_measured and _is_result(step):
+    if groups.says_what_is_measured and names_result(step):
         return True
     ranks = rankdata(measures[rows_of(members)])
     ranks, sizes = ranks - ranks.mean(), np.bincount(members.indices)
@@ -119,7 +128,7 @@ def _cells(pairs: csr_array, members: csr_array) -> csr_array:
 
 def propose_results(frontier: Frontier, groups: Callable[[], list[Groups]]) -> Iterator[Counts]:
     """Count the observations with each code and each result that is no quantity, such as "smoker" and "yes"."""
-    is_result = np.array([_is_result(step) for step in frontier.steps])
+    is_result = np.array([names_result(step) for step in frontier.steps])
     for way in (way for way in (groups() if is_result.any() else ()) if way.says_what_is_measured):
         is_measure = frontier.ordered_on("number")
         values = Values(frontier, ~is_result[frontier.end_steps] | is_measure)
@@ -146,16 +155,19 @@ def _result(
 
 
 def propose_shares(frontier: Frontier, wholes: Counts, parts: Counts) -> Iterator[Measures]:
-    """Offer the commonest counts as shares of all that their path reaches, where entities mostly have several."""
-    if len(frontier.path) >= _LONGEST_SHARE:
+    """Offer the commonest counts of an entity's own neighbours as shares of them all, if most have several."""
+    if frontier.path[1:]:
         return
     counts, n_nodes = parts.values, np.diff(frontier.pairs.indptr)
     repeats = np.bincount(counts.indices, counts.data > 1, counts.shape[1])
     columns = np.argsort(-repeats, kind="stable")[:_MOST_SHARES]
     columns = columns[repeats[columns] > counts.shape[0] / 10]
-    features = [replace(parts.feature(column, True), aggregate="share") for column in columns.tolist()]
+    counted = {column: parts.feature(column, True) for column in columns.tolist()}
+    columns = np.array([column for column, feature in counted.items() if len(feature.steps) == 1], dtype=int)
+    features = [replace(counted[column], aggregate="share") for column in columns.tolist()]
     totals = wholes.values[:, parts.steps[columns]].toarray().astype(float)
-    totals[:, [len(feature.steps) == len(frontier.path) for feature in features]] = n_nodes[:, None]
+    if frontier.path:
+        totals[:] = n_nodes[:, None]
     totals[totals == 0] = np.nan
     # Where all have the same number, a share says no more than the count.
     varies = np.fmin.reduce(totals, axis=0) < np.fmax.reduce(totals, axis=0)

@@ -10,7 +10,7 @@ from itertools import accumulate
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from semkb.features.paths.code_names import names_code
+from semkb.features.paths.property_names import names_code
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.has import Has
 from semkb.features.paths.steps import NodeTest, Path, Step, narrowed, passing
@@ -163,8 +163,9 @@ class Frontier:
 
     def counts(self) -> Counts:
         """Count all the nodes that each step reaches."""
-        path, steps, n_ends = self.path, self.steps, len(self.end_steps)
-        values = self.reached @ relation(np.arange(n_ends), self.end_steps, (n_ends, len(steps)))
+        # How many classes a node has depends on who wrote it down, and on whether a reasoner has run.
+        path, steps, ends = self.path, self.steps, np.flatnonzero(self.is_instance)
+        values = self.reached @ relation(ends, self.end_steps[ends], (len(self.end_steps), len(steps)))
 
         def feature(at: int, counted: bool) -> PathFeature:
             return PathFeature((*path, steps[at]), "count" if counted else "exists")

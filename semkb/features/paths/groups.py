@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from semkb.features.paths.code_names import names_what_is_measured
+from semkb.features.paths.property_names import names_what_is_measured
 from semkb.features.paths.frontier import Frontier
 from semkb.features.paths.has import leading_on
 from semkb.features.paths.is_a import class_test
@@ -64,7 +64,8 @@ def by_code(frontier: Frontier, wrapping: Path = (), unwrapping: Sequence[csr_ar
     The frontier's path may end in steps that only wrap the codes. The groups are then those of the nodes before
     these steps, and `unwrapping` holds the steps' matrices.
     """
-    path, values = frontier.path[: len(frontier.path) - len(wrapping)], Values(frontier)
+    is_quantity = frontier.ordered_on("number") & ~frontier.is_code[frontier.end_steps]
+    path, values = frontier.path[: len(frontier.path) - len(wrapping)], Values(frontier, is_quantity)
     holders, positions = values.holders(), frontier.end_steps[values.firsts]
     n_codes = np.bincount(positions, minlength=len(frontier.steps))
     n_held = np.bincount(positions[holders.indices], minlength=len(n_codes))

@@ -66,10 +66,13 @@ def _inverses(graph: Graph, properties: Sequence[str]) -> Iterator[tuple[str, st
 
 def phrased(feature: PathFeature, vocabulary: Vocabulary) -> PathFeature:
     clauses = [test.clause(vocabulary) for test in feature.start if test.is_shown]
-    if feature.aggregate == "exists":
-        if feature.steps:
-            clauses.append(path_clause(unwrapped(flattened(feature.steps), vocabulary), vocabulary))
-        return replace(feature, phrase=" and ".join(map(str, clauses)), denial=_denial(clauses))
+    if feature.aggregate in ("exists", "count"):
+        steps = unwrapped(flattened(feature.steps), vocabulary) if feature.steps else ()
+        holding = [*clauses, path_clause(steps, vocabulary)] if steps else clauses
+        statement, denial = " and ".join(map(str, holding)), "" if holding[1:] else "".join(str(c.denied()) for c in holding)
+        if feature.aggregate == "exists":
+            return replace(feature, phrase=statement, denial=denial)
+        feature = replace(feature, statement=statement, denial=denial)
     path = unwrapped(feature.steps, vocabulary)
     if feature.aggregate == "count":
         noun = f"number of {things(path, vocabulary)[0]}"
@@ -80,7 +83,3 @@ def phrased(feature: PathFeature, vocabulary: Vocabulary) -> PathFeature:
     else:
         noun = measure_phrase(path, feature.aggregate, feature.single, vocabulary)
     return replace(feature, phrase=noun + "".join(f" (if it {clause})" for clause in clauses))
-
-
-def _denial(clauses: Sequence[Clause]) -> str:
-    return str(clauses[0].denied()) if len(clauses) == 1 else ""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from semkb.features.paths.grammar import OR_A_KIND, Clause, Relation, plural, plural_verb, with_article
+from semkb.features.paths.grammar import OR_A_KIND, Clause, Relation, common_noun, plural, plural_verb, with_article
 from semkb.features.paths.steps import NodeTest, Path, Step, Vocabulary
 from semkb.graph.hierarchies import INSTANCE_OF, TAXONOMIES
 from semkb.graph.index import Hop
@@ -17,6 +17,7 @@ _BACK_LINKS = frozenset(
     {"subject", "patient", "person", "entity", "case", "feature of interest", "is about", "is of", "is for"}
 )
 _AGGREGATES = {"min": "lowest", "max": "highest", "sum": "total"}
+_OF_YEARS = {"min": "earliest", "max": "latest"}
 
 
 def _relation(step: Step, vocabulary: Vocabulary, leads_to_literals: bool = False) -> tuple[Relation, bool]:
@@ -87,7 +88,7 @@ def _short_clause(relation: Relation, is_backward: bool, test: NodeTest, vocabul
     if named in ("true", "false") and test.is_of_literal and relation.verb:
         stated = Clause(relation.verb, relation.noun)
         return stated if named == "true" else stated.denied()
-    if named and relation.verb:
+    if named and relation.verb and not (test.is_of_literal and relation.verb == "has"):
         return Clause(relation.verb, f"{relation.noun}: {named}" if relation.noun else clause.rest)
     if test.is_of_value and not clause.subject:
         return replace(clause, subject=relation.noun or f'"{relation.verb}"')
@@ -99,14 +100,18 @@ def things(path: Path, vocabulary: Vocabulary, is_plural: bool = True) -> tuple[
     step, tests = path[-1], _shown(path[-1])
     relation, is_backward = _relation(step, vocabulary)
     is_own = relation.verb in ("", "has")
-    noun = relation.noun if relation.noun and not is_backward else vocabulary.nouns.get(step.hop(), "thing")
+    noun = relation.noun
+    if is_backward or not noun:
+        noun = vocabulary.nouns.get(step.hop(), "thing")
+        if tests and tests[0].is_class and (kind := tests[0].as_object(vocabulary)):
+            noun, tests = common_noun(kind.removesuffix(OR_A_KIND)), tests[1:]
     text = (plural(noun) if is_plural else noun) + _distance(step)
     relatives = [passing_words(test, vocabulary, is_plural) for test in tests if not test.as_object(vocabulary)]
     text += "".join(f" {passing_words(test, vocabulary)}" for test in tests if test.as_object(vocabulary))
     owner = owned(path[:-1], vocabulary, is_plural) if path[1:] else ""
     one = "it" if not owner else f"one of {owner}" if is_plural else owner
     if is_backward and is_own:
-        text += f" with {one} as {relation.noun}"
+        relatives.insert(0, f"whose {relation.noun} {f'is {one}' if owner else 'it is'}")
     elif is_backward:
         relatives.insert(0, f"that {plural_verb(relation.verb) if is_plural else relation.verb} {one}")
     elif not is_own:
@@ -134,5 +139,6 @@ def measure_phrase(path: Path, aggregate: str, is_single: bool, vocabulary: Voca
     """Name an aggregate of the values at the end of a path, or the value itself if there is only one."""
     relation = Relation.of(name := vocabulary.names[path[-1].property], leads_to_literals=True)
     text = relation.noun if relation.verb in ("", "has") else f'"{name}"'
-    text = text if is_single else f"{_AGGREGATES.get(aggregate, aggregate)} {text}"
+    words = _OF_YEARS if text.endswith("year") else _AGGREGATES
+    text = text if is_single else f"{words.get(aggregate, aggregate)} {text}"
     return f"{text} of {owned(path[:-1], vocabulary, not is_single)}" if path[1:] else text

@@ -94,6 +94,8 @@ def _whole_span(tests: Sequence[Compare]) -> tuple[int, float] | None:
 
 
 def _count_text(feature: Feature, least: int, most: float) -> str:
+    if said := {(1, inf): feature.statement, (0, 0): feature.denial}.get((least, most)):
+        return said
     things = feature.phrase.removeprefix("number of ")
     # The noun is plural, so "exactly 1" cannot stand before it.
     is_had = things != feature.phrase and (least, most) != (1, 1)

@@ -1,4 +1,4 @@
-"""Tells from the names of properties which of them lead to codes, and which only wrap a value."""
+"""What a property's name tells of its values: that they are codes, results or levels, or only wrap another."""
 
 import re
 from functools import cache
@@ -9,6 +9,11 @@ from semkb.vocabulary import local_name
 
 _CODE = re.compile(r"(post|zip|bar)?code|coding|(item)?id|icd|loinc|snomed|rxnorm|cui|ndc|zip|sku|type|category")
 _WHAT_IS_MEASURED = re.compile(r"code|item ?id|concept id|loinc|observed property|parameter|analyte|variable")
+_RESULT = re.compile(r"^v$|value|result")
+_NOT_ADDITIVE = frozenset(
+    "year age level grade stage rank position rating rate ratio percent percentage index temperature pressure mean "
+    "average latitude longitude lat long lon".split()
+)
 WRAPPERS = ("v", "value", "coding", "code")
 """The names of FHIR's steps from a node to what it stands for."""
 
@@ -33,3 +38,12 @@ def names_code(path: Path) -> bool:
 
 def names_what_is_measured(step: Step) -> bool:
     return bool(_WHAT_IS_MEASURED.fullmatch(name_of(step).removeprefix("has ")))
+
+
+def names_result(step: Step) -> bool:
+    return bool(_RESULT.search(name_of(step)))
+
+
+def is_additive(step: Step) -> bool:
+    """Return whether a total of the step's numbers may mean something, as one of ages or levels does not."""
+    return _NOT_ADDITIVE.isdisjoint(_words(step.property))
