@@ -25,7 +25,8 @@ _LOSS_FROM_ROUNDING = 0.01
 _ADDS_SOMETHING = 3.84
 # Two lines that differ on no more than this share of the rows where either holds say the same.
 from semkb.learners.lasso import K
-_ALIKE = K("ALIKE",0.1)
+
+_ALIKE = K("ALIKE", 0.1)
 
 
 def grow_scorecard(training: Training, rows: np.ndarray, max_tests: int) -> list[Model]:

@@ -18,7 +18,8 @@ from semkb.rules.conditions import Rule, Values
 from semkb.rules.truth import Evaluator
 
 import os
-K=lambda n,d: float(os.environ.get(n,d))
+
+K = lambda n, d: float(os.environ.get(n, d))
 INNER_FOLDS = 5
 _FEWEST_TO_VALIDATE = 12
 _ENOUGH_HELD_OUT = 2000
@@ -26,7 +27,7 @@ _MOST_TO_VALIDATE = 20_000
 _FEWEST_GROUPS_SAMPLED = 1000
 _SIZE_RATIO = 1.4
 # The Brier score that each further test must gain.
-_TEST_PRICE = K("PRICE",1e-4)
+_TEST_PRICE = K("PRICE", 1e-4)
 # How much a feature that a rule tests, and a rule that another rests on, are favoured. A rule for a label has 1.
 _MENTIONED, _PART = 0.4, 0.4
 
@@ -146,7 +147,7 @@ def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random
     return growers[winner](training, np.arange(len(training.classes)), max_tests)[positions[winner]]
 
 
-_SE = K("SE",1)
+_SE = K("SE", 1)
 
 
 def _smallest_as_good(losses: np.ndarray) -> int:

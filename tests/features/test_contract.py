@@ -15,7 +15,8 @@ from semkb.features.columns import Column, read_columns
 from semkb.features.export import Population, Slot
 from semkb.features.feature import Feature, FeatureContext, compute
 from semkb.features.kinds import FEATURE_KINDS, NODE_TEST_MODULES
-from semkb.features.paths.feature import PathFeature, named
+from semkb.features.paths.feature import PathFeature
+from semkb.features.paths.naming import named
 from semkb.features.paths.steps import NodeTest, Step
 from semkb.features.paths.value import NoneOf
 from semkb.features.patterns.on_graph import GraphPattern

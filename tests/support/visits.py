@@ -10,7 +10,10 @@ from semkb.features.paths.contains import Contains
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.has import Has
 from semkb.features.paths.is_a import IsA
+from semkb.features.paths.kind_of import KindOf
+from semkb.features.paths.related import Related
 from semkb.features.paths.steps import Step
+from semkb.features.paths.under import Under
 from semkb.features.paths.value import Is
 from semkb.features.paths.within import Within
 from semkb.graph.hidden import Hidden
@@ -40,6 +43,17 @@ PATHS = [
     PathFeature((step("smokes", Is('"true"^^<http://www.w3.org/2001/XMLSchema#boolean>')),)),
     *(PathFeature((VISIT, step("dose")), how) for how in ("min", "max", "mean", "sum")),
     *(PathFeature((VISIT, step("on")), how) for how in ("earliest", "latest")),
+    PathFeature((step("visit", SEVERE),), "share"),
+    PathFeature((step("site", KindOf(EX + "Chamber")),)),
+    PathFeature((step("site", KindOf(EX + "Chamber")),), "count"),
+    PathFeature((step("topic", KindOf(EX + "sport", "skos")),)),
+    PathFeature((step("knows", Has(step("topic", KindOf(EX + "ball", "skos")))),), "count"),
+    PathFeature((step("site", Related(EX + "partOf", EX + "Heart")),)),
+    PathFeature((step("site", Related(EX + "partOf", EX + "Heart", 3)),), "count"),
+    PathFeature((step("problem", Under("Heart|rhythm", "|")),)),
+    PathFeature((step("route", Is(f"<{EX}Gent>"), members=True),)),
+    PathFeature((step("route", members=True),), "count"),
+    PathFeature((step("route", members=True), step("route", inverse=True, members=True)), "count"),
 ]
 # The export spells these otherwise than a feature's own query does.
 REARRANGED = [
@@ -62,6 +76,30 @@ QUERIES = [
 ]
 
 
+HIERARCHIES = """
+@prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+:Atrium rdfs:subClassOf :Chamber . :LeftAtrium rdfs:subClassOf :Atrium .
+:Chamber rdfs:subClassOf [ owl:onProperty :partOf ; owl:someValuesFrom :Heart ] .
+:Auricle rdfs:subClassOf [ owl:onProperty :partOf ; owl:someValuesFrom :LeftAtrium ] .
+:Lung rdfs:subClassOf [ owl:onProperty :nextTo ; owl:someValuesFrom :Heart ] .
+:ball skos:broader :sport ; skos:narrower :tennis . :padel skos:broader :tennis . :opera skos:broader :music .
+"""
+CHOICES = {
+    "site": [":Heart", ":Chamber", ":LeftAtrium", ":Auricle", ":Lung", ":Skin"],
+    "topic": [":sport", ":ball", ":tennis", ":padel", ":opera"],
+    "problem": ['"heart|rhythm"', '"Heart|Rhythm|flutter"', '"heart|rhythmic"', '"lung|rhythm"'],
+    "route": ["(:Gent)", "(:Brugge :Gent :Gent)", "(:Brugge :Ieper)", "()"],
+}
+
+
+def _terms_of_people():
+    chance = random.Random(1)
+    for number in range(len(PEOPLE)):
+        for name, values in CHOICES.items():
+            yield from (f":p{number} :{name} {value} ." for value in chance.sample(values, chance.randrange(3)))
+
+
 def visits_kb(folder):
     chance = random.Random(0)
     lines = [f"@prefix : <{EX}> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> ."]
@@ -82,7 +120,7 @@ def visits_kb(folder):
             lines += [f"{visit} :dose {chance.choice(['0.1', '2e-1', '0.3', '1', '-2'])} ."] * (chance.random() < 0.8)
             lines += [f"{visit} :on {chance.choice(days)} ."] * (chance.random() < 0.7)
             lines += [f'{visit} :note "{chance.choice(["Pain", "no pain", "fine"])}" .'] * (chance.random() < 0.5)
-    (path := folder / "clinic.ttl").write_text("\n".join(lines))
+    (path := folder / "clinic.ttl").write_text("\n".join([*lines, HIERARCHIES, *_terms_of_people()]))
     store = KnowledgeBase()
     store.load(path)
     cells = {"city": ["Gent", 'O"x\\u0041', "é", None], "age": [3, 40.5, None], "fit": [True, False, None]}

@@ -22,7 +22,8 @@ from semkb.graph.index import Nodes
 from semkb.graph.sparse import binary, scrambled
 
 import os
-K=lambda n,d: float(os.environ.get(n,d))
+
+K = lambda n, d: float(os.environ.get(n, d))
 Screening = tuple[np.ndarray, np.ndarray]
 """The gain of each of a block's candidates, and the position of its step."""
 
@@ -60,7 +61,7 @@ class Pool:
         exists, counted, cuts = gain.of_counts(counts)
         varies = support[common] < n_entities
         _prune(level, summary.CONSTANT, np.count_nonzero(~varies), new=True)
-        first, second = np.flatnonzero(varies), np.flatnonzero((cuts > 0) & (counted > exists * K("CNT",1)))
+        first, second = np.flatnonzero(varies), np.flatnonzero((cuts > 0) & (counted > exists * K("CNT", 1)))
         feature, n_first = block.feature, len(first)
         columns = common[np.concatenate([first, second])]
         return self._admit(
@@ -171,7 +172,11 @@ def _redundant(features: dict[PathFeature, _Entry], around: Neighbourhood, min_s
         matrix, above = Nodes(index, np.array(list(by_id)), np.inf).above(upwards[key])
         for narrow, terms in zip(by_id.values(), np.split(above.ids[matrix.indices], matrix.indptr[1:-1]), strict=True):
             wider = (by_id[term] for term in terms.tolist() if term in by_id)
-            pairs += [(wide, narrow) if K("NARROW",0) else (narrow, wide) for wide in wider if features[narrow].gain < features[wide].gain]
+            pairs += [
+                (wide, narrow) if K("NARROW", 0) else (narrow, wide)
+                for wide in wider
+                if features[narrow].gain < features[wide].gain
+            ]
     involved = list(dict.fromkeys(feature for pair in pairs for feature in pair))
     values = dict(zip(involved, around.values(involved), strict=True))
     near = (narrow for narrow, wide in pairs if np.count_nonzero(values[narrow] != values[wide]) < min_support)

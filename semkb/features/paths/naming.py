@@ -69,7 +69,10 @@ def phrased(feature: PathFeature, vocabulary: Vocabulary) -> PathFeature:
     if feature.aggregate in ("exists", "count"):
         steps = unwrapped(flattened(feature.steps), vocabulary) if feature.steps else ()
         holding = [*clauses, path_clause(steps, vocabulary)] if steps else clauses
-        statement, denial = " and ".join(map(str, holding)), "" if holding[1:] else "".join(str(c.denied()) for c in holding)
+        statement, denial = (
+            " and ".join(map(str, holding)),
+            "" if holding[1:] else "".join(str(c.denied()) for c in holding),
+        )
         if feature.aggregate == "exists":
             return replace(feature, phrase=statement, denial=denial)
         feature = replace(feature, statement=statement, denial=denial)
