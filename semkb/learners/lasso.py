@@ -1,5 +1,6 @@
 """Chooses a scorecard's lines from all candidate tests, along a path of falling penalties."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,8 +8,6 @@ import numpy as np
 
 from semkb.learners.lines import Fit, Line, scored_classes, solve
 from semkb.learners.training import Training
-
-import os
 
 K = lambda n, d: float(os.environ.get(n, d))
 _PENALTY_STEP = 0.8

@@ -1,5 +1,6 @@
 """The training rows as learners see them, and the choice of a model's size by cross-validation."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -16,8 +17,6 @@ from semkb.learners.folds import stratified_folds
 from semkb.models.fitted import Model, Outcome, size_of
 from semkb.rules.conditions import Rule, Values
 from semkb.rules.truth import Evaluator
-
-import os
 
 K = lambda n, d: float(os.environ.get(n, d))
 INNER_FOLDS = 5

@@ -122,9 +122,11 @@ def for_virtuoso(given: tree.Patterns, stem: str) -> tree.Patterns:
             match pattern:
                 case tree.Triple(tree.Variable() as node, way, tree.Iri() as iri) if way == MEMBER_OF:
                     written += patterns("$node a $kind", node=node, kind=(kind := next(fresh)))
-                    apart.append(_apart(kind, patterns("$kind rdfs:subClassOf* $iri", kind=kind, iri=iri)))
-                case tree.Triple(tree.Iri(), tree.PathOperation("+"), tree.Variable() as node):
-                    apart.append(_apart(node, (pattern,)))
+                    apart.append(selected_apart(kind, patterns("$kind rdfs:subClassOf* $iri", kind=kind, iri=iri)))
+                case tree.Triple(tree.Iri(), tree.PathOperation("+"), tree.Variable() as node) | tree.Triple(
+                    tree.Variable() as node, tree.PathOperation("*"), tree.Iri()
+                ):
+                    apart.append(selected_apart(node, (pattern,)))
                 case _:
                     opened = with_open_end(pattern)
                     written += opened if isinstance(opened, tuple) else [opened]
@@ -143,7 +145,7 @@ def _ends_repeated(way: tree.Path) -> bool:
     return _ends_repeated(way.parts[-1]) if way.operator == "/" else way.operator in "*+"
 
 
-def _apart(variable: tree.Variable, where: tree.Patterns) -> tree.Select:
+def selected_apart(variable: tree.Variable, where: tree.Patterns) -> tree.Select:
     """Return a subquery whose limit keeps the engine from handing it the variable's value."""
     return tree.Select((variable,), tree.Group(where), distinct=True, limit=_NO_LIMIT)
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from semkb.features.paths.property_names import WRAPPERS, name_of
 from semkb.features.paths.frontier import Frontier
 from semkb.features.paths.groups import Groups, by_class, by_code
+from semkb.features.paths.property_names import WRAPPERS, name_of
 from semkb.features.paths.steps import Path, Step
 
 # FHIR has code / coding / code / v.

@@ -1,5 +1,6 @@
 """Screens candidates as they come, and picks the features to keep."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -20,8 +21,6 @@ from semkb.features.paths.steps import whole_of
 from semkb.graph.hierarchies import CLASSES, TAXONOMIES
 from semkb.graph.index import Nodes
 from semkb.graph.sparse import binary, scrambled
-
-import os
 
 K = lambda n, d: float(os.environ.get(n, d))
 Screening = tuple[np.ndarray, np.ndarray]

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.stats import rankdata
 
-from semkb.features.paths.property_names import is_additive, name_of, names_code, names_result
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.frontier import Counts, Frontier, counting
 from semkb.features.paths.groups import Groups
+from semkb.features.paths.property_names import is_additive, name_of, names_code, names_result
 from semkb.features.paths.same_values import Values
 from semkb.features.paths.steps import NodeTest, Path, Step
 from semkb.features.paths.value import value_tests

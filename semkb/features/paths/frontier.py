@@ -10,9 +10,9 @@ from itertools import accumulate
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from semkb.features.paths.property_names import names_code
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.has import Has
+from semkb.features.paths.property_names import names_code
 from semkb.features.paths.steps import NodeTest, Path, Step, narrowed, passing
 from semkb.features.paths.walk import Walk
 from semkb.graph.hidden import Hidden

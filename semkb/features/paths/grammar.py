@@ -5,29 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 _PREPOSITIONS = frozenset(
-    [
-        "about",
-        "after",
-        "at",
-        "before",
-        "by",
-        "during",
-        "for",
-        "from",
-        "in",
-        "into",
-        "of",
-        "on",
-        "over",
-        "than",
-        "to",
-        "under",
-        "with",
-    ]
+    re.findall(r"\w+", "about after at before by during for from in into of on over than to under with")
 )
+_PLURAL_NOUN = re.compile(r"[a-z]{2,}(ors|ions|ments|ings|oms|ants|ists|ities|ories|nces|words|ases|types)")
 _LOOKS_LIKE_VERB = re.compile(r"[a-z]+(?<![su])(?<!i)(?<!ic)s")
 _PARTICIPLE = re.compile(r"[a-z]{2,}ed|born|known|made|written|found|held|taken|given")
 _PLURAL_VERBS = {"is": "are", "has": "have", "was": "were", "does": "do"}
+_PLURAL_ENDINGS = (("is$", "es"), ("(?<=[^aeiou])y$", "ies"), ("(?<=ss|us|sh|ch)$|(?<=x)$", "es"), ("s?$", "s"))
 _NEGATIONS = {"is": "is not", "was": "was not"}
 OR_A_KIND = ", or a kind of it"
 
@@ -72,6 +56,8 @@ class Relation:
         first, last = words[0].lower(), words[-1].lower()
         if first == "has" and len(words) > 1 and last not in _PREPOSITIONS:
             return cls("has", " ".join(words[2:] if words[1] in ("a", "an") and words[2:] else words[1:]))
+        if not leads_to_literals and len(words) == 1 and _PLURAL_NOUN.fullmatch(first):
+            return cls("has", re.sub("ies$", "y", label).removesuffix("s"))
         is_verb = first in _PLURAL_VERBS or bool(_LOOKS_LIKE_VERB.fullmatch(first) and not leads_to_literals)
         is_passive = _PARTICIPLE.fullmatch(first) and not _PREPOSITIONS.isdisjoint(words[1:3])
         if not is_verb and not (is_passive or first in _PREPOSITIONS or last in _PREPOSITIONS):
@@ -96,12 +82,7 @@ def plural(noun: str) -> str:
     """Return the plural of a noun phrase: "dates of birth"."""
     words = noun.split() or [noun]
     head = next((at - 1 for at, word in enumerate(words) if at and word in _PREPOSITIONS), len(words) - 1)
-    for ending, new in (
-        (r"is$", "es"),
-        (r"(?<=[^aeiou])y$", "ies"),
-        (r"(?<=ss|us|sh|ch)$|(?<=x)$", "es"),
-        (r"s?$", "s"),
-    ):
+    for ending, new in _PLURAL_ENDINGS:
         if re.search(ending, words[head]):
             words[head] = re.sub(ending, new, words[head], count=1)
             break

@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from semkb.features.paths.property_names import names_what_is_measured
 from semkb.features.paths.frontier import Frontier
 from semkb.features.paths.has import leading_on
 from semkb.features.paths.is_a import class_test
+from semkb.features.paths.property_names import names_what_is_measured
 from semkb.features.paths.same_values import Values
 from semkb.features.paths.steps import NodeTest, Path, narrowed
 from semkb.features.paths.value import value_tests

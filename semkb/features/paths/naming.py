@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import pyoxigraph as ox
-
+from semkb import sparql
 from semkb.features.feature import with_unique_names
 from semkb.features.paths.feature import PathFeature
-from semkb.features.paths.grammar import Clause, common_noun
+from semkb.features.paths.grammar import common_noun
 from semkb.features.paths.has import flattened
 from semkb.features.paths.needs import met
 from semkb.features.paths.phrases import measure_phrase, owned, passing_words, path_clause, things, unwrapped
@@ -18,7 +17,6 @@ from semkb.graph.local import graph_of
 from semkb.graph.merging import Merging
 from semkb.graph.terms import term_labels
 from semkb.store import Store
-from semkb.vocabulary import OWL
 
 
 def named(
@@ -31,7 +29,8 @@ def named(
     """Return the features, each with a name that no other has. `classes` has the class of all that a hop reaches."""
     graph, classes = graph_of(store), classes or {}
     terms = {(iri, role == "property") for feature in features for iri, role in feature.terms()}
-    inverses = dict(_inverses(graph, sorted(iri for iri, is_property in terms if is_property)))
+    inverses = store.cached("inverse properties", lambda: _inverses(graph))
+    inverses = {iri: inverses[iri] for iri, _ in terms if iri in inverses}
     # Names tell apart only the terms that they hold, so the labels of the others are asked for by themselves.
     others = {*((iri, True) for iri in inverses.values()), *((iri, False) for iri in classes.values())}
     names, labels = (term_labels(store, each, language, merging) for each in (terms, others))
@@ -57,11 +56,10 @@ def _hierarchy_needs(feature: PathFeature) -> Iterator[Need]:
     return (need for part in parts for need in part.needs())
 
 
-def _inverses(graph: Graph, properties: Sequence[str]) -> Iterator[tuple[str, str]]:
-    for iri in properties if graph.used_properties([OWL + "inverseOf"]) else ():
-        sides = (graph.neighbours(ox.NamedNode(iri), [OWL + "inverseOf"], back, properties) for back in (False, True))
-        if found := [node.value for side in sides for node in side if isinstance(node, ox.NamedNode)]:
-            yield iri, min(found)
+def _inverses(graph: Graph) -> dict[str, str]:
+    query = sparql.query("SELECT ?one ?other { ?one owl:inverseOf ?other FILTER(isIRI(?one) && isIRI(?other)) }")
+    pairs = graph.select(query).to_numpy().tolist()
+    return dict(sorted([*map(tuple, pairs), *((other, one) for one, other in pairs)], reverse=True))
 
 
 def phrased(feature: PathFeature, vocabulary: Vocabulary) -> PathFeature:

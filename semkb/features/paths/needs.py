@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-import pyoxigraph as ox
-
+from semkb import sparql
 from semkb.errors import InputError, some_of
 from semkb.features.feature import FeatureContext
 from semkb.features.paths.steps import Need, Step
 from semkb.graph.hierarchies import TAXONOMIES
-from semkb.graph.interface import Graph
+from semkb.graph.interface import TERMS, Graph, iri_terms
 from semkb.graph.merging import Merging
 
+_SUBJECTS = "SELECT DISTINCT ?term { VALUES ?term { $VALUES } ?term $property ?value }"
 _UPWARD = {upward[0].property for upward in TAXONOMIES.values()}
 
 
@@ -27,8 +27,9 @@ def met(graph: Graph, needs: Iterable[Need], merging: Merging | None) -> set[Nee
             named = sorted(iris - {""})
             if merging and merging.same_as:  # the fact may be about any alias
                 named = [iri for iri, is_known in zip(named, graph.known(named), strict=True) if is_known]
-            elif step.inverse:
-                named = [iri for iri in named if graph.neighbours(ox.NamedNode(iri), [property], False, named)]
+            elif step.inverse and named:
+                query = sparql.query(_SUBJECTS, VALUES=TERMS, property=sparql.Iri(property))
+                named = graph.select(query, iri_terms(named))["term"].tolist()
             elif named:
                 named = list(graph.objects_among(property, named))
             found.update((step, iri) for iri in ("", *named))

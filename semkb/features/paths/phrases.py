@@ -26,7 +26,7 @@ def _relation(step: Step, vocabulary: Vocabulary, leads_to_literals: bool = Fals
         return Relation.of(vocabulary.inverses[step.property], False), False
     if usual := _USUAL.get(Hop(step.property, step.inverse)):
         return usual, False
-    relation = Relation.of(vocabulary.names[step.property], leads_to_literals)
+    relation = Relation.of(vocabulary.names[step.property], leads_to_literals or step.members)
     if step.inverse and (relation.noun or relation.verb) in _BACK_LINKS:
         return Relation("has", vocabulary.nouns.get(step.hop(), "record")), False
     return relation, step.inverse
@@ -58,6 +58,8 @@ def path_clause(path: Path, vocabulary: Vocabulary, at_least: int = 1) -> Clause
     (step, *rest), tests = path, _shown(path[0])
     only = tests[0] if len(tests) == 1 and not rest and at_least == 1 else None
     relation, is_backward = _relation(step, vocabulary, bool(only and only.is_of_literal))
+    if only and step.members and not step.inverse and (named := only.as_object(vocabulary)) and not only.is_class:
+        return Clause("has", f"among its {vocabulary.names[step.property]}: {named}")
     if only and only.is_kind and step.property in INSTANCE_OF:
         return Clause("is", with_article(only.as_object(vocabulary).removesuffix(OR_A_KIND)))
     if only and not step.transitive and (short := _short_clause(relation, is_backward, only, vocabulary)):

@@ -10,9 +10,9 @@ from semkb.vocabulary import local_name
 _CODE = re.compile(r"(post|zip|bar)?code|coding|(item)?id|icd|loinc|snomed|rxnorm|cui|ndc|zip|sku|type|category")
 _WHAT_IS_MEASURED = re.compile(r"code|item ?id|concept id|loinc|observed property|parameter|analyte|variable")
 _RESULT = re.compile(r"^v$|value|result")
-_NOT_ADDITIVE = frozenset(
-    "year age level grade stage rank position rating rate ratio percent percentage index temperature pressure mean "
-    "average latitude longitude lat long lon".split()
+_NOT_ADDITIVE = re.compile(
+    r"\b(year|age|level|grade|stage|rank|position|rating|rate|ratio|percent(age)?|index|temperature|pressure|mean"
+    r"|average|lat(itude)?|long?|longitude)\b"
 )
 WRAPPERS = ("v", "value", "coding", "code")
 """The names of FHIR's steps from a node to what it stands for."""
@@ -46,4 +46,4 @@ def names_result(step: Step) -> bool:
 
 def is_additive(step: Step) -> bool:
     """Return whether a total of the step's numbers may mean something, as one of ages or levels does not."""
-    return _NOT_ADDITIVE.isdisjoint(_words(step.property))
+    return not _NOT_ADDITIVE.search(name_of(step))

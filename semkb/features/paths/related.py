@@ -19,6 +19,7 @@ from semkb.graph.interface import View
 from semkb.graph.names import loosely
 from semkb.graph.sparse import OverBudget, compact, compose, relation, rows_of
 from semkb.graph.witness import Witness
+from semkb.sparql.portable import selected_apart
 from semkb.vocabulary import local_name
 
 # SPARQL cannot repeat a way through a restriction, so chains have a length: the longest in training, and this to spare.
@@ -52,7 +53,7 @@ class Related(NodeTest):
     def patterns(self, node: sparql.Variable, writer: PatternWriter) -> sparql.Patterns:
         chains = tuple(sparql.Group((self._below(node, length, writer),)) for length in self._lengths())
         either = (sparql.Union(chains),) if len(chains) > 1 else chains[0].patterns
-        return (sparql.Select((node,), sparql.Group(either), distinct=True),)
+        return (selected_apart(node, either),)
 
     def _below(self, node: sparql.Variable, length: int, writer: PatternWriter) -> sparql.Select:
         """Select the classes from which a chain of this length leads to the term, starting at the term."""
@@ -60,10 +61,10 @@ class Related(NodeTest):
         where: sparql.Patterns = ()
         if length:
             top, filler = next(writer.fresh), next(writer.fresh)
-            template = "$inner $top owl:someValuesFrom $filler . $top owl:onProperty $property"
-            inner = (self._below(filler, length - 1, writer),)
-            where = sparql.patterns(template, inner=inner, top=top, filler=filler, property=sparql.Iri(self.property))
-        return sparql.Select((node,), sparql.Group((*where, writer.climb(node, CLASSES, top))), distinct=True)
+            template = "$top owl:someValuesFrom $filler . $top owl:onProperty $property"
+            inner = self._below(filler, length - 1, writer)
+            where = (inner, *sparql.patterns(template, top=top, filler=filler, property=sparql.Iri(self.property)))
+        return selected_apart(node, (*where, writer.climb(node, CLASSES, top)))
 
     def words(self, names: TermNames) -> str:
         return f"{names[self.property]}{'*' if self.links > 1 else ''} some {names[self.iri]}"

@@ -76,7 +76,8 @@ class ServerProvider:
 
     def counts(self, pairs: Sequence[Pair]) -> Iterator[Degree]:
         for node, hop, cells in self._about(dict.fromkeys(pairs, 1), _counting, hubs=True):
-            yield node, hop, _number(cells[0])
+            if node:  # where nothing matches, Virtuoso may give a row without its key
+                yield node, hop, _number(cells[0])
         if self._blank_facts:
             yield from self._blank_facts.counts([pair for pair in pairs if pair[0].startswith("_:")])
 

@@ -51,7 +51,7 @@ def chains(edge):
 )
 def test_a_term_or_a_kind_of_it(kb_of, endpoint_of, edge):
     kb = kb_of("".join(chains(edge)))
-    assert only_test(kb)[1].phrase in {f"has a finding that is {t}, or a kind of it" for t in ("Seizure", "Ataxia")}
+    assert only_test(kb)[1].phrase in {f"finding is {t}, or a kind of it" for t in ("Seizure", "Ataxia")}
     assert phrases(endpoint_of(kb)) == phrases(kb)
 
 
@@ -117,14 +117,14 @@ def test_membership_of_a_collection_is_one_step(kb_of, endpoint_of):
         )
 
     kb = kb_of(each_case(facts))
-    assert phrases(kb, max_depth=1)[0] == "authors is ann" and phrases(endpoint_of(kb)) == phrases(kb)
+    assert phrases(kb, max_depth=1)[0] == "has among its authors: ann" and phrases(endpoint_of(kb)) == phrases(kb)
     assert not any("rest" in phrase or "first" in phrase for phrase in phrases(kb, significance=1))
 
 
 @pytest.mark.parametrize("prose", ["rdfs:comment", "<http://purl.obolibrary.org/obo/IAO_0000115>", ":explanation"])
 def test_the_prose_of_a_vocabulary_is_mined_only_if_kept(kb_of, prose):
     def facts(case, n, yes):
-        return f'{case} :finding :t{n} . :t{n} a owl:Class ; {prose} "{"diameter" if yes else "other"} {n}" ; :grade {n % 2} .'
+        return f'{case} :finding :t{n} . :t{n} a owl:Class ; {prose} "{"diameter" if yes else "other"} {n}" ; :grade {n % 4} .'
 
     kb = kb_of(each_case(facts))
     assert phrases(kb) and all("grade" in phrase for phrase in phrases(kb))

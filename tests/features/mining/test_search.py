@@ -120,11 +120,13 @@ def test_patience_stops_the_search_after_idle_levels(kb_of):
 
 def test_hubs_and_cycles_are_dropped_whole_and_reported(kb_of):
     ring = ":next a owl:TransitiveProperty ." + "".join(f":p{i} :next :p{(i + 1) % 600} ." for i in range(600))
-    kb = kb_of(graph(600, ":livesIn :town ; :owns []", ":livesIn :town", ring))
+    streets = "".join(f":town :street :s{i} ." for i in range(600))
+    kb = kb_of(graph(600, ":livesIn :town ; :owns []", ":livesIn :town", ring + streets))
     miner = FeatureMiner(kb, memory_mb=2, max_depth=2).fit(*people(600))
-    assert {"lives in / inverse lives in", "next+"} <= set(miner.summary_.too_large)
+    assert {"lives in / street", "next+"} <= set(miner.summary_.too_large)
     assert "owns exists" in miner.get_feature_names_out()
-    assert FeatureMiner(kb, max_depth=2).fit(*people(600)).summary_.levels[1].pruned_paths[summary.HUB]
+    pruned = FeatureMiner(kb, max_depth=2).fit(*people(600)).summary_.levels[1].pruned_paths
+    assert pruned[summary.HUB] and pruned[summary.BACK_TO_EXAMPLES]
 
 
 def test_the_sample_grows_only_while_the_bound_leaves_doubt(kb_of):

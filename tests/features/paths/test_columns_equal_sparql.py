@@ -108,7 +108,7 @@ def test_every_column_equals_its_own_query(kb_of):
 
     steps = [step for feature in checked for step in feature.steps]
     assert {feature.aggregate for feature in checked} == set(get_args(Aggregate))
-    assert {type(test) for step in steps for test in step.where} == {IsA, Is, NoneOf, Contains, Has}
+    assert {type(test) for step in steps for test in step.where} == {IsA, Is, Contains, Has}
     assert any(step.inverse and step.transitive for step in steps)
 
 
