@@ -10,7 +10,7 @@ import httpx
 
 from semkb import progress, sparql
 from semkb.errors import EndpointError
-from semkb.graph.remote.answers import Answer, Row, read_answer
+from semkb.graph.remote.answers import VIRTUOSO_NODE, Answer, Row, read_answer
 from semkb.graph.remote.cache import Cache
 from semkb.graph.remote.credentials import origin_of
 from semkb.graph.remote.transport import IncompleteError, Transport, shown
@@ -84,8 +84,10 @@ class Client:
         while start < len(items):
             progress.report(f"Asking {self.url.host}", start, len(items))
             batch = self._fitting(items[start : start + size], rows_of)
+            # Virtuoso does not find one of its blank nodes if that is the only value.
+            values = [*batch, *batch] if len(batch) == 1 and VIRTUOSO_NODE in str(batch[0]) else batch
             try:
-                found = (self.whole if len(batch) > 1 else self.select)(sparql.fill(query, VALUES=batch)).rows
+                found = (self.whole if len(batch) > 1 else self.select)(sparql.fill(query, VALUES=values)).rows
             except IncompleteError as error:
                 if len(batch) > 1 and time.monotonic() < end:
                     size = max(len(batch) // _SPLIT, 1)

@@ -75,12 +75,8 @@ class ServerProvider:
             yield from self._blank_facts.degrees([node for node in nodes if node.startswith("_:")], inverse)
 
     def counts(self, pairs: Sequence[Pair]) -> Iterator[Degree]:
-        rows = self._about(dict.fromkeys(pairs, 1), _counting, hubs=True)
-        counts = {(node, hop): _number(cells[0]) for node, hop, cells in rows}
-        if any(not node for node, _ in counts):
-            # Virtuoso may give a row without its key in the place of another. A node without a row may then have edges.
-            counts = {pair: counts.get(pair, 1) for pair in pairs}
-        yield from ((node, hop, count) for (node, hop), count in counts.items())
+        for node, hop, cells in self._about(dict.fromkeys(pairs, 1), _counting, hubs=True):
+            yield node, hop, _number(cells[0])
         if self._blank_facts:
             yield from self._blank_facts.counts([pair for pair in pairs if pair[0].startswith("_:")])
 

@@ -221,3 +221,10 @@ def test_an_inverse_property_lends_its_label(kb_of):
     facts = each_case(lambda case, n, yes: f":d{n} a :{'Surgeon' if yes else 'Nurse'} ; :treats {case} .")
     kb = kb_of(facts + ':treatedBy owl:inverseOf :treats ; rdfs:label "is treated by" .')
     assert phrases(kb)[0] in {"is treated by a Surgeon", "is treated by a Nurse"}
+
+
+def test_one_blank_node_is_followed_on_an_endpoint(kb_of, endpoint_of):
+    kb = kb_of(each_case(lambda case, _, yes: f"{case} :pet [ :eats :{'meat' if yes else 'hay'} ] ."))
+    miner = FeatureMiner(kb).fit(CASES, Y)
+    expected = miner.transform(CASES[:1])
+    assert miner.set_params(kb=endpoint_of(kb)).transform(CASES[:1]).equals(expected) and expected.any(axis=None)
