@@ -33,7 +33,7 @@ def task(by_paper: bool) -> tuple[pd.DataFrame, Folds]:
 
 def graph(shape: str) -> KnowledgeBase:
     kb = KnowledgeBase()
-    kb.load([DATA / "hpo/hp.ttl.gz", DATA / "hpo" / SHAPES[shape]])
+    kb.load(DATA / "hpo/hp.ttl.gz", DATA / "hpo" / SHAPES[shape])
     return kb
 
 

@@ -15,7 +15,7 @@ from semkb.store.atomic import replacing
 from semkb.store.files import user_path
 from semkb.vocabulary import MODEL_FORMAT
 
-VERSION = 1
+VERSION = 2
 
 
 def write_model(path: str | PathLike[str], content: Mapping[str, Any]) -> None:

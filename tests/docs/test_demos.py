@@ -11,6 +11,7 @@ ARGUMENTS = {
     "breast_cancer.py": "",
     "graph_classifier.py": "",
     "cities_mondial.py": "{data}/cities",
+    "rare_diseases.py": "{data}/hpo",
     "zoo_wordnet.py": "{data}/zoo",
     "knowledge_based_learners.py": "{data} --draws 1 --tasks promoters",
 }

@@ -32,6 +32,12 @@ def test_a_graph_with_labels(run_page, tmp_path):
     assert names["model"].theory_.used > 0 and (tmp_path / "report.html").is_file()
 
 
+def test_cases_annotated_with_an_ontology(run_page):
+    names = run_page("docs/tutorials/ontology.md")
+    assert "has finding: seizure, or a kind of it" in str(names["model"])
+    assert names["load_model"]("findings.semkb", names["clinic"]).predict([":new"]) == ["epilepsy"]
+
+
 def test_names_with_an_endpoint(run_page, oxigraph, capsys):
     kb = KnowledgeBase()
     kb.load(ROOT / "ontologies" / "headache.ttl")

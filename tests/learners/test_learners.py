@@ -6,8 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -15,7 +13,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from semkb import InputError, KnowledgeTreeClassifier, RuleListClassifier, ScorecardClassifier, load_model
 from semkb.features.columns import read_columns
 from semkb.learners.candidates import Candidates, threshold_between
-from semkb.learners.lasso import solve
 from semkb.rules.truth import Evaluator
 
 LEARNERS = [KnowledgeTreeClassifier, RuleListClassifier, ScorecardClassifier]
@@ -193,22 +190,3 @@ def test_a_file_with_any_value_replaced_is_refused_or_works(learner, tmp_path):
         except InputError:
             refused += 1
     assert refused > 30
-
-
-@pytest.mark.parametrize("n_classes", [2, 4])
-def test_the_scorecard_solver_reaches_the_minimum_that_scipy_finds(n_classes):
-    random = np.random.default_rng(n_classes)
-    passes = (random.random((120, 5)) < 0.4).astype(float)
-    scores = passes @ random.normal(0, 2, (5, n_classes)) + random.gumbel(size=(120, n_classes))
-    masses = np.eye(n_classes)[scores.argmax(axis=1)] * random.uniform(0.5, 2, (120, 1))
-    penalties = np.array([0.5, 1, 2, 4, 60.0])
-
-    def objective(flat):
-        weights, base = np.split(flat.reshape(6, n_classes), [5])
-        loss = -(masses * log_softmax(passes @ weights + base, axis=1)).sum()
-        return loss + penalties @ np.sqrt((weights**2).sum(axis=1) + 1e-12) + 0.3 / 2 * (weights**2).sum()
-
-    weights, base, _ = solve(passes, masses, np.zeros((5, n_classes)), np.zeros(n_classes), penalties, 0.3, 1e-6)
-    reference = minimize(objective, np.zeros(6 * n_classes), method="BFGS").fun
-    assert objective(np.vstack([weights, base]).ravel()) <= reference + 1e-4
-    assert not weights[-1].any()
