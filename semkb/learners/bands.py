@@ -11,17 +11,19 @@ import numpy as np
 from semkb.features.feature import Feature
 from semkb.learners.lasso import Sample
 from semkb.learners.lines import Fit, Line
-from semkb.rules.conditions import AllOf, Compare, Condition, conjunction, parts_of
+from semkb.rules.conditions import AllOf, Compare, Condition, conjunction
 
 
 def span_of(condition: Condition) -> tuple[Feature, float, float] | None:
     """Return the quantity of a threshold or band, the value that it must be above, and the most that it may be."""
-    bounds = parts_of(condition) if isinstance(condition, AllOf) else (condition,)
-    ends = {each.operator: float(each.value) for each in bounds if isinstance(each, Compare) and each.operator in _ENDS}
-    return (bounds[0].feature, ends.get(">", -inf), ends.get("<=", inf)) if ends else None  # type: ignore[union-attr]
-
-
-_ENDS = (">", "<=")
+    match condition:
+        case Compare(feature, ">", float(low)):
+            return feature, low, inf
+        case Compare(feature, "<=", float(high)):
+            return feature, -inf, high
+        case AllOf((Compare(feature, ">", float(low)), Compare(_, "<=", float(high)))):
+            return feature, low, high
+    return None
 
 
 def band(feature: Feature, low: float, high: float) -> Condition:

@@ -1,6 +1,5 @@
 """Chooses a scorecard's lines from all candidate tests, along a path of falling penalties."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,21 +8,21 @@ import numpy as np
 from semkb.learners.lines import Fit, Line, scored_classes, solve
 from semkb.learners.training import Training
 
-K = lambda n, d: float(os.environ.get(n, d))
 _PENALTY_STEP = 0.8
 _LEAST_PENALTY = 0.02
 # The ridge is a share of the penalty. It is larger on few rows, which cannot tell similar tests apart.
-_RIDGE, _FEW_ROWS = K("RIDGE", 0.2), 200
+_RIDGE, _FEW_ROWS = 0.2, 200
 # A fit starts from this many times the lines that it may keep, since the first to enter are not the best few.
 _SURPLUS = 1.5
 # The penalty that keeps a fit small would also keep its weights small. The chosen lines are refitted with no more.
 _MOST_REFIT_PENALTY = 3.5
 _HANDICAP = 2.0
 # Where each class has its own list, a line that speaks against its class costs so much more than one for it.
-_AGAINST = K("AGAINST", 2.0)
+_AGAINST = 2.0
 _NEW_LINES, _FEWEST_NEW_LINES = 15, 4
 _MOST_ROWS = 20_000
-_ALL_CUT = K("ALLCUT", 0)
+# A line must show its sign by this many standard errors, or its shares would look the same on the card.
+_LEAST_EVIDENCE = 0.5
 
 
 class Sample:
@@ -47,7 +46,8 @@ class Sample:
         Both arrays have a row for each class and a column for each test: the weight of the class's rows that pass it,
         and the number of real ones. Made-up rows may settle what the real ones leave open, but never overrule them.
         """
-        weighed, counted = _leaning(masses, self.masses.sum(axis=1), K("Z", 1)), _leaning(counts, self.totals)
+        weighed = _leaning(masses, self.masses.sum(axis=1), _LEAST_EVIDENCE)
+        counted = _leaning(counts, self.totals)
         is_open = (counted == 0) & bool(self.training.n_virtual)
         return np.where((weighed == counted) | is_open, weighed, 0)
 
@@ -86,11 +86,12 @@ def lasso_path(sample: Sample, sizes: Sequence[int]) -> list[Fit]:
     def within(size: float) -> Fit:
         return next(fit for fit in reversed(path) if len(fit.lines) <= size)
 
-    def relaxed(size: int) -> Fit:
-        beyond = within(size * _SURPLUS)
-        return cut_down(replace(beyond, penalty=min(beyond.penalty, _MOST_REFIT_PENALTY)), size, sample)
-
-    return [*map(relaxed if _ALL_CUT else within, sizes), relaxed(max(sizes))]
+    # With many classes, one step of the path may add more lines than there is room for.
+    most = max(sizes)
+    enough = next((fit for fit in path if len(fit.lines) >= most), path[-1])
+    beyond = max(within(most * _SURPLUS), enough, key=lambda fit: len(fit.lines))
+    full = cut_down(replace(beyond, penalty=min(beyond.penalty, _MOST_REFIT_PENALTY)), most, sample)
+    return [*map(within, sizes), full]
 
 
 def cut_down(fit: Fit, size: int, sample: Sample) -> Fit:
@@ -113,7 +114,7 @@ class _Offer:
             counts = candidates.on(sample.real_rows).sums(training.one_hot[sample.real_rows])
         self._signs = sample.signs(passing, counts)
         share = passing.sum(axis=0) / masses.sum()
-        prices = np.maximum(4 * share * (1 - share), 1e-12) ** 0.25 * (1 + candidates.cost / K("COST", 10))
+        prices = np.maximum(4 * share * (1 - share), 1e-12) ** 0.25 * (1 + candidates.cost / 10)
         prices *= 1 + _HANDICAP * candidates.handicap / np.sqrt(len(sample.rows))
         against = np.where(candidates.primary, 1.0 if len(masses) == 2 else _AGAINST, np.inf)
         in_favour = against if len(masses) == 2 else np.where(candidates.affirms, 1.0, np.inf)

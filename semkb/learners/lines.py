@@ -1,4 +1,4 @@
-"""The weights of a scorecard's lines: logistic regression in which each line belongs to one class and keeps its sign."""
+"""The weights of a scorecard: logistic regression in which each line belongs to one class and keeps its sign."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class Line:
         return self.sign * self.strength
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """Some lines, each class's log odds where none of them holds, and the penalty that gave them."""
 

@@ -24,17 +24,15 @@ _LOSS_FROM_ROUNDING = 0.01
 # The Wald statistic that each of two lines needs, if one implies the other: 5% in a chi-squared test.
 _ADDS_SOMETHING = 3.84
 # Two lines that differ on no more than this share of the rows where either holds say the same.
-from semkb.learners.lasso import K
 
-_ALIKE = K("ALIKE", 0.1)
+_ALIKE = 0.1
 
 
 def grow_scorecard(training: Training, rows: np.ndarray, max_tests: int) -> list[Model]:
     sample = Sample(training, rows)
     fits = lasso_path(sample, sizes_up_to(max_tests))
-    cards = {id(fit): fit for fit in fits}
-    done = {key: _in_points(_tidied(fit, sample, max_tests), sample) for key, fit in cards.items()}
-    return [done[id(fit)] for fit in fits]
+    cards = {fit: _in_points(_tidied(fit, sample, max_tests), sample) for fit in dict.fromkeys(fits)}
+    return [cards[fit] for fit in fits]
 
 
 def _tidied(fit: Fit, sample: Sample, max_tests: int) -> Fit:
@@ -47,7 +45,7 @@ def _tidied(fit: Fit, sample: Sample, max_tests: int) -> Fit:
 
 
 def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
-    """Of two lines of a class about one path, where one implies the other, return the weaker if it adds too little."""
+    """Of two lines of a class about one path, return the weaker if it adds too little to the other."""
     relatives, is_real = defaultdict(list), np.isin(sample.rows, sample.real_rows)
     for line in sorted(fit.lines, key=lambda line: round(line.worth, 7)):
         match features_in([line.condition]):

@@ -1,6 +1,5 @@
 """The training rows as learners see them, and the choice of a model's size by cross-validation."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -18,7 +17,6 @@ from semkb.models.fitted import Model, Outcome, size_of
 from semkb.rules.conditions import Rule, Values
 from semkb.rules.truth import Evaluator
 
-K = lambda n, d: float(os.environ.get(n, d))
 INNER_FOLDS = 5
 _FEWEST_TO_VALIDATE = 12
 _ENOUGH_HELD_OUT = 2000
@@ -26,7 +24,9 @@ _MOST_TO_VALIDATE = 20_000
 _FEWEST_GROUPS_SAMPLED = 1000
 _SIZE_RATIO = 1.4
 # The Brier score that each further test must gain.
-_TEST_PRICE = K("PRICE", 1e-4)
+_TEST_PRICE = 1e-4
+# A smaller model is as good as the best if it loses at most so many standard errors of their difference.
+_NOISE = 0.5
 # How much a feature that a rule tests, and a rule that another rests on, are favoured. A rule for a label has 1.
 _MENTIONED, _PART = 0.4, 0.4
 
@@ -146,13 +146,11 @@ def fit_best(training: Training, growers: Sequence[Grow], max_tests: int, random
     return growers[winner](training, np.arange(len(training.classes)), max_tests)[positions[winner]]
 
 
-_SE = K("SE", 1)
-
-
 def _smallest_as_good(losses: np.ndarray) -> int:
-    """Return the first model whose held-out losses, in a row for each model, are within a standard error of the best."""
+    """Return the first model that is as good as the best. `losses` has each one's held-out losses in a row."""
     excess = losses - losses[np.argmin(np.round(losses.mean(axis=1), 9))]
-    return int(np.argmax(np.round(excess.mean(axis=1) - _SE * excess.std(axis=1) / np.sqrt(excess.shape[1]), 9) <= 0))
+    noise = _NOISE * excess.std(axis=1) / np.sqrt(excess.shape[1])
+    return int(np.argmax(np.round(excess.mean(axis=1) - noise, 9) <= 0))
 
 
 def _losses(model: Model, training: Training, values: Values, rows: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Screens candidates as they come, and picks the features to keep."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -19,10 +18,9 @@ from semkb.features.paths.is_a import IsA
 from semkb.features.paths.kind_of import KindOf
 from semkb.features.paths.steps import whole_of
 from semkb.graph.hierarchies import CLASSES, TAXONOMIES
-from semkb.graph.index import Nodes
+from semkb.graph.index import Nodes, Route
 from semkb.graph.sparse import binary, scrambled
 
-K = lambda n, d: float(os.environ.get(n, d))
 Screening = tuple[np.ndarray, np.ndarray]
 """The gain of each of a block's candidates, and the position of its step."""
 
@@ -60,7 +58,7 @@ class Pool:
         exists, counted, cuts = gain.of_counts(counts)
         varies = support[common] < n_entities
         _prune(level, summary.CONSTANT, np.count_nonzero(~varies), new=True)
-        first, second = np.flatnonzero(varies), np.flatnonzero((cuts > 0) & (counted > exists * K("CNT", 1)))
+        first, second = np.flatnonzero(varies), np.flatnonzero((cuts > 0) & (counted > exists))
         feature, n_first = block.feature, len(first)
         columns = common[np.concatenate([first, second])]
         return self._admit(
@@ -156,26 +154,21 @@ def _prune(level: summary.Level, reason: str, count: int | np.integer, new: bool
 
 def _redundant(features: dict[PathFeature, _Entry], around: Neighbourhood, min_support: int) -> list[PathFeature]:
     """Return the features about a class or term that say no more than the same feature about one above it."""
-    families, index = defaultdict[Hashable, dict[str, PathFeature]](dict), around.view.index
-    upwards = {}
+    families, index = defaultdict[tuple[Hashable, Route], dict[str, PathFeature]](dict), around.view.index
     for feature in features:
         if feature.aggregate in ("exists", "count"):
             tests = feature.steps[-1].where if feature.steps else feature.start
             if tests and isinstance(test := tests[-1], IsA | KindOf):
                 upward = CLASSES if isinstance(test, IsA) else TAXONOMIES[test.taxonomy]
-                key = (whole_of(feature.steps) if feature.steps else (), feature.aggregate, type(test), upward)
-                families[key][test.iri], upwards[key] = feature, upward
+                rest = (whole_of(feature.steps) if feature.steps else (), feature.aggregate, type(test))
+                families[rest, upward][test.iri] = feature
     pairs = []
-    for key, family in families.items():
+    for (_, upward), family in families.items():
         by_id = dict(sorted(zip(index.iri_ids(list(family)).tolist(), family.values(), strict=True)))
-        matrix, above = Nodes(index, np.array(list(by_id)), np.inf).above(upwards[key])
+        matrix, above = Nodes(index, np.array(list(by_id)), np.inf).above(upward)
         for narrow, terms in zip(by_id.values(), np.split(above.ids[matrix.indices], matrix.indptr[1:-1]), strict=True):
             wider = (by_id[term] for term in terms.tolist() if term in by_id)
-            pairs += [
-                (wide, narrow) if K("NARROW", 0) else (narrow, wide)
-                for wide in wider
-                if features[narrow].gain < features[wide].gain
-            ]
+            pairs += [(narrow, wide) for wide in wider if features[narrow].gain < features[wide].gain]
     involved = list(dict.fromkeys(feature for pair in pairs for feature in pair))
     values = dict(zip(involved, around.values(involved), strict=True))
     near = (narrow for narrow, wide in pairs if np.count_nonzero(values[narrow] != values[wide]) < min_support)

@@ -1,6 +1,7 @@
 """Mining on synthetic graphs that are built as real ontologies and records are."""
 
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def chains(edge):
 
     def facts(case, n, yes):
         terms = [*(f":t{n}_{level}" for level in range(n // 2 % 4)), ":Seizure" if yes else ":Ataxia"]
-        return "".join(edge.format(low, high) for low, high in zip(terms, terms[1:], strict=False)), terms[0]
+        return "".join(edge.format(low, high) for low, high in pairwise(terms)), terms[0]
 
     return each_case(lambda *case: facts(*case)[0]), each_case(lambda *c: f"{c[0]} :finding {facts(*c)[1]} .")
 
@@ -62,7 +63,7 @@ def test_a_model_needs_its_hierarchy_and_not_its_training_cases(kb_of, tmp_path)
     assert load_model(tmp_path / "m.semkb", kb_of(ontology + new)).predict([":a", ":b"]).tolist() == ["yes", "no"]
     without = load_model(tmp_path / "m.semkb", kb_of(new))
     for use in (without.predict, without.explain):
-        with pytest.raises(InputError, match="lacks: the hierarchy .*subClassOf.* below .*(Seizure|Ataxia)"):
+        with pytest.raises(InputError, match=r"lacks: the hierarchy .*subClassOf.* below .*(Seizure|Ataxia)"):
             use([":a"])
 
 
@@ -72,7 +73,7 @@ def test_a_model_needs_the_named_nodes_behind_shared_ones(kb_of, tmp_path):
     assert feature.phrase in {f"has a country whose continent is {name}" for name in ("Africa", "Asia")}
     model.save(tmp_path / "m.semkb")
     assert load_model(tmp_path / "m.semkb", kb_of(atlas + ":a :country :land2 .")).predict([":a"]) == ["yes"]
-    with pytest.raises(InputError, match="lacks: facts with .*continent.* that lead to .*(Africa|Asia)"):
+    with pytest.raises(InputError, match=r"lacks: facts with .*continent.* that lead to .*(Africa|Asia)"):
         load_model(tmp_path / "m.semkb", kb_of(":a :country :land2 .")).predict([":a"])
 
 
@@ -82,7 +83,8 @@ def test_parts_stated_as_restrictions(kb_of, endpoint_of, link):
         some = "rdfs:subClassOf [ owl:onProperty :{} ; owl:someValuesFrom :{} ]".format
         organ, other = ("Heart", "Brain") if yes else ("Brain", "Heart")
         wholes = f":t{n} {some('part_of', f'm{n}')} . :m{n}" if n % 3 else f":t{n}"
-        return f"{case} {link.format(n)} . {wholes} {some('part_of', organ)} . :t{n} {some('near', [organ, other][n % 5 % 2])} ."
+        near = f":t{n} {some('near', [organ, other][n % 5 % 2])} ."
+        return f"{case} {link.format(n)} . {wholes} {some('part_of', organ)} . {near}"
 
     kb = kb_of(each_case(facts))
     assert only_test(kb)[1].phrase.endswith(", or something that is part of it")
@@ -124,7 +126,8 @@ def test_membership_of_a_collection_is_one_step(kb_of, endpoint_of):
 @pytest.mark.parametrize("prose", ["rdfs:comment", "<http://purl.obolibrary.org/obo/IAO_0000115>", ":explanation"])
 def test_the_prose_of_a_vocabulary_is_mined_only_if_kept(kb_of, prose):
     def facts(case, n, yes):
-        return f'{case} :finding :t{n} . :t{n} a owl:Class ; {prose} "{"diameter" if yes else "other"} {n}" ; :grade {n % 4} .'
+        text = f"{'diameter' if yes else 'other'} {n}"
+        return f'{case} :finding :t{n} . :t{n} a owl:Class ; {prose} "{text}" ; :grade {n % 4} .'
 
     kb = kb_of(each_case(facts))
     assert phrases(kb) and all("grade" in phrase for phrase in phrases(kb))
