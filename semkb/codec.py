@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
 from functools import cache
 from math import isfinite
-from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from semkb.features import kinds  # noqa: F401  # a file may name only the subclasses that are imported
@@ -46,7 +45,7 @@ def decode(data: Any, annotation: Any) -> Any:
 
 
 def _options(annotation: Any) -> Iterator[Any]:
-    if get_origin(annotation) in (Union, UnionType):
+    if get_origin(annotation) is Union:
         for member in get_args(annotation):
             yield from _options(member)
     else:

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from semkb import progress
 from semkb.errors import ClusterError, InputError
 
-T = TypeVar("T")
 _PATIENCE_SECONDS = 60
 _TASKS_PER_WORKER = 3
 # Neither an endpoint's remembered facts nor the capture of warnings may be shared between threads.

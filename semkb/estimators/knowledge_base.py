@@ -1,7 +1,5 @@
 """The store as users meet it: facts, queries and datasets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -51,12 +49,12 @@ class KnowledgeBase(Store):
 
     def add_dataset(
         self,
-        table: Table,
+        table: "Table",
         name: str | None = None,
         *,
         entity: Hashable | None = None,
         target: Hashable | None = None,
-        mapping: MappingLike | None = None,
+        mapping: "MappingLike | None" = None,
     ) -> str:
         """State each row of a table as facts about an individual, and keep the table for `dataset`.
 
@@ -91,7 +89,7 @@ class KnowledgeBase(Store):
 
         return add_dataset(self, table, name, entity, target, mapping)
 
-    def dataset(self, name: str) -> tuple[pd.DataFrame, pd.Series | None]:
+    def dataset(self, name: str) -> "tuple[pd.DataFrame, pd.Series | None]":
         """Get a table back, with the rows, order, types and gaps that it was added with.
 
         Returns
@@ -141,13 +139,13 @@ class KnowledgeBase(Store):
 
         add_predictions(self, model, X, model if name is None else name)
 
-    def rules(self) -> RuleSet:
+    def rules(self) -> "RuleSet":
         """The SWRL rules, OWL definitions and loaded rule text, as they are now."""
         from semkb.rules.reading import stored_rules
 
         return stored_rules(self)
 
-    def reason(self, engine: str = "semkb", *, max_rounds: int = 1000, closed_world: bool = False) -> Reasoning:
+    def reason(self, engine: str = "semkb", *, max_rounds: int = 1000, closed_world: bool = False) -> "Reasoning":
         """Add the facts that follow by RDFS, OWL 2 RL and the rules. Later changes keep them up to date.
 
         They are facts like any other, and are also in the graph `semkb:inferred`. `clear_inferred` removes them.

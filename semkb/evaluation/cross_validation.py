@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,6 @@ from semkb.learners.labels import as_texts
 from semkb.models.fitted import Outcome, RuleList, Split, Tree, learned_part
 from semkb.rules.conditions import atomic_tests
 
-T = TypeVar("T")
 SCORES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc", "kappa")
 
 

@@ -9,7 +9,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,6 @@ OPERATORS = {
     "!=": operator.ne,
 }
 OPPOSITE: dict[str, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class FeatureContext:
     def graph(self) -> Graph:
         return graph_of(self.hidden.source_in(self.kb))
 
-    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+    def cached[T](self, key: Hashable, build: Callable[[], T]) -> T:
         """Return `build()`, remembered for the other features of the same piece of work."""
         if key not in self._cache:
             self._cache[key] = build()
@@ -113,9 +112,6 @@ class Feature:
 
     def __str__(self) -> str:
         return self.name
-
-
-AnyFeature = TypeVar("AnyFeature", bound=Feature)
 
 
 def reads_graph(features: Sequence[Feature]) -> bool:

@@ -10,7 +10,7 @@ from semkb import sparql
 from semkb.graph.literals import is_compared_by_text, is_large_integer, is_truth, is_typed_number, lexical_form
 from semkb.graph.scales import SPELT_DATE, SPELT_NUMBER, TEXT_TYPES, UNITS, ZONE, Scale, Unit, moment_text, unit_of
 from semkb.sparql.portable import portable_text
-from semkb.sparql.tree import AnyNode
+from semkb.sparql.tree import Node
 from semkb.spellings import caseless
 from semkb.vocabulary import SEMKB, XSD
 
@@ -56,7 +56,7 @@ def by_value(one: sparql.Term, operator: str, other: sparql.Term) -> sparql.Expr
     return sparql.Call(BY_VALUE, (one, sparql.Literal(operator), other))
 
 
-def written_out(tree: AnyNode) -> AnyNode:
+def written_out[AnyNode: Node](tree: AnyNode) -> AnyNode:
     """Replace each shorthand by standard SPARQL. That is long, so it is done just before a query is run or shown."""
 
     def standard(node: sparql.Node) -> sparql.Node:

@@ -3,7 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,6 @@ from semkb.graph.names import NameIndex
 from semkb.sparql.terms import is_iri
 from semkb.vocabulary import INFERRED, SKOS, SUBCLASS_OF
 
-T = TypeVar("T")
 IsWanted = Callable[[Route, Hop], bool]
 TERMS = sparql.Hole("VALUES")
 """In a query's VALUES clause, stands for a batch of the terms that the query is run for."""
@@ -57,7 +56,7 @@ class View(ABC):
         return merged_index(self.stated, self.merging) if self.merging else self.stated
 
     @abstractmethod
-    def cached(self, build: Callable[[GraphIndex], T]) -> T:
+    def cached[T](self, build: Callable[[GraphIndex], T]) -> T:
         """Return `build(index)`, remembered for as long as the index lasts."""
 
     @abstractmethod

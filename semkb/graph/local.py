@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import singledispatch
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -26,7 +26,6 @@ from semkb.store import Store
 from semkb.store.query import frame_of
 from semkb.vocabulary import INFERRED, OWL, SAME_AS, TYPE, local_name
 
-T = TypeVar("T")
 _TERMS_PER_QUERY = 500
 _MOST_COMPARED = 200_000
 
@@ -154,7 +153,7 @@ class _WholeView(View):
     def stated(self) -> GraphIndex:
         return self._stated
 
-    def cached(self, build: Callable[[GraphIndex], T]) -> T:
+    def cached[T](self, build: Callable[[GraphIndex], T]) -> T:
         return self._cached((build, self.merging), lambda: build(self.index))
 
     def degrees(self, route: Route, nodes: np.ndarray) -> Degrees:

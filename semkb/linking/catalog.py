@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import md5
+from itertools import batched
 from math import isfinite
 from typing import Any
 from urllib.parse import unquote
@@ -96,9 +97,9 @@ class Catalog:
         """Return, for each name, the labels one typo away or, without an index, those with another accent or gap."""
         if self.indexed:
             return self.label_index().near([fold(name) for name in names])
-        found, distinct = dict[str, list[Label]](), sorted(set(names))
-        for start in range(0, len(distinct), _NAMES_PER_ROUND):
-            found |= self._asked({name: guessed_spellings(name) for name in distinct[start : start + _NAMES_PER_ROUND]})
+        found = dict[str, list[Label]]()
+        for batch in batched(sorted(set(names)), _NAMES_PER_ROUND, strict=False):
+            found |= self._asked({name: guessed_spellings(name) for name in batch})
         return [
             [label for label in found[name] if (key := fold(label.text)) == fold(name) or is_typo(fold(name), key)]
             for name in names

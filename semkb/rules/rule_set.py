@@ -1,12 +1,11 @@
 """`RuleSet`: experts' rules, whatever they were written in."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
+from semkb.arguments import Names
 from semkb.errors import counted
 from semkb.rules.syntax.clauses import Clause
 from semkb.rules.syntax.dependencies import strata
@@ -18,7 +17,6 @@ from semkb.tables.cells import as_text
 from semkb.tables.datasets.mapping_file import MappingLike, read_mapping
 
 if TYPE_CHECKING:
-    from semkb.arguments import Names
     from semkb.rules.audit import Audit
     from semkb.rules.evaluation import Evaluation
 
@@ -73,7 +71,7 @@ class RuleSet(WrittenRules):
         """Return the same rules with a mapping of a table's columns and values: a TOML file, or such a dict."""
         return replace(self, mapping=read_mapping(mapping))
 
-    def evaluate(self, X: Any, kb: Store | None = None, *, entity: str | None = None, by: str = "head") -> Evaluation:
+    def evaluate(self, X: Any, kb: Store | None = None, *, entity: str | None = None, by: str = "head") -> "Evaluation":
         """Return the exact truth and the graded match on a table's rows, or on a list of entities.
 
         Parameters
@@ -92,7 +90,7 @@ class RuleSet(WrittenRules):
 
     def audit(
         self, X: Any, y: Any = None, kb: Store | None = None, *, entity: str | None = None, target: Names = None
-    ) -> Audit:
+    ) -> "Audit":
         """Report what each rule covers and gets right, and which conflict. `target` names where the labels are."""
         from semkb.rules.audit import audit
 

@@ -16,7 +16,7 @@ MAX_STEPS = 100_000
 Box = dict[Feature, np.ndarray]
 Goal = tuple[int, tuple[Condition, ...], bool]
 """How many of some conditions must have a truth value, those conditions, and that value."""
-Goals = tuple[Goal, "Goals"] | None
+type Goals = tuple[Goal, Goals] | None
 
 
 class Unsatisfiable(Exception):

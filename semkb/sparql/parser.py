@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from semkb.errors import InputError
 from semkb.sparql import tree
@@ -11,7 +11,6 @@ from semkb.sparql.reader import TermReader
 from semkb.sparql.terms import term
 from semkb.vocabulary import RDF
 
-T = TypeVar("T")
 _AFTER_KEYS = {"}", "", "HAVING", "ORDER", "LIMIT", "OFFSET", "VALUES"}
 _AFTER_PROPERTIES = {".", "}", "]", "|}", "{", ""}
 
@@ -168,7 +167,7 @@ class Parser(TermReader):
     def _cell(self) -> tree.Term | None:
         return None if self.accept("UNDEF") else self.term()
 
-    def _bracketed(self, read: Callable[[], T]) -> tuple[T, ...]:
+    def _bracketed[T](self, read: Callable[[], T]) -> tuple[T, ...]:
         self.expect("(")
         items = []
         while not self.accept(")"):

@@ -10,7 +10,7 @@ ends like a triple, with a full stop if a term follows. The standard prefixes ne
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import batched, count
 from typing import Any
 
 from semkb.sparql import tree
@@ -71,7 +71,7 @@ def joined(operator: str, operands: Iterable[tree.Expression], empty: tree.Expre
     """Return the operands with the operator between them; one operand as it is, and for none `empty`."""
     given = tuple(operands)
     if len(given) > _LONGEST_CHAIN:
-        return joined(operator, (joined(operator, some) for some in _batches(given)))
+        return joined(operator, (joined(operator, some) for some in batched(given, _LONGEST_CHAIN, strict=False)))
     return tree.Operation(operator, given) if len(given) > 1 else given[0] if given else empty
 
 
@@ -92,12 +92,8 @@ def negation(test: tree.Expression) -> tree.Operation:
 def union(branches: Iterable[tree.Patterns]) -> tree.Union:
     given = tuple(branches)
     if len(given) > _LONGEST_CHAIN:
-        return union((union(some),) for some in _batches(given))
+        return union((union(some),) for some in batched(given, _LONGEST_CHAIN, strict=False))
     return tree.Union(tuple(map(tree.Group, given)))
-
-
-def _batches(items: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
-    return (items[at : at + _LONGEST_CHAIN] for at in range(0, len(items), _LONGEST_CHAIN))
 
 
 def fresh_variables(stem: str) -> Iterator[tree.Variable]:

@@ -1,10 +1,8 @@
 """The nodes of a SPARQL query, and the functions that walk them. A tree has no node for SERVICE or LOAD."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from pyoxigraph import NamedNode
 
@@ -183,8 +181,6 @@ Path = Variable | Iri | PathOperation | Hole
 Expression = Term | Operation | Call | In | Exists
 Pattern = Triple | Group | Union | Block | Filter | Bind | Values | Select | Comment | Hole
 Patterns = tuple[Pattern, ...]
-AnyNode = TypeVar("AnyNode", bound=Node)
-T = TypeVar("T")
 
 
 def children(node: Node) -> Iterator[Node]:

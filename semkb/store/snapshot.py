@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pyoxigraph as ox
 
@@ -15,7 +15,6 @@ from semkb.store.parsing import N_QUADS, reporting_errors
 from semkb.store.source import Source
 from semkb.vocabulary import PREFIXES
 
-T = TypeVar("T")
 Sources = Mapping[str, Source]
 
 
@@ -92,7 +91,7 @@ class Snapshot:
         add_to_index(store, added)
         return Snapshot(sources, store)
 
-    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+    def cached[T](self, key: Hashable, build: Callable[[], T]) -> T:
         """Return `build()`, which is called once for each key."""
         with self._lock:
             if key not in self._cache:

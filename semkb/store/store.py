@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import pyoxigraph as ox
 
@@ -26,7 +26,6 @@ from semkb.vocabulary import INFERRED
 if TYPE_CHECKING:
     import pandas as pd
 
-T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
@@ -124,7 +123,7 @@ class Store:
         """The standard prefixes and those of the sources; `""` is the default prefix."""
         return self._snapshot.prefixes
 
-    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+    def cached[T](self, key: Hashable, build: Callable[[], T]) -> T:
         """Return `build()`, which is remembered under `key` until the store changes."""
         return self._snapshot.cached(key, build)
 
@@ -276,7 +275,7 @@ class Store:
 
     def query(
         self, query: PathLike, *, name: str | None = None, time_limit: float | None = None
-    ) -> pd.DataFrame | bool:
+    ) -> "pd.DataFrame | bool":
         """Answer a SPARQL query, which may use the sources' prefixes without declaring them.
 
         Parameters

@@ -13,12 +13,11 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from multiprocessing.connection import Pipe
 from numbers import Real
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from semkb import progress
 from semkb.errors import InputError, SemkbError, TimeLimitError
 
-T = TypeVar("T")
 _HEARTBEAT = 0.2
 _seconds: ContextVar[float] = ContextVar("semkb_time_limit", default=math.inf)
 

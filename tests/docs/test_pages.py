@@ -1,5 +1,6 @@
 """Checks the links between the pages, and that the reference is whole."""
 
+import inspect
 import re
 from importlib import import_module
 from pathlib import Path
@@ -32,6 +33,15 @@ def test_type_checkers_see_every_public_name():
     declared = re.findall(r"from (\S+) import \w+ as (\w+)", page("semkb/__init__.py"))
     assert sorted(name for _, name in declared) == package.__all__
     assert all(getattr(import_module(module), name) is getattr(package, name) for module, name in declared)
+
+
+@pytest.mark.parametrize("name", package.__all__)
+def test_public_signatures_can_be_inspected(name):
+    """An annotation raises a NameError here if only a type checker imports its name."""
+    public = getattr(package, name)
+    members = [member for key, member in inspect.getmembers(public) if not key.startswith("_")]
+    for function in filter(inspect.isfunction, [public, *members]):
+        inspect.signature(function)
 
 
 def test_the_reference_names_every_public_name_and_command(semkb):

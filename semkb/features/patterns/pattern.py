@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import batched, chain
 
 import numpy as np
 import pyoxigraph as ox
@@ -49,9 +49,8 @@ class PatternFeature(Feature, ABC):
 
     def matching(self, facts: ox.Store, nodes: list[str]) -> np.ndarray:
         """Return 1 for each of these terms for which the pattern matches, and else 0."""
-        distinct, found = list(dict.fromkeys(nodes)), set[str]()
-        for start in range(0, len(distinct), BATCH_SIZE):
-            batch = distinct[start : start + BATCH_SIZE]
+        found = set[str]()
+        for batch in batched(dict.fromkeys(nodes), BATCH_SIZE, strict=False):
             try:
                 found.update(str(row[0]) for row in sparql.run(facts, written_out(self.query_for(batch))))
             except (SyntaxError, RuntimeError) as error:

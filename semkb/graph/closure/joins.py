@@ -6,7 +6,7 @@ Oxigraph takes ten times as long for each row of a join, and has no statistics b
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import batched, chain
 from operator import itemgetter
 from typing import Any
 
@@ -109,8 +109,8 @@ def join(body: Sequence[Lookup], head: Sequence[Triple], distinct: tuple[str, st
             for slot, term in enumerate(waiting[at][0], start):
                 if start <= slots.setdefault(term, slot) < slot:  # one variable twice, as in `?x ?p ?x`
                     extended = _compared(extended, slots[term], slot, True)
-            while batch := list(islice(extended, _BATCH)):
-                complete(batch, slots, waiting[:at] + waiting[at + 1 :], pair)
+            for batch in batched(extended, _BATCH, strict=False):
+                complete(list(batch), slots, waiting[:at] + waiting[at + 1 :], pair)
 
     constants = tuple({term for pattern in (*(each for each, _ in body), *head) for term in pattern if term[0] != "?"})
     rarest_first = sorted(body, key=lambda step: step[1].count(step[0]))

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 
@@ -15,7 +15,6 @@ from semkb.graph.remote.cache import Cache
 from semkb.graph.remote.credentials import origin_of
 from semkb.graph.remote.transport import IncompleteError, Transport, shown
 
-T = TypeVar("T")
 _JSON = "application/sparql-results+json"
 _FIRST_PROBE = 256
 _TEN_TERMS = tuple(sparql.Iri(f"urn:{digit}") for digit in range(10))
@@ -66,7 +65,7 @@ class Client:
         except CappedError as error:
             return self.paged(query, error.variables)
 
-    def batched(
+    def batched[T](
         self,
         items: Sequence[T],
         query: sparql.Select,
@@ -99,7 +98,7 @@ class Client:
                 size = min(size + size // 2 + 1, self.batch_size)
         return rows
 
-    def _fitting(self, batch: Sequence[T], rows_of: Callable[[T], float]) -> Sequence[T]:
+    def _fitting[T](self, batch: Sequence[T], rows_of: Callable[[T], float]) -> Sequence[T]:
         room = float(self.max_rows or 50 * self.batch_size)
         for position, item in enumerate(batch):
             if (room := room - rows_of(item)) <= 0:

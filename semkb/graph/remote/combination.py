@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import pandas as pd
 import pyoxigraph as ox
@@ -31,7 +31,6 @@ from semkb.store.snapshot import Snapshot
 from semkb.store.store import PathLike
 from semkb.vocabulary import SEMKB, expand, prefix_lines
 
-T = TypeVar("T")
 MAX_DEGREE = 10_000
 _MOST_REMEMBERED = 3_000_000
 _PLACEHOLDER = "$VALUES"
@@ -115,7 +114,7 @@ class Combination(Store):
             return f"<{iri}>"
         return sparql.text(parse(Parser(term, self.prefixes, "terms"), Parser.term))
 
-    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+    def cached[T](self, key: Hashable, build: Callable[[], T]) -> T:
         cache = self._current().cache
         if key not in cache:
             cache[key] = build()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from semkb.graph.remote.merged_facts import MergedFacts
 from semkb.graph.remote.providers import ANY, is_node
 from semkb.vocabulary import SEMKB
 
-T = TypeVar("T")
 MARK = f"<{SEMKB}occurs>"
 """A term of no graph, for the facts that only make an excerpt mention something."""
 _Counts = dict[Hop, dict[str, float]]
@@ -47,7 +46,7 @@ class RemoteView(View):
     def stated(self) -> GraphIndex:
         return self._current()[1]
 
-    def cached(self, build: Callable[[GraphIndex], T]) -> T:
+    def cached[T](self, build: Callable[[GraphIndex], T]) -> T:
         if build not in (cache := self._current()[2]):
             cache[build] = build(self.index)
         return cache[build]

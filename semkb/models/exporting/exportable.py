@@ -65,7 +65,7 @@ class Exportable:
         population = population_of(entities, store, setting.entity_class, features_of(model))
         return model_sparql(model, classes, FeatureContext(store, setting.hidden), population)
 
-    def to_rules(self) -> RuleSet:
+    def to_rules(self) -> "RuleSet":
         """The model as rules to print, edit and train from again. Those of a tree or rule list predict as it does."""
         from semkb.models.exporting.rule_text import model_rules
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 import pyoxigraph as ox
 
@@ -12,7 +12,6 @@ from semkb.errors import InputError
 from semkb.rules.syntax.terms import Term, literal, name_iri, plain_literal
 from semkb.vocabulary import RULE_PREFIXES
 
-_Item = TypeVar("_Item")
 MAX_NESTING = 50
 WORD = r"""(?:[^\s,;(){}\[\]<>=!^%#"'`.:?\\∧→≤≥≠¬“”‘’-]|-(?!>)|:(?!:?-)|\.(?=[0-9]|[^\W\d](?![^\s,()]*\s*::?-)))+"""  # noqa: RUF001
 MARKED_NUMBER = re.compile(r"(?![0-9]+[dD])([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)([fFdD])")
@@ -68,7 +67,7 @@ class Tokens:
             self.position += 1
         return found
 
-    def separated(self, read: Callable[[], _Item], *separators: str) -> list[_Item]:
+    def separated[T](self, read: Callable[[], T], *separators: str) -> list[T]:
         """Read one item, and another after each separator."""
         items = [read()]
         while self.accept(*separators):
