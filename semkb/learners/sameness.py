@@ -16,6 +16,8 @@ from semkb.rules.conditions import Values
 _DISTINCT_PER_FOLD = 10
 # Nor are they if the pairs of equal rows are at most so many times those that independent columns would give.
 _AS_BY_CHANCE = 1.2
+# Whatever their cause, repeats stay together if that leaves this share of the groups, since it then costs nothing.
+_MOST_GROUPS = 0.9
 
 
 class Key(NamedTuple):
@@ -68,9 +70,11 @@ class Sameness:
         numbers = self._joined(list(keys.values()))
         if self.repeats is not None:
             with_repeats, n_distinct = self._joined([Key.of(numbers), Key.of(self.repeats)]), self.repeats.max() + 1
-            if with_repeats.max() == numbers.max():
+            n_before, n_after = numbers.max() + 1, with_repeats.max() + 1
+            are_few = n_after >= max(_MOST_GROUPS * n_before, n_folds)
+            if n_after == n_before:
                 pass  # the keys hold all repeats together already
-            elif self.repeats_by_chance or n_distinct < _DISTINCT_PER_FOLD * n_folds:
+            elif not are_few and (self.repeats_by_chance or n_distinct < _DISTINCT_PER_FOLD * n_folds):
                 split = (
                     f"The table has only {counted(n_distinct, 'distinct row')} among {self.n_rows:,}, so repeated rows "
                     "are taken as separate cases and split across folds. If they are copies, the score is too high: "

@@ -36,6 +36,19 @@ def test_rows_that_agree_by_chance_are_separate_cases():
     assert grouping(np.random.RandomState(0).randint(0, 4, (2000, 3))).numbers.max() == 1999
 
 
+@pytest.mark.parametrize("n_rows", [20, 100])
+def test_one_repeat_stays_in_one_fold(n_rows):
+    cells = np.array([divmod(n % (n_rows - 1), 10) for n in range(n_rows)])
+    numbers, note = grouping(cells)
+    assert numbers.tolist() == [*range(n_rows - 1), 0]
+    assert note == f"Kept in one fold: repeated rows ({n_rows} examples in {n_rows - 1} groups)."
+
+
+def test_a_repeat_is_split_if_each_row_must_be_a_fold():
+    cells = np.array([divmod(n % 19, 10) for n in range(20)])
+    assert grouping(cells, 20).numbers.tolist() == list(range(20))
+
+
 def test_a_learner_does_not_take_repeats_for_a_pattern():
     cells = np.random.RandomState(0).randint(0, 10, (60, 6))
     assert KnowledgeTreeClassifier().fit(np.tile(cells, (4, 1)), np.arange(240) % 2).n_tests_ <= 2
