@@ -36,6 +36,7 @@ from semkb.rules.conditions import Values
 from semkb.rules.rule_set import RuleSet
 from semkb.rules.truth import Evaluator
 from semkb.store import Store
+from semkb.tables.categories import note_values_apart
 from semkb.tables.datasets.mapping import TableMapping
 
 # The fitted attributes that a model file holds beside the learner, with their types in the file.
@@ -176,7 +177,9 @@ class SemanticClassifier(ScoresByMeaning, ClassifierMixin, SemanticEstimator):
 
     def _encode_labels(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         check_labels(y)
-        return encode_labels(y)
+        classes, codes = encode_labels(y)
+        note_values_apart(classes.tolist())
+        return classes, codes
 
     def _balance(
         self, values: Values, without_rules: set[Feature], rules: RuleSet, found: FeatureSet, examples: Examples

@@ -33,7 +33,7 @@ from semkb.models.wording import model_text
 from semkb.rules.conditions import Holds, Rule, Values
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
-from semkb.tables.categories import respelt
+from semkb.tables.categories import note_values_apart, respelt
 from semkb.tables.cells import as_text
 from semkb.tables.reading import Reading
 
@@ -88,11 +88,12 @@ class Learner(Exportable, ScoresByMeaning, ClassifierMixin, BaseEstimator):
         """Learn from the table `X` and the labels `y`. Without labels, the rules alone predict."""
         table = self._as_table(X, reset=True)
         check_consistent_length(table, None if y is None else np.asarray(y))
+        labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
+        note_values_apart(labels)
         if self.rules is None:
             return self.fit_values(read_columns(table), y)  # type: ignore[arg-type]
         from semkb.rules.for_learners import table_theory
 
-        labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
         values, theory = table_theory(self.rules, X, table, labels, y)
         for note in theory.notes:
             warn(note)

@@ -10,12 +10,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from semkb.errors import InputError
-from semkb.tables.categories import note_values_apart, respelt, spelt_alike
+from semkb.tables.categories import respelt, spelt_alike
 from semkb.tables.cells import TRUTHS, as_text
 
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sorted classes, and each row's position among them. A class has its commonest spelling."""
+    """Return the sorted classes, and each row's position among them. A class has its commonest spelling.
+
+    Each step of a model calls this, so the note on classes that look alike is left to the method that the user calls.
+    """
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
     if isinstance(y, pd.Series) and y.dtype.kind in "iu":
@@ -32,9 +35,7 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     check_classification_targets(labels)
     if labels.dtype.kind in "OU":
         labels = spelt_alike(labels.tolist()).astype(labels.dtype)
-    classes, codes = np.unique(labels, return_inverse=True)
-    note_values_apart(classes.tolist())
-    return classes, codes
+    return np.unique(labels, return_inverse=True)
 
 
 def _mixes_numbers(y: Any) -> bool:

@@ -27,6 +27,7 @@ from semkb.sampling.boxes import Unsatisfiable
 from semkb.sampling.consistency import Consistency, consistent_rules, without_contradictions
 from semkb.sampling.tables import labels_like, one_hot_conditions, with_virtual_rows
 from semkb.sampling.virtual import NO_PARENT, RowMaker, Virtual, joined
+from semkb.tables.categories import note_values_apart
 from semkb.tables.cells import as_text
 
 _STRATEGIES = {"auto", "minority", "not minority", "not majority", "all"}
@@ -105,6 +106,7 @@ class KnowledgeSampler(BaseSampler):
             cells = validate_data(self, cells, dtype=None, ensure_all_finite=False)
             table = pd.DataFrame(cells).infer_objects().add_prefix("x")
         seen, classes = encode_labels(y)
+        note_values_apart(seen.tolist())
         check_consistent_length(table, classes)
         rules = read_rules([] if self.rules is None else self.rules)
         asked = self.sampling_strategy if isinstance(self.sampling_strategy, Mapping) else ()

@@ -34,6 +34,7 @@ from semkb.selection.ranking import evidence, rank
 from semkb.selection.relations import Relation, stored_relations, table_relations
 from semkb.store import Store
 from semkb.store.files import is_table
+from semkb.tables.categories import note_values_apart
 from semkb.tables.cells import as_text
 from semkb.tables.datasets.mapping import TableMapping
 
@@ -122,6 +123,7 @@ class FeatureRankSelector(SelectorMixin, BaseEstimator):
         some = slice(None, None, 1 if self.blend else len(table) // _ROWS_READ + 1)
         # Take the labels from all rows, or a rare class's rules might be left out.
         labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
+        note_values_apart(labels)
         mapping = mapping_for(X, rules.ontology, rules.mapping)
         values: Any = read_columns(table.iloc[some], mapping)
         if any(column.position for column in values):

@@ -1,9 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from semkb import KnowledgeBase, SemanticClassifier, SemkbWarning
+from semkb import KnowledgeBase, KnowledgeTreeClassifier, SemanticClassifier, SemkbWarning, parse_rules
 from semkb.evaluation.run import evaluate
 from semkb.features.columns import read_columns
 from semkb.learners.labels import encode_labels
@@ -15,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error::semkb.errors.SemkbWarning", "ign
 SIGNS = pd.DataFrame({"sign": ["fever", "sneeze", "Fever ", "SNEEZE", "fever", "sneeze"] * 10})
 LABELS = ["flu", "cold"] * 20 + ["Flu", " cold"] * 10
 BIG = 2**60
+RULE = parse_rules("m :- x > 2.")
 
 
 @pytest.mark.parametrize("learner", [*LEARNERS, LogisticRegression()], ids=str)
@@ -66,6 +69,23 @@ def test_short_codes_stay_apart_with_a_note():
     with pytest.warns(SemkbWarning, match="'gene', 'AA', 'Aa', 'aa' count as different values"):
         model = SemanticClassifier(None, "tree").fit(genes, ["well", "ill", "well"] * 20)
     assert model.predict(pd.DataFrame({"gene": ["Aa ", " aa"]})).tolist() == ["well", "ill"]
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        SemanticClassifier(None).fit,
+        SemanticClassifier(None, LogisticRegression()).fit,
+        SemanticClassifier(None, "tree", rules=RULE, sampler=True).fit,
+        KnowledgeTreeClassifier().fit,
+        KnowledgeTreeClassifier(RULE).fit,
+        partial(evaluate, SemanticClassifier(None, "tree"), folds=2),
+    ],
+)
+def test_labels_that_stay_apart_are_named_once(fit):
+    with pytest.warns(SemkbWarning) as caught:
+        fit(pd.DataFrame({"x": np.arange(80) % 7}), ["M", "F", "m", "f"] * 20)
+    assert sum("'F', 'f', 'M', 'm' count as different classes" in str(each.message) for each in caught) == 1
 
 
 def test_an_exported_query_knows_every_stored_spelling():
