@@ -20,16 +20,19 @@ def usual_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[lis
     """Return for each spelling the commonest one of the same value, and the groups of codes that stay apart.
 
     Spellings that differ only in case or spaces are one value, unless they are short codes that each occur often.
+    Of equally common ones, that wins which is cased like most other texts.
 
     >>> usual_spellings({"Flu": 9, "flu ": 7, "Aa": 5, "aa": 4})
     ({'Flu': 'Flu', 'flu ': 'Flu', 'Aa': 'Aa', 'aa': 'aa'}, [['Aa', 'aa']])
     """
     groups = defaultdict[str, Counter[str]](Counter)
+    cases = Counter[tuple[bool, bool]]()
     for text, count in counts.items():
         groups[caseless(text)][trimmed(text)] += count
+        cases[_case(text)] += count
     usual, apart = dict[str, str](), list[list[str]]()
     for group in groups.values():
-        ranked = sorted(group, key=lambda text: (-group[text], text))
+        ranked = sorted(group, key=lambda text: (-group[text], -cases[_case(text)], text))
         often = [text for text in ranked if group[text] >= max(_OFTEN, _OFTEN_SHARE * group[ranked[0]])]
         if len(often) > 1 and any(map(_is_code, often)):
             apart.append(sorted(group))
@@ -37,6 +40,10 @@ def usual_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[lis
         else:
             usual |= dict.fromkeys(group, ranked[0])
     return {text: usual[trimmed(text)] for text in counts}, apart
+
+
+def _case(text: str) -> tuple[bool, bool]:
+    return text.islower(), text.isupper()
 
 
 def _is_code(text: str) -> bool:

@@ -57,6 +57,7 @@ def mine(
     from semkb.features.mining.miner import FeatureMiner
     from semkb.features.mining.target import sample_order, target_classes
     from semkb.features.rows import read_rows
+    from semkb.tables.categories import note_values_apart, spelt_alike
 
     form = console.checked_format(output, form, as_json, *examples.inputs, *(queries or ()))
     sharded = check_parquet(output, form=form) if scheduler is not None or shard_size else None
@@ -79,6 +80,9 @@ def mine(
         miner = FeatureMiner(kb, max_depth=depth, max_features=max_features, language=language, random_state=seed)
         miner.concept = examples.concept
         naming = Naming(target or [], exclude or [], keep or [])
+        if y is not None and all(isinstance(label, str) for label in y):
+            y = spelt_alike(list(y))
+            note_values_apart(y)
         given = pd.DataFrame(names | {"entity": rows.entities} | ({} if y is None else {"label": np.asarray(y)}))
         searched, classes = rows, None if y is None else target_classes(y, len(y))
         if sharded and len(given) > _SEARCHED_ROWS:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from semkb.errors import InputError, did_you_mean
-from semkb.features.columns import Column, read_columns
+from semkb.features.columns import Column, note_categories_apart, read_columns
 from semkb.features.feature import Feature, with_unique_names
 from semkb.features.leaks.hiding import find_hidden
 from semkb.features.leaks.label_names import NAMES_LABEL, LabelNames
@@ -58,9 +58,10 @@ def gather(
     language: str,
     mapping: TableMapping | None = None,
 ) -> FeatureSet:
-    columns = read_columns(rows.table, mapping)
+    columns = read_columns(rows.table, mapping, quiet=True)
     names = label_names(store, labels) if labels is not None and columns else None
     dropped, hidden = _dropped_columns(columns, classes, names, naming, rows), Hidden()
+    note_categories_apart(column for column in columns if column.name not in dropped)
     offered: list[Feature] = list(columns)
     usable: list[tuple[Feature, np.ndarray]] = []
     for column, values in columns.items():

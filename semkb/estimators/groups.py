@@ -63,7 +63,7 @@ def identifier_columns(table: pd.DataFrame, reasons: dict[str, str]) -> dict[str
     hidden = table[[name for name in table.columns if reasons.get(str(name)) in (IDENTIFIER, EXCLUDED)]]
     return {
         column.name: cells
-        for column, cells in read_columns(hidden).items()
+        for column, cells in read_columns(hidden, quiet=True).items()
         if reasons[column.name] == IDENTIFIER or (column.kind != "date" and is_identifier(column.name, cells))
     }
 

@@ -1,7 +1,7 @@
 """The kind of feature that is a table's own column."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -108,8 +108,13 @@ class Column(Feature):
         )
 
 
-def read_columns(table: pd.DataFrame, mapping: TableMapping | None = None) -> dict[Column, np.ndarray]:
-    """Return a feature for each column, of the kind that its values have, with those values."""
+def read_columns(
+    table: pd.DataFrame, mapping: TableMapping | None = None, *, quiet: bool = False
+) -> dict[Column, np.ndarray]:
+    """Return a feature for each column, of the kind that its values have, with those values.
+
+    A caller that hides some columns reads `quiet`, and calls `note_categories_apart` on the others.
+    """
     refuse_repeated_columns(table)
     columns = []
     for name, cells in table.items():
@@ -127,14 +132,20 @@ def read_columns(table: pd.DataFrame, mapping: TableMapping | None = None) -> di
         categories: Sequence[str] = ()
         if column.kind == "category":
             values, categories = _merged(values)
-            note_values_apart(categories, f"the column {column.column!r}")
         elif column.kind == "number" and np.isin(values[~np.isnan(values)], (0, 1)).all():
             categories = ZERO_AND_ONE
         read = readings.get(column.column, Reading())
         missing = None if read.missing is None else tuple(read.missing)
         how: Any = {"decimal": read.decimal, "day_first": read.day_first, "missing": missing}
         found[replace(column, categories=tuple(categories), **how)] = values
+    if not quiet:
+        note_categories_apart(found)
     return found
+
+
+def note_categories_apart(columns: Iterable[Column]) -> None:
+    for column in columns:
+        note_values_apart(column.categories, f"the column {column.column!r}")
 
 
 def _merged(values: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from semkb.arguments import Names
 from semkb.errors import InputError, counted, some_of
+from semkb.features.columns import note_categories_apart
 from semkb.features.leaks.hiding import find_hidden
 from semkb.graph.terms import matching_terms
 from semkb.rules.compile.compiler import Compiler
@@ -100,6 +101,7 @@ def audit(rules: WrittenRules, X: Any, y: Any, kb: Store | None, entity: str | N
         raise InputError(f"There are {len(rows.table):,} rows but {len(given):,} labels. Give one label per row.")
     note_values_apart(given)
     columns = {column: values for column, values in data.columns.items() if column.column not in named}
+    note_categories_apart(columns)
     data = replace(data, columns=columns, withheld=dict.fromkeys(named, "it is the target"))
     if data.store is not None and data.entities is not None:
         terms = [iri for name in targets for iri in matching_terms(data.store, name) if not is_built_in(iri)]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semkb.errors import InputError, counted, some_of, warn
-from semkb.features.columns import read_columns
+from semkb.features.columns import note_categories_apart, read_columns
 from semkb.features.feature import Feature, compute
 from semkb.features.rows import Rows, read_rows, row_index, warn_unknown
 from semkb.graph.remote.endpoint import as_store
@@ -47,7 +47,7 @@ def data_of(rules: WrittenRules, X: Any, kb: Store | None, entity: str | None = 
     rows, mapping = read_rows(store, X, entity), mapping_for(X, kb or rules.ontology, rules.mapping)
     if store is not None and rows.entities is not None:
         warn_unknown(store, rows.entities, required=True)
-    return rows, Data(read_columns(rows.table, mapping), mapping, store, rows.entities)
+    return rows, Data(read_columns(rows.table, mapping, quiet=True), mapping, store, rows.entities)
 
 
 def evaluator_for(conditions: Sequence[Condition], rows: Rows, data: Data) -> Evaluator:
@@ -74,6 +74,7 @@ def evaluate(rules: WrittenRules, X: Any, kb: Store | None, entity: str | None, 
     if by not in ("head", "rule"):
         raise InputError(f"`by` is 'head' or 'rule', not {by!r}.")
     rows, data = data_of(rules, X, kb, entity)
+    note_categories_apart(data.columns)
     compiler = Compiler(rules.clauses, rules.ontology, data, rules.prefixes).define()
     conditions = {clause.name: body for clause, (_, body) in every_rule(compiler).items()}
     if by == "head":

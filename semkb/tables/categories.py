@@ -29,7 +29,7 @@ def commonest_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     for text, count in counts.items():
         plain[_plain(text)] += count
     usual, written = usual_spellings(plain)[0], dict[str, str]()
-    for text in sorted(counts, key=lambda text: (-counts[text], len(text), text)):
+    for text in sorted(counts, key=lambda text: (-counts[text], len(text), text != usual[_plain(text)], text)):
         written.setdefault(usual[_plain(text)], text)
     return same | {text: written[usual[_plain(text)]] for text in counts}
 

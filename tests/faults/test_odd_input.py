@@ -12,6 +12,7 @@ RDF = """<?xml version="1.0"?><!DOCTYPE rdf:RDF [<!ENTITY e 'urn:e:'>]>
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="&e;" xml:base="http://example.org/">
 <A rdf:ID="a"/><B {}/></rdf:RDF>"""
 ROWS = [f"http://example.org/t{n},{n % 5},{['poor', 'rich'][n % 2]}\n" for n in range(20)]
+READ_LABELS = ["rules a.rules", "mine g.ttl", "train --learner tree"]
 
 
 @pytest.fixture
@@ -39,12 +40,19 @@ def test_iris_in_brackets_and_as_curies(semkb, files, spelling):
     assert clean == other and "size" in clean
 
 
-@pytest.mark.parametrize("command", ["rules a.rules", "mine g.ttl", "train --learner tree"])
-@pytest.mark.parametrize("label", ["Rich", "rich."])
-def test_one_label_under_two_spellings_is_named_once(semkb, files, command, label):
-    Path("t.csv").write_text(Path("t.csv").read_text().replace("rich", label, 5))
-    output = semkb(*command.split(), "--table", "t.csv", "--target", "label")
-    assert output.err.count(f"{label!r}") >= 1 and output.err.count("differ only in case") == 1
+@pytest.mark.parametrize("command", READ_LABELS)
+@pytest.mark.parametrize("n_rows", [2, 5])
+def test_one_label_under_two_spellings_gives_the_clean_result(semkb, files, command, n_rows):
+    Path("other.csv").write_text(Path("t.csv").read_text().replace("rich", "Rich", n_rows))
+    clean, other = (semkb(*command.split(), "--table", name, "--target", "label") for name in ("t.csv", "other.csv"))
+    assert (other.out, other.err) == (clean.out, clean.err) and "rich" in clean.out
+
+
+@pytest.mark.parametrize("command", READ_LABELS)
+def test_labels_that_differ_in_a_full_stop_are_named_once(semkb, files, command):
+    Path("t.csv").write_text(Path("t.csv").read_text().replace("rich", "rich.", 5))
+    notes = semkb(*command.split(), "--table", "t.csv", "--target", "label").err
+    assert "The labels 'rich', 'rich.' count as different classes" in notes and notes.count("'rich.'") == 1
 
 
 @pytest.mark.parametrize(
@@ -126,14 +134,26 @@ def test_test_labels_in_another_case_score_the_same(semkb, files):
     Path("train.csv").write_text("x,label\n" + "".join(f"{n},{['poor', 'rich'][n > 9]}\n" for n in range(20)))
     Path("test.csv").write_text("x,label\n1.5,POOR\n18.5,Rich\n")
     output = semkb("train", "--table", "train.csv", "--target", "label", "--keep", "x", "--test", "test.csv")
-    assert "Accuracy 100.0%" in output.out and "'POOR' as 'poor'" in output.err
+    assert "Accuracy 100.0% (held-out test set, 2 examples)" in output.out and "warning" not in output.err
+    assert "poor: 1 of 1 right" in output.out and "rich: 1 of 1 right" in output.out
 
 
-def test_one_category_under_two_spellings_is_named():
-    table = pd.DataFrame({"city": ["Paris", "paris", "Rome", "Rome"] * 5})
-    with pytest.warns(SemkbWarning, match="In the column 'city', 'Paris', 'paris' differ only in case") as caught:
-        SemanticClassifier(learner="tree").fit(table, [0, 0, 1, 1] * 5)
-    assert caught[0].filename == __file__
+def city_model(*cities):
+    return SemanticClassifier(learner="tree", keep="city").fit(pd.DataFrame({"city": cities * 5}), [0, 0, 1, 1] * 5)
+
+
+@pytest.mark.filterwarnings("error::semkb.errors.SemkbWarning", "ignore:Check this first")
+def test_one_category_under_two_spellings_gives_the_clean_model():
+    model = city_model("Paris", "paris", "Rome", "Rome")
+    assert str(model) == str(city_model("Paris", "Paris", "Rome", "Rome"))
+    assert model.predict(pd.DataFrame({"city": ["paris", "Paris", "Rome"]})).tolist() == [0, 0, 1]
+
+
+def test_categories_that_stay_apart_are_named_once_at_the_callers_line():
+    with pytest.warns(SemkbWarning) as caught:
+        city_model("Paris", "Paris.", "Rome", "Rome")
+    (note,) = [each for each in caught if "In the column 'city', 'Paris', 'Paris.'" in str(each.message)]
+    assert note.filename == __file__
 
 
 @pytest.mark.parametrize(
