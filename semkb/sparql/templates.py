@@ -52,7 +52,7 @@ def _parsed(template: str, read: Callable[[Parser], Any]) -> Any:
     return parse(Parser(template, PREFIXES, "the template", is_template=True), read)
 
 
-def fill(template: tree.AnyNode, /, **holes: Any) -> tree.AnyNode:
+def fill[AnyNode: tree.Node](template: AnyNode, /, **holes: Any) -> AnyNode:
     """Return the tree with these holes filled. Other holes stay."""
 
     def filled(node: tree.Node) -> Any:
