@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx
 import pyoxigraph as ox
+import pyparsing
 import pytest
 import servers
 
@@ -155,6 +156,8 @@ def engine_with(request):
             url, graph = request.getfixturevalue("virtuoso")(facts)
             return on_server
         if request.param == "rdflib":
+            # Matplotlib turns this on when it first draws a formula. It takes more stack, whichever test came before.
+            pyparsing.ParserElement.enable_packrat()
             graph = kb.to_rdflib()
             return lambda query: [
                 {name: str(cell) for name, cell in row.asdict().items()} for row in graph.query(query)

@@ -27,11 +27,12 @@ _EXACT_NUMBER = f"""IF(isNumeric($node), $node,
     IF({_SPELLS_NUMBER}, COALESCE(xsd:integer(STR($node)), xsd:decimal(STR($node)), {_DOUBLE}), $node))"""
 _IS_DATE = f'REGEX(STR($node), "^{SPELT_DATE}$") || DATATYPE($node) IN (xsd:gYear, xsd:gYearMonth)'
 # Moments with and without a zone do not compare, so all become UTC moments first.
-_WITH_FULL_ZONE = """REPLACE(REPLACE(REPLACE(STR($node), " UTC$", "Z"), "([+-]..)$", "$1:00"),
-    "([+-]..)(..)$", "$1:$2")"""
-_MOMENT = f"""xsd:dateTime(IF(REGEX(STR($node), "[T ]"),
-    CONCAT(REPLACE(REPLACE({_WITH_FULL_ZONE}, " ", "T"), "(T..:..)($|[Z+-])", "$1:00$2"),
-        IF(REGEX(STR($node), ":.*[ZU+-]"), "", "Z")),
+# The parts stand side by side, since nested calls take rdflib's parser past Python's recursion limit.
+_WITH_TIME = """CONCAT(REPLACE(STR($node), "[T ].*$", ""), "T",
+    REPLACE(STR($node), "^[-0-9]+[T ]([0-9:.]+).*$", "$1"), IF(REGEX(STR($node), "[T ]..:..:"), "", ":00"),
+    IF(REGEX(STR($node), ":.*[+-]"), REPLACE(STR($node), "^.*([+-]..):?(.*)$", "$1:$2"), "Z"),
+    IF(REGEX(STR($node), ":.*[+-]..$"), "00", ""))"""
+_MOMENT = f"""xsd:dateTime(IF(REGEX(STR($node), "[T ]"), {_WITH_TIME},
     CONCAT(REPLACE(STR($node), "{ZONE}$", ""),
         IF(DATATYPE($node) = xsd:gYear, "-01-01", IF(DATATYPE($node) = xsd:gYearMonth, "-01", "")), "T00:00:00Z")))"""
 _IS_TEXT = f"DATATYPE($node) IN (rdf:langString, {', '.join(f'xsd:{name}' for name in TEXT_TYPES)})"
