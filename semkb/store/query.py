@@ -53,6 +53,9 @@ def evaluate(
         return store.query(mended_query(text), prefixes=dict(prefixes), custom_functions=functions)
     except SyntaxError as error:
         raise explained(error, text, prefixes, name) from None
+    except UnicodeEncodeError as error:
+        near = ascii(error.object[max(error.start - 20, 0) : error.end + 20])
+        raise InputError(f"{name}: {near} is not valid text. Write the query in UTF-8.") from None
 
 
 def _table(answer: Any) -> bytes:
