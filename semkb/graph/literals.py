@@ -224,7 +224,8 @@ def _seconds(fields: pa.StructArray) -> np.ndarray:
 
     month, day, minute, second = field("month", "1"), field("day", "1"), field("minute"), field("second")
     months = ((field("year") - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    first, following = (each.astype("datetime64[D]").astype(float) for each in (months, months + 1))
+    next_months = months + np.timedelta64(1, "M")
+    first, following = (each.astype("datetime64[D]").astype(float) for each in (months, next_months))
     clock = field("hour") * HOUR + minute * MINUTE + second
     zone = field("zone_hours") * HOUR + field("zone_minutes") * MINUTE
     seconds = (first + day - 1) * DAY + clock + np.where(_mask(pc.equal(fields.field("sign"), "-")), zone, -zone)

@@ -168,7 +168,7 @@ def _demanded(demands: Sequence[Demand], weights: Any, bias: Any, constraints: l
         # A row for each helper variable, and for each input that is not held at its typical value.
         open_ = np.append(region.mentioned | is_free, np.ones(region.matrix.shape[1] - n_inputs, dtype=bool))
         blocks.append(region.matrix[kept][:, open_].T)
-        limits.append(region.limits[kept][None])
+        limits.append(csr_array(region.limits[kept][None]))
         picks.append(demand.sign * eye_array(len(open_), n_inputs, format="csr")[open_])
         mentions.append(region.mentioned)
     signs, pick = np.array([demand.sign for demand in demands]), vstack(picks, format="csr")
