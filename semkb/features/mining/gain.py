@@ -50,8 +50,8 @@ class Gain:
         for cut in cuts:
             bins += values > cut
         cells = (np.arange(n_columns) * (_CUTS + 1) + bins) * n_classes + self.classes[:, None]
-        counts = np.bincount(cells[known], minlength=n_columns * (_CUTS + 1) * n_classes)
-        histogram = counts.reshape(n_columns, _CUTS + 1, n_classes)
+        histogram = np.bincount(cells[known], minlength=n_columns * (_CUTS + 1) * n_classes)
+        histogram = histogram.reshape(n_columns, _CUTS + 1, n_classes)
         below = np.cumsum(histogram, axis=1)
         return self._of_split(below, below[:, -1:]).max(axis=1), histogram.any(axis=2).sum(axis=1) - 1
 
