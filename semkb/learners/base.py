@@ -33,7 +33,7 @@ from semkb.models.wording.shown import ShowsModel
 from semkb.rules.conditions import Holds, Rule, Values
 from semkb.rules.theory import Theory
 from semkb.rules.truth import Evaluator
-from semkb.tables.categories import respelt
+from semkb.tables.categories import note_values_apart, respelt
 from semkb.tables.cells import as_text
 from semkb.tables.reading import Reading
 
@@ -90,6 +90,8 @@ class Learner(ShowsModel, Exportable, ScoresByMeaning, ClassifierMixin, BaseEsti
         """Learn from the table `X` and the labels `y`. Without labels, the rules alone predict."""
         table = self._as_table(X, reset=True)
         check_consistent_length(table, None if y is None else np.asarray(y))
+        labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
+        note_values_apart(labels)
         if self.rules is None:
             return self.fit_values(read_columns(table), y)  # type: ignore[arg-type]
         from semkb.rules.class_names import mapped_names
@@ -97,7 +99,6 @@ class Learner(ShowsModel, Exportable, ScoresByMeaning, ClassifierMixin, BaseEsti
         from semkb.rules.for_learners import table_theory
         from semkb.rules.reading import read_rules
 
-        labels = [] if y is None else [as_text(label) for label in encode_labels(y)[0]]
         rules = read_rules(self.rules)
         values, theory = table_theory(rules, X, table, labels, y)
         for note in theory.notes:

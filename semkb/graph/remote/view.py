@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,6 @@ from semkb.graph.remote.merged_facts import MergedFacts
 from semkb.graph.remote.providers import ANY, IS_PROPERTY, is_node
 from semkb.vocabulary import FIRST, OWL, REST, SEMKB, TYPE
 
-T = TypeVar("T")
 MARK = f"<{SEMKB}occurs>"
 """A term of no graph, for the facts that only make an excerpt mention something."""
 _LEADS_TO_LIST = [sparql.Group(sparql.patterns("?s ?term ?list . ?list rdf:first ?member"))]
@@ -50,7 +49,7 @@ class RemoteView(View):
     def stated(self) -> GraphIndex:
         return self._current()[1]
 
-    def cached(self, build: Callable[[GraphIndex], T]) -> T:
+    def cached[T](self, build: Callable[[GraphIndex], T]) -> T:
         if build not in (cache := self._current()[2]):
             cache[build] = build(self.index)
         return cache[build]
