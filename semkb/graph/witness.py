@@ -50,7 +50,7 @@ class Witness:
     def _chain(self, source: int, hops: Route, target: int) -> Iterator[Triple]:
         before, frontier = dict[int, tuple[int, Hop]](), [source]
         while target not in before:
-            new = {}
+            new: dict[int, tuple[int, Hop]] = {}
             for hop in hops:
                 move = self.index.move(hop.property, hop.inverse)
                 owners, reached = self.index.edges(np.array(frontier, dtype=np.int64), move)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import get_args, get_type_hints
 
 import freeze_all_types as zoo
+import freeze_terms
 import numpy as np
 import pytest
 from freeze import LEARNERS, PEOPLE, store_answers
@@ -71,6 +72,13 @@ def test_exported_rules_hold_where_they_did(saved_zoo, name, tmp_path):
     (tmp_path / "facts.nt").write_bytes(b"\n".join(facts))
     (kb := KnowledgeBase()).load(tmp_path / "facts.nt")
     np.testing.assert_equal(zoo.rule_answers(folder / f"{name}.rules", kb), answers["rules"][name])
+
+
+def test_a_model_of_terms_and_shares_predicts_as_it_did(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-2-terms.zip"), tmp_path)
+    (kb := KnowledgeBase()).load(tmp_path / "cases.ttl")
+    chances = load_model(tmp_path / "terms.semkb", kb).predict_proba(freeze_terms.CASES)
+    np.testing.assert_allclose(chances, json.loads((tmp_path / "answers.json").read_text()), atol=1e-9)
 
 
 def test_every_type_that_a_model_file_can_hold_is_in_an_archive():

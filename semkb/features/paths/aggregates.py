@@ -31,6 +31,8 @@ _MOST_GROUPS, _MOST_KINDS_OF_MEASURE = 48, 256
 _DIFFERENT_QUANTITIES = 0.6
 _MOST_SHARES, _FEWEST_IN_A_WHOLE = 16, 4
 _YEARS = (1800, 2100)
+_Split = tuple[csr_array, Callable[[int], Path]]
+"""The nodes of each entity and group, in a row for each such pair, and the path to a group's nodes."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def propose_aggregates(frontier: Frontier, groups: Callable[[], list[Groups]], m
     pairs, n_nodes = frontier.pairs, len(frontier.nodes.ids)
 
     @cache
-    def split(at: int, most: int) -> tuple[csr_array, Callable[[int], Path]]:
+    def split(at: int, most: int) -> _Split:
         common = groups()[at].commonest(pairs, most, min_support, frontier.nodes.limit)
         return _cells(pairs, common.members), common.path
 
@@ -62,7 +64,8 @@ def propose_aggregates(frontier: Frontier, groups: Callable[[], list[Groups]], m
             step, edges = frontier.steps[position], measured[frontier.edge_steps[measured] == position]
             owners, measures = frontier.owners[edges], per_edge[edges]
             apart, others = _groupings(groups(), step, owners, measures if scale == "number" else None)
-            pooled = [(pairs, partial(_same, frontier.path)), *(split(at, _MOST_GROUPS) for at in others)]
+            pooled: list[_Split] = [(pairs, partial(_same, frontier.path))]
+            pooled += [split(at, _MOST_GROUPS) for at in others]
             senseful = _senseful(aggregates, step, measures, is_measured=apart is not None)
             for cells, path in pooled if apart is None else [split(apart, _MOST_KINDS_OF_MEASURE)]:
                 if cells.shape[0]:

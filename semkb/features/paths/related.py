@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from semkb import sparql
 from semkb.features.paths.frontier import Counts, Frontier
@@ -131,7 +131,7 @@ def propose(frontier: Frontier) -> Iterator[Counts]:
 
 def _counts(frontier: Frontier, iri: str, is_transitive: bool) -> Counts:
     index, nodes, property = frontier.index, frontier.linked, frontier.index.term_id(f"<{iri}>")
-    pairs, links = relation(*[np.arange(len(nodes.ids))] * 2, (len(nodes.ids),) * 2), 0
+    pairs, links = eye_array(len(nodes.ids), dtype=np.int32, format="csr"), 0
     found = [(np.zeros(0, dtype=int), np.zeros(0, dtype=int))]
     while links < (_MOST_LINKS if is_transitive else 1):
         matrix, nodes = _fillers(nodes, property)
@@ -146,7 +146,8 @@ def _counts(frontier: Frontier, iri: str, is_transitive: bool) -> Counts:
         is_whole = np.isin(itself := above.ids[upward.indices], terms)
         owners, terms = np.append(owners, rows_of(upward)[is_whole]), np.append(terms, itself[is_whole])
     terms, columns = compact(terms, index.n_terms)
-    matrix = relation(*np.unique([owners, columns], axis=1), (len(frontier.linked.ids), len(terms)))
+    owners, columns = np.unique([owners, columns], axis=1)
+    matrix = relation(owners, columns, (len(frontier.linked.ids), len(terms)))
     ends, ranks, terms = frontier.ends_by_term(matrix, Nodes(index, terms, nodes.limit), CLASSES)
     test = partial(_test, index, iri, terms, min(links + _SPARE_LINKS, _MOST_LINKS) if is_transitive else 1)
     return frontier.counts_by_test(ends, ranks, len(terms), test, of_holders=True)

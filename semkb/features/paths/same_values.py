@@ -99,7 +99,8 @@ class Values:
         column_of[self.ends] = self.columns
         columns = column_of[frontier.edge_ends]
         edges = np.unique((frontier.owners * len(self.firsts) + columns)[columns >= 0])
-        return relation(*np.divmod(edges, max(len(self.firsts), 1)), (len(frontier.nodes.ids), len(self.firsts)))
+        nodes, values = np.divmod(edges, max(len(self.firsts), 1))
+        return relation(nodes, values, (len(frontier.nodes.ids), len(self.firsts)))
 
     def spellings(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the terms of all values, each value's commonest first, and where each value's terms start."""
