@@ -44,7 +44,7 @@ def main() -> None:
     parser.add_argument("--seeds", nargs=2, type=int, default=(0, 3), metavar=("FIRST", "COUNT"))
     arguments = parser.parse_args()
     print(
-        "| task | accuracy % | by seed | F1 | tests: median, most | standard split % | forest, seed 0 % | majority % |"
+        "| task | accuracy % | by seed | F1 | lines: median, most | standard split % | forest, seed 0 % | majority % |"
     )
     print("|---|---|---|---|---|---|---|---|")
     for name in arguments.tasks:

@@ -15,7 +15,7 @@ from semkb import SemanticClassifier, SemkbWarning
 
 def main() -> None:
     warnings.simplefilter("ignore", SemkbWarning)
-    print("| task | accuracy % | by seed | tests: median, most | majority % |\n|---|---|---|---|---|")
+    print("| task | accuracy % | by seed | lines: median, most | majority % |\n|---|---|---|---|---|")
     for task in sys.argv[1:] or ["cities"]:
         table = examples(task)
         X, y = table[["name"]], table["label"].to_numpy()

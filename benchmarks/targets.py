@@ -53,13 +53,17 @@ def figure(command: str, column: str | int, *names: str) -> float:
 
 
 def accuracy() -> Iterator[Target]:
-    graphs = {"aifb": (88.6, 95), "mutag": (79, 87), "carcinogenesis": (62, 72), "hepatitis": (89, 95)}
+    for task, floor, goal in (("50 diseases", 88, 94), ("12 diseases, folds by paper", 92, 95)):
+        shapes = [float(row["accuracy %"]) for row in rows("hpo_accuracy", task)]
+        yield Target(f"accuracy %, {task}, the worse shape", 1, [min(shapes)], [floor], [goal])
+    graphs = {"aifb": (91, 95), "mutag": (79, 87), "carcinogenesis": (61, 72), "hepatitis": (89, 95)}
     for task, (floor, goal) in (graphs | {"lymphography": (82, 91), "mammographic": (82, 86)}).items():
-        yield Target(f"accuracy %, {task}", 1, [figure("graph_accuracy", "accuracy %", task)], [floor], [goal])
-    yield Target("accuracy %, cities from names", 1, [figure("linking_accuracy", "accuracy %")], [74], [85])
+        command = "graph_accuracy.py lymphography" if task == "lymphography" else "graph_accuracy"
+        yield Target(f"accuracy %, {task}", 1, [figure(command, "accuracy %", task)], [floor], [goal])
+    yield Target("accuracy %, cities from names", 1, [figure("linking_accuracy", "accuracy %")], [78], [85])
 
     floors = dict.fromkeys(["kbann", "ksvm"], (14, 9.5, 6.5, 5.5)) | dict.fromkeys(["tree", "rules"], (22, 14, 9, 7))
-    floors |= dict.fromkeys(["scorecard", "auto"], (12, 8.5, 6.5, 5))
+    floors |= {"scorecard": (12, 8.5, 6.5, 5), "auto": (10, 7, 5.5, 4.8)}
     learners = [*floors, "easvm"]
     curves = {name: [figure("rule_accuracy.py curves", size, name) for size in SIZES] for name in learners}
     for name, floor in floors.items():
@@ -101,9 +105,9 @@ def steps() -> Iterator[Target]:
 
 def speed() -> Iterator[Target]:
     for work, peer, floor, goal in (
-        ("mining to depth 3, AIFB", "INK", 3, 10),
-        ("mining to depth 3, MUTAG", "INK", 3, 10),
-        ("mining to depth 4, AIFB", "INK", 20, 50),
+        ("mining to depth 3, AIFB", "INK", 6, 15),
+        ("mining to depth 3, MUTAG", "INK", 3.5, 15),
+        ("mining to depth 4, AIFB", "INK", 70, 200),
         ("graph to fitted tree, AIFB", "Ontolearn", 10, 30),
     ):
         times = figure("mining_speed", "speed-up in memory", work)
