@@ -26,6 +26,7 @@ _SIGNS = {" / ": "“A / B” is the B of A.", " [": "Only those count that fit 
 _AGGREGATES = {
     "exists": "Whether the case has this: yes or no.",
     "count": "How many of these the case has.",
+    "share": "What part of all of these fits.",
     "mean": "The average of the case's values.",
     "min": "The lowest of the case's values.",
     "max": "The highest of the case's values.",

@@ -1,6 +1,7 @@
 """Scorecards: for each class a few lines, worth small whole numbers of points."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 from itertools import combinations
 
@@ -9,13 +10,13 @@ import numpy as np
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.has import flattened
 from semkb.features.paths.steps import route_of
-from semkb.learners.bands import in_bands, with_equal_bands_joined
+from semkb.learners.bands import in_bands, span_of, with_equal_bands_joined
 from semkb.learners.lasso import Sample, cut_down, lasso_path
 from semkb.learners.lines import Fit, Line, log_loss
 from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
 from semkb.models.fitted import Item, Model, Scorecard
-from semkb.rules.conditions import Condition, features_in
+from semkb.rules.conditions import Compare, Condition
 
 MOST_POINTS = 10
 # What the strongest line is worth, in points. Above the most that a line may have, the strongest few are cut back.
@@ -36,26 +37,30 @@ def grow_scorecard(training: Training, rows: np.ndarray, max_tests: int) -> list
 
 
 def _tidied(fit: Fit, sample: Sample, max_tests: int) -> Fit:
-    """Make bands of the thresholds on one quantity, and drop the lines that only repeat a wider or narrower term."""
-    if banded := in_bands(fit, sample):
-        fit = cut_down(banded, max_tests, sample)
+    """Drop the lines that only repeat a wider or narrower one, and make bands of the thresholds on one quantity."""
     while idle := _idle_beside_relatives(fit, sample):
         fit = sample.solved(fit.without(idle))[0]
-    return fit
+    return cut_down(banded, max_tests, sample) if (banded := in_bands(fit, sample)) else fit
 
 
 def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
-    """Of two lines of a class about one path, return the weaker if it adds too little to the other."""
-    relatives, is_real = defaultdict(list), np.isin(sample.rows, sample.real_rows)
+    """Of two lines of a class about one path or quantity, return the weaker if it adds too little to the other."""
+    relatives, is_real = defaultdict[Hashable, list[Line]](list), np.isin(sample.rows, sample.real_rows)
     for line in sorted(fit.lines, key=lambda line: round(line.worth, 7)):
-        match features_in([line.condition]):
-            case [PathFeature(steps=steps) as feature] if feature.aggregate != "share":
+        match line.condition:
+            case Compare(PathFeature(steps, "exists" | "count")):
                 relatives[line.position, route_of(flattened(steps) if steps else ())].append(line)
+            case Compare(feature, ">" | "<="):
+                relatives[line.position, feature].append(line)
     idle = []
     for lines in relatives.values():
         settled = set[Line]()
         for weaker, other in combinations(lines, 2):
-            one, two = weaker.passes & is_real, other.passes & is_real
+            one, two = weaker.passes, other.passes
+            # Points for a low value say the same as points against a high one.
+            if weaker.sign != other.sign and span_of(weaker.condition) and not (one & two).any():
+                one = ~one
+            one, two = one & is_real, two & is_real
             only, rest = sorted(np.count_nonzero(each) for each in (one > two, two > one))
             are_alike = only + rest <= _ALIKE * np.count_nonzero(one | two)
             if settled.isdisjoint((weaker, other)) and (are_alike or (not only and weaker.worth < _ADDS_SOMETHING)):

@@ -152,7 +152,7 @@ DECIDING = {
     "untyped numbers": (lambda n, high: f'"{36 + n / 10 + (3 if high else 0):.1f}"', "v is above 38"),
     "long decimals": (lambda n, high: f"0.00{7 if high else 1}{n}176460410575061", "v is above 0.004"),
     "floats as integers": (lambda n, high: typed(f"{n + (50 if high else 0)}.0", "integer"), "v is above 30"),
-    "truths": (lambda n, high: typed(high, "boolean"), "v = "),
+    "truths": (lambda n, high: typed(high, "boolean"), "v is "),
     "timestamps": (
         lambda n, high: typed(f"2022-0{8 if high else 2}-1{n} 10:00:00", "dateTime"),
         "v is after 2022-05-1",

@@ -160,7 +160,7 @@ def test_newer_damaged_and_foreign_files_are_refused(tmp_path):
     ScorecardClassifier().fit(*patients(100)).save(path)
     text = path.read_text()
     for content, message in [
-        (text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (text.replace('"version": 2', '"version": 3'), "Upgrade"),
         (text[:-40], "damaged"),
         (text.replace('"Compare"', '"os.system"'), "damaged"),
         ("a,b\n1,2\n", "not a semkb model"),

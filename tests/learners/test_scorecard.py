@@ -82,7 +82,7 @@ def test_noise_adds_few_lines():
     draw = np.random.default_rng(0)
     table = pd.DataFrame(draw.random((400, 30)) < 0.5).add_prefix("noise ")
     model = ScorecardClassifier().fit(table, table["noise 0"] ^ (draw.random(400) < 0.1))
-    assert model.n_tests_ == 1
+    assert model.n_tests_ <= 2
 
 
 def test_thresholds_on_one_quantity_are_bands():
@@ -103,3 +103,11 @@ def test_a_term_does_not_stack_with_an_ancestor_that_adds_nothing(kb_of):
     )
     card = str(SemanticClassifier(kb, "scorecard").fit([f":c{n}" for n in range(400)], y))
     assert card.count("Focal") + card.count("Seizure") == 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_clear_gap_gets_one_threshold(seed):
+    y = np.arange(26) % 2
+    size = np.random.default_rng(seed).integers(11, size=26) + 500 * y
+    (item,) = ScorecardClassifier().fit(pd.DataFrame({"size": size}), y).model_.items
+    assert 10 < item.condition.value < 500

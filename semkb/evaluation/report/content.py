@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -19,6 +19,7 @@ from semkb.evaluation.training_report import TrainingReport
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
 from semkb.features.paths.feature import PathFeature
+from semkb.graph.index import Hop
 from semkb.models.fitted import Network, RuleList, Scorecard, Tree, learned_part
 from semkb.models.weighted import Machines
 from semkb.models.wording.layout import as_html
@@ -26,7 +27,7 @@ from semkb.models.wording.quantities import feature_text
 from semkb.models.wording.shown import printed_lines
 from semkb.plots import plot_feature_graph, plot_learning_curve, plot_network, plot_scores, plot_tree, plot_weights
 from semkb.rules.audit import Audit
-from semkb.vocabulary import local_name
+from semkb.vocabulary import REST, local_name
 
 MAX_LISTED = 200
 _DRAWINGS: dict[type, tuple[Callable[..., Any], str]] = {
@@ -94,9 +95,7 @@ def _feature(feature: Feature) -> dict[str, Any]:
         source = f"the column {feature.column}"
     elif isinstance(feature, PathFeature):
         source = "the graph"
-        path = " / ".join(
-            f"{'^' if step.inverse else ''}<{step.property}>{'+' if step.transitive else ''}" for step in feature.steps
-        )
+        path = " / ".join(_hop_text(hop) for step in feature.steps for hop in _legs(step.hop()))
     return {
         "name": feature_text(feature),
         "source": source,
@@ -137,3 +136,12 @@ def _steps(results: Results) -> dict[str, Any]:
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return table.head(MAX_LISTED).astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _legs(hop: Hop) -> Sequence[Hop]:
+    return hop.legs() if hop.members else [hop]
+
+
+def _hop_text(hop: Hop) -> str:
+    repeats = "+" if hop.transitive else "*" if hop.property == REST else ""
+    return f"{'^' if hop.inverse else ''}<{hop.property}>{repeats}"

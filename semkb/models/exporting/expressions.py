@@ -1,6 +1,7 @@
 """Paths and constants as class expressions, where those mean the same."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ from semkb.features.paths.contains import Contains
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.has import Has
 from semkb.features.paths.is_a import IsA
+from semkb.features.paths.kind_of import KindOf
+from semkb.features.paths.related import Related
 from semkb.features.paths.steps import NodeTest, Step
+from semkb.features.paths.under import Under
 from semkb.features.paths.value import Is
 from semkb.features.paths.within import Within
 from semkb.graph.scales import UNITS, Scale, measure_text, moment_text, unit_of
@@ -55,42 +59,51 @@ def reaches(feature: PathFeature, ending: Expression = owl.THING) -> Expression:
     """Return the class of those from which the path leads to a member of `ending`. No absent fact plays a part."""
     if feature.merging:
         raise Unsayable("it follows owl:sameAs or equivalent properties in its own way")
+    paths = _Paths({need.iri for need in feature.needs})
     for step in reversed(feature.steps):
-        ending = _step(step, ending)
-    return owl.all_of([_tests(feature.start), ending])
+        ending = paths.step(step, ending)
+    return owl.all_of([paths.tests(feature.start), ending])
 
 
-def _step(step: Step, onward: Expression = owl.THING) -> Expression:
-    if step.transitive:
-        raise Unsayable("it repeats a property, which a class expression cannot")
-    return owl.Some(Role(step.property, step.inverse), owl.all_of([_tests(step.where), onward]))
+@dataclass(frozen=True)
+class _Paths:
+    """`broad` holds the terms that had kinds below them in training."""
 
+    broad: set[str]
 
-def _tests(tests: Sequence[NodeTest]) -> Expression:
-    return owl.all_of(map(_test, tests))
+    def step(self, step: Step, onward: Expression = owl.THING) -> Expression:
+        if step.transitive or step.members:
+            raise Unsayable("it repeats a property, which a class expression cannot")
+        return owl.Some(Role(step.property, step.inverse), owl.all_of([self.tests(step.where), onward]))
 
+    def tests(self, tests: Sequence[NodeTest]) -> Expression:
+        return owl.all_of(map(self._test, tests))
 
-def _test(test: NodeTest) -> Expression:
-    match test:
-        case IsA(iri):
-            return owl.Named(iri)
-        case Is(term, _, spellings):
-            return owl.OneOf((term, *spellings))
-        case Within(symbol, value):
-            return values_that(symbol, value, test.scale)
-        case Has(step, 1):
-            return _step(step)
-        case Has():
-            raise Unsayable("it counts, and two names may be one individual")
-        case Called(_, tests):
-            return _tests(tests)
-        case Either(options, 1):
-            return owl.any_of(map(_tests, options))
-        case Either(options, k):
-            return owl.KOf(k, tuple(map(_tests, options)))
-        case Contains():
-            raise Unsayable("it looks for a word in text")
-    raise Unsayable("it needs to know that a fact is absent")
+    def _test(self, test: NodeTest) -> Expression:
+        match test:
+            case IsA(iri):
+                return owl.Named(iri)
+            case Is(term, _, spellings):
+                return owl.OneOf((term, *spellings))
+            case KindOf(iri, _, is_wider) if not is_wider and iri not in self.broad:
+                return owl.OneOf((f"<{iri}>",))
+            case KindOf() | Related():
+                raise Unsayable("it follows a hierarchy from a term that is a value, which a class expression cannot")
+            case Within(symbol, value):
+                return values_that(symbol, value, test.scale)
+            case Has(step, 1):
+                return self.step(step)
+            case Has():
+                raise Unsayable("it counts, and two names may be one individual")
+            case Called(_, tests):
+                return self.tests(tests)
+            case Either(options, 1):
+                return owl.any_of(map(self.tests, options))
+            case Either(options, k):
+                return owl.KOf(k, tuple(map(self.tests, options)))
+            case Contains() | Under():
+                raise Unsayable("it looks for a word in text")
+        raise Unsayable("it needs to know that a fact is absent")
 
 
 def label_node(label: Any) -> ox.NamedNode | ox.Literal:

@@ -27,6 +27,7 @@ from semkb.graph.local import graph_of
 
 HUB = "".join(f":fan{n} :admires :pet1 . :fan{n} :size {n} ." for n in range(60))
 SHARED = "".join(f":fan{n} :admires :pet{n * 2} ." for n in range(8)) + ":fan1 :admires :pet2, :pet4 ."
+SHARED += "".join(f":fan{n} :admires :pet{n} . :fan{n + 1} :admires :pet{n} ." for n in range(3, 17, 2))
 WALKS = [n % 2 for n in range(30)]
 LEAKS = ["habit", "code", "Walker", "Outdoor"]
 

@@ -2,21 +2,17 @@ import pytest
 
 from semkb.features.columns import Column
 from semkb.features.feature import Feature
+from semkb.features.paths.feature import PathFeature
 from semkb.models.wording.conditions import condition_text
 from semkb.models.wording.quantities import rounded_text
 from semkb.models.wording.rule_titles import RuleTitles
 from semkb.rules.conditions import AllOf, Among, AnyOf, Compare, Holds, Missing, Not, Rule, RuleFeature
 
-
-class Share(Feature):
-    is_share = True
-
-
 AGE, SIDE = Column("age", name="age"), Column("side", name="side", kind="category")
 ONSET, SMOKER = Column("onset", name="onset", kind="date"), Column("smoker", name="smoker", kind="boolean")
 ATTACKS = Feature(name="count(attack)", phrase="number of attacks", kind="count")
 GLUCOSE = Feature(name="mean(value)", phrase="mean value of its observations whose code is glucose")
-SHARE = Share(name="share(race)", phrase="share of its races")
+SHARE = PathFeature((), "share", name="share(race)", phrase="share of its races")
 OLD, LEFT = Compare(AGE, ">", 40), Compare(SIDE, "=", "left")
 
 
