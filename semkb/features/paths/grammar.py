@@ -5,13 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 _PREPOSITIONS = frozenset(
-    re.findall(r"\w+", "about after at before by during for from in into of on over than to under with")
+    re.findall(r"\w+", "about after at before by during for from in into of on out over than to under up with")
 )
 _PLURAL_NOUN = re.compile(r"[a-z]{2,}(ors|ions|ments|ings|oms|ants|ists|ities|ories|nces|words|ases|types)")
 _LOOKS_LIKE_VERB = re.compile(r"[a-z]+(?<![su])(?<!i)(?<!ic)s")
 _PARTICIPLE = re.compile(r"[a-z]{2,}ed|born|known|made|written|found|held|taken|given")
 _PLURAL_VERBS = {"is": "are", "has": "have", "was": "were", "does": "do"}
 _PLURAL_ENDINGS = (("is$", "es"), ("(?<=[^aeiou])y$", "ies"), ("(?<=ss|us|sh|ch)$|(?<=x)$", "es"), ("s?$", "s"))
+_ACTIVE_FORMS = (
+    (r"(\w+[^aeiou])ied", r"\1ies"),
+    (r"(\w+(?:[cvzx]|[sc]h|s|[^e]at))ed", r"\1es"),
+    (r"(\w+(?:[clnr]k|[cnrs]t|[nr]d|wn|[aeo]y|eat|dit|[^aeiou]er|hor))ed", r"\1s"),
+)
 _NEGATIONS = {"is": "is not", "was": "was not"}
 OR_A_KIND = ", or a kind of it"
 
@@ -23,11 +28,15 @@ class Clause:
     verb: str
     rest: str
     subject: str = ""
+    is_object: bool = False
+    """Whether the subject is another thing, and this one is the "it" of "Ann" "works at" "it"."""
 
     def __str__(self) -> str:
         return _joined(self.subject, self.verb, self.rest)
 
     def relative(self, is_plural: bool = False) -> str:
+        if self.is_object:
+            return f"that {self.subject} {self.verb}"
         if self.subject:
             return f"whose {self}"
         return _joined("that", plural_verb(self.verb) if is_plural else self.verb, self.rest)
@@ -66,6 +75,13 @@ class Relation:
         ends = [at + 1 for at, word in enumerate(words) if word in _PREPOSITIONS]
         end = ends[-1] if ends else len(words) if first in _PLURAL_VERBS else 1
         return cls(" ".join(words[:end]), " ".join(words[end:]))
+
+    def active(self) -> Self | None:
+        """Return the inverse of a passive relation, if its spelling is certain: "works on" for "is worked on by"."""
+        for pattern, verb in _ACTIVE_FORMS:
+            if found := re.fullmatch(rf"is {pattern}((?: \w+)?) by", self.verb):
+                return type(self)(found.expand(verb + r"\2"), "")
+        return None
 
 
 def _joined(*parts: str) -> str:

@@ -76,7 +76,7 @@ def phrased(feature: PathFeature, vocabulary: Vocabulary) -> PathFeature:
         feature = replace(feature, statement=statement, denial=denial)
     path = unwrapped(feature.steps, vocabulary)
     if feature.aggregate == "count":
-        noun = f"number of {things(path, vocabulary)[0]}"
+        noun = f"number of {'different ' if path[1:] else ''}{things(path, vocabulary)[0]}"
     elif feature.is_share:
         test = feature.steps[-1].where[-1]
         whole = owned(unwrapped(whole_of(feature.steps), vocabulary), vocabulary)

@@ -29,6 +29,8 @@ def _relation(step: Step, vocabulary: Vocabulary, leads_to_literals: bool = Fals
     relation = Relation.of(vocabulary.names[step.property], leads_to_literals or step.members)
     if step.inverse and (relation.noun or relation.verb) in _BACK_LINKS:
         return Relation("has", vocabulary.nouns.get(step.hop(), "record")), False
+    if step.inverse and (active := relation.active()):
+        return active, False
     return relation, step.inverse
 
 
@@ -85,8 +87,10 @@ def _short_clause(relation: Relation, is_backward: bool, test: NodeTest, vocabul
     """Say without a relative clause that a step leads to a given value or kind, where that reads well."""
     named, clause = test.as_object(vocabulary), test.clause(vocabulary)
     if is_backward:
-        is_role = relation.verb in ("", "has") and named and not test.is_class
-        return Clause(f"is the {relation.noun} of", named) if is_role else None
+        if not named or test.is_class or named.endswith(" it"):
+            return None
+        is_role = relation.verb in ("", "has")
+        return Clause(f"is the {relation.noun} of", named) if is_role else Clause(relation.verb, "it", named, True)
     if named in ("true", "false") and test.is_of_literal and relation.verb:
         stated = Clause(relation.verb, relation.noun)
         return stated if named == "true" else stated.denied()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from semkb import ScorecardClassifier, SemanticClassifier, load_model, parse_rules, write_report
 from semkb.features.columns import Column
@@ -131,7 +132,10 @@ def test_the_plot_of_many_classes_has_every_line_and_no_text_on_another():
     model.model_, model.classes_ = Scorecard(tuple(items), (0,) * 50, 1), np.arange(50)
     model.class_names_ = [f"disease {at}" for at in range(50)]
     axes = plot_weights(model)
-    boxes = [text.get_window_extent() for text in axes.texts if text.get_text().startswith(("finding", "disease"))]
+    renderer = FigureCanvasAgg(axes.figure).get_renderer()
+    boxes = [
+        text.get_window_extent(renderer) for text in axes.texts if text.get_text().startswith(("finding", "disease"))
+    ]
     assert len(boxes) == 50 + 400 and axes.figure.get_figwidth() < 13
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
 
