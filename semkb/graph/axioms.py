@@ -66,6 +66,15 @@ class Axioms:
 
         return _iris(_spread([ox.NamedNode(iri)], neighbours))
 
+    def narrower(self, iri: str) -> set[str]:
+        """Return a SKOS concept with all that lie below it."""
+
+        def neighbours(node: Any) -> Iterator[Any]:
+            yield from self._subjects(node, SKOS + "broader", SKOS + "broaderTransitive")
+            yield from self._objects(node, SKOS + "narrower", SKOS + "narrowerTransitive")
+
+        return _iris(_spread([ox.NamedNode(iri)], neighbours))
+
     def classes_implying(self, iris: Iterable[str], is_telling: Callable[[str], bool]) -> set[str]:
         """Return the classes whose members have certain values of these properties, or those of a telling class.
 

@@ -24,7 +24,7 @@ from semkb.graph.sparse import rows_of
 from semkb.spellings import caseless
 from semkb.store import Store
 from semkb.tables.cells import as_text
-from semkb.vocabulary import OWL, SKOS, SUBCLASS_OF, TYPE, expand, looks_like_iri
+from semkb.vocabulary import FIRST, OWL, REST, SKOS, SUBCLASS_OF, TYPE, expand, looks_like_iri
 
 _SYNONYMS_AND_CODES = (*OTHER_LABELS, SKOS + "notation", "http://purl.org/dc/terms/identifier")
 _MOST_STEPS = 3
@@ -44,14 +44,14 @@ class Leak(NamedTuple):
 
 
 def label_terms(store: Store, labels: np.ndarray, targets: Sequence[str]) -> dict[Any, set[str]]:
-    """Return the IRIs that stand for each label: its own or that of the target class, with aliases and subclasses."""
+    """Return the IRIs that stand for each label: its own or that of the target class, with aliases and its kinds."""
     distinct = pd.unique(labels)
     iris: dict[Any, str] = {label: expand(label, store.prefixes) for label in distinct if isinstance(label, str)}
     iris = {label: iri for label, iri in iris.items() if looks_like_iri(iri)}
     if pd.api.types.infer_dtype(distinct) == "boolean" and len(targets) == 1 and graph_of(store).used_classes(targets):
         iris = {True: targets[0]}
     axioms, are_few = Axioms(store), len(iris) <= _MOST_LOOKED_UP
-    return {label: axioms.restatements(iri) if are_few else {iri} for label, iri in iris.items()}
+    return {label: axioms.restatements(iri) | axioms.narrower(iri) if are_few else {iri} for label, iri in iris.items()}
 
 
 def label_names(store: Store | None, labels: np.ndarray, targets: Sequence[str] = ()) -> LabelNames:
@@ -86,6 +86,11 @@ def find_mentions(
         return []
     view = graph_of(store).view([entities[row] for row in rows], merging)
     return list(_Search(store, view, names, terms, hidden).run())
+
+
+def _last_link(route: Route) -> str:
+    """Return the route's last property, other than those that all collections share."""
+    return next((hop for hop in reversed(route) if hop.property not in (FIRST, REST)), route[-1]).property
 
 
 class _Search:
@@ -217,7 +222,7 @@ class _Search:
             return
         values = index.spell(np.unique(ends[at]))
         if self._are_all_statements(route[:-1], starts[at]):
-            yield Leak(route[-2].property, "it leads to nodes that name the label")
+            yield Leak(_last_link(route[:-1]), "it leads to nodes that name the label")
         elif n_naming >= NEARLY_ALL * len(ends) and len(route) == 1:
             yield Leak(iri, reason)
         elif not inverse and len(values) <= _WAYS_PER_LABEL * len(self.names.labels):
@@ -239,7 +244,7 @@ class _Search:
         owners, classes = rows_of(members), classes[members.indices]
         at, named = self._named(classes, are_classes=True)
         if self.names.are_own(rows[owners[at]], named) and self._are_all_statements(route, nodes[owners[at]]):
-            yield Leak(route[-1].property, "it leads to nodes that name the label")
+            yield Leak(_last_link(route), "it leads to nodes that name the label")
             return
         for number in np.unique(classes[at]):
             own = classes[at] == number

@@ -87,6 +87,9 @@ class Neighbourhood:
         """Return whether the hop is not hidden and stays with the data. Tests of a node cover the hierarchies."""
         if hop.property in self.hidden.properties or (hop.property == TYPE and hop.inverse):
             return False
+        cells = self.hidden.properties | self.hidden.partly if hop.members and hop.inverse else self.hidden.properties
+        if hop.members and not cells.isdisjoint((FIRST, REST)):
+            return False
         if hop.property in self._of_hierarchies and (route or (hop.transitive and not hop.inverse)):
             return False
         if route in self._at_terms and terms.is_bookkeeping(hop.property):
@@ -136,7 +139,7 @@ class Neighbourhood:
 
     def _far(self, path: Path, once: StepCount, hop: Hop) -> StepCount:
         """Count a transitive hop, or one to or from the members of collections, by following it."""
-        step = Step.along(hop)
+        step = Step.along(hop, in_sight(self.hidden, FIRST) if hop.members else ())
         if not self.view.is_too_far(route_of((*path, step))):
             with suppress(OverBudget):
                 pairs, nodes = self.walk.reach(path)
