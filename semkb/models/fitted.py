@@ -114,7 +114,9 @@ class Scorecard:
     def points(self, values: Values, n_rows: int) -> np.ndarray:
         fires = Evaluator(values, n_rows).fires
         fired = np.array([fires(item.condition) for item in self.items]).reshape(len(self.items), n_rows)
-        return self.base + fired.T @ np.array([item.points for item in self.items], int).reshape(-1, len(self.base))
+        return self.base + fired.astype(bool).T @ np.array([item.points for item in self.items], int).reshape(
+            -1, len(self.base)
+        )
 
     def probabilities(self, values: Values, n_rows: int) -> np.ndarray:
         return softmax(self.points(values, n_rows) * self.unit, axis=1)

@@ -7,8 +7,12 @@ from typing import Self
 _PREPOSITIONS = frozenset(
     re.findall(r"\w+", "about after at before by during for from in into of on out over than to under up with")
 )
-_PLURAL_NOUN = re.compile(r"[a-z]{2,}(ors|ions|ments|ings|oms|ants|ists|ities|ories|nces|words|ases|types)")
-_LOOKS_LIKE_VERB = re.compile(r"[a-z]+(?<![su])(?<!i)(?<!ic)s")
+_PLURAL_NOUN = re.compile(
+    r"[a-z]{2,}(ors|ions|ments|ings|oms|ants|ists|ities|ories|nces|words|ases|types)"
+    r"|(lab|drug|item|tag|genre|member|event|result|ingredient|skill|gene|part|topic|friend|parent|product)s"
+)
+_LOOKS_LIKE_VERB = re.compile(r"(?!obs$)[a-z]+(?<![su])(?<!i)(?<!ic)s")
+_PAST = re.compile(r"wrote|won|bought|took|authored|directed|produced|founded|visited|attended|purchased")
 _PARTICIPLE = re.compile(r"[a-z]{2,}ed|born|known|made|written|found|held|taken|given")
 _PLURAL_VERBS = {"is": "are", "has": "have", "was": "were", "does": "do"}
 _PLURAL_ENDINGS = (("is$", "es"), ("(?<=[^aeiou])y$", "ies"), ("(?<=ss|us|sh|ch)$|(?<=x)$", "es"), ("s?$", "s"))
@@ -48,7 +52,9 @@ class Clause:
         rest = self.rest.replace(OR_A_KIND, ", nor a kind of it")
         if self.verb == "has" and rest.startswith(("a ", "an ")):
             return replace(self, rest="no " + rest.partition(" ")[2])
-        verb = _NEGATIONS.get(first) or f"does not {plural_verb(first)}"
+        verb = _NEGATIONS.get(first) or (
+            f"never {first}" if _PAST.fullmatch(first) else f"does not {plural_verb(first)}"
+        )
         return replace(self, verb=_joined(verb, more), rest=re.sub(r"^something\b", "anything", rest))
 
 
@@ -66,7 +72,9 @@ class Relation:
         if first == "has" and len(words) > 1 and last not in _PREPOSITIONS:
             return cls("has", " ".join(words[2:] if words[1] in ("a", "an") and words[2:] else words[1:]))
         if not leads_to_literals and len(words) == 1 and _PLURAL_NOUN.fullmatch(first):
-            return cls("has", re.sub("ies$", "y", label).removesuffix("s"))
+            return cls("has", singular(label))
+        if not leads_to_literals and _PAST.fullmatch(label):
+            return cls(label, "")
         is_verb = first in _PLURAL_VERBS or bool(_LOOKS_LIKE_VERB.fullmatch(first) and not leads_to_literals)
         is_passive = _PARTICIPLE.fullmatch(first) and not _PREPOSITIONS.isdisjoint(words[1:3])
         if not is_verb and not (is_passive or first in _PREPOSITIONS or last in _PREPOSITIONS):
@@ -92,6 +100,10 @@ def plural_verb(verb: str) -> str:
     first, _, more = verb.partition(" ")
     stem = _PLURAL_VERBS.get(first) or re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|s$", "", re.sub(r"(?<=..)ies$", "y", first))
     return _joined(stem, more)
+
+
+def singular(noun: str) -> str:
+    return re.sub(r"(?<![sui])s$", "", re.sub("ies$", "y", noun))
 
 
 def plural(noun: str) -> str:

@@ -10,6 +10,7 @@ from semkb.features.paths.grammar import common_noun
 from semkb.features.paths.has import flattened
 from semkb.features.paths.needs import met
 from semkb.features.paths.phrases import measure_phrase, owned, passing_words, path_clause, things, unwrapped
+from semkb.features.paths.plain_names import displays, plain_names
 from semkb.features.paths.steps import Need, NodeTest, Step, Vocabulary, whole_of
 from semkb.graph.index import Hop
 from semkb.graph.interface import Graph
@@ -36,14 +37,15 @@ def named(
     names, labels = (term_labels(store, each, language, merging) for each in (terms, others))
     needs = met(graph, (need for feature in features for need in _hierarchy_needs(feature)), merging)
     vocabulary = Vocabulary(
-        names,
+        names | plain_names(store, {iri: names[iri] for iri, is_property in terms if is_property}, language),
         {iri: labels[inverse] for iri, inverse in inverses.items()},
         {hop: common_noun(labels[iri]) for hop, iri in classes.items()},
         {need.iri for need in needs},
+        {},
     )
     return with_unique_names(
         replace(
-            phrased(feature, vocabulary),
+            phrased(feature, replace(vocabulary, displays=displays(store, feature.terms_read()))),
             name=feature.words(names),
             needs=(*feature.needs, *dict.fromkeys(filter(needs.__contains__, _hierarchy_needs(feature)))),
         )

@@ -39,7 +39,9 @@ def met(graph: Graph, needs: Iterable[Need], merging: Merging | None) -> set[Nee
 def require(context: FeatureContext, needs: Collection[Need]) -> bool:
     """Raise an error that names what the graph lacks."""
     graph, lacking = context.graph, defaultdict[str, list[str]](list)
-    for need in set(needs) - met(graph, needs, graph.merging(context.hidden)):
+    links = graph.used_properties({need.after for need in needs if need.after})
+    needs = {need for need in needs if not need.after or need.after in links}
+    for need in needs - met(graph, needs, graph.merging(context.hidden)):
         lacking[need.steps[0].property] += [need.iri] if need.iri else []
     if not lacking:
         return True

@@ -2,11 +2,20 @@
 
 from dataclasses import replace
 
-from semkb.features.paths.grammar import OR_A_KIND, Clause, Relation, common_noun, plural, plural_verb, with_article
+from semkb.features.paths.grammar import (
+    OR_A_KIND,
+    Clause,
+    Relation,
+    common_noun,
+    plural,
+    plural_verb,
+    singular,
+    with_article,
+)
 from semkb.features.paths.steps import NodeTest, Path, Step, Vocabulary
 from semkb.graph.hierarchies import INSTANCE_OF, TAXONOMIES
 from semkb.graph.index import Hop
-from semkb.vocabulary import FHIR
+from semkb.vocabulary import FHIR, SEMKB
 
 _USUAL = {
     **{hop: Relation("is a kind of", "") for taxonomy in TAXONOMIES.values() for hop in taxonomy},
@@ -20,14 +29,22 @@ _AGGREGATES = {"min": "lowest", "max": "highest", "sum": "total"}
 _OF_YEARS = {"min": "earliest", "max": "latest"}
 
 
+def _name(step: Step, vocabulary: Vocabulary) -> str:
+    """Return the name of the step's property. That of a collection is plural, but the step leads to one member."""
+    name = vocabulary.names[step.property]
+    return singular(name) if step.members else name
+
+
 def _relation(step: Step, vocabulary: Vocabulary, leads_to_literals: bool = False) -> tuple[Relation, bool]:
     """Return the step's relation, and whether it has to be read backward."""
     if step.inverse and step.property in vocabulary.inverses:
         return Relation.of(vocabulary.inverses[step.property], False), False
     if usual := _USUAL.get(Hop(step.property, step.inverse)):
         return usual, False
-    relation = Relation.of(vocabulary.names[step.property], leads_to_literals or step.members)
-    if step.inverse and (relation.noun or relation.verb) in _BACK_LINKS:
+    if step.property.startswith(SEMKB) and step.property.endswith("/event") and not step.inverse:
+        return Relation("has", f"row in {vocabulary.names[step.property]}"), False
+    relation = Relation.of(_name(step, vocabulary), leads_to_literals or step.members)
+    if step.inverse and (relation.noun or relation.verb).removesuffix(" id") in _BACK_LINKS:
         return Relation("has", vocabulary.nouns.get(step.hop(), "record")), False
     if step.inverse and (active := relation.active()):
         return active, False
@@ -64,6 +81,8 @@ def path_clause(path: Path, vocabulary: Vocabulary, at_least: int = 1) -> Clause
         return Clause("has", f"among its {vocabulary.names[step.property]}: {named}")
     if only and only.is_kind and step.property in INSTANCE_OF:
         return Clause("is", with_article(only.as_object(vocabulary).removesuffix(OR_A_KIND)))
+    if only and step.property in INSTANCE_OF and only.as_object(vocabulary) and not (only.is_class or only.is_of_value):
+        return only.clause(vocabulary)  # what an ontology says of a class, it says of the members
     if only and not step.transitive and (short := _short_clause(relation, is_backward, only, vocabulary)):
         return short
     if only and not is_backward and not relation.noun and (named := only.as_object(vocabulary)):
@@ -143,7 +162,7 @@ def owned(path: Path, vocabulary: Vocabulary, is_plural: bool = True) -> str:
 
 def measure_phrase(path: Path, aggregate: str, is_single: bool, vocabulary: Vocabulary) -> str:
     """Name an aggregate of the values at the end of a path, or the value itself if there is only one."""
-    relation = Relation.of(name := vocabulary.names[path[-1].property], leads_to_literals=True)
+    relation = Relation.of(name := _name(path[-1], vocabulary), leads_to_literals=True)
     text = relation.noun if relation.verb in ("", "has") else f'"{name}"'
     words = _OF_YEARS if text.endswith("year") else _AGGREGATES
     text = text if is_single else f"{words.get(aggregate, aggregate)} {text}"

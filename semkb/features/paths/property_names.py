@@ -8,8 +8,11 @@ from semkb.features.paths.steps import Path, Step
 from semkb.vocabulary import local_name
 
 _CODE = re.compile(r"(post|zip|bar)?code|coding|(item)?id|icd|loinc|snomed|rxnorm|cui|ndc|zip|sku|type|category")
-_WHAT_IS_MEASURED = re.compile(r"code|item ?id|concept id|loinc|observed property|parameter|analyte|variable")
-_RESULT = re.compile(r"^v$|value|result")
+_WHAT_IS_MEASURED = re.compile(
+    r"code|item ?id|concept id|loinc|observed property|parameter|analyte|variable|(lab|test|lab test|metric)( name)?"
+)
+_CATEGORY = re.compile(r"country|nationality|continent|region|province|language|category|genre|keyword|tag|colou?r")
+_RESULT = re.compile(r"^(v|measurement|reading)$|value|result")
 _NOT_ADDITIVE = re.compile(
     r"\b(year|age|level|grade|stage|rank|position|rating|rate|ratio|percent(age)?|index|temperature|pressure|mean"
     r"|average|lat(itude)?|long?|longitude)\b"
@@ -38,6 +41,11 @@ def names_code(path: Path) -> bool:
 
 def names_what_is_measured(step: Step) -> bool:
     return bool(_WHAT_IS_MEASURED.fullmatch(name_of(step).removeprefix("has ")))
+
+
+def names_category(step: Step) -> bool:
+    """Return whether the step leads to categories, however few members each of them has in the sample."""
+    return not step.inverse and bool(_CATEGORY.fullmatch(_words(step.property)[-1]))
 
 
 def names_result(step: Step) -> bool:

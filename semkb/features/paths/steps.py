@@ -28,21 +28,26 @@ class Vocabulary:
     """What phrases are made of.
 
     `inverses` names the inverse of each property that has one, and `nouns` the class of all that a hop reaches, where
-    that is known. `broad` holds the classes that have subclasses.
+    that is known. `broad` holds the classes that have subclasses, and `displays` what the text of a code stands for.
     """
 
     names: TermNames
     inverses: TermNames
     nouns: Mapping[Hop, str]
     broad: Container[str]
+    displays: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Need:
-    """Background knowledge on which a feature rests: one of these steps leads to the IRI, or anywhere if that is ""."""
+    """Background knowledge on which a feature rests: one of these steps leads to the IRI, or anywhere if that is "".
+
+    With `after`, only a graph that uses this property needs it.
+    """
 
     steps: tuple[Step, ...]
     iri: str = ""
+    after: str = ""
 
     @classmethod
     def of_kinds(cls, iri: str, upward: Route) -> Need:

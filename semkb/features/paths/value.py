@@ -74,8 +74,8 @@ class Is(NodeTest):
     def as_object(self, vocabulary: Vocabulary) -> str:
         if not self.is_of_literal:
             return vocabulary.names[self.term[1:-1]]
-        text = shortened(lexical_form(self.term))
-        return text if self.term.endswith(">") else f'"{text}"'
+        text, display = shortened(lexical_form(self.term)), vocabulary.displays.get(lexical_form(self.term))
+        return (text if self.term.endswith(">") else f'"{text}"') + (f" ({shortened(display)})" if display else "")
 
     def terms(self) -> Iterator[tuple[str, TermRole]]:
         if self.term.startswith("<"):

@@ -4,6 +4,7 @@ import random
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from semkb import FeatureMiner, InputError, SemanticClassifier, load_model
@@ -75,6 +76,50 @@ def test_a_model_needs_the_named_nodes_behind_shared_ones(kb_of, tmp_path):
     assert load_model(tmp_path / "m.semkb", kb_of(atlas + ":a :country :land2 .")).predict([":a"]) == ["yes"]
     with pytest.raises(InputError, match=r"lacks: facts with .*continent.* that lead to .*(Africa|Asia)"):
         load_model(tmp_path / "m.semkb", kb_of(":a :country :land2 .")).predict([":a"])
+
+
+def test_reference_data_is_needed_however_few_cases_share_it(kb_of, tmp_path):
+    atlas = "".join(f":land{n} :continent :{'Asia' if n % 2 else 'Africa'} . " for n in range(44))
+    only_test(kb_of(atlas + each_case(lambda case, n, _: f"{case} :bornIn :land{n % 44} .")))[0].save(tmp_path / "m")
+    with pytest.raises(InputError, match=r"lacks: facts with .*continent"):
+        load_model(tmp_path / "m", kb_of(":a :bornIn :land2 .")).predict([":a"])
+    with pytest.warns(UserWarning, match="no fact with"):
+        load_model(tmp_path / "m", kb_of(":a :age 3 .")).predict([":a"])
+
+
+@pytest.mark.filterwarnings("ignore:The graph has no fact with")
+@pytest.mark.parametrize("other", [":history :Asthma", ":size 4"])
+def test_a_new_case_may_bring_its_own_family(kb_of, tmp_path, other):
+    def facts(case, n, yes):
+        return f"{case} :family :f{n // 8}{yes} . :f{n // 8}{yes} {':history :Cancer' if yes else other} ."
+
+    only_test(kb_of(each_case(facts)))[0].save(tmp_path / "m")
+    for yes, label in ((True, "yes"), (False, "no")):
+        assert load_model(tmp_path / "m", kb_of(facts(":a", 999, yes))).predict([":a"]) == [label]
+
+
+def test_no_path_returns_through_a_country_with_few_cases(kb_of):
+    kb = kb_of(each_case(lambda case, n, yes: f"{case} :country :land{n // 12 if yes else n // 6}{yes} ."))
+    assert all(phrase.startswith("country is ") for phrase in phrases(kb))
+
+
+@pytest.mark.filterwarnings("ignore:No feature was found")
+@pytest.mark.parametrize(
+    "facts",
+    [
+        "{case} :subtype :{label}{n} . :{label}{n} skos:broader :{label} .",
+        "{case} :subtype :{label}{n} . :{label} skos:narrower :{label}{n} .",
+        "{case} :notes ( :seen :{label} ) .",
+        "{case} :notes ( :{label} ) , ( :seen ) , ( :called ) .",
+    ],
+)
+def test_the_label_stays_hidden_below_a_concept_and_in_a_list(kb_of, facts):
+    def of(case, n, yes):
+        honest = f"{case} :tags ( :{'fever' if n % 4 == 0 else 'calm'} ) ."
+        return honest + facts.format(case=case, n=n % 5, label="flu" if yes else "cold")
+
+    miner = FeatureMiner(kb_of(each_case(of))).fit(CASES, [EX + "flu", EX + "cold"] * (N // 2))
+    assert {each.phrase for each in miner.features_} == {f"has among its tags: {tag}" for tag in ("fever", "calm")}
 
 
 @pytest.mark.parametrize("link", [":site :t{0}", ":site [ a :t{0} ]"])
@@ -158,6 +203,9 @@ OBSERVATIONS = {
     ":hasResult [ :numericValue {value} ] .",
     "FHIR": "[] a f:Observation ; f:subject [ f:link {case} ] ; f:value [ f:value [ f:v {value} ] ] ; "
     'f:code [ f:coding ( [ f:code [ f:v "{code}" ] ] ) ] .',
+    "FHIR R4": "[] a f:Observation ; f:Observation.subject [ f:link {case} ] ; "
+    "f:Observation.valueQuantity [ f:Quantity.value [ f:value {value} ] ] ; "
+    'f:Observation.code [ f:CodeableConcept.coding [ f:Coding.code [ f:value "{code}" ] ] ] .',
 }
 
 
@@ -180,6 +228,17 @@ def test_observations_are_aggregated_by_their_code(kb_of, endpoint_of, shape):
         measures = [each.phrase for each in miner.features_ if each.kind == "number"]
         assert all(" whose " in phrase and not phrase.startswith("total") for phrase in measures)
     assert phrases(endpoint_of(kb)) == phrases(kb)
+
+
+def test_a_long_table_is_aggregated_by_its_tests(kb_of):
+    chance, kb = random.Random(0), kb_of("")
+    rows = [
+        (case, test, chance.randrange(20) + (150 if (test == "glucose") == (n % 2 == 0) else 90))
+        for n, case in enumerate(CASES)
+        for test in ("glucose", "pulse") * 2
+    ]
+    kb.add_dataset(pd.DataFrame(rows, columns=["patient", "test", "measurement"]), "labs", entity="patient")
+    assert 'mean measurement of its rows in labs whose test is "glucose"' in phrases(kb)
 
 
 def test_a_result_in_words_goes_with_its_code(kb_of):

@@ -6,9 +6,11 @@ from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.has import Has
 from semkb.features.paths.is_a import IsA
 from semkb.features.paths.naming import named
+from semkb.features.paths.related import Related
 from semkb.features.paths.steps import Step
 from semkb.features.paths.value import Is
 from semkb.features.paths.within import Within
+from semkb.vocabulary import FHIR, OBO, TYPE, WDT
 
 EX = "http://example.org/"
 ANN, LEFT = Is(f"<{EX}Ann>"), Is('"left"')
@@ -31,6 +33,14 @@ def step(name, *where):
         ([step("^financedBy", ANN)], "finances Ann", "does not finance Ann"),
         ([step("^knows", ANN)], "Ann knows it", "Ann does not know it"),
         ([step("hasProject"), step("^worksAt", ANN)], "has a project that Ann works at", None),
+        ([step("wrote", ANN)], "wrote Ann", "never wrote Ann"),
+        ([step("drugs", ANN)], "has drug: Ann", "does not have drug: Ann"),
+        ([Step(EX + "ingredients", members=True)], "has an ingredient", "has no ingredient"),
+        (
+            [step("site"), Step(TYPE, where=(Related(OBO + "BFO_0000050", EX + "heart", 3),))],
+            "has a site that is heart, or something that is part of it",
+            None,
+        ),
         ([step("symptoms", ANN)], "has symptom: Ann", "does not have symptom: Ann"),
     ],
 )
@@ -50,3 +60,17 @@ def test_statements(kb_of, steps, phrase, denial):
 )
 def test_quantities(kb_of, steps, how, phrase):
     assert named([PathFeature(tuple(steps), how)], kb_of(""), "en")[0].phrase == phrase
+
+
+def test_a_wikidata_dump_labels_the_property_elsewhere(kb_of):
+    kb = kb_of('<http://www.wikidata.org/entity/P106> rdfs:label "occupation"@en .')
+    (feature,) = named([PathFeature((Step(WDT + "P106"),))], kb, "en")
+    assert (feature.name, feature.phrase) == ("P106 exists", "has an occupation")
+
+
+@pytest.mark.parametrize(("other", "gloss"), [("glucose", " (Glucose)"), ("Fracture", "")])
+def test_a_fhir_code_is_shown_with_its_one_display(kb_of, other, gloss):
+    coding = '[] f:code [ f:v "2339-0" ] ; f:display [ f:v "{}" ] .'.format
+    kb = kb_of(f"@prefix f: <{FHIR}> . {coding('Glucose')} {coding(other)}")
+    path = Step(FHIR + "code"), Step(FHIR + "v", where=(Is('"2339-0"'),))
+    assert named([PathFeature(path)], kb, "en")[0].phrase == f'code is "2339-0"{gloss}'
