@@ -4,6 +4,7 @@ A path must not turn there and come back to other examples. What lies beyond the
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -26,7 +27,9 @@ _Sharing = Literal["own", "relation", "category"]
 
 def _typical(values: np.ndarray, visitors: np.ndarray) -> float:
     """Return the median, over all visits of an entity to a node, of a value of the node."""
-    return float(np.quantile(values, 0.5, weights=visitors, method="inverted_cdf")) if visitors.any() else 0
+    order = np.argsort(values)
+    visits = np.cumsum(visitors[order])
+    return float(values[order[np.searchsorted(visits, visits[-1] / 2)]]) if visitors.any() else 0
 
 
 def _visitors(walk: Walk, path: Path) -> np.ndarray:
@@ -64,6 +67,7 @@ class Background:
 
     def __init__(self, walk: Walk) -> None:
         self._walk, self._sharings = walk, dict[Path, _Sharing]()
+        self._all_have = cache(self._find_if_all_have)
 
     def needs(self, steps: Path) -> Iterator[Need]:
         """Yield the properties and named nodes that a path reads beyond the first nodes that entities share.
@@ -92,6 +96,6 @@ class Background:
             self._sharings[path] = "category" if is_category else "relation" if shared > 1 else "own"
         return self._sharings[path]
 
-    def _all_have(self, path: Path, step: Step) -> bool:
+    def _find_if_all_have(self, path: Path, step: Step) -> bool:
         nodes = self._walk.reach(path)[1]
         return bool(has_any(nodes.index, nodes.ids, (step.hop(),)).mean() >= _NEARLY_ALL)

@@ -1,14 +1,15 @@
 """Finds the codes of the nodes along a path, such as what an observation measures, however deeply they are wrapped."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from semkb.features.paths.frontier import Frontier
-from semkb.features.paths.groups import Groups, by_class, by_code
+from semkb.features.paths.groups import Groups, by_class, by_code, may_be_code
 from semkb.features.paths.property_names import WRAPPERS, name_of
 from semkb.features.paths.steps import Path, Step
+from semkb.features.paths.walk import Walk
 
 # FHIR has code / coding / code / v.
 _MOST_WRAPPERS = 3
@@ -43,27 +44,23 @@ class Codes:
         """
         if not (path := frontier.path):
             return []
-        found = [by_class(frontier), *self._own(path, frontier)]
+        found = [by_class(frontier), *self._own(path, frontier.walk)]
         edges = None
         for length in range(len(path) - 1, 0, -1):
             matrix = frontier.walk.reach(path[:length])[1].hop(path[length].hop())[0]
             if path[length].inverse or np.diff(matrix.indptr).max() > 1 or np.bincount(matrix.indices).max() > 1:
                 break
             edges = matrix if edges is None else matrix @ edges
-            earlier = self._own(path[:length], frontier)
+            earlier = self._own(path[:length], frontier.walk)
             found += [way.carried(edges, path[length:]) for way in earlier if way.by[0] != path[length]]
         return found
 
-    def _own(self, path: Path, surveyed: Frontier) -> list[Groups]:
-        found = []
-        for wrapping, steps in self._steps[path].items():
-            if not wrapping and path == surveyed.path and set(steps) <= set(surveyed.steps):
-                found += [way for way in by_code(surveyed) if way.by[0] in steps]
-            elif steps:
-                starts = (surveyed.walk.reach((*path, *wrapping[:at]))[1] for at in range(len(wrapping)))
-                matrices = [nodes.hop(step.hop())[0] for nodes, step in zip(starts, wrapping, strict=True)]
-                found += by_code(self._frontier((*path, *wrapping), steps), wrapping, matrices)
-        return found
+    def _own(self, path: Path, walk: Walk) -> Iterator[Groups]:
+        for wrapping, inner in self._steps[path].items():
+            *starts, nodes = (walk.reach((*path, *wrapping[:at]))[1] for at in range(len(wrapping) + 1))
+            if steps := [step for step in inner if may_be_code(nodes, (*wrapping, step))]:
+                matrices = [start.hop(step.hop())[0] for start, step in zip(starts, wrapping, strict=True)]
+                yield from by_code(self._frontier((*path, *wrapping), steps), wrapping, matrices)
 
 
 def _unwraps(step: Step) -> bool:

@@ -64,6 +64,7 @@ class Neighbourhood:
         self._of_hierarchies = {hop.property for upward in self._hierarchies for hop in upward}
         self._climbed: set[Route] = set()
         self._at_terms: set[Route] = set()
+        self._fanning_out: set[tuple[Route, Hop]] = set()
         self._codes = Codes(self._frontier, self._wrapped_steps)
 
     def _hierarchies_in_sight(self) -> list[Route]:
@@ -122,14 +123,13 @@ class Neighbourhood:
                 continue
             step = Step.along(hop, () if hop.inverse else guard)
             once = StepCount(step, int(entities[at]), int(n_nodes), int(edges), np.inf if hop in hubs else cost)
-            if hop[:2] in undone:
+            if path and edges > n_nodes:
                 fans = np.bincount(owners[columns == at], sizes[columns == at], len(nodes.ids))
-                once = replace(once, turns_back=route in self._at_terms or categories.fan_out(self.walk, path, fans))
-            far = (
-                []
-                if hop in hubs or guard
-                else [each for each in far_hops(self.view, [hop]) if self._is_wanted(route, each)]
-            )
+                if route in self._at_terms or categories.fan_out(self.walk, path, fans):
+                    self._fanning_out.add((route, hop))
+                    once = replace(once, turns_back=hop[:2] in undone)
+            far = [each for each in far_hops(self.view, [hop]) if self._is_wanted(route, each)]
+            far = [] if hop in hubs or guard else far
             # The cells of a collection are no data: it takes one step to its members.
             if hop.property not in (FIRST, REST) and not any(each.members for each in far):
                 yield once
@@ -145,6 +145,8 @@ class Neighbourhood:
                 pairs, nodes = self.walk.reach(path)
                 matrix = nodes.hop(hop)[0]
                 leads_on = np.diff(matrix.indptr) > 0
+                if path and categories.fan_out(self.walk, path, np.diff(matrix.indptr)):
+                    self._fanning_out.add((route_of(path), hop))
                 n_entities, cost = int(np.count_nonzero(pairs @ leads_on)), float(product_size(pairs, matrix))
                 return StepCount(step, n_entities, int(leads_on.sum()), matrix.nnz, cost, once.turns_back)
         return replace(once, step=step, pairs=np.inf)
@@ -171,12 +173,11 @@ class Neighbourhood:
 
     def strays(self, path: Path, step: Step) -> str | None:
         """Once a step is fetched, return why it is of no use after all, if it is not."""
-        nodes, is_at_terms = self.walk.reach(path)[1], route_of(path) in self._at_terms
-        if is_at_terms and step.property not in self.hidden.kept and terms.is_prose(nodes, step.hop()):
+        route, may_be_prose = route_of(path), step.property not in self.hidden.kept
+        if route in self._at_terms and may_be_prose and terms.is_prose(self.walk.reach(path)[1], step.hop()):
             return summary.PROSE
-        if path and (fans := np.diff(nodes.hop(step.hop())[0].indptr)).max(initial=0) > 1:
-            is_wide = is_at_terms or categories.fan_out(self.walk, path, fans)
-            return summary.BACK_TO_EXAMPLES if is_wide and categories.comes_back(self.walk, path, step) else None
+        if (route, step.hop()) in self._fanning_out and categories.comes_back(self.walk, path, step):
+            return summary.BACK_TO_EXAMPLES
         return None
 
     def _frontier(self, path: Path, steps: Sequence[Step]) -> Frontier:
@@ -218,10 +219,14 @@ class Neighbourhood:
         found: dict[Hop, str] = {}
         for route in sorted(dict.fromkeys(way[:length] for way in ways for length in range(1, len(way) + 1)), key=len):
             if route[-1] not in found:
-                nodes = self.walk.reach(tuple(map(Step.along, route[:-1])))[1].hop(route[-1])[1]
-                _, ranks, classes = visible_classes(self.view, self.hidden, nodes.ids)
-                if len(common := np.flatnonzero(np.bincount(ranks) >= _NEARLY_ALL * len(nodes.ids))):
-                    found[route[-1]] = nodes.index.iris(classes[common[:1]])[0]
+                index, ids = (
+                    self.walk.index,
+                    self.walk.reach(tuple(map(Step.along, route[:-1])))[1].hop(route[-1])[1].ids,
+                )
+                if len(ids) and ids[0] >= index.n_literals:
+                    _, ranks, classes = visible_classes(self.view, self.hidden, ids)
+                    if len(common := np.flatnonzero(np.bincount(ranks) >= _NEARLY_ALL * len(ids))):
+                        found[route[-1]] = index.iris(classes[common[:1]])[0]
         return found
 
 

@@ -18,7 +18,7 @@ from semkb.features.paths.is_a import IsA
 from semkb.features.paths.kind_of import KindOf
 from semkb.features.paths.steps import whole_of
 from semkb.graph.hierarchies import CLASSES, TAXONOMIES
-from semkb.graph.index import Nodes, Route
+from semkb.graph.index import GraphIndex, Nodes, Route
 from semkb.graph.sparse import binary, scrambled
 
 Screening = tuple[np.ndarray, np.ndarray]
@@ -154,22 +154,27 @@ def _prune(level: summary.Level, reason: str, count: int | np.integer, new: bool
 
 def _redundant(features: dict[PathFeature, _Entry], around: Neighbourhood, min_support: int) -> list[PathFeature]:
     """Return the features about a class or term that say no more than the same feature about one above it."""
-    families, index = defaultdict[tuple[Hashable, Route], dict[str, PathFeature]](dict), around.view.index
+    about = defaultdict[Route, dict[tuple[Hashable, str], PathFeature]](dict)
     for feature in features:
         if feature.aggregate in ("exists", "count"):
             tests = feature.steps[-1].where if feature.steps else feature.start
             if tests and isinstance(test := tests[-1], IsA | KindOf):
-                upward = CLASSES if isinstance(test, IsA) else TAXONOMIES[test.taxonomy]
-                rest = (whole_of(feature.steps) if feature.steps else (), feature.aggregate, type(test))
-                families[rest, upward][test.iri] = feature
+                family = (whole_of(feature.steps) if feature.steps else (), feature.aggregate, type(test))
+                about[CLASSES if isinstance(test, IsA) else TAXONOMIES[test.taxonomy]][family, test.iri] = feature
     pairs = []
-    for (_, upward), family in families.items():
-        by_id = dict(sorted(zip(index.iri_ids(list(family)).tolist(), family.values(), strict=True)))
-        matrix, above = Nodes(index, np.array(list(by_id)), np.inf).above(upward)
-        for narrow, terms in zip(by_id.values(), np.split(above.ids[matrix.indices], matrix.indptr[1:-1]), strict=True):
-            wider = (by_id[term] for term in terms.tolist() if term in by_id)
+    for upward, members in about.items():
+        above = _terms_above(around.view.index, {iri for _, iri in members}, upward)
+        for (kin, iri), narrow in members.items():
+            wider = filter(None, (members.get((kin, term)) for term in above[iri]))
             pairs += [(narrow, wide) for wide in wider if features[narrow].gain < features[wide].gain]
     involved = list(dict.fromkeys(feature for pair in pairs for feature in pair))
     values = dict(zip(involved, around.values(involved), strict=True))
     near = (narrow for narrow, wide in pairs if np.count_nonzero(values[narrow] != values[wide]) < min_support)
     return list(dict.fromkeys(near))
+
+
+def _terms_above(index: GraphIndex, iris: set[str], upward: Route) -> dict[str, list[str]]:
+    nodes = Nodes(index, np.sort(index.iri_ids(list(iris))), np.inf)
+    matrix, above = nodes.above(upward)
+    rows = np.split(above.ids[matrix.indices], matrix.indptr[1:-1])
+    return dict(zip(index.iris(nodes.ids), map(index.iris, rows), strict=True))

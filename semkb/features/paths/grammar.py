@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 _PREPOSITIONS = frozenset(
@@ -66,6 +67,7 @@ class Relation:
     noun: str
 
     @classmethod
+    @cache
     def of(cls, label: str, leads_to_literals: bool) -> Self:
         words = label.split() or [label]
         first, last = words[0].lower(), words[-1].lower()
@@ -84,6 +86,7 @@ class Relation:
         end = ends[-1] if ends else len(words) if first in _PLURAL_VERBS else 1
         return cls(" ".join(words[:end]), " ".join(words[end:]))
 
+    @cache  # noqa: B019
     def active(self) -> Self | None:
         """Return the inverse of a passive relation, if its spelling is certain: "works on" for "is worked on by"."""
         for pattern, verb in _ACTIVE_FORMS:
@@ -96,6 +99,7 @@ def _joined(*parts: str) -> str:
     return " ".join(filter(None, parts))
 
 
+@cache
 def plural_verb(verb: str) -> str:
     first, _, more = verb.partition(" ")
     stem = _PLURAL_VERBS.get(first) or re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|s$", "", re.sub(r"(?<=..)ies$", "y", first))
@@ -106,6 +110,7 @@ def singular(noun: str) -> str:
     return re.sub(r"(?<![sui])s$", "", re.sub("ies$", "y", noun))
 
 
+@cache
 def plural(noun: str) -> str:
     """Return the plural of a noun phrase: "dates of birth"."""
     words = noun.split() or [noun]
@@ -121,6 +126,7 @@ def with_article(noun: str) -> str:
     return f"{'an' if re.match(r'[aeio]|u(?![bnrst][aeiou])', noun.lower()) else 'a'} {noun}"
 
 
+@cache
 def common_noun(name: str) -> str:
     """Return a class's name as it would stand in a sentence: "research topic" for ResearchTopic."""
     return re.sub(r"\b[A-Z](?=[a-z])", lambda found: found[0].lower(), re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,11 +9,13 @@ from scipy.sparse import csr_array
 from semkb.features.paths.frontier import Frontier
 from semkb.features.paths.has import leading_on
 from semkb.features.paths.is_a import class_test
-from semkb.features.paths.property_names import names_what_is_measured
+from semkb.features.paths.property_names import names_code, names_what_is_measured
 from semkb.features.paths.same_values import Values
 from semkb.features.paths.steps import NodeTest, Path, narrowed
 from semkb.features.paths.value import value_tests
+from semkb.graph.index import Nodes
 from semkb.graph.sparse import binary, relation
+from semkb.vocabulary import TYPE
 
 # A step gives codes if about each node has one, and the average entity has nodes with several different ones.
 _CODES_PER_NODE, _CODES_PER_ENTITY = (0.5, 1.2), 1.5
@@ -58,6 +59,15 @@ def by_class(frontier: Frontier) -> Groups:
     return Groups(members, lambda rank: narrowed(path, class_test(index, classes[rank])))
 
 
+def may_be_code(nodes: Nodes, by: Path) -> bool:
+    """Return whether the last step gives about each of the nodes one value, which others have too."""
+    (edges, ends), (fewest, most) = nodes.hop(by[-1].hop()), _CODES_PER_NODE
+    is_single = fewest * len(nodes.ids) <= edges.nnz <= most * np.count_nonzero(np.diff(edges.indptr))
+    is_measure = (nodes.index.measures(ends.ids, "number") % 1 > 0).any() and not names_code(by)
+    repeats = by[-1].property != TYPE and 1 < len(ends.ids) < edges.nnz
+    return repeats and not is_measure and (is_single or names_what_is_measured(by[0]))
+
+
 def by_code(frontier: Frontier, wrapping: Path = (), unwrapping: Sequence[csr_array] = ()) -> list[Groups]:
     """Return the groups that each of the frontier's steps makes, if its values are codes.
 
@@ -67,21 +77,15 @@ def by_code(frontier: Frontier, wrapping: Path = (), unwrapping: Sequence[csr_ar
     is_quantity = frontier.ordered_on("number") & ~frontier.is_code[frontier.end_steps]
     path, values = frontier.path[: len(frontier.path) - len(wrapping)], Values(frontier, is_quantity)
     holders, positions = values.holders(), frontier.end_steps[values.firsts]
-    n_codes = np.bincount(positions, minlength=len(frontier.steps))
-    n_held = np.bincount(positions[holders.indices], minlength=len(n_codes))
-    n_holders = np.bincount(np.unique(frontier.owners * len(n_codes) + frontier.edge_steps) % len(n_codes))
-    n_entities, n_nodes = np.count_nonzero(np.diff(frontier.pairs.indptr)), len(np.unique(frontier.pairs.indices))
-    tests, found = cache(lambda: value_tests(frontier, values)), []
-    for position in np.flatnonzero((n_codes > 1) & (n_held >= 2 * n_codes)).tolist():
-        by, columns = (*wrapping, frontier.steps[position]), np.flatnonzero(positions == position)
-        members, (fewest, most) = holders[:, columns], _CODES_PER_NODE
-        is_single = fewest * n_nodes <= n_held[position] <= most * n_holders[position]
-        if names_what_is_measured(by[0]) or (
-            is_single and (frontier.pairs @ members).nnz >= _CODES_PER_ENTITY * n_entities
-        ):
+    n_entities, test, found = np.count_nonzero(np.diff(frontier.pairs.indptr)), value_tests(frontier, values), []
+    for position, step in enumerate(frontier.steps):
+        by, columns = (*wrapping, step), np.flatnonzero(positions == position)
+        members = holders[:, columns]
+        are_several = (frontier.pairs @ members).nnz >= _CODES_PER_ENTITY * n_entities
+        if 1 < len(columns) <= members.nnz / 2 and (are_several or names_what_is_measured(by[0])):
             for matrix in reversed(unwrapping):
                 members = binary(matrix @ members)
-            found.append(Groups(members, _paths(path, by, columns, tests()), by))
+            found.append(Groups(members, _paths(path, by, columns, test), by))
     return found
 
 
