@@ -13,7 +13,7 @@ _LEAST_PENALTY = 0.02
 # The ridge is a share of the penalty. It is larger on few rows, which cannot tell similar tests apart.
 _RIDGE, _FEW_ROWS = 0.2, 200
 # A fit starts from this many times the lines that it may keep, since the first to enter are not the best few.
-_SURPLUS = 1.5
+_SURPLUS = 2.0
 # The penalty that keeps a fit small would also keep its weights small. The chosen lines are refitted with no more.
 _MOST_REFIT_PENALTY = 3.5
 _HANDICAP = 2.0
@@ -46,8 +46,8 @@ class Sample:
         Both arrays have a row for each class and a column for each test: the weight of the class's rows that pass it,
         and the number of real ones. Made-up rows may settle what the real ones leave open, but never overrule them.
         """
-        weighed = _leaning(masses, self.masses.sum(axis=1), _LEAST_EVIDENCE)
-        counted = _leaning(counts, self.totals)
+        weighed = leaning(masses, self.masses.sum(axis=1), _LEAST_EVIDENCE)
+        counted = leaning(counts, self.totals)
         is_open = (counted == 0) & bool(self.training.n_virtual)
         return np.where((weighed == counted) | is_open, weighed, 0)
 
@@ -56,7 +56,7 @@ class Sample:
         return solve(start, self.masses, ridge)
 
 
-def _leaning(passing: np.ndarray, totals: np.ndarray, least: float = 0) -> np.ndarray:
+def leaning(passing: np.ndarray, totals: np.ndarray, least: float = 0) -> np.ndarray:
     """Return the sign of each test's association with each class, or 0 where it is within so many standard errors."""
     n_rows, n_passing = totals.sum(), passing.sum(axis=0)
     excess = passing * n_rows - np.outer(totals, n_passing)
@@ -65,7 +65,7 @@ def _leaning(passing: np.ndarray, totals: np.ndarray, least: float = 0) -> np.nd
 
 
 def lasso_path(sample: Sample, sizes: Sequence[int]) -> list[Fit]:
-    """Return for each size the least penalised fit with no more lines, and last a fit that fills the largest size.
+    """Return for each size the least penalised fit with no more lines, and last one with some lines to spare.
 
     Each step solves the lasso on the lines in use and those that the gradient pulls at hardest.
     """
@@ -90,13 +90,12 @@ def lasso_path(sample: Sample, sizes: Sequence[int]) -> list[Fit]:
     most = max(sizes)
     enough = next((fit for fit in path if len(fit.lines) >= most), path[-1])
     beyond = max(within(most * _SURPLUS), enough, key=lambda fit: len(fit.lines))
-    full = cut_down(replace(beyond, penalty=min(beyond.penalty, _MOST_REFIT_PENALTY)), most, sample)
-    return [*map(within, sizes), full]
+    relaxed = replace(beyond, penalty=min(beyond.penalty, _MOST_REFIT_PENALTY))
+    return [*map(within, sizes), sample.solved(relaxed)[0]]
 
 
 def cut_down(fit: Fit, size: int, sample: Sample) -> Fit:
-    """Refit, and drop the lines that are worth the least, until at most `size` are left."""
-    fit = sample.solved(fit)[0]
+    """Drop the lines that are worth the least, and refit, until at most `size` are left."""
     while len(fit.lines) > size:
         ranked = sorted(fit.lines, key=lambda line: -round(line.worth / line.price, 7))
         fit = sample.solved(fit.without(ranked[size + (len(ranked) - size) // 2 :]))[0]

@@ -11,7 +11,7 @@ from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.has import flattened
 from semkb.features.paths.steps import route_of
 from semkb.learners.bands import in_bands, span_of, with_equal_bands_joined
-from semkb.learners.lasso import Sample, cut_down, lasso_path
+from semkb.learners.lasso import Sample, cut_down, lasso_path, leaning
 from semkb.learners.lines import Fit, Line, log_loss
 from semkb.learners.readable import ReadableClassifier
 from semkb.learners.training import Training, sizes_up_to
@@ -40,11 +40,12 @@ def _tidied(fit: Fit, sample: Sample, max_tests: int) -> Fit:
     """Drop the lines that only repeat a wider or narrower one, and make bands of the thresholds on one quantity."""
     while idle := _idle_beside_relatives(fit, sample):
         fit = sample.solved(fit.without(idle))[0]
-    return cut_down(banded, max_tests, sample) if (banded := in_bands(fit, sample)) else fit
+    fit = cut_down(fit, max_tests, sample)
+    return cut_down(sample.solved(banded)[0], max_tests, sample) if (banded := in_bands(fit, sample)) else fit
 
 
 def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
-    """Of two lines of a class about one path or quantity, return the weaker if it adds too little to the other."""
+    """Of two lines of a class about one path or quantity, return one that adds too little to the other."""
     relatives, is_real = defaultdict[Hashable, list[Line]](list), np.isin(sample.rows, sample.real_rows)
     for line in sorted(fit.lines, key=lambda line: round(line.worth, 7)):
         match line.condition:
@@ -55,18 +56,31 @@ def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
     idle = []
     for lines in relatives.values():
         settled = set[Line]()
-        for weaker, other in combinations(lines, 2):
-            one, two = weaker.passes, other.passes
-            # Points for a low value say the same as points against a high one.
-            if weaker.sign != other.sign and span_of(weaker.condition) and not (one & two).any():
-                one = ~one
-            one, two = one & is_real, two & is_real
-            only, rest = sorted(np.count_nonzero(each) for each in (one > two, two > one))
-            are_alike = only + rest <= _ALIKE * np.count_nonzero(one | two)
-            if settled.isdisjoint((weaker, other)) and (are_alike or (not only and weaker.worth < _ADDS_SOMETHING)):
-                idle.append(weaker)
-                settled.update((weaker, other))
+        for pair in combinations(lines, 2):
+            if settled.isdisjoint(pair) and (line := _idle_one(*pair, is_real, sample.masses[pair[0].position] > 0)):
+                idle.append(line)
+                settled.update(pair)
     return idle
+
+
+def _idle_one(weaker: Line, other: Line, is_real: np.ndarray, in_class: np.ndarray) -> Line | None:
+    one, two, in_class = weaker.passes[is_real], other.passes[is_real], in_class[is_real]
+    # Points for a low value say the same as points against a high one.
+    if is_flipped := bool(weaker.sign != other.sign and span_of(weaker.condition) and not (one & two).any()):
+        one = ~one
+    if np.count_nonzero(one != two) <= _ALIKE * np.count_nonzero(one | two):
+        return weaker
+    if not ((one <= two).all() or (two <= one).all()):
+        return None
+    if weaker.worth < _ADDS_SOMETHING:
+        return weaker
+    # The wider line must tell for its class where the narrower one does not hold, and the narrower among its rows.
+    narrow, wide = (weaker, other) if (one <= two).all() else (other, weaker)
+    for line, holds, among in ((wide, one | two, ~(one & two)), (narrow, one & two, one | two)):
+        passing, totals = (np.bincount(in_class[rows], minlength=2) for rows in (holds & among, among))
+        if not is_flipped and leaning(passing[:, None], totals, _ADDS_SOMETHING**0.5)[1, 0] != line.sign:
+            return line
+    return None
 
 
 def _in_points(fit: Fit, sample: Sample) -> Scorecard:

@@ -219,10 +219,8 @@ class Neighbourhood:
         found: dict[Hop, str] = {}
         for route in sorted(dict.fromkeys(way[:length] for way in ways for length in range(1, len(way) + 1)), key=len):
             if route[-1] not in found:
-                index, ids = (
-                    self.walk.index,
-                    self.walk.reach(tuple(map(Step.along, route[:-1])))[1].hop(route[-1])[1].ids,
-                )
+                before = self.walk.reach(tuple(map(Step.along, route[:-1])))[1]
+                index, ids = before.index, before.hop(route[-1])[1].ids
                 if len(ids) and ids[0] >= index.n_literals:
                     _, ranks, classes = visible_classes(self.view, self.hidden, ids)
                     if len(common := np.flatnonzero(np.bincount(ranks) >= _NEARLY_ALL * len(ids))):
