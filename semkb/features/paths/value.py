@@ -75,7 +75,8 @@ class Is(NodeTest):
         if not self.is_of_literal:
             return vocabulary.names[self.term[1:-1]]
         text, display = shortened(lexical_form(self.term)), vocabulary.displays.get(lexical_form(self.term))
-        return (text if self.term.endswith(">") else f'"{text}"') + (f" ({shortened(display)})" if display else "")
+        shown = "empty" if not text else text if self.term.endswith(">") else f'"{text}"'
+        return f"{shown} ({shortened(display)})" if display else shown
 
     def terms(self) -> Iterator[tuple[str, TermRole]]:
         if self.term.startswith("<"):

@@ -33,6 +33,7 @@ def step(name, *where):
         ([step("^financedBy", ANN)], "finances Ann", "does not finance Ann"),
         ([step("^knows", ANN)], "Ann knows it", "Ann does not know it"),
         ([step("hasProject"), step("^worksAt", ANN)], "has a project that Ann works at", None),
+        ([step("phone", Is('""'))], "phone is empty", "phone is not empty"),
         ([step("wrote", ANN)], "wrote Ann", "never wrote Ann"),
         ([step("drugs", ANN)], "has drug: Ann", "does not have drug: Ann"),
         ([Step(EX + "ingredients", members=True)], "has an ingredient", "has no ingredient"),
