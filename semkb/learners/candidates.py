@@ -172,7 +172,7 @@ def _tests(feature: Feature, sizes: np.ndarray) -> Iterator[tuple[int, np.ndarra
 
 def _is_counted(feature: Feature) -> bool:
     """Return whether a low value means that something is absent. "Has a dog" reads better than "has no dog"."""
-    return feature.kind in ("boolean", "count") or isinstance(feature, RuleFeature)
+    return feature.kind in ("boolean", "count") or feature.is_share or isinstance(feature, RuleFeature)
 
 
 def threshold_between(low: float, high: float, kind: Kind, unit: Unit = "") -> float:

@@ -17,8 +17,8 @@ _SURPLUS = 2.0
 # The penalty that keeps a fit small would also keep its weights small. The chosen lines are refitted with no more.
 _MOST_REFIT_PENALTY = 3.5
 _HANDICAP = 2.0
-# Where each class has its own list, a line that speaks against its class costs so much more than one for it.
-_AGAINST = 2.0
+# What a line against its class costs over one for it: just enough to settle a tie, and more if each class has a list.
+_AGAINST = (1.01, 2.0)
 _NEW_LINES, _FEWEST_NEW_LINES = 15, 4
 _MOST_ROWS = 20_000
 # A line must show its sign by this many standard errors, or its shares would look the same on the card.
@@ -115,9 +115,9 @@ class _Offer:
         share = passing.sum(axis=0) / masses.sum()
         prices = np.maximum(4 * share * (1 - share), 1e-12) ** 0.25 * (1 + candidates.cost / 10)
         prices *= 1 + _HANDICAP * candidates.handicap / np.sqrt(len(sample.rows))
-        against = np.where(candidates.primary, 1.0 if len(masses) == 2 else _AGAINST, np.inf)
+        against = np.where(candidates.primary, 1.0, np.inf)
         in_favour = against if len(masses) == 2 else np.where(candidates.affirms, 1.0, np.inf)
-        self._prices = prices * np.where(self._signs > 0, in_favour, against)
+        self._prices = prices * np.where(self._signs > 0, in_favour, against * _AGAINST[len(masses) > 2])
         self._prices[: scored_classes(len(masses)).start] = np.inf
 
     def pulls(self, residuals: np.ndarray) -> np.ndarray:

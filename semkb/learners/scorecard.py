@@ -10,7 +10,7 @@ import numpy as np
 from semkb.features.paths.feature import PathFeature
 from semkb.features.paths.has import flattened
 from semkb.features.paths.steps import route_of
-from semkb.learners.bands import in_bands, span_of, with_equal_bands_joined
+from semkb.learners.bands import in_bands, with_equal_bands_joined
 from semkb.learners.lasso import Sample, cut_down, lasso_path, leaning
 from semkb.learners.lines import Fit, Line, log_loss
 from semkb.learners.readable import ReadableClassifier
@@ -49,7 +49,7 @@ def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
     relatives, is_real = defaultdict[Hashable, list[Line]](list), np.isin(sample.rows, sample.real_rows)
     for line in sorted(fit.lines, key=lambda line: round(line.worth, 7)):
         match line.condition:
-            case Compare(PathFeature(steps, "exists" | "count")):
+            case Compare(PathFeature(steps)):
                 relatives[line.position, route_of(flattened(steps) if steps else ())].append(line)
             case Compare(feature, ">" | "<="):
                 relatives[line.position, feature].append(line)
@@ -65,22 +65,24 @@ def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
 
 def _idle_one(weaker: Line, other: Line, is_real: np.ndarray, in_class: np.ndarray) -> Line | None:
     one, two, in_class = weaker.passes[is_real], other.passes[is_real], in_class[is_real]
-    # Points for a low value say the same as points against a high one.
-    if is_flipped := bool(weaker.sign != other.sign and span_of(weaker.condition) and not (one & two).any()):
-        one = ~one
+
+    def tells(line: Line, holds: np.ndarray, among: np.ndarray) -> bool:
+        passing, totals = (np.bincount(in_class[rows], minlength=2) for rows in (holds & among, among))
+        return bool(leaning(passing[:, None], totals, _ADDS_SOMETHING**0.5)[1, 0] == line.sign)
+
+    if weaker.sign != other.sign and not (one & two).any():
+        # Points against a low value may say the same as points for a high one.
+        return None if tells(weaker, one, ~two) else weaker
     if np.count_nonzero(one != two) <= _ALIKE * np.count_nonzero(one | two):
         return weaker
     if not ((one <= two).all() or (two <= one).all()):
         return None
     if weaker.worth < _ADDS_SOMETHING:
         return weaker
-    # The wider line must tell for its class where the narrower one does not hold, and the narrower among its rows.
     narrow, wide = (weaker, other) if (one <= two).all() else (other, weaker)
-    for line, holds, among in ((wide, one | two, ~(one & two)), (narrow, one & two, one | two)):
-        passing, totals = (np.bincount(in_class[rows], minlength=2) for rows in (holds & among, among))
-        if not is_flipped and leaning(passing[:, None], totals, _ADDS_SOMETHING**0.5)[1, 0] != line.sign:
-            return line
-    return None
+    if not tells(wide, one | two, ~(one & two)):
+        return wide
+    return None if tells(narrow, one & two, one | two) else narrow
 
 
 def _in_points(fit: Fit, sample: Sample) -> Scorecard:

@@ -111,3 +111,15 @@ def test_a_clear_gap_gets_one_threshold(seed):
     size = np.random.default_rng(seed).integers(11, size=26) + 500 * y
     (item,) = ScorecardClassifier().fit(pd.DataFrame({"size": size}), y).model_.items
     assert 10 < item.condition.value < 500
+
+
+def test_one_line_that_decides_stands_alone_and_speaks_for_its_class(kb_of):
+    draw, y = np.random.default_rng(0), np.arange(120) % 2 == 1
+    cases = [f":c{n}" for n in range(120)]
+    readings = (f"{c} :reading {draw.integers(20) + 60 * high} ." for c, high in zip(cases * 3, [*y] * 3, strict=True))
+    findings = (
+        f"{c} :finding :{'fever' if ill else draw.choice(['cough', 'rash'])} ." for c, ill in zip(cases, y, strict=True)
+    )
+    for facts in (readings, findings):
+        (item,) = SemanticClassifier(kb_of("".join(facts)), "scorecard").fit(cases, y).model_.items
+    assert item.points[1] > 0 and item.condition.feature.phrase == "finding is fever"
