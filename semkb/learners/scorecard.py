@@ -57,8 +57,8 @@ def _idle_beside_relatives(fit: Fit, sample: Sample) -> list[Line]:
     for lines in relatives.values():
         settled = set[Line]()
         for pair in combinations(lines, 2):
-            if settled.isdisjoint(pair) and (line := _idle_one(*pair, is_real, sample.masses[pair[0].position] > 0)):
-                idle.append(line)
+            if settled.isdisjoint(pair) and (spare := _idle_one(*pair, is_real, sample.masses[pair[0].position] > 0)):
+                idle.append(spare)
                 settled.update(pair)
     return idle
 
