@@ -14,7 +14,7 @@ from scipy.sparse import csc_array, csr_array, eye_array
 from semkb import progress
 from semkb.graph.literals import Literals
 from semkb.graph.scales import Scale
-from semkb.graph.sparse import OverBudget, binary, compact, compose, ranges, relation
+from semkb.graph.sparse import OverBudget, binary, compact, compose, distinct, ranges, relation
 from semkb.vocabulary import FIRST, REST, SUBCLASS_OF, TYPE
 
 NOWHERE = -1
@@ -159,11 +159,11 @@ class GraphIndex:
             owners, targets = edges(nodes)
             starts, columns = compact(targets, self.n_terms)
             first = relation(owners, columns, (len(nodes), len(starts)))
-        is_seen, layers = np.zeros(self.n_terms, dtype=bool), [np.unique(starts)]
+        is_seen, layers = np.zeros(self.n_terms, dtype=bool), [distinct(starts)]
         while len(layers[-1]):
             is_seen[layers[-1]] = True
             targets = edges(layers[-1])[1]
-            layers.append(np.unique(targets[~is_seen[targets]]))
+            layers.append(distinct(targets[~is_seen[targets]]))
         seen = np.sort(np.concatenate(layers))
         if len(seen) > limit:
             raise OverBudget

@@ -14,16 +14,22 @@ def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.repeat(starts - ends + sizes, sizes) + np.arange(ends[-1] if len(ends) else 0)
 
 
+def distinct(numbers: np.ndarray) -> np.ndarray:
+    """Return the distinct numbers in order. `np.unique` hashes them, which takes many times as long."""
+    ordered = np.sort(numbers)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
 def compact(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct keys in order, and each key's position among them. Keys lie in `range(bound)`."""
     if bound > 20 * len(keys):
         return np.unique(keys, return_inverse=True)
     seen = np.zeros(bound, dtype=bool)
     seen[keys] = True
-    distinct = np.flatnonzero(seen)
+    used = np.flatnonzero(seen)
     position = np.empty(bound, dtype=np.int32)
-    position[distinct] = np.arange(len(distinct))
-    return distinct, position[keys]
+    position[used] = np.arange(len(used))
+    return used, position[keys]
 
 
 def relation(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:

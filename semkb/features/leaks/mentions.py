@@ -20,7 +20,7 @@ from semkb.graph.labels import OTHER_LABELS
 from semkb.graph.literals import lexical_form
 from semkb.graph.local import graph_of
 from semkb.graph.merging import Merging
-from semkb.graph.sparse import rows_of
+from semkb.graph.sparse import distinct, rows_of
 from semkb.spellings import caseless
 from semkb.store import Store
 from semkb.tables.cells import as_text
@@ -102,19 +102,20 @@ class _Search:
         self.graph, self.view, self.names, self.hidden = graph_of(store), view, names, hidden
         self.terms = [(iri, code) for code, label in enumerate(names.labels) for iri in sorted(terms.get(label, ()))]
         self._numbered: tuple[GraphIndex, np.ndarray] | None = None
+        self._walked: dict[Route, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
         view.confirm_entities()
         view.identify(iri_terms(iri for iri, _ in self.terms))
 
     def run(self) -> Iterator[Leak]:
         level: list[Route] = [()]
-        for _ in range(_MOST_STEPS):
+        for length in range(1, _MOST_STEPS + 1):
             self.view.count(level, self._is_wanted)
             routes = self._fetched([(*route, hop) for route in level for hop in self._hops(route)])
             level = []
             for route in routes:
                 leaks = list(self._leaks(route))
                 yield from leaks
-                if not leaks and self._is_private(route):
+                if not leaks and length < _MOST_STEPS and self._is_private(route):
                     level.append(route)
 
     def _is_wanted(self, route: Route, hop: Hop) -> bool:
@@ -123,7 +124,7 @@ class _Search:
         return not (goes_back or is_schema or hop.property in self.hidden)
 
     def _hops(self, route: Route) -> list[Hop]:
-        degrees = self.view.degrees(route, np.unique(self._edges(route)[2]))
+        degrees = self.view.degrees(route, distinct(self._edges(route)[2]))
         sizes = np.bincount(degrees.columns, minlength=len(degrees.hops))
         common = compress(degrees.hops, sizes >= (_FEWEST_NODES if route else 1))
         return [hop for hop in common if self._is_wanted(route, hop) and hop not in degrees.hubs]
@@ -138,18 +139,20 @@ class _Search:
     def _entity_ids(self) -> np.ndarray:
         if self._numbered is None or self._numbered[0] is not self.view.index:
             self._numbered = self.view.index, self.view.index.iri_ids(self.view.entities)
+            self._walked.clear()
         return self._numbered[1]
 
     def _edges(self, route: Route) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the entity's row, the start and the end of each edge of the route's last hop."""
-        index = self.view.index
-        ends = self._entity_ids()
-        rows = np.flatnonzero(ends != NOWHERE)
-        starts = ends = ends[rows]
-        for hop in route:
-            owners, reached = index.edges(ends, index.move(hop.property, hop.inverse))
-            rows, starts, ends = rows[owners], ends[owners], reached
-        return rows, starts, ends
+        index, ids = self.view.index, self._entity_ids()
+        if not route:
+            rows = np.flatnonzero(ids != NOWHERE)
+            return rows, ids[rows], ids[rows]
+        if route not in self._walked:
+            rows, _, starts = self._edges(route[:-1])
+            owners, ends = index.edges(starts, index.move(route[-1].property, route[-1].inverse))
+            self._walked[route] = rows[owners], starts[owners], ends
+        return self._walked[route]
 
     def _is_private(self, route: Route) -> bool:
         """Return whether the route ends in nodes that no two entities share, and that are no entities themselves."""
@@ -158,7 +161,7 @@ class _Search:
             return False
         entities = self._entity_ids()
         nodes, owners = np.unique(
-            np.unique(ends * np.int64(index.n_terms) + entities[rows]) // index.n_terms, return_counts=True
+            distinct(ends * np.int64(index.n_terms) + entities[rows]) // index.n_terms, return_counts=True
         )
         is_own = (owners == 1) & (nodes >= index.n_literals) & ~np.isin(nodes, entities)
         return bool(is_own.sum() >= NEARLY_ALL * owners.sum())

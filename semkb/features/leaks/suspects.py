@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import gammaln
 
 COPY = "its values are a copy of the label"
@@ -45,12 +46,11 @@ def _nearly_copies(value_codes: np.ndarray, label_codes: np.ndarray) -> bool:
     """Return whether each label has a value of its own, which nearly all its rows have."""
     if len(label_codes) * MOST_WRONG < 1:
         return False
-    pairs = pd.DataFrame({"label": label_codes, "value": value_codes}).value_counts().reset_index()
-    usual = pairs.drop_duplicates("label")
-    sizes = np.bincount(label_codes)[usual["label"]]
-    wrong = sizes - usual["count"].to_numpy()
+    counts = csr_array((np.ones(len(label_codes), dtype=int), (label_codes, value_codes)))
+    sizes, usual = np.bincount(label_codes), counts.argmax(axis=1)
+    wrong = sizes - counts.max(axis=1).toarray()
     are_few = wrong.sum() <= MOST_WRONG * sizes.sum() and (wrong <= _MOST_WRONG_OF_A_LABEL * sizes).all()
-    return bool(are_few and usual["value"].is_unique and len(sizes) < len(label_codes) / 2)
+    return bool(are_few and len(set(usual)) == len(usual) and len(sizes) < len(label_codes) / 2)
 
 
 def is_named_identifier(name: str, values: np.ndarray) -> bool:

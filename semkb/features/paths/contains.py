@@ -18,7 +18,7 @@ from semkb.features.paths.grammar import Clause
 from semkb.features.paths.steps import NodeTest, PatternWriter, TermNames, Vocabulary
 from semkb.graph.comparisons import is_text
 from semkb.graph.index import GraphIndex, Nodes
-from semkb.graph.sparse import binary, compact, ranges
+from semkb.graph.sparse import binary, compact, distinct, ranges
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _NOT_WORDS = ENGLISH_STOP_WORDS | {"http", "https", "www"}
@@ -74,7 +74,7 @@ class Words:
     def of(self, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, pa.Array]:
         """Return, for each word of each text, the text's position and the word's rank; and the words by rank."""
         with self._lock:
-            self._split(np.unique(texts[self._starts[texts] < 0]))
+            self._split(distinct(texts[self._starts[texts] < 0]))
             sizes = self._sizes[texts]
             numbers = self._found[ranges(self._starts[texts], sizes)]
             used, positions = compact(numbers, len(self._words))

@@ -20,7 +20,7 @@ from semkb.graph.hierarchies import KINDS_OF_TERM, TAXONOMIES, Taxonomy
 from semkb.graph.index import GraphIndex, Nodes, Route
 from semkb.graph.interface import View
 from semkb.graph.scales import Scale
-from semkb.graph.sparse import OverBudget, binary, compact, relation, rows_of
+from semkb.graph.sparse import OverBudget, binary, compact, distinct, relation, rows_of
 from semkb.vocabulary import OWL, RDFS, TYPE
 
 # Whole numbers this long that are not round, and yet are used again and again, are codes: 220045, 50931.
@@ -113,7 +113,7 @@ class Frontier:
     @cached_property
     def linked(self) -> Nodes:
         """The nodes at the ends, other than literals."""
-        return Nodes(self.index, np.unique(self.end_terms[self.end_terms >= self.index.n_literals]), self.nodes.limit)
+        return Nodes(self.index, distinct(self.end_terms[self.end_terms >= self.index.n_literals]), self.nodes.limit)
 
     @cached_property
     def kinds(self) -> dict[Taxonomy, TermPairs]:

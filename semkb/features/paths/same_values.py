@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from semkb.features.paths.frontier import Frontier
 from semkb.graph.scales import DATATYPES, EXACT_BELOW
-from semkb.graph.sparse import compact, relation
+from semkb.graph.sparse import compact, distinct, relation
 from semkb.spellings import usual_spellings
 
 # A numeric property with this few values is a code, so each value is a candidate as well.
@@ -98,7 +98,7 @@ class Values:
         frontier, column_of = self._frontier, np.full(len(self._same), -1)
         column_of[self.ends] = self.columns
         columns = column_of[frontier.edge_ends]
-        edges = np.unique((frontier.owners * len(self.firsts) + columns)[columns >= 0])
+        edges = distinct((frontier.owners * len(self.firsts) + columns)[columns >= 0])
         nodes, values = np.divmod(edges, max(len(self.firsts), 1))
         return relation(nodes, values, (len(frontier.nodes.ids), len(self.firsts)))
 
